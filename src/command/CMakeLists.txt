@@ -17,6 +17,7 @@ add_executable(bregot_command
   main.cpp
   model.cpp
   output_file.cpp
+  reading_options.cpp
   rounds.cpp
   rule_settings.cpp
   run.cpp

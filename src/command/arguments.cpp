@@ -52,6 +52,14 @@ class Section {
     app_->add_option_function<std::string>(name, keep, help)->type_name(value)->group(heading_);
   }
 
+  void add(const std::vector<ReadingOption>& options) const {
+    for (const ReadingOption& option : options) {
+      CLI::Option* added =
+          app_->add_option_function<std::string>(option.name, option.keep, option.help);
+      added->type_name(option.value)->group(heading_)->trigger_on_parse(option.repeats);
+    }
+  }
+
  private:
   CLI::App* app_;
   std::string heading_;
@@ -117,18 +125,8 @@ Section add_common_options(CLI::App& command, CommonArguments& given, bool& json
   machine.add("--precision", "f64|f32", given.precision, "f64 by default");
   machine.add("--threads", "N", given.threads, "The most CPU threads; all cores by default");
 
-  const std::string heading = "Reading (worked out from the file unless given)";
-  Section reading(command, heading);
-  FormatArguments& table = given.table_format;
-  reading.add("--delimiter", "NAME", table.delimiter, "comma, semicolon, tab, bar or space");
-  reading.add("--decimal", "point|comma", table.decimal, "The decimal mark");
-  reading.add("--header", "LINE|none", table.header, "The line with the column names");
-  command
-      .add_option("--ignore", given.ignore,
-                  "Columns that are not " + inputs + "; repeat it, or use commas")
-      ->type_name("COL")
-      ->allow_extra_args(false)
-      ->group(heading);
+  Section reading(command, "Reading (worked out from the file unless given)");
+  reading.add(table_options(given.table_format, given.ignore, inputs));
   return reading;
 }
 
@@ -153,14 +151,8 @@ CLI::App* add_run(CLI::App& app, Arguments& arguments) {
   output.add("--weights", "FILE", given.weights, "CSV of the weights played in each round");
 
   const Section reading = add_common_options(*run, given, arguments.json, "learners");
-  const auto add_for = [&](const std::string& file, FormatArguments& format) {
-    const std::string same = "The same for the file of " + file;
-    reading.add(file + "-delimiter", "NAME", format.delimiter, same);
-    reading.add(file + "-decimal", "MARK", format.decimal, same);
-    reading.add(file + "-header", "LINE", format.header, same);
-  };
-  add_for("--learners", given.learners_format);
-  add_for("--cost-matrix", given.cost_matrix_format);
+  reading.add(side_file_options("--learners", given.learners_format));
+  reading.add(side_file_options("--cost-matrix", given.cost_matrix_format));
   return run;
 }
 

@@ -6,14 +6,12 @@
 #include <string>
 #include <vector>
 
+#include "reading_options.hpp"
+
 namespace bregot::command {
 
 /// An option's text, or nothing if it was not given.
 using Given = std::optional<std::string>;
-
-struct FormatArguments {
-  Given delimiter, decimal, header;
-};
 
 /// What every command that reads a table takes.
 struct CommonArguments {

@@ -4,28 +4,6 @@
 
 namespace bregot::command {
 
-TableFile table_file(const std::string& path, const FormatArguments& given,
-                     const std::string& prefix) {
-  TableFile file;
-  file.path = path;
-  file.option_prefix = prefix;
-  const Given& delimiter = given.delimiter;
-  if (delimiter && delimiter->size() == 1 && delimiter->find_first_of(",;\t| ") == 0) {
-    file.delimiter = delimiter->front();
-  } else {
-    file.delimiter = choose<char>(
-        prefix + "delimiter", delimiter,
-        {{"comma", ','}, {"semicolon", ';'}, {"tab", '\t'}, {"bar", '|'}, {"space", ' '}});
-  }
-  file.decimal = choose<Decimal>(prefix + "decimal", given.decimal,
-                                 {{"point", Decimal::point}, {"comma", Decimal::comma}});
-  if (given.header) {
-    file.header_line =
-        *given.header == "none" ? 0 : whole_number(prefix + "header", *given.header, 1);
-  }
-  return file;
-}
-
 void set_common(const CommonArguments& given, CommonSettings& settings) {
   settings.table = table_file(given.table, given.table_format, "--");
   settings.ignored = given.ignore;

@@ -27,10 +27,6 @@ struct CommonSettings {
   [[nodiscard]] const char* precision_name() const { return single_precision ? "f32" : "f64"; }
 };
 
-/// `prefix` is how the options of `given` start.
-TableFile table_file(const std::string& path, const FormatArguments& given,
-                     const std::string& prefix);
-
 void set_common(const CommonArguments& given, CommonSettings& settings);
 
 }  // namespace bregot::command
