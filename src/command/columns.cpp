@@ -138,6 +138,7 @@ Columns assign_columns(const Table& table, const std::optional<std::string>& tar
     if (role == Role::input) columns.inputs.push_back(column);
     if (role == Role::label || role == Role::spacer) columns.labels.push_back(column);
     if (role == Role::label || role == Role::index) {
+      columns.carried.push_back(column);
       left_out.push_back(table.unnamed(column) ? fmt::format("column {}", column + 1)
                                                : table.names()[column]);
     }

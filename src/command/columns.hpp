@@ -23,6 +23,7 @@ struct Columns {
   std::vector<std::size_t> inputs;  ///< The learners or the features.
   /// Left out because their first rows hold no number, which later rows must bear out.
   std::vector<std::size_t> labels;
+  std::vector<std::size_t> carried;  ///< The dates, labels and row numbers, for the outputs.
 };
 
 /// Tells inputs from dates, labels and indexes by their names and first rows, and notes what it
