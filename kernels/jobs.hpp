@@ -85,7 +85,16 @@ struct NormaliseJob {
   [[nodiscard]] constexpr int slots_used() const { return geometry.reference ? 2 : 1; }
 };
 
-enum class LossKind : std::uint8_t { square, absolute, percentage, pinball, hinge, logistic };
+enum class LossKind : std::uint8_t {
+  square,
+  absolute,
+  percentage,
+  pinball,
+  hinge,
+  logistic,
+  log,
+  log_wealth
+};
 
 /// The scalars of one problem's state. They are doubles in either precision, since they add up.
 struct alignas(16) Progress {
@@ -96,8 +105,8 @@ struct alignas(16) Progress {
   double forecast_loss = 0;
   double uniform_loss = 0;
   double gap = 0;
-  double rate = 0;       ///< Infinite until an automatic rate has seen a gap.
-  double radius = 0;     ///< R of the automatic rate; constant.
+  double rate = 0;    ///< Infinite until an automatic rate has seen a gap.
+  double radius = 0;  ///< R of the automatic rate; for a `relative` one, the signal's usual range.
   double variation = 0;  ///< Σ range(h)², or for x² Σ Σ w (h − mean)², over `range_max`².
   double range_sum = 0;  ///< Σ range(h)
   double range_max = 0;
@@ -168,11 +177,15 @@ struct RoundsJob {
   // The rule.
   bool mirror = false;
   bool automatic = false;
+  bool relative = false;  ///< The rate is over the signal's usual range, so it has no units.
   bool corrected = false;
   bool forecasting = false;
   bool gradient = false;
   LossKind loss = LossKind::square;
   Real level = 0;
+  Table<const Real> levels{};  ///< In its place, one for each source.
+  /// So many problems in a row share a *source*: one problem's inputs.
+  std::uint32_t fan = 1;
   Real correction_scale = 1;  ///< The quadratic correction is this times λ / 2.
   std::uint64_t seed = 0;
   Index first_id = 0;
@@ -201,6 +214,8 @@ struct RoundsJob {
   // The call.
   bool start = false;  ///< A round of zeros that is not counted, to bring ρ_1 within the budget.
   Index rounds = 0;
+  Index first_round = 0;  ///< Where this tile starts in the call.
+  Table<const Index> lengths{};
   bool learn = false;  ///< Otherwise it only plays, and the state stays as it is.
   Table<const Real> values{};
   Table<const Real> targets{};
@@ -210,6 +225,18 @@ struct RoundsJob {
   Table<Real> traced_forecasts{};
   Table<Index> traced_draws{};
   Table<Real> traced_weights{};
+  bool traces_all = false;  ///< Those weights are the ones to play with everyone awake.
+
+  [[nodiscard]] constexpr Index source(Index problem) const {
+    return fan == 1 ? problem : static_cast<std::uint32_t>(problem) / fan;
+  }
+  /// How many of this tile's rounds a problem takes.
+  [[nodiscard]] constexpr Index rounds_of(Index problem) const {
+    if (!lengths) return rounds;
+    const Index length = lengths.at(0, source(problem));
+    return length <= first_round ? 0
+                                 : (length - first_round < rounds ? length - first_round : rounds);
+  }
 
   [[nodiscard]] constexpr int slots_used() const {
     if (means) return slots;
@@ -218,9 +245,9 @@ struct RoundsJob {
     return prior ? reference_slot : prior_slot;
   }
   [[nodiscard]] constexpr bool extended() const { return purses != nullptr; }
-  /// Everyone is awake, the prior is uniform and there is no correction.
+  /// Everyone is awake, the prior is uniform and the signal is left as it is.
   [[nodiscard]] constexpr bool plain() const {
-    return !awake && !prior && !geometry.reference && !corrected;
+    return !awake && !prior && !geometry.reference && !corrected && !relative;
   }
 };
 

@@ -27,6 +27,7 @@ target_sources(bregot PRIVATE cpu/blas.cpp cpu/learner_runner.cpp cpu/learners.c
   learners/learner_set.cpp learners/posterior.cpp)
 target_sources(bregot PRIVATE cpu/variational.cpp variational/gaussian.cpp variational/linear.cpp
   variational/model.cpp variational/quadrature.cpp variational/recipe.cpp variational/state.cpp)
+target_sources(bregot PRIVATE cpu/panel.cpp panel/panel.cpp panel/recipes.cpp panel/ridge.cpp)
 add_library(bregot::bregot ALIAS bregot)
 bregot_compile_per_job(bregot cpu/kernels.cpp bregot_simd Rounds Normalise)
 target_sources(bregot PRIVATE bregman/newton.cpp bregman/objective.cpp bregman/step.cpp

@@ -18,8 +18,9 @@ struct Aggregator<Real>::State {
       : backend(Access::backend(context)),
         ledger(*backend, options.batch, options.on_bad_data, false),
         rule(*backend, learners, settings, options, ledger.log()),
-        // Values, wakefulness and traced weights; two inputs, two traced numbers and a draw.
-        staging(*backend, options.batch * (3 * learners + 6) * Index{sizeof(Real)}),
+        // Values, wakefulness and traced weights; two inputs, two traced numbers, a draw and a
+        // length.
+        staging(*backend, options.batch * (3 * learners + 8) * Index{sizeof(Real)}),
         played(*backend, options.batch * learners),
         forecasts(*backend, options.batch),
         draws(*backend, options.batch) {}
@@ -58,7 +59,9 @@ struct Aggregator<Real>::State {
         !drawn || !trace.forecasts.given(),
         "trace.forecasts: a mixture's forecast needs every learner's, not only the drawn one's");
     require(drawn || feedback.values.given(), "values: the losses or forecasts are missing");
-    require(feedback.targets.given() || !job.forecasting,
+    const bool targetless = job.loss == LossKind::log_wealth;
+    require(!targetless || !feedback.targets.given(), "targets: the log-wealth loss has none");
+    require(feedback.targets.given() || !job.forecasting || targetless,
             "targets: this aggregator has a loss, so every round needs a target");
     require(job.forecasting || (!feedback.targets.given() && !trace.forecasts.given()),
             "{}: this aggregator takes losses; for forecasts, give it a loss in its options",
@@ -80,8 +83,10 @@ struct Aggregator<Real>::State {
         [&](Index count) {
           job.rounds = count;
           rule.run(job);
+          job.first_round += count;
         },
         values, Binding{seen, job.drawn},
+        Binding{Operand(on, feedback.lengths, once, sizes, "lengths"), job.lengths},
         Binding{by_learner(feedback.awake, rounds, replay, "awake"), job.awake},
         Binding{Operand(on, feedback.targets, replay ? each : once, sizes, "targets"), job.targets},
         Binding{Operand(on, trace.mixture_loss, each, sizes, "trace.mixture_loss"),

@@ -16,6 +16,8 @@ template <class Real>
 struct LearnerJob;
 template <class Real>
 struct VariationalJob;
+template <class Real>
+struct PanelJob;
 
 /// Runs jobs of one shape, with the kernel and workspace chosen for it.
 template <class Job>
@@ -67,6 +69,8 @@ class Backend {
   virtual std::unique_ptr<Runner<VariationalJob<float>>> prepare(const VariationalJob<float>&) = 0;
   virtual std::unique_ptr<Runner<VariationalJob<double>>> prepare(
       const VariationalJob<double>&) = 0;
+  virtual std::unique_ptr<Runner<PanelJob<float>>> prepare(const PanelJob<float>&) = 0;
+  virtual std::unique_ptr<Runner<PanelJob<double>>> prepare(const PanelJob<double>&) = 0;
 };
 
 /// Implements every `prepare` by `Derived::make_runner<Job>`.
@@ -99,6 +103,12 @@ class BackendOf : public Backend {
   }
   std::unique_ptr<Runner<VariationalJob<double>>> prepare(
       const VariationalJob<double>& model) final {
+    return self().make_runner(model);
+  }
+  std::unique_ptr<Runner<PanelJob<float>>> prepare(const PanelJob<float>& model) final {
+    return self().make_runner(model);
+  }
+  std::unique_ptr<Runner<PanelJob<double>>> prepare(const PanelJob<double>& model) final {
     return self().make_runner(model);
   }
 

@@ -13,8 +13,8 @@ using detail::Access;
 using detail::LossKind;
 
 // In the order of LossKind.
-constexpr std::array<std::string_view, 6> names{"square",  "absolute", "percentage",
-                                                "pinball", "hinge",    "logistic"};
+constexpr std::array<std::string_view, 8> names{"square", "absolute", "percentage", "pinball",
+                                                "hinge",  "logistic", "log",        "log-wealth"};
 
 }  // namespace
 
@@ -23,6 +23,8 @@ Loss absolute_loss() { return Access::loss(LossKind::absolute, 0); }
 Loss percentage_loss() { return Access::loss(LossKind::percentage, 0); }
 Loss hinge_loss() { return Access::loss(LossKind::hinge, 0); }
 Loss logistic_loss() { return Access::loss(LossKind::logistic, 0); }
+Loss log_loss() { return Access::loss(LossKind::log, 0); }
+Loss log_wealth_loss() { return Access::loss(LossKind::log_wealth, 0); }
 
 Loss pinball_loss(double level) {
   detail::require(level > 0 && level < 1,
@@ -41,6 +43,8 @@ Loss Loss::parse(std::string_view name) {
   }
   detail::refuse("unknown loss '{}'; choose from {}", name, known);
 }
+
+bool Loss::has_target() const noexcept { return Access::kind(*this) != LossKind::log_wealth; }
 
 std::string Loss::name() const {
   const std::string_view stem = names.at(kind_);

@@ -15,7 +15,9 @@ template <class Real>
 Penalty penalty_of(Index learners, const Settings& settings, const AggregatorOptions& options) {
   const Divergence& divergence = settings.divergence;
   // A transport rule keeps the prior to itself, since a learner without any can still gain weight.
-  const auto prior = settings.transport ? std::span<const double>() : std::span(options.prior);
+  // So does a panel.
+  const auto prior =
+      settings.transport || settings.panel ? std::span<const double>() : std::span(options.prior);
   // Some generators divide by the prior; the others take its logarithm or a positive power.
   const bool divides = divergence.weighted() || divergence.exponent() < 1;
   const double floor = divides ? weight_floor<Real>() : std::numeric_limits<double>::min();
@@ -59,12 +61,13 @@ RuleState<Real>::RuleState(Backend& backend, Index learners, const Settings& set
              .geometry = geometry_.geometry,
              .faults = faults,
              .mirror = settings.mirror,
-             .automatic = settings.rate.automatic(),
+             .automatic = settings.rate.automatic() && !settings.panel,
+             .relative = settings.relative,
              .corrected = settings.corrected,
              .forecasting = settings.forecasting,
              .gradient = settings.gradient,
-             .loss = Access::kind(options.loss.value_or(Loss())),
-             .level = static_cast<Real>(Access::level(options.loss.value_or(Loss()))),
+             .loss = Access::kind(loss_of(options).value_or(Loss())),
+             .level = static_cast<Real>(Access::level(loss_of(options).value_or(Loss()))),
              .seed = options.seed,
              .first_id = options.first_id} {
   const auto allocate = [&](Buffer<Real>& buffer, Table<Real>& table) {
@@ -72,19 +75,25 @@ RuleState<Real>::RuleState(Backend& backend, Index learners, const Settings& set
     table = {buffer.data(), 0, learners, 1};
   };
   allocate(weights_, model_.weights);
-  allocate(sums_, model_.sums);
   allocate(totals_, model_.totals);
-  if (RoundsJob<Real>::compensated) {
-    allocate(sum_errors_, model_.sum_errors);
-    allocate(total_errors_, model_.total_errors);
+  if (RoundsJob<Real>::compensated) allocate(total_errors_, model_.total_errors);
+  if (!settings.panel) {
+    allocate(sums_, model_.sums);
+    if (RoundsJob<Real>::compensated) allocate(sum_errors_, model_.sum_errors);
+    prior_scores_ = upload_scores(backend, penalty_, model_.prior);
+    start_weights(backend);
   }
-  prior_scores_ = upload_scores(backend, penalty_, model_.prior);
-  start_weights(backend);
   start_progress(backend, settings);
   model_.bandit = options.bandit;
   if (settings.own != nullptr) adopt(backend, *settings.own);
   if (options.bandit || options.average || !options.criteria.empty() || settings.own != nullptr) {
     purses_ = {backend, budgets_, options.average, model_};
+  }
+  if (!options.levels.empty()) quantiles_.emplace(backend, options.levels, model_);
+  if (settings.panel) {
+    panel_.emplace(backend, *settings.panel, options, model_);
+    stale_ = true;
+    return;
   }
   if (settings.transport) {
     transport_.emplace(backend, *settings.transport, options, budgets_, model_);
@@ -114,14 +123,36 @@ template <class Real>
 void RuleState<Real>::start_within_budget() {
   RoundsJob<Real> job = model_;
   job.start = job.learn = true;
-  job.forecasting = job.gradient = job.corrected = job.bandit = false;
+  job.forecasting = job.gradient = job.corrected = job.relative = job.bandit = false;
   job.rounds = 1;
   job.values = {totals_.data(), 0, job.learners, 1};  // Zeros, which adding them keeps.
   runner_->run(job);
 }
 
 template <class Real>
+const Buffer<Real>& RuleState<Real>::weights() {
+  if (stale_) {
+    RoundsJob<Real> job = model_;
+    job.rounds = 1;
+    job.traced_weights = model_.weights;
+    run_rule(job);
+    stale_ = false;
+  }
+  return weights_;
+}
+
+template <class Real>
 void RuleState<Real>::run(const RoundsJob<Real>& job) {
+  if (!quantiles_) return run_rule(job);
+  quantiles_->run(job, [this](const RoundsJob<Real>& part) { run_rule(part); });
+}
+
+template <class Real>
+void RuleState<Real>::run_rule(const RoundsJob<Real>& job) {
+  if (panel_) {
+    stale_ = stale_ || job.learn;
+    return panel_->run(job);
+  }
   if (transport_) return transport_->run(job, *runner_);
   runner_->run(job);
 }
@@ -149,7 +180,7 @@ void RuleState<Real>::start_progress(Backend& backend, const Settings& settings)
     Progress& start = starts[index];
     if (problem < penalty_.prior().rows()) {
       start.ratio = penalty_.top_ratio(problem);
-      start.radius = rates.empty() ? penalty_.radius(problem) : 0;
+      start.radius = model_.automatic ? penalty_.radius(problem) : 0;
       require(start.radius < std::numeric_limits<Real>::max(),
               "under {} this prior is too uneven for the automatic rate, since R = {} is out of "
               "this precision's range; give a rate",
@@ -158,7 +189,8 @@ void RuleState<Real>::start_progress(Backend& backend, const Settings& settings)
     } else {
       start = starts.front();
     }
-    start.rate = rates.empty() ? HUGE_VAL : rates[rates.size() == 1 ? 0 : index];
+    start.rate = model_.automatic ? HUGE_VAL : 0;
+    if (!rates.empty()) start.rate = rates[rates.size() == 1 ? 0 : index];
   }
   progress_ = {backend, starts};
   model_.progress = progress_.data();
@@ -182,7 +214,8 @@ std::optional<double> RuleState<Real>::head_start(Index problem, Index learner,
                                                   const Progress& progress,
                                                   const Purse& purse) const {
   // These learn from something else than the losses, or play something else than they learn from.
-  if (model_.corrected || model_.bandit || (purse.capped != 0 && purse.drowsy > 0)) return {};
+  if (panel_ || model_.corrected || model_.bandit || (purse.capped != 0 && purse.drowsy > 0))
+    return {};
   if (transport_) return transport_->head_start(problem, learner, progress);
   if (purse.capped != 0 && penalty_.generator().barrier()) {
     // The comparison leaks a little to the prior, which must then be within the budget too.
@@ -210,12 +243,13 @@ Account RuleState<Real>::account(Index problem, const Progress& progress, const 
                   .uniform_loss = progress.uniform_loss,
                   .best_learner = best,
                   .best_loss = losses[best],
+                  .has_gap = !panel_ && (!transport_ || transport_->has_gap()),
                   .gap = progress.gap,
                   .rate = progress.rate};
   if (model_.forecasting && !model_.bandit) account.forecast_loss = progress.forecast_loss;
   account.regret = account.forecast_loss.value_or(account.mixture_loss) - account.best_loss;
 
-  if (!model_.bandit) {
+  if (!model_.bandit && !panel_) {
     account.gap_bound = transport_ ? transport_->gap_bound(problem, progress)
                                    : penalty_.gap_bound(problem, progress, model_.automatic);
   }
@@ -255,6 +289,7 @@ std::vector<Account> RuleState<Real>::accounts(Index first, Index problems) {
                                std::span(losses).subspan(k * learners, learners)));
   }
   if (transport_) transport_->amend(first, accounts, model_.faults);
+  if (quantiles_) quantiles_->amend(first, accounts);
   return accounts;
 }
 

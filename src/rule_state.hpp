@@ -4,6 +4,8 @@
 #include <vector>
 
 #include "src/bounds.hpp"
+#include "src/panel/panel.hpp"
+#include "src/panel/quantiles.hpp"
 #include "src/purses.hpp"
 #include "src/settings.hpp"
 #include "src/transport/rule.hpp"
@@ -19,7 +21,10 @@ class RuleState {
 
   /// A job for this state, without any round's data.
   [[nodiscard]] const RoundsJob<Real>& model() const { return model_; }
-  [[nodiscard]] const Buffer<Real>& weights() const { return weights_; }
+  /// A panel queues a job for them, so that its rounds need not.
+  [[nodiscard]] const Buffer<Real>& weights();
+  /// Whether a learner without prior weight never gets any.
+  [[nodiscard]] bool confined() const { return !transport_ && !penalty_.allows(0); }
 
   [[nodiscard]] const Buffer<Real>& means() const { return purses_.means; }
 
@@ -31,6 +36,7 @@ class RuleState {
   [[nodiscard]] std::vector<Account> accounts(Index first, Index problems);
 
  private:
+  void run_rule(const RoundsJob<Real>& job);
   void start_weights(Backend& backend);
   void start_progress(Backend& backend, const Settings& settings);
   void adopt(Backend& backend, const OwnMaths& own);
@@ -55,6 +61,9 @@ class RuleState {
   Buffer<std::byte> own_parameters_;
   RoundsJob<Real> model_;
   std::optional<TransportRule<Real>> transport_;
+  std::optional<Panel<Real>> panel_;
+  bool stale_ = false;  // The panel has learned since it wrote `weights_`.
+  std::optional<Quantiles<Real>> quantiles_;
   std::unique_ptr<Runner<RoundsJob<Real>>> runner_;
 };
 

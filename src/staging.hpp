@@ -53,7 +53,7 @@ class Staging {
 
  private:
   static constexpr Index alignment = 256;
-  static constexpr Index padding = 8 * alignment;
+  static constexpr Index padding = 16 * alignment;
   static constexpr Index modest = Index{8} << 20;
   static constexpr Index ample = Index{64} << 20;
 

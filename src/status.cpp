@@ -68,6 +68,15 @@ std::string Status::reason() const {
           "the index {} of a sparse row must be a feature's, and above the one before it", value);
     case Cause::gradient:
       return fmt::format("the gradient {} is not finite", value);
+    case Cause::outcome:
+      return fmt::format("the target is {}, but the log loss needs 0 or 1", value);
+    case Cause::probability:
+      return fmt::format("the forecast is {}, but the log loss needs a probability, from 0 to 1",
+                         value);
+    case Cause::price:
+      return fmt::format(
+          "the price relative {} is negative; it is a price over the one before, not a return",
+          value);
     default:
       return "no bad data";
   }

@@ -34,10 +34,13 @@ struct Account {
   double best_loss = 0;
   double regret = 0;  ///< `forecast_loss`, or else `mixture_loss`, minus `best_loss`.
 
-  /// Γ, in the units of what the rule learns from. `TransportProximal` and `TransportLeader` have
-  /// neither a gap nor the bounds below, and leave it 0.
-  double gap = 0;
-  double rate = 0;  ///< λ for the next round; infinite while an automatic rate has seen no gap.
+  /// Whether the rule keeps a gap and the bounds below: `Leader`, `Transport` and, at a fixed rate,
+  /// `Mirror` and `Tracking`; none of them with a delay or blocks.
+  bool has_gap = false;
+  double gap = 0;  ///< Γ, in the units of what the rule learns from.
+  /// λ for the next round; infinite while an automatic rate has seen no gap, and 0 for a rule that
+  /// has no single rate.
+  double rate = 0;
 
   /// B(best learner, prior) / λ + Γ, which `regret` never exceeds. Absent under the quadratic
   /// correction, when the prior rules the best learner out, and for a bandit. Under a budget, also
@@ -60,6 +63,14 @@ struct Account {
   std::optional<double> best_mixture_loss{};
   /// As `regret_bound`, against those weights.
   std::optional<double> mixture_regret_bound{};
+
+  /// With levels: the pinball loss of this level's forecasts after sorting. `forecast_loss` has it
+  /// before.
+  std::optional<double> quantile_loss{};
+  /// With levels: the total CRPS of the distribution that this problem belongs to. That is twice
+  /// the mean `quantile_loss`, each level weighted by the distance between its neighbours, 0 and 1
+  /// standing beyond the ends.
+  std::optional<double> crps{};
 };
 
 }  // namespace bregot

@@ -42,6 +42,15 @@ struct AggregatorOptions {
   /// The rule learns only from the learner that `draw` names, so no other needs to run.
   bool bandit = false;
   bool average = false;  ///< Keeps `averaged_weights`.
+  /// The target of a round arrives this many rounds late. A round is then charged for the weights
+  /// that were in force when it was forecast: those from `delay` updates before its own.
+  Index delay = 0;
+  /// So many rounds are forecast at once, with the weights of the first.
+  Index block = 1;
+  /// L rising levels between 0 and 1, in place of a loss. Problem b has the pinball loss at level
+  /// b mod L, so B is a multiple of L. Each run of L problems is one distribution, whose forecasts
+  /// are sorted, so that its quantiles never cross.
+  std::vector<double> levels{};
 };
 
 /// What one round reveals. For a replay, each view has the rounds as one more axis in front.
@@ -49,11 +58,14 @@ struct AggregatorOptions {
 template <Precision Real>
 struct Feedback {
   View<const Real> values{};   ///< Losses or forecasts, [p] or [B, p]. A sleeper's may be anything.
-  View<const Real> targets{};  ///< [1] or [B]; in a replay [T] or [T, B]. Only with a loss.
+  View<const Real> targets{};  ///< [1] or [B]; in a replay [T] or [T, B]. If the loss has one.
   View<const Real> awake{};    ///< Wakefulness in [0, 1], [p] or [B, p]. Left out: all awake.
   /// For a bandit, in place of `values`: the drawn learner's loss or forecast, shaped like
   /// `targets`.
   View<const Real> drawn{};
+  /// For series of unequal length, [B]: problem b takes only its first `lengths[b]` rounds, if
+  /// there are as many. The rest do not count, and their traces hold anything.
+  View<const Index> lengths{};
 };
 
 /// Where a replay records what it played. Each view is optional, and with B = 1 may lack the batch
@@ -85,6 +97,8 @@ class BREGOT_API Aggregator {
 
   [[nodiscard]] Index learners() const noexcept;
   [[nodiscard]] Index batch() const noexcept;
+
+  // These three use all that has been learned, whatever the delay and the block.
 
   /// The weights to play, [B, p]; zeros for a problem with nobody awake.
   [[nodiscard]] Result<Real> weights(View<const Real> awake = {});

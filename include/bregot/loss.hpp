@@ -17,6 +17,12 @@ BREGOT_API Loss percentage_loss();           ///< |x − y| / |y|, for y ≠ 0
 BREGOT_API Loss pinball_loss(double level);  ///< (1[y < x] − level)(x − y), for 0 < level < 1
 BREGOT_API Loss hinge_loss();                ///< max(1 − y x, 0), for y = ±1
 BREGOT_API Loss logistic_loss();             ///< log(1 + exp(−y x)), for y = ±1
+/// −log x for y = 1 and −log(1 − x) for y = 0, where x is a probability. Like the next, it takes
+/// the logarithm of 10⁻¹⁵ at least, so that a forecast that was sure and wrong costs 34.5.
+BREGOT_API Loss log_loss();
+/// −log x, without a target, where x ≥ 0 is a price over the day before's. The weights are then a
+/// portfolio, whose wealth is exp(−`forecast_loss`).
+BREGOT_API Loss log_wealth_loss();
 
 namespace detail {
 struct Access;
@@ -31,6 +37,8 @@ class BREGOT_API Loss {
 
   /// What `parse` reads back.
   [[nodiscard]] std::string name() const;
+  /// False for `log_wealth_loss`.
+  [[nodiscard]] bool has_target() const noexcept;
 
   bool operator==(const Loss&) const = default;
 

@@ -16,7 +16,8 @@ namespace bregot {
 /// The rate λ: automatic, one number, or one number for each problem of a batch.
 class BREGOT_API Rate {
  public:
-  /// Automatic: λ = R / Γ, which needs no tuning and ignores the losses' scale and offset.
+  /// Automatic, which ignores the losses' scale and offset. `Leader` and `Transport` play
+  /// λ = R / Γ; `Mirror`, `Tracking` and `FixedShare` run a grid of rates and combine them.
   Rate() = default;
   Rate(double rate);
   Rate(std::vector<double> rates);
@@ -36,8 +37,9 @@ enum class Correction : std::uint8_t {
   quadratic,
 };
 
-/// The rule that needs no settings. What it does may improve between releases; at present it is
-/// `Leader{}`, and for a bandit that with `tsallis(0.5)`.
+/// The rule that needs no settings, and ignores the units and the learners' order. What it does may
+/// improve between releases. At present it combines a grid of the forecasting rules below; on
+/// losses or under a budget it is `Leader{}`, and for a bandit that with `tsallis(0.5)`.
 struct Auto {};
 
 /// Generalized Bayes: plays argmin λ⟨ρ, h_1 + … + h_t⟩ + B(ρ, π).
@@ -47,7 +49,7 @@ struct Leader {
   Correction correction = Correction::none;
 };
 
-/// Mirror descent: plays argmin λ⟨ρ, h_t⟩ + B(ρ, ρ_t). Needs a fixed rate.
+/// Mirror descent: plays argmin λ⟨ρ, h_t⟩ + B(ρ, ρ_t).
 struct Mirror {
   Divergence divergence{};
   Rate rate{};
@@ -67,7 +69,7 @@ struct Transport {
 };
 
 /// Exponential weights that spread by K after every round, and so follow a best learner that moves.
-/// Needs a fixed rate.
+/// With an automatic rate, an α left out is tuned too.
 struct Tracking {
   Cost cost;
   std::optional<double> alpha{};
@@ -93,6 +95,54 @@ struct TransportLeader {
   StepSolver solver{};
 };
 
+// The forecasting rules learn from each learner's regret r, as those of R's opera do. They take
+// losses too, except `Ridge`, but no budget and no bandit feedback. With `forget`, in [0, 1), what
+// a round taught fades by that share in each later round.
+
+/// Exponential weights that give `share` of their mass back to all learners after every round. What
+/// is left out is tuned while running. Only with a share of 0 does it take `forget`.
+struct FixedShare {
+  Rate rate{};
+  std::optional<double> share{};
+  double forget = 0;
+};
+
+/// Bernstein online aggregation, with a rate for each learner.
+struct Boa {
+  double forget = 0;
+};
+
+/// Weights in proportion to the positive part of the regret, with a rate for each learner.
+struct MlPoly {
+  double forget = 0;
+};
+
+/// Products of 1 + η r, with a rate for each learner. Its rates depend on the units.
+struct MlProd {
+  double forget = 0;
+};
+
+/// Exponential weights with a rate for each learner.
+struct MlEwa {
+  double forget = 0;
+};
+
+/// Online gradient descent, projected on the simplex.
+struct Ogd {
+  double forget = 0;
+};
+
+/// Ridge regression of the target on the forecasts, shrunk towards the prior by `penalty`, which is
+/// tuned while running if left out. Its weights are free of sign and sum, so it has no draws. It
+/// takes the square loss and a CPU context only.
+struct Ridge {
+  std::optional<double> penalty{};
+  double forget = 0;
+};
+
+/// Plays the prior, among the learners that are awake.
+struct Uniform {};
+
 /// Any of the rules above.
 class Rule {
  public:
@@ -104,12 +154,22 @@ class Rule {
   Rule(Tracking rule) : rule_(std::move(rule)) {}
   Rule(TransportProximal rule) : rule_(std::move(rule)) {}
   Rule(TransportLeader rule) : rule_(std::move(rule)) {}
+  Rule(FixedShare rule) : rule_(std::move(rule)) {}
+  Rule(Boa rule) : rule_(rule) {}
+  Rule(MlPoly rule) : rule_(rule) {}
+  Rule(MlProd rule) : rule_(rule) {}
+  Rule(MlEwa rule) : rule_(rule) {}
+  Rule(Ogd rule) : rule_(rule) {}
+  Rule(Ridge rule) : rule_(rule) {}
+  Rule(Uniform rule) : rule_(rule) {}
 
  private:
   friend detail::Access;
 
   // Private, so that a new rule breaks no visitor.
-  std::variant<Auto, Leader, Mirror, Transport, Tracking, TransportProximal, TransportLeader> rule_;
+  std::variant<Auto, Leader, Mirror, Transport, Tracking, TransportProximal, TransportLeader,
+               FixedShare, Boa, MlPoly, MlProd, MlEwa, Ogd, Ridge, Uniform>
+      rule_;
 };
 
 }  // namespace bregot

@@ -37,6 +37,9 @@ enum class Cause : std::uint8_t {
   sparse_row,   ///< A sparse row's length, `value`, is over the limit; -1 if its offsets are wrong.
   sparse_index,  ///< An index of a sparse row, `value`, is out of order or range.
   gradient,      ///< A gradient is not finite; `learner` holds the parameter's index.
+  outcome,       ///< The target is neither 0 nor 1 under the log loss.
+  probability,   ///< A forecast lies outside [0, 1] under the log loss.
+  price,         ///< A price relative is negative under the log-wealth loss.
 };
 
 /// The first bad datum that one problem met since its status was last cleared.

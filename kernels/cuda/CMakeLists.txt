@@ -5,7 +5,7 @@ target_link_libraries(bregot_device INTERFACE bregot_internal)
 # The shared mathematics uses std::array, whose members are constexpr but not __device__.
 target_compile_options(bregot_device INTERFACE --expt-relaxed-constexpr)
 
-add_library(bregot_cuda_kernels OBJECT transport.cu learners.cu variational.cu)
+add_library(bregot_cuda_kernels OBJECT transport.cu learners.cu variational.cu panel.cu)
 set_target_properties(bregot_cuda_kernels PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(bregot_cuda_kernels PRIVATE bregot_device)
 

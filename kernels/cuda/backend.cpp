@@ -8,6 +8,7 @@
 
 #include "kernels/cuda/cusolver.hpp"
 #include "kernels/cuda/learner_runner.hpp"
+#include "kernels/cuda/panel_runner.hpp"
 #include "kernels/cuda/runner.hpp"
 #include "kernels/cuda/transport_runner.hpp"
 #include "kernels/cuda/uploader.hpp"

@@ -106,7 +106,8 @@ class TeamOf {
  protected:
   static constexpr int width = pack_width<Real>;
 
-  BREGOT_FN explicit TeamOf(const Launch<Real>& launch) : group_(launch) {}
+  template <class Plan>
+  BREGOT_FN explicit TeamOf(const Plan& plan) : group_(plan) {}
   BREGOT_FN Derived& self() { return static_cast<Derived&>(*this); }
 
   /// Starts to bring a row into the cache.
@@ -366,9 +367,9 @@ class SharedTeam : public TeamOf<SharedTeam<Job>, typename Job::Real, Block> {
 };
 
 /// Columns in global memory, each the row itself where it can be.
-template <class Job>
-class GridTeam : public TeamOf<GridTeam<Job>, typename Job::Real, Blocks<typename Job::Real>> {
-  using Base = TeamOf<GridTeam, typename Job::Real, Blocks<typename Job::Real>>;
+template <class Job, class Group = Blocks<typename Job::Real>>
+class GridTeam : public TeamOf<GridTeam<Job, Group>, typename Job::Real, Group> {
+  using Base = TeamOf<GridTeam, typename Job::Real, Group>;
   using Base::group_;
   using Base::width;
 
@@ -397,8 +398,22 @@ class GridTeam : public TeamOf<GridTeam<Job>, typename Job::Real, Blocks<typenam
 
   BREGOT_FN GridTeam(const Job& job, const Launch<Real>& launch)
       : Base(launch), size_(job.learners), launch_(launch) {}
+  BREGOT_FN GridTeam(Group group, Index size, const Launch<Real>& launch)
+      : Base(group), size_(size), launch_(launch) {}
 
   BREGOT_FN Index size() const { return size_; }
+
+  BREGOT_FN void sync() const { group_.sync(); }
+  /// Has the first warp call `work(team)` for a short row of its own, between two barriers.
+  template <class Work>
+  BREGOT_FN void aside(Index size, const Work work) const {
+    sync();
+    if (group_.rank() < warp_size) {
+      GridTeam<Job, Lanes> few(group_.lanes(), size, launch_);
+      work(few);
+    }
+    sync();
+  }
 
   BREGOT_FN Column scratch(int slot) const {
     return {launch_.scratch + (group_.team() * Job::scratch_slots + slot) * launch_.pitch};

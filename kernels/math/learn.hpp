@@ -12,6 +12,28 @@ BREGOT_HOT Pack<Real> base_of(const G& generator, Pack<Real> score, Real top, Re
   return min(max(fma(score - top, generator.a / generator.scale, top_base), 0), largest<Real>);
 }
 
+/// Divides the signal by its usual range: the mean over the last rounds in which it had one, so
+/// that an outlier passes.
+template <class Team, class Real>
+BREGOT_FN void take_out_units(Team& team, const Columns<Team> columns, Progress& progress,
+                              Observation<Real>& seen) {
+  constexpr Index memory = 64;
+  if (seen.range <= larger(seen.rounding, smallest<Real>)) {
+    seen.range = 0;
+  } else {
+    const Index count = progress.radius == 0 ? 1 : progress.learned() + 1;
+    progress.radius +=
+        (seen.range - progress.radius) / static_cast<double>(count < memory ? count : memory);
+  }
+  const Real factor =
+      seen.range == 0 ? 0 : static_cast<Real>(1 / larger<double>(progress.radius, smallest<Real>));
+  const Real low = seen.low;
+  team.each([=](auto at) { at.set(columns.signal, (at(columns.signal) - low) * factor); });
+  seen.sleeper_signal = (seen.sleeper_signal - low) * factor;
+  seen.range *= factor;
+  seen.low = 0;
+}
+
 /// Adds the round to L and H, and returns the new min H. Leaves h − min h in `signal`, and the old
 /// (ρ / w)^a in `base`.
 template <class Team, class G, class Real>
@@ -211,13 +233,11 @@ BREGOT_FN double advance(Team& team, const G generator, const RoundsJob<Real>& j
 template <class Team, class G, class Real, class AnyPurse>
 BREGOT_FN void learn(Team& team, const G generator, const RoundsJob<Real>& job,
                      const Columns<Team> columns, Progress& progress, AnyPurse& purse,
-                     const Observation<Real> seen) {
+                     Observation<Real> seen) {
+  if (columns.relative) take_out_units(team, columns, progress, seen);
   const Real least = accumulate(team, generator, columns, progress, seen);
   progress.least = least;
-  progress.mixture_loss += seen.mixture_loss;
-  progress.forecast_loss += seen.paid;
-  progress.uniform_loss += seen.uniform_loss;
-  progress.magnitude += seen.magnitude;
+  seen.charge(progress);
   measure(team, job.geometry, columns, progress, seen.range);
 
   double gap = 0;

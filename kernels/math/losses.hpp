@@ -2,6 +2,10 @@
 
 namespace bregot::detail::BREGOT_TARGET {
 
+/// The least number whose logarithm a loss takes.
+template <class Real>
+inline constexpr Real log_floor = Real(1e-15);
+
 /// A loss with its target fixed.
 template <class Real>
 struct LossAt {
@@ -14,10 +18,19 @@ struct LossAt {
   [[nodiscard]] BREGOT_HOT Cause fault() const {
     if (!is_finite(y)) return Cause::target;
     if (kind == LossKind::percentage && y == 0) return Cause::zero_target;
+    if (kind == LossKind::log && y != 0 && y != 1) return Cause::outcome;
     const bool labelled = kind == LossKind::hinge || kind == LossKind::logistic;
     return labelled && std::fabs(y) != 1 ? Cause::label : Cause::none;
   }
 
+  /// The largest forecast that a logarithmic loss allows; the least is 0. Rounding may take a
+  /// mixture of probabilities above 1.
+  [[nodiscard]] BREGOT_HOT Real ceiling() const {
+    return kind == LossKind::log ? 1 + by_precision<Real>(0x1p-16, 0x1p-40) : infinity<Real>;
+  }
+  [[nodiscard]] BREGOT_HOT bool complements() const { return kind == LossKind::log && y == 0; }
+
+  /// NaN for a forecast that the loss does not allow.
   BREGOT_HOT P operator()(P x) const {
     const P error = x - y;
     if (kind == LossKind::square) return error * error;  // Spares the default a jump table.
@@ -30,6 +43,10 @@ struct LossAt {
         return error * select(error > 0, P(1 - level), -level);
       case LossKind::hinge:
         return max(1 - y * x, 0);
+      case LossKind::log:
+      case LossKind::log_wealth:
+        return select(x >= 0 && x <= ceiling(),
+                      -log(max(complements() ? 1 - x : x, log_floor<Real>)), not_a_number<Real>);
       default: {
         const P tail = exp(-abs(x));
         return max(-y * x, 0) + log1p(tail, 1 + tail);
@@ -51,6 +68,9 @@ struct LossAt {
         return x > y ? 1 - level : -level;
       case LossKind::hinge:
         return y * x < 1 ? -y : 0;
+      case LossKind::log:
+      case LossKind::log_wealth:
+        return (complements() ? 1 : -1) / larger(complements() ? 1 - x : x, log_floor<Real>);
       default:
         return -y / (1 + std::exp(y * x));
     }
@@ -60,8 +80,8 @@ struct LossAt {
 /// Makes each round's loss.
 struct BuiltInLosses {
   template <class Real>
-  BREGOT_HOT LossAt<Real> operator()(const RoundsJob<Real>& job, Real target) const {
-    return {job.loss, job.level, target};
+  BREGOT_HOT LossAt<Real> operator()(const RoundsJob<Real>& job, Index source, Real target) const {
+    return {job.loss, job.levels ? job.levels.at(0, source) : job.level, target};
   }
 };
 

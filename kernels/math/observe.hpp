@@ -20,15 +20,31 @@ struct Observation {
     const bool fits = progress.magnitude + magnitude < largest<Real> / 16;
     if (!fits || !is_finite(witness)) fault.cause = Cause::overflow;
   }
+
+  BREGOT_HOT void charge(Progress& progress) const {
+    progress.mixture_loss += mixture_loss;
+    progress.forecast_loss += paid;
+    progress.uniform_loss += uniform_loss;
+    progress.magnitude += magnitude;
+  }
 };
 
-/// Blames an overflow on the largest input: a learner's value, or the target.
+/// Blames a loss that is not finite on a forecast that the loss does not allow, or else on the
+/// largest input: a learner's value, or the target.
 template <class Team, class Real>
-BREGOT_FN Fault blame_overflow(Team& team, const Columns<Team> columns, Real target) {
-  const auto size = [=](auto at) { return abs(columns.if_awake(at, at(columns.value), 0)); };
-  const Real most = team.template reduce<0>([=](auto at) { return std::array{size(at)}; })[0];
-  if (std::fabs(target) >= most) return {Cause::overflow, -1, target};
-  return blame(team, Cause::overflow, columns.value, [=](auto at) { return size(at) >= most; });
+BREGOT_FN Fault blame_overflow(Team& team, const Columns<Team> columns, LossKind kind,
+                               Real target) {
+  const auto value = [=](auto at) { return columns.if_awake(at, at(columns.value), 0); };
+  const auto extremes =
+      team.template reduce<0>([=](auto at) { return std::array{value(at), -value(at)}; });
+  const Real most = larger(extremes[0], extremes[1]);
+  const Real ceiling = LossAt<Real>{kind, 0, target}.ceiling();
+  const bool outside = kind >= LossKind::log && (extremes[0] > ceiling || extremes[1] > 0);
+  if (!outside && std::fabs(target) >= most) return {Cause::overflow, -1, target};
+  const Cause domain = kind == LossKind::log ? Cause::probability : Cause::price;
+  return blame(team, outside ? domain : Cause::overflow, columns.value, [=](auto at) {
+    return outside ? !(value(at) >= 0 && value(at) <= ceiling) : abs(value(at)) >= most;
+  });
 }
 
 /// Fills `loss` and `signal` for the awake learners; on chip, `loss` replaces `value`.
@@ -78,7 +94,7 @@ BREGOT_FN Observation<Real> observe(Team& team, const RoundsJob<Real>& job,
   seen.range = high - seen.low;
   seen.rounding = 4 * epsilon<Real> * larger(std::fabs(seen.low), std::fabs(slope * forecast));
   seen.magnitude = larger(larger(high, -seen.low), sums[4]);
-  seen.check(progress, sums[0] + sums[1]);
+  seen.check(progress, sums[0] + sums[1] + seen.paid + seen.uniform_loss);
   return seen;
 }
 

@@ -109,7 +109,8 @@ struct OwnLosses {
   L loss;
 
   template <class Real>
-  BREGOT_HOT OwnLossAt<Real, L> operator()(const RoundsJob<Real>& /*job*/, Real target) const {
+  BREGOT_HOT OwnLossAt<Real, L> operator()(const RoundsJob<Real>& /*job*/, Index /*source*/,
+                                           Real target) const {
     return {loss, target};
   }
 };

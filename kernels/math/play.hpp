@@ -90,12 +90,17 @@ BREGOT_FN Real afford_awake(Team& team, const G generator, const RoundsJob<Real>
       meet_budget(team, generator, job.geometry, tilt, search, static_cast<Real>(progress.ratio)));
 }
 
+template <class Real>
+BREGOT_HOT Mask<Real> is_wakefulness(Pack<Real> x) {
+  return x >= 0 && x <= 1;
+}
+
 /// Fills `played` with a ρ, renormalised.
 template <class Team, class G, class Real, class AnyPurse>
 BREGOT_FN Play<Real> wake_up(Team& team, const G generator, const RoundsJob<Real>& job,
                              const Columns<Team> columns, const Progress& progress,
                              [[maybe_unused]] const AnyPurse& purse) {
-  const auto is_bad = [=](auto at) { return !(at(columns.wake) >= 0 && at(columns.wake) <= 1); };
+  const auto is_bad = [=](auto at) { return !is_wakefulness(at(columns.wake)); };
   const Real noise = cut_off_noise<Real>(generator, progress) * static_cast<Real>(progress.ratio) *
                      job.geometry.unit;
   const auto [mass, awake, bad, sleep, margin] = team.template reduce<2>([=](auto at) {

@@ -8,8 +8,10 @@ BREGOT_FN void trace(Team& team, const RoundsJob<Real>& job, Index round, Index 
                      const Columns<Team> columns, const Play<Real>& play, Real mixture_loss) {
   const bool stands = play.stands();
   if (job.traced_weights) {
+    const bool all = job.traces_all;
     team.each([=](auto at) {
-      at.set(columns.played, stands ? columns.played_weight(at) : Pack<Real>(0));
+      const auto played = stands ? columns.played_weight(at) : Pack<Real>(0);
+      at.set(columns.played, all ? at(columns.weight) : played);
     });
     team.store(columns.played, job.traced_weights.row(round, problem));
   }
@@ -26,6 +28,7 @@ BREGOT_FN void run_round(Team& team, const G generator, const Losses losses,
                          Columns<Team> columns, Progress& progress, AnyPurse& purse) {
   using Job = RoundsJob<Real>;
   constexpr bool extended = is_purse<AnyPurse>;
+  const Index source = job.source(problem);
   columns.value = columns.loss = columns.base = team.scratch(Job::value_slot);
   columns.played = columns.score = team.scratch(Job::score_slot);
   columns.signal = team.scratch(Job::signal_slot);
@@ -33,14 +36,14 @@ BREGOT_FN void run_round(Team& team, const G generator, const Losses losses,
 
   Play<Real> play{.awake = static_cast<Real>(job.learners)};
   if (columns.sleepers) {
-    columns.wake = team.load(job.awake.row(round, problem), Job::wake_slot);
+    columns.wake = team.load(job.awake.row(round, source), Job::wake_slot);
     play = wake_up(team, generator, job, columns, progress, purse);
   }
   if (play.stands() && job.values) {
-    columns.value = team.load(job.values.row(round, problem), Job::value_slot);
+    columns.value = team.load(job.values.row(round, source), Job::value_slot);
     if (round + 1 < job.rounds) {
-      team.expect(job.values.row(round + 1, problem), {});
-      if (job.forecasting) team.expect(job.targets.at(round + 1, problem));
+      team.expect(job.values.row(round + 1, source), {});
+      if (job.targets) team.expect(job.targets.at(round + 1, source));
     }
     mix(team, columns, play);
   }
@@ -54,8 +57,8 @@ BREGOT_FN void run_round(Team& team, const G generator, const Losses losses,
   Observation<Real> seen;
   [[maybe_unused]] Drawn<Real> drawn;
   if (play.stands() && job.learn) {
-    const Real target = job.forecasting ? team.read(job.targets.at(round, problem)) : 0;
-    const auto loss = losses(job, target);
+    const Real target = job.targets ? team.read(job.targets.at(round, source)) : 0;
+    const auto loss = losses(job, source, target);
     if (job.forecasting && loss.fault() != Cause::none) {
       seen.fault = {loss.fault(), -1, target};
     } else {
@@ -67,8 +70,8 @@ BREGOT_FN void run_round(Team& team, const G generator, const Losses losses,
     }
     play.fault = seen.fault;
     if (seen.fault.cause == Cause::overflow && (!bandit || job.values)) {
-      columns.value = team.load(job.values.row(round, problem), Job::value_slot);
-      play.fault = blame_overflow(team, columns, target);
+      columns.value = team.load(job.values.row(round, source), Job::value_slot);
+      play.fault = blame_overflow(team, columns, job.loss, target);
     }
   }
   trace(team, job, round, problem, columns, play, seen.mixture_loss);
@@ -93,13 +96,15 @@ template <bool Plain, bool Extended, class Team, class G, class Losses, class Re
 BREGOT_FN void run_problems(Team& team, const G generator, const Losses losses,
                             const RoundsJob<Real>& job, Share share) {
   for (Index problem = share.first; problem < share.end; problem += share.step) {
+    const Index rounds = job.rounds_of(problem);
+    if (rounds == 0) continue;
     const Columns<Team> columns = load_state<Plain, Extended>(team, job, problem);
     Progress progress = team.read(job.progress[problem]);
     std::conditional_t<Extended, Purse, NoPurse> purse{};
     if constexpr (Extended) {
       if (job.extended()) purse = team.read(job.purses[problem]);
     }
-    for (Index round = 0; round < job.rounds; ++round) {
+    for (Index round = 0; round < rounds; ++round) {
       run_round(team, generator, losses, job, round, problem, columns, progress, purse);
     }
     if (!job.learn) continue;

@@ -54,6 +54,7 @@ struct Columns {
   bool weighted;
   bool sleepers;
   bool corrected;
+  bool relative;
   bool costed;
   bool averaged;
 
@@ -132,6 +133,7 @@ BREGOT_FN Columns<Team> load_state(Team& team, const RoundsJob<Real>& job, Index
   columns.weighted = !Plain && job.geometry.reference;
   columns.sleepers = !Plain && job.awake;
   columns.corrected = !Plain && job.corrected;
+  columns.relative = !Plain && job.relative;
   columns.costed = Extended && job.costs;
   columns.averaged = Extended && job.means;
   if (columns.costed) columns.cost = team.load(job.costs.row(0, problem), Job::cost_slot);

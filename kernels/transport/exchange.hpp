@@ -7,8 +7,8 @@ namespace bregot::detail::BREGOT_TARGET {
 
 /// Places that the side lacks get `absent`.
 BREGOT_APART void read_in(Desk& desk, const Input& input, const Side side, double absent,
-                          double* column) {
-  input.with_row(desk.problem, [&](auto row) {
+                          double* column, Index fan = 1) {
+  input.with_row(desk.problem / fan, [&](auto row) {
     desk.gang.indices(side.places, [=](Index place) {
       const Index i = side.order == nullptr ? place : side.order[place];
       column[place] = i < 0 ? absent : row.data[i * row.stride];

@@ -234,7 +234,7 @@ BREGOT_APART void show_logs(Desk& desk) {
   const Voyage voyage(desk);
   double* logs = voyage.logs;
   double* column = desk.task_column(0);
-  read_in(desk, desk.job.extra, desk.cost.targets, 0, column);
+  read_in(desk, desk.job.extra, desk.cost.targets, 0, column, desk.job.fan);
   if (is_capped(desk) && needs_new_price(desk, column)) {
     logs = desk.task_column(3);
     const double speed = speed_in_use(desk, voyage);

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "kernels/panel/job.hpp"
 #include "kernels/variational/job.hpp"
 #include "src/buffer.hpp"
 #include "src/cpu/dispatch.hpp"

@@ -37,4 +37,9 @@ template <class Real>
 Kernel<VariationalJob<Real>> kernel_for(const VariationalJob<Real>& model,
                                         const InstructionSet& set);
 
+template <class Real>
+struct PanelJob;
+template <class Real>
+Kernel<PanelJob<Real>> kernel_for(const PanelJob<Real>& model, const InstructionSet& set);
+
 }  // namespace bregot::detail

@@ -95,6 +95,20 @@ class Team {
     if (leads()) to = record;
   }
 
+  BREGOT_HOT void sync() const {
+    if (seat_.size > 1) barrier();
+  }
+  /// Has the leader call `work(team)` for a short row of its own, between two barriers.
+  template <class Work>
+  BREGOT_HOT void aside(Index size, const Work work) const {
+    sync();
+    if (leads()) {
+      Team alone(size, 0, workspace_, {});
+      work(alone);
+    }
+    sync();
+  }
+
   [[nodiscard]] BREGOT_HOT Column scratch(int slot) const {
     return slot < scratch_slots_ ? workspace_.columns + slot * workspace_.pitch : nullptr;
   }

@@ -2,21 +2,12 @@
 
 #include <cmath>
 #include <limits>
-#include <tuple>
-#include <utility>
 
 #include "kernels/math/prelude.hpp"
 #include "src/require.hpp"
+#include "src/round_tiles.hpp"
 
 namespace bregot::detail {
-namespace {
-
-template <class T>
-void advance(Table<T>& table) {
-  if (table) table.data += table.round_stride;
-}
-
-}  // namespace
 
 template <class Real>
 TransportRule<Real>::TransportRule(Backend& backend, const TransportSettings& settings,
@@ -126,18 +117,15 @@ void TransportRule<Real>::launch(Task task, Table<Real> output) {
 
 template <class Real>
 void TransportRule<Real>::run(RoundsJob<Real> job, Runner<RoundsJob<Real>>& rounds) {
-  const Index count = std::exchange(job.rounds, 1);
   model_.faults = job.faults;
+  model_.fan = job.fan;
   if (!job.awake) job.prior = {};
-  for (Index round = 0; round < count; ++round) {
-    model_.extra.as<Real>() = job.awake;
-    if (job.awake) launch(Task::show_logs, {logs_.data(), 0, job.learners, 1});
-    rounds.run(job);
-    if (job.learn) launch(Task::move_rule, job.weights);
-    std::apply([](auto&... tables) { (advance(tables), ...); },
-               std::tie(job.values, job.targets, job.awake, job.drawn, job.traced_losses,
-                        job.traced_forecasts, job.traced_draws, job.traced_weights));
-  }
+  in_parts(job, 1, [&](const RoundsJob<Real>& round) {
+    model_.extra.as<Real>() = round.awake;
+    if (round.awake) launch(Task::show_logs, {logs_.data(), 0, round.learners, 1});
+    rounds.run(round);
+    if (round.learn) launch(Task::move_rule, round.weights);
+  });
 }
 
 /// Σ_j π_j log Z_j

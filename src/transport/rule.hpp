@@ -23,6 +23,7 @@ class TransportRule {
   /// Runs the job's rounds one at a time, and moves the weights after each.
   void run(RoundsJob<Real> job, Runner<RoundsJob<Real>>& rounds);
 
+  [[nodiscard]] bool has_gap() const { return !takes_steps(model_.rule.kind); }
   // As those of `Penalty`. The rules that take steps have neither.
   [[nodiscard]] std::optional<double> head_start(Index problem, Index learner,
                                                  const Progress& progress) const;

@@ -24,7 +24,7 @@ std::unique_ptr<State> make_state(const Context& context, Index features,
                                   std::span<const VariationalRule> rules,
                                   const VariationalLinearOptions& options) {
   const LossKind loss = Access::kind(options.loss);
-  require(loss != LossKind::percentage && loss != LossKind::pinball,
+  require(loss != LossKind::percentage && loss != LossKind::pinball && loss < LossKind::log,
           "the loss must be square, absolute, hinge or logistic, not {}", options.loss.name());
   require(options.sparse_entries >= 0, "sparse_entries must not be negative, but is {}",
           options.sparse_entries);

@@ -1,0 +1,127 @@
+#include "src/panel/recipes.hpp"
+
+#include <cmath>
+#include <utility>
+
+#include "src/require.hpp"
+
+namespace bregot::detail {
+namespace {
+
+/// How fast the members with a rate forget the size of the regrets, which that rate is over.
+constexpr double scale_forget = 0.01;
+
+Settings seating(std::vector<Member> members, Method chair = Method::boa) {
+  Settings settings;
+  settings.panel =
+      PanelSettings{.members = std::move(members), .chair = {.method = chair, .gradient = true}};
+  return settings;
+}
+
+void require_forget(double forget) {
+  require(forget >= 0 && forget < 1, "forget must be at least 0 and below 1, not {}", forget);
+}
+
+/// `count` numbers from `first`, each `factor` times the one before.
+std::vector<double> geometric(double first, double factor, int count) {
+  std::vector<double> values{first};
+  while (std::ssize(values) < count) values.push_back(values.back() * factor);
+  return values;
+}
+
+}  // namespace
+
+Settings lone_member(Method method, double forget, bool gradient) {
+  require_forget(forget);
+  Settings settings = seating({{.method = method, .gradient = gradient, .forget = forget}});
+  if (method == Method::ogd) {
+    settings.divergence = euclidean();
+    settings.panel->confined = false;
+  }
+  return settings;
+}
+
+Settings fixed_share_panel(const FixedShare& rule, bool gradient) {
+  require_forget(rule.forget);
+  require(!rule.share || (*rule.share >= 0 && *rule.share <= 1),
+          "the share must lie between 0 and 1, not {}", rule.share.value_or(0));
+  const bool shares = rule.share != 0.0;
+  require(rule.forget == 0 || !shares,
+          "fixed-share forgets through its share, so it takes forget only with a share of 0");
+  // With the gradient trick, higher rates make the weights chaotic.
+  const std::vector<double> rates = gradient ? geometric(0.5, 2, 5) : geometric(1, 4, 5);
+  std::vector<Member> members;
+  for (const double share : rule.share ? std::vector{*rule.share} : geometric(1e-4, 10, 4)) {
+    for (const double rate : rule.rate.automatic() ? rates : std::vector{0.0}) {
+      members.push_back({.method = shares ? Method::fixed_share : Method::exponential,
+                         .gradient = gradient,
+                         .forget = shares ? scale_forget : rule.forget,
+                         .rate = rate,
+                         .share = share});
+    }
+  }
+  Settings settings = seating(std::move(members));
+  settings.rate = rule.rate;
+  settings.panel->confined = !shares;
+  return settings;
+}
+
+Settings ridge_panel(const Ridge& rule) {
+  require_forget(rule.forget);
+  require(!rule.penalty || (std::isnormal(*rule.penalty) && *rule.penalty > 0),
+          "the ridge penalty must be positive and finite, not {}", rule.penalty.value_or(0));
+  const std::vector<double> penalties =
+      rule.penalty ? std::vector{*rule.penalty} : geometric(0.1, 10, 10);
+  // Unlike `boa`, this chair gives no weight at all to a member that is wild.
+  Settings settings = seating(std::vector<Member>(penalties.size()), Method::ml_poly);
+  settings.panel->ridge = RidgeSettings{penalties, !rule.penalty, rule.forget};
+  settings.panel->confined = false;
+  return settings;
+}
+
+Settings automatic_panel(std::optional<bool> gradient) {
+  std::vector<Member> members;
+  for (const bool trick : {true, false}) {
+    if (gradient == !trick) continue;
+    // The rules that never forget are the safest, so the chair starts out trusting them most.
+    for (const Method method : {Method::ml_poly, Method::boa, Method::ml_ewa}) {
+      members.push_back({.method = method, .gradient = trick, .prior = trick ? 3.0 : 1.0});
+    }
+    members.push_back({Method::ml_poly, trick, 0.1});
+    for (const double rate : {1.0, 4.0}) {
+      members.push_back({Method::fixed_share, trick, scale_forget, rate, 0.01});
+    }
+    if (trick) continue;
+    for (const double forget : {0.01, 0.1, 0.9}) {
+      members.push_back({Method::exponential, false, forget, 16});
+    }
+  }
+  return seating(std::move(members));
+}
+
+Settings tuned_panel(const Settings& rule) {
+  const std::vector<double> rates = geometric(0x1p-10, 4, 8);
+  Settings member = rule;
+  member.rate = rates;
+  member.relative = true;
+  std::vector<Settings> groups{member};
+  if (rule.transport && !rule.transport->alpha) {
+    groups.clear();
+    for (const double factor : geometric(0.5, 3, 3)) {
+      member.transport->alpha = factor * rule.transport->cost.default_alpha();
+      groups.push_back(member);
+    }
+  }
+  Settings settings = seating(std::vector<Member>(groups.size() * rates.size()));
+  settings.panel->groups = std::move(groups);
+  return settings;
+}
+
+Settings lagging_panel(const Settings& rule) {
+  Settings settings = seating({Member{}});
+  settings.rate = rule.rate;
+  settings.panel->groups = {rule};
+  return settings;
+}
+
+}  // namespace bregot::detail

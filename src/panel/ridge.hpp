@@ -1,0 +1,45 @@
+// Online ridge regression, on the host, as the members of a panel.
+#pragma once
+
+#include <span>
+
+#include "src/prior.hpp"
+#include "src/settings.hpp"
+
+namespace bregot::detail {
+
+/// Keeps the triangular factor of each member's normal equations and adds rows by rotations, which
+/// stays accurate however alike the learners are. A round takes p² steps, or p³ with forgetting.
+class RidgeMembers {
+ public:
+  RidgeMembers(Backend& backend, RidgeSettings settings, Distribution prior, Index problems);
+
+  /// Writes the weights that each member brings to each of the job's rounds.
+  template <class Real>
+  void run(const RoundsJob<Real>& job, const Table<Real>& offers);
+
+  /// For each problem: the penalties' unit, the size of the losses, and each member's block.
+  [[nodiscard]] Buffer<double>& state() { return state_; }
+
+ private:
+  static constexpr Index scalars = 2;
+
+  /// Fills `round_` and returns its largest loss, which is not finite for a round to skip.
+  template <class Real>
+  double read_round(const RoundsJob<Real>& job, Index round, Index problem);
+  void learn(double* state, Index problem);
+  /// Rotates `row_`, which is 0 before `first`, into a factor.
+  void absorb(double* factor, Index first);
+  void solve(double* factor) const;
+
+  RidgeSettings settings_;
+  Distribution prior_;
+  Index size_;
+  Index block_;  // p rows of the factor beside the right side, and then the weights less the prior.
+  Index stride_;
+  Buffer<double> state_;
+  std::vector<double> round_;  // The forecasts, and then the target.
+  std::vector<double> row_;
+};
+
+}  // namespace bregot::detail
