@@ -32,6 +32,7 @@ add_library(bregot::bregot ALIAS bregot)
 bregot_compile_per_job(bregot cpu/kernels.cpp bregot_simd Rounds Normalise)
 target_sources(bregot PRIVATE bregman/newton.cpp bregman/objective.cpp bregman/step.cpp
                pac_bayes.cpp)
+add_subdirectory(oracle)
 target_compile_features(bregot PUBLIC cxx_std_20)
 target_compile_definitions(bregot PRIVATE BREGOT_CUDA_MODULE="libbregot_cuda.so")
 target_include_directories(bregot PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

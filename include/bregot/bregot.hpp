@@ -13,6 +13,7 @@
 #include "bregot/learner_set.hpp"
 #include "bregot/loss.hpp"
 #include "bregot/normaliser.hpp"
+#include "bregot/oracle.hpp"
 #include "bregot/pac_bayes.hpp"
 #include "bregot/priors.hpp"
 #include "bregot/result.hpp"

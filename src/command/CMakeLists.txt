@@ -32,12 +32,10 @@ add_executable(bregot_command
   fit/spool.cpp
   fit/summary.cpp
   fit/trace.cpp
-  fit/hindsight/basis.cpp
   fit/hindsight/best_fixed.cpp
-  fit/hindsight/interior_point.cpp
-  fit/hindsight/newton.cpp
-  fit/hindsight/normal_equations.cpp
-  fit/hindsight/scaling.cpp
+  oracle/oracle.cpp
+  oracle/report.cpp
+  oracle/settings.cpp
   table/cells.cpp
   table/encoding.cpp
   table/numbers.cpp
@@ -48,6 +46,12 @@ set_target_properties(bregot_command PROPERTIES OUTPUT_NAME bregot)
 target_include_directories(bregot_command PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(bregot_command PRIVATE
   bregot::bregot CLI11::CLI11 FastFloat::fast_float fmt::fmt nlohmann_json::nlohmann_json)
+
+# The one place that reaches past the public API: fit runs the oracles' solvers on its own storage.
+target_sources(bregot_command PRIVATE $<TARGET_OBJECTS:bregot_solvers>)
+set_source_files_properties(fit/hindsight/best_fixed.cpp
+                            PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR})
+set_source_files_properties(oracle/report.cpp oracle/settings.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 # These run once and are slow to optimise, CLI11 most of all.
 set_source_files_properties(arguments.cpp common_settings.cpp fit/settings.cpp fit/summary.cpp

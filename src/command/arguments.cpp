@@ -5,6 +5,7 @@
 
 #include "bregot/context.hpp"
 #include "diagnostics.hpp"
+#include "oracle/help.hpp"
 #include "text.hpp"
 
 namespace bregot::command {
@@ -156,6 +157,19 @@ CLI::App* add_run(CLI::App& app, Arguments& arguments) {
   return run;
 }
 
+CLI::App* add_oracle(CLI::App& app, Arguments& arguments) {
+  OracleArguments& given = arguments.oracle;
+  CLI::App* oracle =
+      app.add_subcommand("oracle", "Find the best learner, mixture or path in hindsight");
+  oracle->footer(std::string(oracle_examples) + exit_status);
+  add_table(*oracle, given, "counts as the mean of the other learners");
+  Section(*oracle, "Oracle").add(oracle_options(given));
+  Section(*oracle, "Output")
+      .add("--trace", "FILE", given.trace, "CSV of each round's forecast and loss");
+  add_common_options(*oracle, given, arguments.json, "learners");
+  return oracle;
+}
+
 CLI::App* add_fit(CLI::App& app, Arguments& arguments) {
   FitArguments& given = arguments.fit;
   CLI::App* fit = app.add_subcommand(
@@ -208,6 +222,7 @@ Arguments parse_arguments(int count, const char* const* words) {
   app.require_subcommand(0, 1);
   app.footer(std::string(examples) + exit_status);
   const CLI::App* run = add_run(app, arguments);
+  const CLI::App* oracle = add_oracle(app, arguments);
   const CLI::App* fit = add_fit(app, arguments);
   CLI::App* info = app.add_subcommand("info", "Show the version and what can run on this machine");
   info->add_flag("--json", arguments.json, "Print one JSON object");
@@ -216,10 +231,11 @@ Arguments parse_arguments(int count, const char* const* words) {
   try {
     app.parse(count, words);
     if (*run) arguments.action = Action::run;
+    if (*oracle) arguments.action = Action::oracle;
     if (*fit) arguments.action = Action::fit;
     if (*info) arguments.action = Action::info;
     if (arguments.action == Action::print) {
-      throw InputError("give a command: run, fit or info; see bregot --help");
+      throw InputError("give a command: run, oracle, fit or info; see bregot --help");
     }
   } catch (const CLI::CallForVersion& request) {
     arguments.text = std::string(request.what()) + '\n';
@@ -228,7 +244,7 @@ Arguments parse_arguments(int count, const char* const* words) {
   } catch (const CLI::ParseError& error) {
     // A mistyped option is the likely cause of whatever else is wrong.
     const std::vector<std::string> unknown = app.remaining(true);
-    const char* command = *run ? "run " : "";
+    const char* command = *run ? "run " : (*oracle ? "oracle " : "");
     throw InputError("{}; see bregot {}--help",
                      unknown.empty() ? error.what() : "unexpected " + quote_all(unknown),
                      *fit ? "fit " : command);

@@ -39,7 +39,11 @@ struct FitArguments : CommonArguments {
   Given best;
 };
 
-enum class Action : std::uint8_t { print, info, run, fit };
+struct OracleArguments : CommonArguments {
+  Given kind;
+};
+
+enum class Action : std::uint8_t { print, info, run, fit, oracle };
 
 struct Arguments {
   Action action = Action::print;
@@ -47,6 +51,7 @@ struct Arguments {
   bool json = false;
   RunArguments run;
   FitArguments fit;
+  OracleArguments oracle;
 };
 
 /// Throws `InputError` for an unknown or incomplete option. The values are not looked at.

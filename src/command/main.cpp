@@ -12,6 +12,7 @@
 #include "fit/fit.hpp"
 #include "fit/summary.hpp"
 #include "json.hpp"
+#include "oracle/oracle.hpp"
 #include "run.hpp"
 #include "settings.hpp"
 #include "summary.hpp"
@@ -53,6 +54,8 @@ void act(const Arguments& arguments) {
       return run_table<TraceFiles>(make_settings(arguments.run), arguments.json);
     case Action::fit:
       return run_table<FitTrace>(make_settings(arguments.fit), arguments.json);
+    case Action::oracle:
+      return run_table<OracleTrace>(make_settings(arguments.oracle), arguments.json);
   }
 }
 

@@ -7,6 +7,7 @@ add_executable(bregot_command_tests
   harness.cpp
   hindsight_test.cpp
   options_test.cpp
+  oracle_test.cpp
   outputs_test.cpp
   refusals_test.cpp
   results_test.cpp

@@ -1,9 +1,9 @@
-#include "fit/hindsight/scaling.hpp"
+#include "src/oracle/solvers/scaling.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-namespace bregot::command {
+namespace bregot::hindsight {
 namespace {
 
 constexpr std::size_t most_sampled_rows = 1000;
@@ -33,10 +33,6 @@ std::vector<Vector> sample_columns(Design& design, std::size_t count) {
 
 }  // namespace
 
-Scale::Scale(const Tally& column, bool centred) : centre(centred ? column.mean : 0) {
-  if (const double reach = column.reach(centre); reach > 0) unit = reach;
-}
-
 void discount_wild_values(Design& design, std::span<Scale> scales, bool centred) {
   std::vector<Vector> columns = sample_columns(design, scales.size());
   for (std::size_t k = 0; k < scales.size(); ++k) {
@@ -52,4 +48,4 @@ void discount_wild_values(Design& design, std::span<Scale> scales, bool centred)
   }
 }
 
-}  // namespace bregot::command
+}  // namespace bregot::hindsight

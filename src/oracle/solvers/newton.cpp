@@ -1,11 +1,11 @@
-#include "fit/hindsight/newton.hpp"
+#include "src/oracle/solvers/newton.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "fit/hindsight/progress.hpp"
+#include "src/oracle/solvers/progress.hpp"
 
-namespace bregot::command {
+namespace bregot::hindsight {
 namespace {
 
 struct LogisticRow {
@@ -48,7 +48,7 @@ double step_length(RowStates<LogisticRow>& rows, double loss) {
 
 }  // namespace
 
-BestLoss least_squares(Design& design, double rounding) {
+Solution least_squares(Design& design, double rounding) {
   // On orthogonal columns the first direction is already the answer.
   NormalEquations equations(design, Method::conjugate_gradients, [&](const auto& visit) {
     design.pass([&](Values z, double) { visit(z, 1); });
@@ -56,6 +56,7 @@ BestLoss least_squares(Design& design, double rounding) {
   equations.refresh();
   const auto rows = static_cast<double>(design.rows());
   Progress progress(design);
+  Vector model(design.width());
   Vector step;
   for (bool first = true;; first = false) {
     double loss = 0;
@@ -74,15 +75,19 @@ BestLoss least_squares(Design& design, double rounding) {
         return residual;
       });
     }
-    if (loss <= rows * rounding * rounding) return {.loss = 0, .converged = true};
+    if (loss <= rows * rounding * rounding) return {.model = model, .converged = true};
     // The residuals are the targets now, so the model that matters is of their size.
-    if (!progress.record(loss, 2 * norm(descent) * std::sqrt(loss / rows)))
-      return progress.result();
+    if (!progress.record(model, loss, 2 * norm(descent) * std::sqrt(loss / rows))) {
+      Solution best = progress.result();
+      best.model = model;  // The one whose residuals the design holds.
+      return best;
+    }
     step = equations.solve(descent);
+    add_multiple(model, 1, step);
   }
 }
 
-BestLoss least_logistic(Design& design, Method method) {
+Solution least_logistic(Design& design, Method method) {
   RowStates<LogisticRow> rows(design,
                               [](Values, double label) { return LogisticRow{.label = label}; });
   NormalEquations equations(design, method, [&](const auto& visit) {
@@ -101,8 +106,8 @@ BestLoss least_logistic(Design& design, Method method) {
       loss += logistic(row.margin);
       add_multiple(descent, row.label * (row.margin > 0 ? odds : 1) / (1 + odds), z);
     });
-    if (loss < separated) return {.loss = 0, .converged = true};
-    if (!progress.record(loss, room_to_fall(descent, model))) break;
+    if (loss < separated) return {.model = model, .converged = true};
+    if (!progress.record(model, loss, room_to_fall(descent, model))) break;
 
     equations.refresh();
     const Vector step = equations.solve(descent);
@@ -114,4 +119,4 @@ BestLoss least_logistic(Design& design, Method method) {
   return progress.result();
 }
 
-}  // namespace bregot::command
+}  // namespace bregot::hindsight

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 #include <limits>
 
-#include "fit/hindsight/best_loss.hpp"
-#include "fit/hindsight/design.hpp"
+#include "src/oracle/solvers/design.hpp"
+#include "src/oracle/solvers/solution.hpp"
 
-namespace bregot::command {
+namespace bregot::hindsight {
 
 /// Under the hinge and logistic losses, a row on the wrong side costs at least log 2. So a total
 /// below this proves that the labels are separable, and then the least loss is 0.
@@ -24,15 +23,19 @@ inline double room_to_fall(Values gradient, Values model) {
 /// Decides when a solver stops, and whether it has then converged.
 class Progress {
  public:
-  explicit Progress(const Design& design) : design_(&design) {}
+  explicit Progress(const Design& design) : design_(&design), model_(design.width()) {}
 
-  /// Takes a model's loss, and how far above the least that may be. False once it is time to stop.
-  bool record(double loss, double gap) {
+  /// Takes a model, its loss, and how far above the least that may be. False once it is time to
+  /// stop.
+  bool record(Values model, double loss, double gap) {
     if (!std::isfinite(loss + gap)) return false;
     // A feature with a wild value can hide a long way down, which shows only by going there.
     if (loss < floor_ - accepted * loss) gap_ = infinity;
     idle_ = gap < gap_ / 2 ? 0 : idle_ + 1;
-    least_ = std::min(least_, loss);
+    if (loss < least_) {
+      least_ = loss;
+      model_.assign(model.begin(), model.end());
+    }
     if (gap < gap_) {
       gap_ = gap;
       floor_ = loss - gap;
@@ -41,8 +44,12 @@ class Progress {
     return ++steps_ < most_steps && !design_->exhausted();
   }
 
-  [[nodiscard]] BestLoss result() const {
-    return {.loss = least_, .converged = converged(), .cut_short = design_->exhausted()};
+  [[nodiscard]] Solution result() const {
+    return {.model = model_,
+            .loss = least_,
+            .gap = gap_,
+            .converged = converged(),
+            .cut_short = design_->exhausted()};
   }
 
  private:
@@ -55,6 +62,7 @@ class Progress {
   static constexpr int most_steps = 300;
 
   const Design* design_;
+  Vector model_;  // The one with the least loss.
   double least_ = infinity;
   double gap_ = infinity;     // The least so far,
   double floor_ = -infinity;  // and the least loss that it allowed.
@@ -62,4 +70,4 @@ class Progress {
   int steps_ = 0;
 };
 
-}  // namespace bregot::command
+}  // namespace bregot::hindsight

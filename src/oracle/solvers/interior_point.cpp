@@ -1,18 +1,18 @@
-// Mehrotra's predictor and corrector, with each row's variables on disk.
+// Mehrotra's predictor and corrector, with each row's variables stored beside the design.
 //
-// With the residual r = target − ⟨z, model⟩, both losses are the greatest a r for a slope a in an
+// With the residual r = target − ⟨z, model⟩, each loss is the greatest a r for a slope a in an
 // interval: [−1, 1] for the absolute loss, and between 0 and the label for the hinge. The dual
 // program asks for slopes with Σ a z = 0, and any such slopes bound the least loss from below.
 
-#include "fit/hindsight/interior_point.hpp"
+#include "src/oracle/solvers/interior_point.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
-#include "fit/hindsight/progress.hpp"
+#include "src/oracle/solvers/progress.hpp"
 
-namespace bregot::command {
+namespace bregot::hindsight {
 namespace {
 
 constexpr double share_of_the_way = 0.9995;  // To the nearest bound.
@@ -21,8 +21,7 @@ constexpr double share_of_the_way = 0.9995;  // To the nearest bound.
 /// positive, while over × headroom and under × footroom go to 0.
 struct Variables {
   double target = 0;
-  double lowest = -1;  // Of the slopes.
-  double highest = 1;
+  Kink kink;
   double over = 0;
   double under = 0;
   double headroom = 0;
@@ -34,7 +33,7 @@ struct Variables {
 
   /// From the nearer bound, so that a tiny slope keeps its digits.
   [[nodiscard]] double slope() const {
-    return footroom < headroom ? lowest + footroom : highest - headroom;
+    return footroom < headroom ? kink.lowest + footroom : kink.highest - headroom;
   }
   [[nodiscard]] double weight() const { return 1 / (over / headroom + under / footroom); }
 };
@@ -52,26 +51,44 @@ struct Step {
   double products = 0;  // Their sum after that.
 };
 
+Variables start_row(double target, Kink kink) {
+  const double room = (kink.highest - kink.lowest) / 2;
+  return {.target = target,
+          .kink = kink,
+          .over = std::max(target, 0.0) + 1,
+          .under = std::max(-target, 0.0) + 1,
+          .headroom = room,
+          .footroom = room};
+}
+
 class InteriorPoint {
  public:
-  /// `unit` is the targets' typical size.
-  InteriorPoint(Design& design, Method method, bool hinge, double unit)
+  /// `start(z, target)` gives each row its variables. A loss below `negligible` counts as none.
+  template <class Start>
+  InteriorPoint(Design& design, Method method, double negligible, const Start& start)
       : design_(&design),
-        hinge_(hinge),
-        rows_(design, [&](Values z, double target) { return start(z, target / unit); }),
+        negligible_(negligible),
+        rows_(design, start),
         equations_(design, method,
                    [this](const auto& visit) {
                      rows_.read([&](Values z, const Variables& row) { visit(z, row.weight()); });
                    }),
         model_(design.width()) {}
 
-  BestLoss solve() {
+  /// `slopes`, if given, gets those that left the least gap.
+  Solution solve(Vector* slopes = nullptr) {
     Progress progress(*design_);
+    double least_gap = 0;
     for (Step step{.model = model_};;) {
       advance(step);
+      if (slopes != nullptr && (slopes->empty() || gap_ < least_gap)) {
+        least_gap = gap_;
+        slopes->clear();
+        rows_.read([&](Values, const Variables& row) { slopes->push_back(row.slope()); });
+      }
       if (runs_away(model_)) return progress.result();
-      if (hinge_ && loss_ < separated) return {.loss = 0, .converged = true};
-      if (!progress.record(loss_, gap_)) return progress.result();
+      if (loss_ < negligible_) return {.model = model_, .converged = true};
+      if (!progress.record(model_, loss_, gap_)) return progress.result();
       equations_.refresh();
       const Step predictor = step_towards([](const Variables&) { return Aim{}; });
       const double mean = products_ / static_cast<double>(2 * design_->rows());
@@ -84,29 +101,6 @@ class InteriorPoint {
   }
 
  private:
-  [[nodiscard]] Variables start(Values z, double target) const {
-    Variables row{.target = target,
-                  .over = std::max(target, 0.0) + 1,
-                  .under = std::max(-target, 0.0) + 1,
-                  .headroom = 1,
-                  .footroom = 1};
-    if (!hinge_) return row;
-    // A row far larger than the others starts well on its right side, with a slope to match.
-    const double size =
-        std::max(1.0, norm(z) / std::sqrt(static_cast<double>(design_->rows() * (z.size() + 1))));
-    row.headroom = 1 - 0.5 / size;
-    row.footroom = 0.5 / size;
-    if (target > 0) {
-      row.lowest = 0;
-      row.under *= size;
-    } else {
-      row.highest = 0;
-      std::swap(row.headroom, row.footroom);
-      row.over *= size;
-    }
-    return row;
-  }
-
   /// Takes the step, and measures where it leads.
   void advance(const Step& step) {
     add_multiple(model_, step.primal, step.model);
@@ -118,7 +112,7 @@ class InteriorPoint {
       row.headroom -= step.dual * row.d_slope;
       row.footroom += step.dual * row.d_slope;
       const double r = row.residual = row.target - dot(z, model_);
-      loss_ += r * (r > 0 ? row.highest : row.lowest);
+      loss_ += row.kink(r);
       gap_ += r * (r > 0 ? row.headroom : -row.footroom);
       products_ += row.over * row.headroom + row.under * row.footroom;
       add_multiple(imbalance, row.slope(), z);
@@ -161,7 +155,7 @@ class InteriorPoint {
   }
 
   Design* design_;
-  bool hinge_;
+  double negligible_;
   RowStates<Variables> rows_;
   NormalEquations equations_;
   Vector model_;
@@ -172,17 +166,36 @@ class InteriorPoint {
 
 }  // namespace
 
-BestLoss least_absolute(Design& design, Method method) {
+Solution least_kinked(Design& design, Method method, Kink kink, std::size_t penalties,
+                      Vector* slopes) {
   double total = 0;
   design.pass([&](Values, double target) { total += std::abs(target); });
-  const double unit = total / static_cast<double>(design.rows());
-  BestLoss best = InteriorPoint(design, method, false, unit).solve();
-  best.loss *= unit;
+  const auto rows = static_cast<double>(design.rows());
+  const double unit = total / rows;
+  std::size_t row = 0;
+  InteriorPoint solver(design, method, 1e-14 * rows, [&](Values, double target) {
+    return start_row(target / unit, row++ < penalties ? Kink{0, 1} : kink);
+  });
+  Solution best = solver.solve(slopes);
+  best.rescale(unit, unit);
   return best;
 }
 
-BestLoss least_hinge(Design& design, Method method) {
-  return InteriorPoint(design, method, true, 1).solve();
+Solution least_hinge(Design& design, Method method) {
+  const auto start = [&](Values z, double label) {
+    Variables row = start_row(label, label > 0 ? Kink{0, 1} : Kink{-1, 0});
+    // A row far larger than the others starts well on its right side, with a slope to match.
+    const double size =
+        std::max(1.0, norm(z) / std::sqrt(static_cast<double>(design.rows() * (z.size() + 1))));
+    row.headroom = 1 - 0.5 / size;
+    row.footroom = 0.5 / size;
+    if (label < 0) std::swap(row.headroom, row.footroom);
+    (label > 0 ? row.under : row.over) *= size;
+    return row;
+  };
+  Solution best = InteriorPoint(design, method, separated, start).solve();
+  if (best.loss == 0) best.rescale(2, 1);  // Every margin was above a half.
+  return best;
 }
 
-}  // namespace bregot::command
+}  // namespace bregot::hindsight

@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <functional>
 
-#include "fit/hindsight/design.hpp"
+#include "src/oracle/solvers/design.hpp"
 
-namespace bregot::command {
+namespace bregot::hindsight {
 
 enum class Method : std::uint8_t {
   cholesky,             ///< d² numbers in memory, and d² operations a row.
@@ -40,4 +40,4 @@ class NormalEquations {
       reciprocals_;  // Of the factor's diagonal, or else of the matrix's; 0 for one that is lost.
 };
 
-}  // namespace bregot::command
+}  // namespace bregot::hindsight

@@ -1,22 +1,21 @@
 #pragma once
 
+#include <cmath>
 #include <span>
 
-#include "fit/hindsight/design.hpp"
-#include "fit/tally.hpp"
+#include "src/oracle/solvers/design.hpp"
 
-namespace bregot::command {
+namespace bregot::hindsight {
 
 /// How one column is brought to a size of about 1.
 struct Scale {
   double centre = 0;
   double unit = 1;
+  double missing = 0;  ///< What NaN stands for.
 
-  Scale() = default;
-  /// Into [−1, 1].
-  Scale(const Tally& column, bool centred);
-
-  [[nodiscard]] double operator()(double value) const { return (value - centre) / unit; }
+  [[nodiscard]] double operator()(double value) const {
+    return ((std::isnan(value) ? missing : value) - centre) / unit;
+  }
   /// How much of the numbers' size is left by centring them.
   [[nodiscard]] double share() const { return unit / (std::abs(centre) + unit); }
 };
@@ -27,4 +26,4 @@ struct Scale {
 /// column would be so small that a solver stopped without noticing what they can gain.
 void discount_wild_values(Design& design, std::span<Scale> scales, bool centred);
 
-}  // namespace bregot::command
+}  // namespace bregot::hindsight

@@ -1,9 +1,9 @@
-#include "fit/hindsight/normal_equations.hpp"
+#include "src/oracle/solvers/normal_equations.hpp"
 
 #include <cmath>
 #include <utility>
 
-namespace bregot::command {
+namespace bregot::hindsight {
 namespace {
 
 constexpr double least_pivot = 1e-15;        // Relative to the diagonal.
@@ -101,4 +101,4 @@ Vector NormalEquations::iterate(Values right) {
   return x;
 }
 
-}  // namespace bregot::command
+}  // namespace bregot::hindsight

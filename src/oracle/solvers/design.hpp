@@ -1,31 +1,35 @@
-// The rows of a table on disk, for solvers that pass over them many times.
+// The rows of a table, in memory or on disk, for solvers that pass over them many times.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
 #include <limits>
+#include <memory>
 #include <span>
 #include <vector>
 
-#include "blocks.hpp"
-#include "fit/hindsight/vectors.hpp"
-#include "fit/spool.hpp"
+#include "src/oracle/solvers/store.hpp"
+#include "src/oracle/solvers/vectors.hpp"
 
-namespace bregot::command {
-
-inline constexpr const char* skip_hindsight = "give --best off";
+namespace bregot::hindsight {
 
 /// Each row is `width` numbers and then a target. The work done on them is counted, in
 /// multiplications rather than seconds so that results repeat.
 class Design {
  public:
-  explicit Design(std::size_t width) : width_(width), spool_(skip_hindsight) {}
+  using OpenStore = std::unique_ptr<Store> (*)();
+
+  explicit Design(std::size_t width, OpenStore open = open_memory)
+      : width_(width), open_(open), store_(open()) {}
 
   [[nodiscard]] std::size_t rows() const { return rows_; }
   [[nodiscard]] std::size_t width() const { return width_; }
 
+  /// Another store of the kind that holds the rows.
+  [[nodiscard]] std::unique_ptr<Store> open_store() const { return open_(); }
+
   void append(Values rows) {
-    spool_.write(rows_ * (width_ + 1), rows);
+    store_->write(rows_ * (width_ + 1), rows);
     rows_ += rows.size() / (width_ + 1);
   }
 
@@ -33,9 +37,9 @@ class Design {
   template <class Visit>
   void pass(const Visit& visit) {
     const std::size_t stride = width_ + 1;
-    for (std::size_t first = 0; first < rows_; first += rounds_in_block(stride)) {
-      block_.resize(std::min(rounds_in_block(stride), rows_ - first) * stride);
-      spool_.read(first * stride, std::span(block_));
+    for (std::size_t first = 0; first < rows_; first += rows_in_block(stride)) {
+      block_.resize(std::min(rows_in_block(stride), rows_ - first) * stride);
+      store_->read(first * stride, std::span(block_));
       for (Values rest = block_; !rest.empty(); rest = rest.subspan(stride)) {
         visit(rest.first(width_), rest[width_]);
       }
@@ -47,11 +51,11 @@ class Design {
   /// `change(features, target, new_features)` returns the new target.
   template <class Change>
   void rewrite(std::size_t width, const Change& change) {
-    Vector changed(rounds_in_block(width + 1) * (width + 1));
+    Vector changed(rows_in_block(width + 1) * (width + 1));
     std::size_t filled = 0;
     std::size_t written = 0;
     const auto flush = [&] {
-      spool_.write(written, std::span(changed).first(filled));
+      store_->write(written, std::span(changed).first(filled));
       written += filled;
       filled = 0;
     };
@@ -71,20 +75,26 @@ class Design {
  private:
   static constexpr double pass_cost = 5;  // For each number: fetching it, and a product or two.
 
+  /// Enough to pay for a call into the system, and few enough to stay in the cache.
+  static std::size_t rows_in_block(std::size_t stride) {
+    return std::clamp<std::size_t>((std::size_t{1} << 17U) / stride, 1, 4096);
+  }
+
   std::size_t width_;
   std::size_t rows_ = 0;
-  Spool spool_;
+  OpenStore open_;
+  std::unique_ptr<Store> store_;
   Vector block_;
   double work_left_ = std::numeric_limits<double>::infinity();
 };
 
-/// What a solver keeps about each row of a design, on disk too.
+/// What a solver keeps about each row of a design, stored as the rows are.
 template <class State>
 class RowStates {
  public:
   /// Each state starts as `start(features, target)`.
   template <class Start>
-  RowStates(Design& design, const Start& start) : design_(&design), spool_(skip_hindsight) {
+  RowStates(Design& design, const Start& start) : design_(&design), store_(design.open_store()) {
     walk<false, true>(
         [&](Values features, double target, State& state) { state = start(features, target); });
   }
@@ -108,10 +118,10 @@ class RowStates {
       const std::size_t place = row % block_rows;
       if (place == 0) {
         block_.resize(std::min(block_rows, design_->rows() - row));
-        if (Load) spool_.read(row, std::span(block_));
+        if (Load) store_->read(row, std::span(block_));
       }
       visit(features, target, block_[place]);
-      if (Store && place + 1 == block_.size()) spool_.write(row - place, std::span(block_));
+      if (Store && place + 1 == block_.size()) store_->write(row - place, std::span(block_));
       ++row;
     });
   }
@@ -119,8 +129,8 @@ class RowStates {
   static constexpr std::size_t block_rows = 2048;
 
   Design* design_;
-  Spool spool_;
+  std::unique_ptr<Store> store_;
   std::vector<State> block_;
 };
 
-}  // namespace bregot::command
+}  // namespace bregot::hindsight

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-namespace bregot::command {
+namespace bregot::hindsight {
 
 using Vector = std::vector<double>;
 using Values = std::span<const double>;
@@ -54,4 +54,4 @@ class Panel {
   std::size_t rows_ = 0;
 };
 
-}  // namespace bregot::command
+}  // namespace bregot::hindsight

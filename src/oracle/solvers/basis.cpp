@@ -1,23 +1,16 @@
-#include "fit/hindsight/basis.hpp"
+#include "src/oracle/solvers/basis.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
-namespace bregot::command {
+namespace bregot::hindsight {
 namespace {
 
 // Some hundred roundings, since spreadsheets save only 15 digits.
 constexpr double least_independence = 1e-13;
 
-/// A column of the design, as known from the triangle R of its QR decomposition.
-struct Column {
-  std::size_t index = 0;
-  double share = 1;    // The factor under which its rounding is that of numbers of size 1.
-  Vector rest;         // Its column of R, less its parts along the basis so far.
-  Vector coordinates;  // The sizes of those parts.
-  double length = 0;   // Of `rest`.
-};
+using Column = Basis::Column;
 
 /// Folds the panel's rows into R by Householder reflections, and empties it.
 void absorb(Panel& panel, std::vector<Column>& columns) {
@@ -79,8 +72,18 @@ std::vector<Column> independent(std::vector<Column> columns) {
 
 }  // namespace
 
-void orthogonalise(Design& design, std::span<const Scale> scales) {
-  const std::vector<Column> basis = independent(triangle(design, scales));
+Vector Basis::restore(Vector model) const {
+  Vector old(old_width);
+  for (std::size_t k = columns.size(); k-- > 0;) {
+    const double part = model[k] / columns[k].length;
+    old[columns[k].index] = part * columns[k].share;
+    add_multiple(model, -part, columns[k].coordinates);
+  }
+  return old;
+}
+
+Basis orthogonalise(Design& design, std::span<const Scale> scales) {
+  std::vector<Column> basis = independent(triangle(design, scales));
   design.spend(1.5 * static_cast<double>(design.rows() * design.width() * design.width()));
   design.rewrite(basis.size(), [&](Values features, double target, std::span<double> changed) {
     for (std::size_t k = 0; k < basis.size(); ++k) {
@@ -90,6 +93,7 @@ void orthogonalise(Design& design, std::span<const Scale> scales) {
     }
     return target;
   });
+  return {scales.size(), std::move(basis)};
 }
 
-}  // namespace bregot::command
+}  // namespace bregot::hindsight

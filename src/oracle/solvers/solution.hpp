@@ -1,0 +1,22 @@
+#pragma once
+
+#include "src/oracle/solvers/vectors.hpp"
+
+namespace bregot::hindsight {
+
+/// The model with the least total loss that a search met.
+struct Solution {
+  Vector model;
+  double loss = 0;
+  double gap = 0;          ///< How far above the least loss `loss` may be.
+  bool converged = false;  ///< Otherwise `loss` is only an upper bound.
+  bool cut_short = false;  ///< By the limit on the work.
+
+  void rescale(double model_factor, double loss_factor) {
+    for (double& entry : model) entry *= model_factor;
+    loss *= loss_factor;
+    gap *= loss_factor;
+  }
+};
+
+}  // namespace bregot::hindsight
