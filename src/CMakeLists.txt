@@ -1,6 +1,7 @@
 find_package(fmt 9 REQUIRED)
 find_package(hwy 1.0 REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(ZLIB REQUIRED)
 
 # What the library's own code and the CUDA module's need.
 add_library(bregot_internal INTERFACE)
@@ -28,6 +29,8 @@ target_sources(bregot PRIVATE cpu/blas.cpp cpu/learner_runner.cpp cpu/learners.c
 target_sources(bregot PRIVATE cpu/variational.cpp variational/gaussian.cpp variational/linear.cpp
   variational/model.cpp variational/quadrature.cpp variational/recipe.cpp variational/state.cpp)
 target_sources(bregot PRIVATE cpu/panel.cpp panel/panel.cpp panel/recipes.cpp panel/ridge.cpp)
+target_sources(bregot PRIVATE checkpoint/aggregator_fields.cpp checkpoint/file.cpp
+  checkpoint/format.cpp checkpoint/setting_fields.cpp checkpoint/variational_fields.cpp)
 add_library(bregot::bregot ALIAS bregot)
 bregot_compile_per_job(bregot cpu/kernels.cpp bregot_simd Rounds Normalise)
 target_sources(bregot PRIVATE bregman/newton.cpp bregman/objective.cpp bregman/step.cpp
@@ -38,7 +41,7 @@ target_compile_definitions(bregot PRIVATE BREGOT_CUDA_MODULE="libbregot_cuda.so"
 target_include_directories(bregot PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(bregot PRIVATE $<BUILD_INTERFACE:bregot_simd> fmt::fmt OpenMP::OpenMP_CXX
-                      ${CMAKE_DL_LIBS})
+                      ZLIB::ZLIB ${CMAKE_DL_LIBS})
 target_link_options(bregot PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(bregot PROPERTIES VERSION ${PROJECT_VERSION}
                       SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}

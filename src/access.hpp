@@ -32,6 +32,9 @@ struct Access {
   static LossKind kind(const Loss& loss) { return static_cast<LossKind>(loss.kind_); }
   static double level(const Loss& loss) { return loss.level_; }
 
+  static Steps steps(std::uint8_t schedule, double rate, double delay) {
+    return {schedule, rate, delay};
+  }
   static auto parts(const Steps& steps) {
     return std::tuple(steps.schedule_, steps.rate_, steps.delay_, steps.damped_);
   }

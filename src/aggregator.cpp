@@ -1,6 +1,8 @@
 #include "bregot/aggregator.hpp"
 
 #include "src/access.hpp"
+#include "src/checkpoint/aggregator_fields.hpp"
+#include "src/checkpoint/setting_fields.hpp"
 #include "src/ledger.hpp"
 #include "src/rule_state.hpp"
 #include "src/staging.hpp"
@@ -13,11 +15,17 @@ template <Precision Real>
 struct Aggregator<Real>::State {
   using Job = RoundsJob<Real>;
 
-  State(const Context& context, Index learners, const Settings& settings,
+  State(const Context& context, Index learners, const Request& asked, Settings resolved)
+      : State(context, learners, asked, std::move(resolved), asked.options) {}
+
+  State(const Context& context, Index learners, Request asked, Settings resolved,
         const AggregatorOptions& options)
-      : backend(Access::backend(context)),
+      : request(std::move(asked)),
+        settings(std::move(resolved)),
+        backend(Access::backend(context)),
         ledger(*backend, options.batch, options.on_bad_data, false),
-        rule(*backend, learners, settings, options, ledger.log()),
+        rule(
+            std::make_unique<RuleState<Real>>(*backend, learners, settings, options, ledger.log())),
         // Values, wakefulness and traced weights; two inputs, two traced numbers, a draw and a
         // length.
         staging(*backend, options.batch * (3 * learners + 8) * Index{sizeof(Real)}),
@@ -28,7 +36,7 @@ struct Aggregator<Real>::State {
   /// A value for each learner, in one round or in each round of a replay.
   [[nodiscard]] Operand<const Real> by_learner(const View<const Real>& view, Index rounds,
                                                bool replay, std::string_view name) const {
-    const Triple sizes{rounds, rule.model().problems, rule.model().learners};
+    const Triple sizes{rounds, rule->model().problems, rule->model().learners};
     if (!replay) {
       return {*backend, view, {{learner_axis}, {problem_axis, learner_axis}}, sizes, name};
     }
@@ -43,13 +51,13 @@ struct Aggregator<Real>::State {
   void play(Job& job, const View<const Real>& values, const View<const Real>& awake) {
     job.rounds = 1;
     staging.in_tiles(
-        round_axis, 1, [&](Index) { rule.run(job); },
+        round_axis, 1, [&](Index) { rule->run(job); },
         Binding{by_learner(values, 1, false, "forecasts"), job.values},
         Binding{by_learner(awake, 1, false, "awake"), job.awake});
   }
 
   void learn(const Feedback<Real>& feedback, const Trace<Real>& trace, bool replay) {
-    Job job = rule.model();
+    Job job = rule->model();
     job.learn = true;
     const bool drawn = feedback.drawn.given();
     require(!drawn || job.bandit, "drawn: only an aggregator with the option bandit takes it");
@@ -82,7 +90,7 @@ struct Aggregator<Real>::State {
         round_axis, rounds,
         [&](Index count) {
           job.rounds = count;
-          rule.run(job);
+          rule->run(job);
           job.first_round += count;
         },
         values, Binding{seen, job.drawn},
@@ -99,22 +107,33 @@ struct Aggregator<Real>::State {
 
   /// Reports bad data, once `problem` is known to be in the batch.
   void check(Index problem) {
-    require(problem >= 0 && problem < rule.model().problems,
-            "there is no problem {} in a batch of {}", problem, rule.model().problems);
+    require(problem >= 0 && problem < rule->model().problems,
+            "there is no problem {} in a batch of {}", problem, rule->model().problems);
     ledger.check();
   }
 
   /// Checks afterwards too, since an account can take a solve of its own.
   std::vector<Account> accounts(Index first, Index problems) {
     check(first);
-    std::vector<Account> found = rule.accounts(first, problems);
+    std::vector<Account> found = rule->accounts(first, problems);
     ledger.check();
     return found;
   }
 
+  void load(RuleState<Real>& into, const Checkpoint& checkpoint) const {
+    Keeper keeper(*backend, CheckpointAccess::fields(checkpoint), checkpoint.batch(),
+                  request.options.batch);
+    into.keep(keeper);
+    keeper.commit();
+  }
+
+  static constexpr bool single = std::is_same_v<Real, float>;
+
+  Request request;
+  Settings settings;  // Its `own` is gone once the constructor returns.
   std::shared_ptr<Backend> backend;
   Ledger ledger;
-  RuleState<Real> rule;
+  std::unique_ptr<RuleState<Real>> rule;
   Staging staging;
   Buffer<Real> played;
   Buffer<Real> forecasts;
@@ -129,8 +148,21 @@ Aggregator<Real>::Aggregator(const Context& context, Index learners, const Rule&
 template <Precision Real>
 Aggregator<Real>::Aggregator(const Context& context, Index learners, const Rule& rule,
                              const AggregatorOptions& options, const OwnMaths* own)
-    : state_(std::make_unique<State>(context, learners, resolve<Real>(learners, rule, options, own),
-                                     options)) {}
+    : state_(std::make_unique<State>(context, learners, Request{rule, options, own != nullptr},
+                                     resolve<Real>(learners, rule, options, own))) {}
+
+template <Precision Real>
+Aggregator<Real>::Aggregator(const Context& context, const Checkpoint& checkpoint) {
+  const Fields& stored =
+      CheckpointAccess::open(checkpoint, Checkpoint::Kind::aggregator, State::single);
+  const Request request = stored_request(checkpoint);
+  require(!request.own,
+          "the checkpoint was made with a program's own generator or loss; make an aggregator with "
+          "those, and restore it");
+  state_ = std::make_unique<State>(context, checkpoint.size(), request,
+                                   resolve_stored<Real>(checkpoint.size(), request, stored));
+  state_->load(*state_->rule, checkpoint);
+}
 
 template <Precision Real>
 Aggregator<Real>::Aggregator(Aggregator&&) noexcept = default;
@@ -141,19 +173,19 @@ Aggregator<Real>::~Aggregator() = default;
 
 template <Precision Real>
 Index Aggregator<Real>::learners() const noexcept {
-  return state_->rule.model().learners;
+  return state_->rule->model().learners;
 }
 
 template <Precision Real>
 Index Aggregator<Real>::batch() const noexcept {
-  return state_->rule.model().problems;
+  return state_->rule->model().problems;
 }
 
 template <Precision Real>
 Result<Real> Aggregator<Real>::weights(View<const Real> awake) {
   const Layout layout{batch(), learners()};
-  if (!awake.given()) return state_->ledger.result(state_->rule.weights(), layout);
-  auto job = state_->rule.model();
+  if (!awake.given()) return state_->ledger.result(state_->rule->weights(), layout);
+  auto job = state_->rule->model();
   job.traced_weights = {state_->played.data(), 0, learners(), 1};
   state_->play(job, {}, awake);
   return state_->ledger.result(state_->played, layout);
@@ -162,7 +194,7 @@ Result<Real> Aggregator<Real>::weights(View<const Real> awake) {
 template <Precision Real>
 Result<Real> Aggregator<Real>::forecast(View<const Real> forecasts, View<const Real> awake) {
   require(forecasts.given(), "forecasts: they are missing");
-  auto job = state_->rule.model();
+  auto job = state_->rule->model();
   job.traced_forecasts = {state_->forecasts.data(), 0, 1, 1};
   state_->play(job, forecasts, awake);
   return state_->ledger.result(state_->forecasts, {batch()});
@@ -170,7 +202,7 @@ Result<Real> Aggregator<Real>::forecast(View<const Real> forecasts, View<const R
 
 template <Precision Real>
 Result<Index> Aggregator<Real>::draw(View<const Real> awake) {
-  auto job = state_->rule.model();
+  auto job = state_->rule->model();
   job.traced_draws = {state_->draws.data(), 0, 1, 1};
   state_->play(job, {}, awake);
   return state_->ledger.result(state_->draws, {batch()});
@@ -178,8 +210,8 @@ Result<Index> Aggregator<Real>::draw(View<const Real> awake) {
 
 template <Precision Real>
 Result<Real> Aggregator<Real>::averaged_weights() {
-  require(state_->rule.means().size() > 0, "averaged_weights needs the option average");
-  return state_->ledger.result(state_->rule.means(), {batch(), learners()});
+  require(state_->rule->means().size() > 0, "averaged_weights needs the option average");
+  return state_->ledger.result(state_->rule->means(), {batch(), learners()});
 }
 
 template <Precision Real>
@@ -220,7 +252,35 @@ std::vector<Account> Aggregator<Real>::accounts() {
 template <Precision Real>
 std::vector<double> Aggregator<Real>::learner_losses(Index problem) {
   state_->check(problem);
-  return state_->rule.learner_losses(problem, 1);
+  return state_->rule->learner_losses(problem, 1);
+}
+
+template <Precision Real>
+Checkpoint Aggregator<Real>::checkpoint() {
+  check();
+  Fields fields = request_fields(state_->request, state_->settings);
+  Keeper keeper(*state_->backend, fields);
+  state_->rule->keep(keeper);
+  return CheckpointAccess::make(std::move(fields), Checkpoint::Kind::aggregator, State::single,
+                                learners(), batch());
+}
+
+template <Precision Real>
+void Aggregator<Real>::restore(const Checkpoint& checkpoint) {
+  State& state = *state_;
+  const Fields& stored =
+      CheckpointAccess::open(checkpoint, Checkpoint::Kind::aggregator, State::single);
+  const Fields own = request_fields(state.request, state.settings);
+  require_same_settings(checkpoint, own, learners(), batch());
+  if (same_recipe(stored, own)) return state.load(*state.rule, checkpoint);
+
+  // `Auto` was another rule when the checkpoint began, and goes on as that.
+  Settings settings = resolve_stored<Real>(learners(), state.request, stored);
+  auto rule = std::make_unique<RuleState<Real>>(*state.backend, learners(), settings,
+                                                state.request.options, state.ledger.log());
+  state.load(*rule, checkpoint);
+  state.settings = std::move(settings);
+  state.rule = std::move(rule);
 }
 
 template class Aggregator<float>;

@@ -293,6 +293,51 @@ std::vector<Account> RuleState<Real>::accounts(Index first, Index problems) {
   return accounts;
 }
 
+template <class Real>
+void RuleState<Real>::keep(Keeper& keeper) {
+  if (!panel_) keeper.rows("weights", weights_);
+  keeper.rows("sums", sums_);
+  keeper.rows("sum_errors", sum_errors_);
+  keeper.rows("totals", totals_);
+  keeper.rows("total_errors", total_errors_);
+  keeper.rows("means", purses_.means);
+  keeper.rows("mean_errors", purses_.mean_errors);
+  keeper.records(progress_, [](Progress& progress, auto visit) {
+    visit("rounds", progress.rounds);
+    visit("idle", progress.idle);
+    visit("skipped", progress.skipped);
+    visit("mixture_loss", progress.mixture_loss);
+    visit("forecast_loss", progress.forecast_loss);
+    visit("uniform_loss", progress.uniform_loss);
+    visit("gap", progress.gap);
+    visit("rate", progress.rate);
+    visit("radius", progress.radius);
+    visit("variation", progress.variation);
+    visit("range_sum", progress.range_sum);
+    visit("range_max", progress.range_max);
+    visit("magnitude", progress.magnitude);
+    visit("least", progress.least);
+    visit("top", progress.top);
+    visit("ratio", progress.ratio);
+  });
+  keeper.records(purses_.purses, [](Purse& purse, auto visit) {
+    visit("price", purse.price);
+    visit("slack", purse.slack);
+    visit("spend_sum", purse.spend_sum);
+    visit("spend_max", purse.spend_max);
+    visit("drawn_sum", purse.drawn_sum);
+    visit("drawn_max", purse.drawn_max);
+    visit("drawn_loss", purse.drawn_loss);
+    visit("drowsy", purse.drowsy);
+  });
+  if (quantiles_) keeper.rows("quantile_losses", quantiles_->losses());
+  if (transport_) keeper.within("transport", [&] { transport_->keep(keeper); });
+  if (panel_) {
+    keeper.within("panel", [&] { panel_->keep(keeper); });
+    stale_ = true;
+  }
+}
+
 template class RuleState<float>;
 template class RuleState<double>;
 

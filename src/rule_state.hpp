@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "src/bounds.hpp"
+#include "src/checkpoint/keeper.hpp"
 #include "src/panel/panel.hpp"
 #include "src/panel/quantiles.hpp"
 #include "src/purses.hpp"
@@ -32,6 +33,7 @@ class RuleState {
   void run(const RoundsJob<Real>& job);
 
   // These wait.
+  void keep(Keeper& keeper);
   [[nodiscard]] std::vector<double> learner_losses(Index first, Index problems) const;
   [[nodiscard]] std::vector<Account> accounts(Index first, Index problems);
 

@@ -91,22 +91,22 @@ Settings settings_of(const FixedShare& rule, const Occasion& occasion) {
   return fixed_share_panel(rule, occasion.gradient);
 }
 Settings settings_of(const Boa& rule, const Occasion& occasion) {
-  return lone_member(Method::boa, rule.forget, occasion.gradient);
+  return lone_member(Scheme::boa, rule.forget, occasion.gradient);
 }
 Settings settings_of(const MlPoly& rule, const Occasion& occasion) {
-  return lone_member(Method::ml_poly, rule.forget, occasion.gradient);
+  return lone_member(Scheme::ml_poly, rule.forget, occasion.gradient);
 }
 Settings settings_of(const MlProd& rule, const Occasion& occasion) {
-  return lone_member(Method::ml_prod, rule.forget, occasion.gradient);
+  return lone_member(Scheme::ml_prod, rule.forget, occasion.gradient);
 }
 Settings settings_of(const MlEwa& rule, const Occasion& occasion) {
-  return lone_member(Method::ml_ewa, rule.forget, occasion.gradient);
+  return lone_member(Scheme::ml_ewa, rule.forget, occasion.gradient);
 }
 Settings settings_of(const Ogd& rule, const Occasion& occasion) {
-  return lone_member(Method::ogd, rule.forget, occasion.gradient);
+  return lone_member(Scheme::ogd, rule.forget, occasion.gradient);
 }
 Settings settings_of(const Uniform& /*rule*/, const Occasion& /*occasion*/) {
-  return lone_member(Method::uniform, 0, false);
+  return lone_member(Scheme::uniform, 0, false);
 }
 
 Settings settings_of(const Ridge& rule, const Occasion& occasion) {

@@ -16,6 +16,8 @@
 
 namespace bregot {
 
+class Checkpoint;
+
 namespace detail {
 struct Extender;
 struct OwnMaths;
@@ -89,6 +91,8 @@ class BREGOT_API Aggregator {
   /// Validates and allocates, once.
   Aggregator(const Context& context, Index learners, const Rule& rule = {},
              const AggregatorOptions& options = {});
+  /// Goes on from a checkpoint, with its rule and options.
+  Aggregator(const Context& context, const Checkpoint& checkpoint);
   Aggregator(Aggregator&&) noexcept;
   Aggregator& operator=(Aggregator&&) noexcept;
   Aggregator(const Aggregator&) = delete;
@@ -140,6 +144,14 @@ class BREGOT_API Aggregator {
   [[nodiscard]] std::vector<Account> accounts();
   /// Each learner's total loss, charged as `Account::best_learner` describes.
   [[nodiscard]] std::vector<double> learner_losses(Index problem = 0);
+
+  /// Calls `check`, and copies the settings and the state. On the same back end, going on from it
+  /// gives the same bits as going on here.
+  [[nodiscard]] Checkpoint checkpoint();
+  /// Goes on from a checkpoint of an aggregator with the same rule and options; the error names any
+  /// that differs, and then nothing changes. A checkpoint of a smaller batch fills the first
+  /// problems.
+  void restore(const Checkpoint& checkpoint);
 
  private:
   friend detail::Extender;

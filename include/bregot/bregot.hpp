@@ -5,6 +5,7 @@
 #include "bregot/aggregator.hpp"
 #include "bregot/array.hpp"
 #include "bregot/bregman_step.hpp"
+#include "bregot/checkpoint.hpp"
 #include "bregot/context.hpp"
 #include "bregot/cost.hpp"
 #include "bregot/divergence.hpp"

@@ -13,6 +13,8 @@
 
 namespace bregot {
 
+class Checkpoint;
+
 /// A Gaussian over the parameters. A linear model's is in the units of its features and target.
 struct Gaussian {
   std::vector<double> mean{};
@@ -56,6 +58,14 @@ class BREGOT_API Variational {
   [[nodiscard]] Gaussian posterior(Index problem = 0);
   [[nodiscard]] VariationalAccount account(Index problem = 0);
   [[nodiscard]] std::vector<VariationalAccount> accounts();
+
+  /// Calls `check`, and copies the settings and the state. On the same back end, going on from it
+  /// gives the same bits as going on here.
+  [[nodiscard]] Checkpoint checkpoint();
+  /// Goes on from a checkpoint of a learner with the same rules and options; the error names any
+  /// that differs, and then nothing changes. A checkpoint of a smaller batch fills the first
+  /// problems.
+  void restore(const Checkpoint& checkpoint);
 
  protected:
   struct State;
@@ -131,6 +141,8 @@ class BREGOT_API VariationalLinear : public Variational<Real> {
   /// Validates and allocates, once.
   VariationalLinear(const Context& context, Index features, const VariationalRule& rule = {},
                     const VariationalLinearOptions& options = {});
+  /// Goes on from a checkpoint, with its rules and options.
+  VariationalLinear(const Context& context, const Checkpoint& checkpoint);
   /// With a rule for each problem.
   static VariationalLinear batched(const Context& context, Index features,
                                    const std::vector<VariationalRule>& rules,
@@ -175,6 +187,8 @@ class BREGOT_API VariationalModel : public Variational<Real> {
   /// Validates and allocates, once.
   VariationalModel(const Context& context, Index parameters, const VariationalRule& rule = {},
                    const VariationalModelOptions& options = {});
+  /// Goes on from a checkpoint, with its rules and options.
+  VariationalModel(const Context& context, const Checkpoint& checkpoint);
   /// With a rule for each problem.
   static VariationalModel batched(const Context& context, Index parameters,
                                   const std::vector<VariationalRule>& rules,

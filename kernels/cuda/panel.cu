@@ -1,4 +1,4 @@
-// The kernels of panels. Methods, losses and options are run-time branches.
+// The kernels of panels. Schemes, losses and options are run-time branches.
 
 #include "kernels/cuda/panel_launch.hpp"
 #include "kernels/cuda/teams.cuh"

@@ -7,7 +7,7 @@
 namespace bregot::detail {
 
 /// Those from `exponential` on find their weights as exponentials.
-enum class Method : std::uint8_t {
+enum class Scheme : std::uint8_t {
   uniform,
   ml_poly,
   fixed_share,
@@ -18,9 +18,9 @@ enum class Method : std::uint8_t {
   ml_prod
 };
 
-/// Checkpoints store these, so a method's meaning is fixed.
+/// Checkpoints store these, so a scheme's meaning is fixed.
 struct Member {
-  Method method = Method::uniform;
+  Scheme scheme = Scheme::uniform;
   bool gradient = false;
   double forget = 0;
   double rate = 0;  ///< Over the root of `Record::energy`. 0: the problem's own, which has units.

@@ -221,7 +221,7 @@ class Sitting {
     if (job_.offers) return;
     for (int member = 0; member < job_.size; ++member) {
       Books<Team> books = books_of(member);
-      if (books.member.method == Method::uniform) continue;
+      if (books.member.scheme == Scheme::uniform) continue;
       const Real forecast = keeps_minutes() ? team_.read(minute(Job::own_minute)[member]) : mixture;
       teach<true>(team_, field_, books, job_.geometry,
                   find_regrets(team_, field_, verdict, books.member.gradient, forecast));

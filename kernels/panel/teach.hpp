@@ -67,36 +67,36 @@ BREGOT_HOT Conversion<Real> convert(Record& record, const Member& member, double
   const double past = old == record.peak ? 1 : old * inverse;
   const double now = clamp(size * inverse, 0.0, 1.0);
   const double kept = keep * past;
-  record.energy = member.method == Method::ogd ? keep * record.energy + 1
+  record.energy = member.scheme == Scheme::ogd ? keep * record.energy + 1
                                                : kept * kept * record.energy + now * now;
   const double reach = widest > 0 ? 1 / static_cast<double>(widest) : 0;
   return {static_cast<Real>(past), static_cast<Real>(clamp(slope * inverse, -reach, reach)),
           static_cast<Real>(member.forget)};
 }
 
-/// For the methods that keep sums of r and r².
+/// For the schemes that keep sums of r and r².
 template <class Team, class Real>
 BREGOT_FN void add_regrets(Team& team, const Field<Team> field, const Books<Team>& books,
                            const Conversion<Real> to) {
   using P = Pack<Real>;
-  const Method method = books.member.method;
+  const Scheme scheme = books.member.scheme;
   const auto regret = books.regret;
   const auto variance = books.variance;
   const auto extent = books.extent;
   const Real kept = (1 - to.forget) * to.past;
   const bool spares_sleepers = field.sleepers && to.forget > 0;
-  if (!spares_sleepers && method == Method::exponential) {
+  if (!spares_sleepers && scheme == Scheme::exponential) {
     return team.each(
         [=](auto at) { at.set(regret, fma(at(regret), kept, at(field.signal) * to.signal)); });
   }
-  if (!spares_sleepers && (method == Method::ml_poly || method == Method::ml_ewa)) {
+  if (!spares_sleepers && (scheme == Scheme::ml_poly || scheme == Scheme::ml_ewa)) {
     return team.each([=](auto at) {
       const P r = at(field.signal) * to.signal;
       at.set(regret, fma(at(regret), kept, r));
       at.set(variance, fma(at(variance), kept * kept, r * r));
     });
   }
-  const Real one = method == Method::ml_prod ? books.one() : 0;
+  const Real one = scheme == Scheme::ml_prod ? books.one() : 0;
   team.each([=](auto at) {
     // A sleeper forgets nothing, so its record can outgrow a unit that shrinks.
     constexpr Real most = 0x1p40;
@@ -106,9 +106,9 @@ BREGOT_FN void add_regrets(Team& team, const Field<Team> field, const Books<Team
     const P before = at(variance);
     const P after = min(fma(before * fade, fade, r * r), most * most);
     P sum = fma(at(regret), fade, r);
-    if (method == Method::boa) {
+    if (scheme == Scheme::boa) {
       sum = sum - r * r * boa_rate(after);
-    } else if (method == Method::ml_prod) {
+    } else if (scheme == Scheme::ml_prod) {
       const P old_rate =
           prod_rate(at(extent) * to.past, before * to.past * to.past, one, field.log_size);
       at.set(extent, min(max(at(extent) * fade, abs(r)), most));
@@ -177,12 +177,12 @@ BREGOT_FN void descend(Team& team, const Field<Team> field, const Books<Team>& b
 template <bool Projects, class Team, class Real>
 BREGOT_FN void teach(Team& team, const Field<Team> field, Books<Team>& books,
                      const Geometry<Real>& geometry, const Regrets<Real> regrets) {
-  const Method method = books.member.method;
+  const Scheme scheme = books.member.scheme;
   const bool moved = books.record.peak > 0;
   const Real widest = regrets.widest() < smallest<Real> ? 0 : regrets.widest();
   if (!is_finite(widest)) return;
   if constexpr (Projects) {
-    if (method == Method::ogd) {
+    if (scheme == Scheme::ogd) {
       const double norm = gradient_norm(team, field, regrets);
       // A regret is at most twice the gradient's norm.
       const auto to = convert(books.record, books.member, norm, regrets.slope, widest / 4);
@@ -192,7 +192,7 @@ BREGOT_FN void teach(Team& team, const Field<Team> field, Books<Team>& books,
   }
   const auto to =
       convert(books.record, books.member, std::fabs(regrets.slope) * widest, regrets.slope, widest);
-  if (method == Method::fixed_share) {
+  if (scheme == Scheme::fixed_share) {
     share_out(team, field, books, moved, to.signal, to.signal < 0 ? regrets.low : regrets.high);
   } else {
     add_regrets(team, field, books, to);

@@ -18,35 +18,35 @@ BREGOT_FN Real admit_newcomers(Team& team, const Field<Team> field, const Books<
   })[0];
 }
 
-/// For the methods whose weights are π f exp(s), measured from the top score among the awake.
+/// For the schemes whose weights are π f exp(s), measured from the top score among the awake.
 template <class Team, class Real = typename Team::Real>
 BREGOT_FN Real weigh_scores(Team& team, const Field<Team> field, const Books<Team>& books) {
   using P = Pack<Real>;
-  const Method method = books.member.method;
+  const Scheme scheme = books.member.scheme;
   const auto regret = books.regret;
   const auto variance = books.variance;
   const auto extent = books.extent;
-  const Real one = method == Method::ml_prod ? books.one() : 0;
+  const Real one = scheme == Scheme::ml_prod ? books.one() : 0;
   const auto [top, newcomers] = reduce_field<0>(team, field, [=](auto at, const Field<Team>& f) {
     P factor = f.prior_of(at);
     P score = at(regret);
     P newcomer = 0;
-    if (method == Method::boa) {
+    if (scheme == Scheme::boa) {
       const P rate = boa_rate(at(variance));
       newcomer = select(at(variance) > 0, 0, factor);
       factor = select(at(variance) > 0, factor * rate, 0);
       score = score * rate;
-    } else if (method == Method::ml_ewa) {
+    } else if (scheme == Scheme::ml_ewa) {
       score = select(at(variance) > 0,
                      score * sqrt(f.log_size / max(at(variance), 64 * smallest<Real>)), 0);
-    } else if (method == Method::ml_prod) {
+    } else if (scheme == Scheme::ml_prod) {
       factor = factor * prod_rate(at(extent), at(variance), one, f.log_size);
     }
     at.set(f.weight, factor);
     at.set(f.spare, score);
     return std::array{select(f.awake(at, factor) > 0, score, -largest<Real> / 4), newcomer};
   });
-  const Real speed = method == Method::exponential ? books.rate() : 1;
+  const Real speed = scheme == Scheme::exponential ? books.rate() : 1;
   const Real mass = reduce_field<1>(team, field, [=, top = top](auto at, const Field<Team>& f) {
     const P weight = at(f.weight) * exp(min(at(f.spare) - top, 0) * speed);
     at.set(f.weight, weight);
@@ -59,11 +59,11 @@ BREGOT_FN Real weigh_scores(Team& team, const Field<Team> field, const Books<Tea
 template <class Team, class Real = typename Team::Real>
 BREGOT_FN Real weigh(Team& team, const Field<Team> field, const Books<Team>& books) {
   using P = Pack<Real>;
-  const Method method = books.member.method;
-  if (method >= Method::exponential) return weigh_scores(team, field, books);
+  const Scheme scheme = books.member.scheme;
+  if (scheme >= Scheme::exponential) return weigh_scores(team, field, books);
   const auto regret = books.regret;
   const auto variance = books.variance;
-  if (method == Method::ml_poly) {
+  if (scheme == Scheme::ml_poly) {
     return reduce_field<1>(team, field, [=](auto at, const Field<Team>& f) {
       // A regret that is positive only by rounding would take all the weight.
       P weight = max(at(regret) - 32 * epsilon<Real>, 0) / (1 + at(variance));
@@ -72,7 +72,7 @@ BREGOT_FN Real weigh(Team& team, const Field<Team> field, const Books<Team>& boo
       return std::array{f.awake(at, weight)};
     })[0];
   }
-  const bool moved = method != Method::uniform && books.record.peak > 0;
+  const bool moved = scheme != Scheme::uniform && books.record.peak > 0;
   return reduce_field<1>(team, field, [=](auto at, const Field<Team>& f) {
     const P weight = moved ? at(regret) : f.prior_of(at);
     at.set(f.weight, weight);

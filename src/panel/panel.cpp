@@ -11,7 +11,7 @@
 namespace bregot::detail {
 namespace {
 
-/// The same on every back end, so that a state can move between them.
+/// Whole packs on every back end.
 constexpr Index padded(Index size) { return (size + 7) / 8 * 8; }
 
 template <class T>
@@ -58,7 +58,7 @@ Panel<Real>::Panel(Backend& backend, const PanelSettings& settings,
   if (settings.ridge || !settings.groups.empty()) {
     seat_groups(backend, settings, options);
   } else {
-    const bool three = std::ranges::count(settings.members, Method::ml_prod, &Member::method) > 0;
+    const bool three = std::ranges::count(settings.members, Scheme::ml_prod, &Member::scheme) > 0;
     job.books = three ? 3 : 2;
   }
   const Index slots = job.timetable.lags() ? job.timetable.slots() : 0;
@@ -190,6 +190,22 @@ void Panel<Real>::run(const RoundsJob<Real>& call) {
     collect_offers(part);
     sit(part);
   });
+}
+
+template <class Real>
+void Panel<Real>::keep(Keeper& keeper) {
+  keeper.rows("member_books", member_books_, model_.learners, model_.pitch);
+  keeper.rows("member_ring", member_ring_, model_.learners, model_.pitch);
+  keeper.rows("chair_books", chair_books_, model_.size, model_.chair_pitch);
+  keeper.rows("chair_ring", chair_ring_, model_.size, model_.chair_pitch);
+  keeper.records(records_, [](Record& record, auto visit) {
+    visit("peak", record.peak);
+    visit("energy", record.energy);
+  });
+  if (ridge_) keeper.rows("ridge", ridge_->state());
+  for (std::size_t k = 0; k < groups_.size(); ++k) {
+    keeper.within(fmt::format("group{}", k), [&] { groups_[k]->keep(keeper); });
+  }
 }
 
 template class Panel<float>;

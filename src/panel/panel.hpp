@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "src/checkpoint/keeper.hpp"
 #include "src/ledger.hpp"
 #include "src/panel/ridge.hpp"
 
@@ -23,6 +24,7 @@ class Panel {
   ~Panel();
 
   void run(const RoundsJob<Real>& call);
+  void keep(Keeper& keeper);
 
  private:
   void seat(Backend& backend, const PanelSettings& settings, const AggregatorOptions& options);

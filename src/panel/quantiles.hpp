@@ -56,7 +56,7 @@ class Quantiles {
     }
   }
 
-  [[nodiscard]] Buffer<double>& losses() { return losses_; }
+  [[nodiscard]] const Buffer<double>& losses() const { return losses_; }
 
  private:
   [[nodiscard]] PanelJob<Real> sorting(const RoundsJob<Real>& rounds) const {

@@ -11,10 +11,10 @@ namespace {
 /// How fast the members with a rate forget the size of the regrets, which that rate is over.
 constexpr double scale_forget = 0.01;
 
-Settings seating(std::vector<Member> members, Method chair = Method::boa) {
+Settings seating(std::vector<Member> members, Scheme chair = Scheme::boa) {
   Settings settings;
   settings.panel =
-      PanelSettings{.members = std::move(members), .chair = {.method = chair, .gradient = true}};
+      PanelSettings{.members = std::move(members), .chair = {.scheme = chair, .gradient = true}};
   return settings;
 }
 
@@ -31,10 +31,10 @@ std::vector<double> geometric(double first, double factor, int count) {
 
 }  // namespace
 
-Settings lone_member(Method method, double forget, bool gradient) {
+Settings lone_member(Scheme scheme, double forget, bool gradient) {
   require_forget(forget);
-  Settings settings = seating({{.method = method, .gradient = gradient, .forget = forget}});
-  if (method == Method::ogd) {
+  Settings settings = seating({{.scheme = scheme, .gradient = gradient, .forget = forget}});
+  if (scheme == Scheme::ogd) {
     settings.divergence = euclidean();
     settings.panel->confined = false;
   }
@@ -53,7 +53,7 @@ Settings fixed_share_panel(const FixedShare& rule, bool gradient) {
   std::vector<Member> members;
   for (const double share : rule.share ? std::vector{*rule.share} : geometric(1e-4, 10, 4)) {
     for (const double rate : rule.rate.automatic() ? rates : std::vector{0.0}) {
-      members.push_back({.method = shares ? Method::fixed_share : Method::exponential,
+      members.push_back({.scheme = shares ? Scheme::fixed_share : Scheme::exponential,
                          .gradient = gradient,
                          .forget = shares ? scale_forget : rule.forget,
                          .rate = rate,
@@ -73,7 +73,7 @@ Settings ridge_panel(const Ridge& rule) {
   const std::vector<double> penalties =
       rule.penalty ? std::vector{*rule.penalty} : geometric(0.1, 10, 10);
   // Unlike `boa`, this chair gives no weight at all to a member that is wild.
-  Settings settings = seating(std::vector<Member>(penalties.size()), Method::ml_poly);
+  Settings settings = seating(std::vector<Member>(penalties.size()), Scheme::ml_poly);
   settings.panel->ridge = RidgeSettings{penalties, !rule.penalty, rule.forget};
   settings.panel->confined = false;
   return settings;
@@ -84,16 +84,16 @@ Settings automatic_panel(std::optional<bool> gradient) {
   for (const bool trick : {true, false}) {
     if (gradient == !trick) continue;
     // The rules that never forget are the safest, so the chair starts out trusting them most.
-    for (const Method method : {Method::ml_poly, Method::boa, Method::ml_ewa}) {
-      members.push_back({.method = method, .gradient = trick, .prior = trick ? 3.0 : 1.0});
+    for (const Scheme scheme : {Scheme::ml_poly, Scheme::boa, Scheme::ml_ewa}) {
+      members.push_back({.scheme = scheme, .gradient = trick, .prior = trick ? 3.0 : 1.0});
     }
-    members.push_back({Method::ml_poly, trick, 0.1});
+    members.push_back({Scheme::ml_poly, trick, 0.1});
     for (const double rate : {1.0, 4.0}) {
-      members.push_back({Method::fixed_share, trick, scale_forget, rate, 0.01});
+      members.push_back({Scheme::fixed_share, trick, scale_forget, rate, 0.01});
     }
     if (trick) continue;
     for (const double forget : {0.01, 0.1, 0.9}) {
-      members.push_back({Method::exponential, false, forget, 16});
+      members.push_back({Scheme::exponential, false, forget, 16});
     }
   }
   return seating(std::move(members));

@@ -19,7 +19,7 @@ class RidgeMembers {
   void run(const RoundsJob<Real>& job, const Table<Real>& offers);
 
   /// For each problem: the penalties' unit, the size of the losses, and each member's block.
-  [[nodiscard]] Buffer<double>& state() { return state_; }
+  [[nodiscard]] const Buffer<double>& state() const { return state_; }
 
  private:
   static constexpr Index scalars = 2;

@@ -36,6 +36,12 @@ struct Grid {
     return data[row * layout.stride(0) + column * layout.stride(1)];
   }
 
+  [[nodiscard]] std::vector<double> values() const {
+    std::vector<double> all(static_cast<std::size_t>(layout.size()));
+    for (Index k = 0; k < layout.size(); ++k) all[k] = (*this)(k / columns(), k % columns());
+    return all;
+  }
+
   const T* data;
   Layout layout;
 };
@@ -134,6 +140,7 @@ Cost on_a_line(std::string name, double slope, double tilt, const View<const dou
   CostModel model;
   model.name = std::move(name);
   model.kind = CostKind::line;
+  model.criteria = to.values();
   model.one_set = model.symmetric = !sources.given();
   model.slope = slope;
   model.tilt = tilt;
@@ -208,6 +215,7 @@ Cost squared_cost(View<const double> criteria, View<const double> sources) {
   CostModel model;
   model.name = "squared";
   model.kind = CostKind::points;
+  model.criteria = to.values();
   model.one_set = model.symmetric = !sources.given();
   model.dimensions = to.columns();
   model.targets.count = to.rows();

@@ -33,7 +33,8 @@ class CostModel {
   Index dimensions = 0;
   double slope = 0;
   double tilt = 0;
-  std::vector<double> entries;  ///< [sources, row pitch]
+  std::vector<double> entries;   ///< [sources, row pitch]
+  std::vector<double> criteria;  ///< The targets', as they were given, for checkpoints.
 
   double least = 0;    ///< No cost is lower.
   double largest = 0;  ///< No finite cost is higher.

@@ -195,6 +195,21 @@ void TransportRule<Real>::amend(Index first, std::span<Account> accounts, FaultL
   }
 }
 
+template <class Real>
+void TransportRule<Real>::keep(Keeper& keeper) const {
+  keeper.rows("columns", state_, prior_.learners(), model_.cost.pitch);
+  keeper.records(courses_, [](Course& course, auto visit) {
+    visit("learned", course.learned);
+    visit("radius", course.radius);
+    visit("potential", course.potential);
+    visit("step_sum", course.step_sum);
+    visit("log_mass", course.log_mass);
+    visit("log_mass_sum", course.log_mass_sum);
+    visit("price", course.price);
+    visit("give", course.give);
+  });
+}
+
 template class TransportRule<float>;
 template class TransportRule<double>;
 

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "src/checkpoint/keeper.hpp"
 #include "src/prior.hpp"
 #include "src/purses.hpp"
 #include "src/settings.hpp"
@@ -31,6 +32,8 @@ class TransportRule {
 
   /// Adds what the rules that take steps report, for the problems from `first`. Waits.
   void amend(Index first, std::span<Account> accounts, FaultLog faults);
+
+  void keep(Keeper& keeper) const;
 
  private:
   void launch(Task task, Table<Real> output);

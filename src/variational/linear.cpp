@@ -1,4 +1,5 @@
 #include "src/access.hpp"
+#include "src/checkpoint/variational_fields.hpp"
 #include "src/variational/quadrature.hpp"
 #include "src/variational/state.hpp"
 
@@ -48,6 +49,7 @@ std::unique_ptr<State> make_state(const Context& context, Index features,
                                             std::ranges::none_of(recipes, moves_all<Real>)};
   auto state =
       std::make_unique<State>(context, job, recipes, options.on_bad_data, options.full_covariance);
+  state->settings = variational_fields(rules, options);
   Backend& backend = *state->backend;
   const Index batch = std::ssize(recipes);
   // Features, a target and three outputs; a sparse row has two offsets.
@@ -164,6 +166,16 @@ VariationalLinear<Real>::VariationalLinear(const Context& context, Index feature
                                            const VariationalRule& rule,
                                            const VariationalLinearOptions& options)
     : VariationalLinear(batched(context, features, {rule}, options)) {}
+
+template <Precision Real>
+VariationalLinear<Real>::VariationalLinear(const Context& context, const Checkpoint& checkpoint)
+    : VariationalLinear([&] {
+        CheckpointAccess::open(checkpoint, Checkpoint::Kind::variational_linear, State::single);
+        return batched(context, checkpoint.size(), stored_rules(checkpoint),
+                       stored_linear_options(checkpoint));
+      }()) {
+  this->restore(checkpoint);
+}
 
 template <Precision Real>
 VariationalLinear<Real>::VariationalLinear(std::unique_ptr<State> state)

@@ -1,3 +1,4 @@
+#include "src/checkpoint/variational_fields.hpp"
 #include "src/variational/state.hpp"
 
 namespace bregot {
@@ -9,6 +10,16 @@ VariationalModel<Real>::VariationalModel(const Context& context, Index parameter
                                          const VariationalRule& rule,
                                          const VariationalModelOptions& options)
     : VariationalModel(batched(context, parameters, {rule}, options)) {}
+
+template <Precision Real>
+VariationalModel<Real>::VariationalModel(const Context& context, const Checkpoint& checkpoint)
+    : VariationalModel([&] {
+        CheckpointAccess::open(checkpoint, Checkpoint::Kind::variational_model, State::single);
+        return batched(context, checkpoint.size(), stored_rules(checkpoint),
+                       stored_model_options(checkpoint));
+      }()) {
+  this->restore(checkpoint);
+}
 
 template <Precision Real>
 VariationalModel<Real>::VariationalModel(std::unique_ptr<State> state)
@@ -40,6 +51,8 @@ VariationalModel<Real> VariationalModel<Real>::batched(const Context& context, I
   const std::vector<Real> origin(options.centre.begin(), options.centre.end());
   state->origin = {*state->backend, std::span(origin)};
   state->model.origin = {state->origin.data(), 0, given == all ? parameters : 0, 1};
+  state->kind = Checkpoint::Kind::variational_model;
+  state->settings = variational_fields(rules, options);
   state->model.rounds = options.samples;
   state->outputs = {*state->backend, options.samples * all};
   if (state->backend->device() != Device::cpu) {

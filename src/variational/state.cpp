@@ -1,6 +1,7 @@
 #include "src/variational/state.hpp"
 
 #include "src/access.hpp"
+#include "src/checkpoint/setting_fields.hpp"
 #include "src/variational/gaussian.hpp"
 #include "src/variational/recipe.hpp"
 
@@ -145,6 +146,52 @@ std::vector<VariationalAccount> Variational<Real>::accounts() {
   for (const Standing<Real>& standing : state_->standings.read())
     found.push_back(account_of(standing));
   return found;
+}
+
+template <Precision Real>
+void Variational<Real>::State::keep(Keeper& keeper) const {
+  keeper.rows("columns", columns, model.coordinates(), model.pitch);
+  keeper.rows("roots", roots, model.coordinates(), model.pitch);
+  keeper.records(standings, [](Standing<Real>& standing, auto visit) {
+    visit("rounds", standing.rounds);
+    visit("skipped", standing.skipped);
+    visit("forecast_loss", standing.forecast_loss);
+    visit("expected_loss", standing.expected_loss);
+    visit("rate", standing.rate);
+    visit("saw_zero", standing.saw_zero);
+    visit("saw_minus", standing.saw_minus);
+    visit("target_centre", standing.target.centre);
+    visit("target_spread", standing.target.spread);
+    visit("target_count", standing.target.count);
+  });
+  // So that automatic steps go on as they began.
+  keeper.within("steps", [&] {
+    keeper.records(recipes, [](Recipe<Real>& recipe, auto visit) {
+      visit("schedule", recipe.schedule);
+      visit("rate", recipe.rate);
+      visit("delay", recipe.delay);
+      visit("damping", recipe.damping);
+    });
+  });
+}
+
+template <Precision Real>
+Checkpoint Variational<Real>::checkpoint() {
+  check();
+  Fields fields = state_->settings;
+  Keeper keeper(*state_->backend, fields);
+  state_->keep(keeper);
+  return CheckpointAccess::make(std::move(fields), state_->kind, State::single, dimension(),
+                                batch());
+}
+
+template <Precision Real>
+void Variational<Real>::restore(const Checkpoint& checkpoint) {
+  const Fields& stored = CheckpointAccess::open(checkpoint, state_->kind, State::single);
+  require_same_settings(checkpoint, state_->settings, dimension(), batch());
+  Keeper keeper(*state_->backend, stored, checkpoint.batch(), batch());
+  state_->keep(keeper);
+  keeper.commit();
 }
 
 template class Variational<float>;

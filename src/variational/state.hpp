@@ -6,6 +6,7 @@
 
 #include "bregot/variational.hpp"
 #include "kernels/variational/job.hpp"
+#include "src/checkpoint/keeper.hpp"
 #include "src/ledger.hpp"
 #include "src/staging.hpp"
 
@@ -35,6 +36,12 @@ struct Variational<Real>::State {
   /// Reports bad data, once `problem` is known to be in the batch.
   void check(Index problem);
 
+  void keep(detail::Keeper& keeper) const;
+
+  static constexpr bool single = std::is_same_v<Real, float>;
+
+  Checkpoint::Kind kind = Checkpoint::Kind::variational_linear;
+  detail::Fields settings;  ///< The rules and options, as a checkpoint has them.
   std::shared_ptr<detail::Backend> backend;
   Job model;
   detail::Ledger ledger;
