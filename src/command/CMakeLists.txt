@@ -38,6 +38,7 @@ add_executable(bregot_command
   oracle/settings.cpp
   table/cells.cpp
   table/encoding.cpp
+  table/npy.cpp
   table/numbers.cpp
   table/records.cpp
   table/sniff.cpp

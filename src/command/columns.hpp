@@ -27,7 +27,8 @@ struct Columns {
 };
 
 /// Tells inputs from dates, labels and indexes by their names and first rows, and notes what it
-/// left out. Each of `ignored` is a name, or names joined by commas.
+/// left out. Each of `ignored`, as of the file's `columns`, is a name, a range FIRST:LAST, or
+/// several joined by commas.
 Columns assign_columns(const Table& table, const std::optional<std::string>& target,
                        std::span<const std::string> ignored, Subject subject);
 

@@ -13,9 +13,9 @@ namespace bregot::command {
 
 /// Appends a cell that a spreadsheet takes as text: an apostrophe disarms a formula.
 inline void append_name(std::string& row, std::string_view name) {
-  const bool quoted = name.find_first_of(",;|\t\"\n") != std::string_view::npos;
+  const bool quoted = name.find_first_of(",;|\t\"\n\r") != std::string_view::npos;
   row += quoted ? ",\"" : ",";
-  if (name.find_first_of("=+-@") == 0) row += '\'';
+  if (name.find_first_of("=+-@\t\n\r") == 0) row += '\'';
   for (const char byte : name) row.append(byte == '"' ? 2 : 1, byte);
   if (quoted) row += '"';
 }

@@ -16,11 +16,29 @@ LearnerRows::LearnerRows(Table& table, std::span<const std::string> learners)
       matches[column] += positions_.count(cells[column]);
     }
   });
+  if (std::ranges::max(matches) == 0) {
+    table.preview([&](Cells cells) {
+      for (std::size_t column = 0; column < cells.size(); ++column) {
+        if (learner_like(cells[column])) ++matches[column];
+      }
+    });
+  }
   // More matches than learners are repeats: numbers that happen to spell a name.
   const auto found = [&](std::size_t count) { return std::min(count, learners.size()); };
   name_column_ =
       static_cast<std::size_t>(std::ranges::max_element(matches, {}, found) - matches.begin());
   named_ = matches[name_column_] > 0;
+}
+
+std::optional<std::size_t> LearnerRows::learner_like(std::string_view name) const {
+  if (folded_.empty()) {
+    for (std::size_t learner = 0; learner < learners_.size(); ++learner) {
+      const auto [place, fresh] = folded_.emplace(fold_case(learners_[learner]), learner);
+      if (!fresh) place->second.reset();
+    }
+  }
+  const auto found = folded_.find(fold_case(name));
+  return found == folded_.end() ? std::nullopt : found->second;
 }
 
 std::vector<std::size_t> LearnerRows::columns() const {
@@ -61,20 +79,26 @@ std::vector<std::size_t> LearnerRows::columns() const {
 
 void LearnerRows::for_each(const std::function<void(std::size_t)>& visit) {
   std::vector<std::size_t> lines(learners_.size());
+  std::vector<bool> exactly(learners_.size());
   std::size_t strangers = 0;
   while (table_->next()) {
-    const auto found = positions_.find(table_->cell(name_column_));
-    if (found == positions_.end()) {
+    const std::string_view name = table_->cell(name_column_);
+    const auto found = positions_.find(name);
+    const bool exact = found != positions_.end();
+    const std::optional<std::size_t> learner = exact ? found->second : learner_like(name);
+    // A row with the very name wins over one in another letter case, whichever comes first.
+    if (!learner || (exactly[*learner] && !exact)) {
       ++strangers;
       continue;
     }
-    std::size_t& line = lines[found->second];
-    if (line > 0) {
-      throw table_->error(name_column_,
-                          fmt::format("{} is on line {} too", quote(found->first), line));
+    std::size_t& line = lines[*learner];
+    if (line > 0 && exactly[*learner] == exact) {
+      throw table_->error(name_column_, fmt::format("{} is on line {} too", quote(name), line));
     }
+    if (line > 0) ++strangers;
     line = table_->line();
-    visit(found->second);
+    exactly[*learner] = exact;
+    visit(*learner);
   }
   require_all(lines, "column " + quote(table_->names()[name_column_]), strangers, "row");
 }

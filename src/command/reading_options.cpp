@@ -21,8 +21,11 @@ std::vector<ReadingOption> table_options(FormatArguments& format, std::vector<st
       {"--delimiter", "NAME", "comma, semicolon, tab, bar or space", keep_in(format.delimiter)},
       {"--decimal", "point|comma", "The decimal mark", keep_in(format.decimal)},
       {"--header", "LINE|none", "The line with the column names", keep_in(format.header)},
-      {"--ignore", "COL", "Columns that are not " + inputs + "; repeat it, or use commas",
-       add_to(ignore), true},
+      {"--columns", "COL",
+       "Only these are " + inputs + "; repeat it, or use commas and\nranges such as FIRST:LAST",
+       add_to(format.columns), true},
+      {"--ignore", "COL", "Columns that are not " + inputs + ", listed likewise", add_to(ignore),
+       true},
   };
 }
 
@@ -40,6 +43,7 @@ TableFile table_file(const std::string& path, const FormatArguments& given,
   TableFile file;
   file.path = path;
   file.option_prefix = prefix;
+  file.columns = given.columns;
   const Given& delimiter = given.delimiter;
   if (delimiter && delimiter->size() == 1 && delimiter->find_first_of(",;\t| ") == 0) {
     file.delimiter = delimiter->front();

@@ -13,6 +13,7 @@ namespace bregot::command {
 /// What was typed about one file.
 struct FormatArguments {
   std::optional<std::string> delimiter, decimal, header;
+  std::vector<std::string> columns;
 };
 
 /// An option, described apart from CLI11, which is slow to compile.

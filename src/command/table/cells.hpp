@@ -13,6 +13,9 @@ namespace bregot::command {
 inline constexpr std::string_view usual_delimiters = ",;\t|";
 inline constexpr std::size_t most_columns = 10'000'000;
 
+/// `place` starts the message.
+void require_few_columns(std::size_t count, std::string_view place);
+
 using Cells = std::span<const std::string_view>;
 
 /// Whether a quoted cell is open at the end of `line`, given whether one is at its start.
@@ -26,6 +29,7 @@ class CellSplitter {
   Cells split(std::string_view record, char delimiter);
 
  private:
+  Cells split_plain(std::string_view record, char delimiter);
   bool take_quoted(std::string_view record, char delimiter, std::size_t& at);
 
   std::vector<std::string_view> cells_;

@@ -1,6 +1,9 @@
 #include "table/encoding.hpp"
 
 #include <bit>
+#include <clocale>
+#include <cwctype>
+#include <optional>
 
 namespace bregot::command {
 namespace {
@@ -31,6 +34,23 @@ void append_code_point(char32_t code, std::string& text) {
   }
 }
 
+/// Moves past the UTF-8 at `at`. Nothing if it is malformed.
+std::optional<char32_t> take_code_point(std::string_view bytes, std::size_t& at) {
+  const unsigned lead = byte_at(bytes, at++);
+  if (lead < 0x80) return lead;
+  const int following = std::countl_one(static_cast<unsigned char>(lead)) - 1;
+  if (following < 1 || following > 3) return std::nullopt;
+  char32_t code = lead & (0x3FU >> following);
+  for (int i = 0; i < following; ++i) {
+    if (at == bytes.size() || (byte_at(bytes, at) & 0xC0U) != 0x80U) return std::nullopt;
+    code = (code << 6U) | (byte_at(bytes, at++) & 0x3FU);
+  }
+  if (continuation_bytes(code) != following || is_surrogate(code) || code > 0x10FFFF) {
+    return std::nullopt;
+  }
+  return code;
+}
+
 }  // namespace
 
 Encoding detect_encoding(std::string_view start) {
@@ -46,7 +66,7 @@ std::string_view binary_kind(std::string_view start) {
   if (start.starts_with("PK\x03\x04")) return "a workbook or a zip archive";
   if (start.starts_with("\xD0\xCF\x11\xE0")) return "an Excel workbook";
   if (start.starts_with("\x1F\x8B")) return "compressed with gzip";
-  if (start.starts_with("\x93NUMPY")) return "a NumPy array";
+  if (start.starts_with("PAR1\x15")) return "a Parquet file";
   if (start.starts_with("\xFF\xFE\0\0"sv) || start.starts_with("\0\0\xFE\xFF"sv)) return "UTF-32";
   return {};
 }
@@ -57,6 +77,18 @@ std::size_t append_utf16(std::string_view bytes, Encoding order, std::string& te
     return (byte_at(bytes, at + high) << 8U) | byte_at(bytes, at + 1 - high);
   };
   std::size_t at = 0;
+  // Nearly every chunk is ASCII, and these loops vectorise.
+  const std::size_t units = bytes.size() / 2;
+  unsigned char beyond = 0;
+  for (std::size_t i = 0; i < units; ++i) {
+    beyond |= byte_at(bytes, 2 * i + high) | (byte_at(bytes, 2 * i + 1 - high) & 0x80U);
+  }
+  if (beyond == 0) {
+    text.resize(text.size() + units);
+    char* const ascii = text.data() + text.size() - units;
+    for (std::size_t i = 0; i < units; ++i) ascii[i] = bytes[2 * i + 1 - high];
+    return 2 * units;
+  }
   for (; at + 2 <= bytes.size(); at += 2) {
     char32_t code = unit(at);
     if (code >= 0xD800 && code < 0xDC00) {
@@ -78,20 +110,21 @@ bool is_utf8(std::string_view bytes) {
   if (all < 0x80) return true;
 
   for (std::size_t at = 0; at < bytes.size();) {
-    const unsigned lead = byte_at(bytes, at++);
-    if (lead < 0x80) continue;
-    const int following = std::countl_one(static_cast<unsigned char>(lead)) - 1;
-    if (following < 1 || following > 3) return false;
-    char32_t code = lead & (0x3FU >> following);
-    for (int i = 0; i < following; ++i) {
-      if (at == bytes.size() || (byte_at(bytes, at) & 0xC0U) != 0x80U) return false;
-      code = (code << 6U) | (byte_at(bytes, at++) & 0x3FU);
-    }
-    if (continuation_bytes(code) != following || is_surrogate(code) || code > 0x10FFFF) {
-      return false;
-    }
+    if (!take_code_point(bytes, at)) return false;
   }
   return true;
+}
+
+std::string fold_case(std::string_view text) {
+  static auto* const unicode = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  std::string folded;
+  for (std::size_t at = 0; at < text.size();) {
+    char32_t code = take_code_point(text, at).value_or(replacement_character);
+    if (code >= 'a' && code <= 'z') code -= 'a' - 'A';
+    if (code >= 0x80 && unicode != nullptr) code = ::towupper_l(code, unicode);
+    append_code_point(code, folded);
+  }
+  return folded;
 }
 
 std::string from_windows_1252(std::string_view bytes) {

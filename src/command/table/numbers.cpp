@@ -15,8 +15,6 @@ namespace {
 constexpr double no_number = std::numeric_limits<double>::quiet_NaN();
 constexpr std::string_view digits = "0123456789";
 
-char symbol(Decimal mark) { return mark == Decimal::point ? '.' : ','; }
-
 double read_plain(std::string_view text, Decimal mark) {
   const fast_float::parse_options options(fast_float::chars_format::general, symbol(mark));
   double value = 0;
@@ -88,6 +86,13 @@ std::optional<Decimal> decimal_shown(std::string_view cell) {
   const bool comma = !std::isnan(read_number(cell, Decimal::comma));
   if (point == comma) return std::nullopt;
   return point ? Decimal::point : Decimal::comma;
+}
+
+std::optional<bool> read_truth(std::string_view cell) {
+  if (cell.size() < 4 || cell.size() > 6 || cell[0] < 'A') return std::nullopt;
+  if (is_one_of(cell, {"true", "vrai", "wahr"})) return true;
+  if (is_one_of(cell, {"false", "faux", "falsch"})) return false;
+  return std::nullopt;
 }
 
 Content content_of(std::string_view cell) {

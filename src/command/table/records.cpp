@@ -1,7 +1,5 @@
 #include "table/records.hpp"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
@@ -9,6 +7,7 @@
 
 #include "diagnostics.hpp"
 #include "table/cells.hpp"
+#include "table/npy.hpp"
 #include "text.hpp"
 
 namespace bregot::command {
@@ -27,12 +26,6 @@ bool is_blank_or_fence(std::string_view line) {
 }
 
 }  // namespace
-
-RecordReader::RecordReader(const std::string& path)
-    : source_(path == "-" ? "standard input" : path),
-      file_(path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
-  if (file_.get() < 0) throw InputError("cannot read {}: {}", source_, std::strerror(errno));
-}
 
 bool RecordReader::read(Record& record) {
   std::string& text = record.text;
@@ -84,6 +77,10 @@ bool RecordReader::refill() {
     // A pipe may hand over less than a signature at first.
     while (bytes_.size() < signature_bytes && read_bytes()) {
     }
+    if (bytes_.starts_with(npy_signature)) {
+      throw InputError("{} is a NumPy array, which cannot be mapped from a pipe; name its file",
+                       source_);
+    }
     if (const std::string_view kind = binary_kind(bytes_); !kind.empty()) {
       throw InputError("{} is {}; save the table as CSV in UTF-8", source_, kind);
     }
@@ -109,7 +106,7 @@ bool RecordReader::read_bytes() {
   if (exhausted_) return false;
   const std::size_t held = bytes_.size();
   bytes_.resize(held + chunk_bytes);
-  const ssize_t count = TEMP_FAILURE_RETRY(::read(file_.get(), &bytes_[held], chunk_bytes));
+  const ssize_t count = TEMP_FAILURE_RETRY(::read(file_, &bytes_[held], chunk_bytes));
   if (count < 0 && errno == EISDIR) throw InputError("{} is a folder, not a table", source_);
   if (count < 0) throw std::system_error(errno, std::generic_category(), "cannot read " + source_);
   bytes_.resize(held + static_cast<std::size_t>(count));
@@ -119,14 +116,19 @@ bool RecordReader::read_bytes() {
 
 void RecordReader::unify_line_ends() {
   if (!after_carriage_return_ && chunk_.find('\r') == std::string::npos) return;
-  auto kept = chunk_.begin();
-  bool after = after_carriage_return_;
-  for (const char byte : chunk_) {
-    if (byte != '\n' || !after) *kept++ = byte == '\r' ? '\n' : byte;
-    after = byte == '\r';
+  if (chunk_.empty()) return;
+  std::size_t at = after_carriage_return_ && chunk_.front() == '\n' ? 1 : 0;
+  after_carriage_return_ = chunk_.back() == '\r';
+  std::size_t kept = 0;
+  while (at < chunk_.size()) {
+    const std::size_t end = std::min(chunk_.find('\r', at), chunk_.size());
+    std::memmove(&chunk_[kept], &chunk_[at], end - at);
+    kept += end - at;
+    if (end == chunk_.size()) break;
+    at = end + (chunk_[end + 1] == '\n' ? 2 : 1);
+    chunk_[kept++] = '\n';
   }
-  chunk_.erase(kept, chunk_.end());
-  after_carriage_return_ = after;
+  chunk_.resize(kept);
 }
 
 }  // namespace bregot::command

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "descriptor.hpp"
 #include "table/encoding.hpp"
+#include "table/source.hpp"
 
 namespace bregot::command {
 
@@ -19,11 +19,8 @@ struct Record {
 /// Streams the records of a file, whatever its encoding and line ends.
 class RecordReader {
  public:
-  /// "-" is standard input.
-  explicit RecordReader(const std::string& path);
-
-  /// What messages call the file.
-  [[nodiscard]] const std::string& source() const { return source_; }
+  /// `source` must outlast it.
+  explicit RecordReader(const Source& source) : source_(source.name), file_(source.file.get()) {}
 
   /// Reads the next record that is not blank, reusing `record`'s memory. False at the end.
   bool read(Record& record);
@@ -35,7 +32,7 @@ class RecordReader {
   void unify_line_ends();
 
   std::string source_;
-  Descriptor file_;
+  int file_;
   std::optional<Encoding> encoding_;
   bool exhausted_ = false;
   std::string bytes_;  // Read, but not yet decoded.

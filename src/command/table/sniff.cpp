@@ -1,6 +1,7 @@
 #include "table/sniff.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <numeric>
 #include <utility>
@@ -23,6 +24,11 @@ std::size_t text_bytes(std::span<const Record> sample, char delimiter) {
   return bytes;
 }
 
+/// TRUE and FALSE are data, like numbers.
+Content kind_of(std::string_view cell) {
+  return read_truth(cell) ? Content::number : content_of(cell);
+}
+
 /// Where the record with the most numbers has them; every column if no record has any.
 std::vector<std::size_t> number_columns(std::span<const Record> sample, char delimiter) {
   CellSplitter splitter;
@@ -34,7 +40,7 @@ std::vector<std::size_t> number_columns(std::span<const Record> sample, char del
     widest = std::max(widest, cells.size());
     columns.clear();
     for (std::size_t column = 0; column < cells.size(); ++column) {
-      if (content_of(cells[column]) == Content::number) columns.push_back(column);
+      if (kind_of(cells[column]) == Content::number) columns.push_back(column);
     }
     if (columns.size() >= most.size()) most.swap(columns);
   }
@@ -68,6 +74,16 @@ char sniff_delimiter(std::span<const Record> sample) {
   return best;
 }
 
+bool may_be_spaced(std::span<const Record> sample, char delimiter) {
+  CellSplitter splitter;
+  if (sample.empty() || splitter.split(sample.back().text, delimiter).size() > 1 ||
+      splitter.split(sample.front().text, ' ').size() < 2) {
+    return false;
+  }
+  return std::ranges::count(splitter.split(sample.back().text, ' '), Content::number, content_of) >
+         1;
+}
+
 std::optional<std::size_t> sniff_header(std::span<const Record> sample, char delimiter) {
   const std::vector<std::size_t> columns = number_columns(sample, delimiter);
   CellSplitter splitter;
@@ -79,7 +95,8 @@ std::optional<std::size_t> sniff_header(std::span<const Record> sample, char del
     std::size_t words = 0;
     std::size_t numbers = 0;
     for (const std::size_t column : columns) {
-      const Content content = column < cells.size() ? content_of(cells[column]) : Content::missing;
+      if (column >= cells.size()) break;
+      const Content content = kind_of(cells[column]);
       words += content == Content::text ? 1 : 0;
       numbers += content == Content::number ? 1 : 0;
     }
@@ -94,6 +111,26 @@ std::optional<std::size_t> sniff_header(std::span<const Record> sample, char del
     }
   }
   return header;
+}
+
+bool is_plainly_data(Cells cells) {
+  if (cells.front().empty()) return false;  // The corner above a column of row names.
+  std::vector<double> numbers;
+  bool whole = true;
+  for (const std::string_view cell : cells) {
+    const double value = read_number(cell);
+    if (std::isnan(value)) continue;
+    numbers.push_back(value);
+    whole = whole && value == std::floor(value);
+  }
+  const auto ordered = [&](auto breaks) {
+    return std::ranges::adjacent_find(numbers, breaks) == numbers.end();
+  };
+  if (ordered(std::greater_equal()) || ordered(std::less_equal()) || numbers.size() < 3) {
+    return false;
+  }
+  std::ranges::sort(numbers);
+  return !whole || !ordered(std::equal_to());
 }
 
 }  // namespace bregot::command

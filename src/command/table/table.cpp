@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::size_t sample_records = 1000;
 constexpr std::size_t sample_bytes = std::size_t{4} << 20;
+constexpr std::size_t sample_cells = std::size_t{1} << 16;  // Of an array.
 
 bool all_empty(Cells cells) {
   return std::ranges::all_of(cells, [](std::string_view cell) { return cell.empty(); });
@@ -25,10 +26,50 @@ bool has_number(Cells cells) {
 }  // namespace
 
 Table::Table(TableFile file, Totals totals)
-    : file_(std::move(file)), totals_(totals), records_(file_.path), decimal_(file_.decimal) {
+    : file_(std::move(file)),
+      totals_(totals),
+      source_(file_.path),
+      records_(source_),
+      decimal_(file_.decimal) {
+  if (NpyArray::is_in(source_)) {
+    open_array();
+    return;
+  }
   read_sample();
   choose_delimiter();
   read_header();
+  find_truths();
+}
+
+void Table::open_array() {
+  if (file_.delimiter || file_.decimal || file_.header_line.value_or(0) > 0) {
+    throw InputError("{0} is a NumPy array, so {1}delimiter, {1}decimal and {1}header do not apply",
+                     source(), file_.option_prefix);
+  }
+  array_ = std::make_unique<NpyArray>(source_);
+  decimal_ = Decimal::point;
+  names_.reserve(array_->columns());
+  while (names_.size() < array_->columns()) names_.push_back(std::to_string(names_.size() + 1));
+  unnamed_.resize(names_.size());
+  truths_.resize(names_.size());
+}
+
+std::string Table::spell(double value) { return std::isnan(value) ? "" : fmt::format("{}", value); }
+
+void Table::preview_array(const std::function<void(Cells)>& visit) const {
+  const std::size_t rows = std::min({array_->rows(), sample_records, sample_cells / names_.size()});
+  std::vector<std::string> texts;
+  for (std::size_t row = 0; row < rows; ++row) {
+    texts.clear();
+    for (const double value : array_->row(row)) texts.push_back(spell(value));
+    visit(std::vector<std::string_view>(texts.begin(), texts.end()));
+  }
+}
+
+Cells Table::split(const Record& record, CellSplitter& splitter) const {
+  const Cells cells = splitter.split(record.text, delimiter_);
+  if (cells.size() > most_columns) require_few_columns(cells.size(), place(record.line));
+  return cells;
 }
 
 void Table::read_sample() {
@@ -50,12 +91,16 @@ void Table::choose_delimiter() {
     ahead_.erase(ahead_.begin());
   }
   delimiter_ = delimiter ? *delimiter : sniff_delimiter(ahead_);
+  if (!delimiter && may_be_spaced(ahead_, delimiter_)) {
+    throw InputError(
+        "{0}: {1} may be one cell or several. Give {2}delimiter space if spaces separate the "
+        "columns, or {2}delimiter semicolon if there is only one",
+        place(ahead_.back().line), quote(ahead_.back().text), file_.option_prefix);
+  }
 }
 
 void Table::read_header() {
-  std::erase_if(ahead_, [&](const Record& record) {
-    return all_empty(splitter_.split(record.text, delimiter_));
-  });
+  std::erase_if(ahead_, [&](const Record& record) { return all_empty(split(record, splitter_)); });
   const std::size_t asked = file_.header_line.value_or(0);
   if (asked > 0 && (ahead_.empty() || ahead_[0].line != asked)) {
     throw InputError("{}: {}header names this line, but it has no cells", place(asked),
@@ -63,12 +108,20 @@ void Table::read_header() {
   }
   if (ahead_.empty()) throw InputError("{} is empty", source());
   if (file_.header_line) {
-    name_columns(ahead_[0], asked > 0);
     consumed_ = asked > 0 ? 1 : 0;
+    name_columns(ahead_[0], asked > 0);
     return;
   }
 
   const std::optional<std::size_t> header = sniff_header(ahead_, delimiter_);
+  if (!header && is_plainly_data(split(ahead_[0], splitter_))) {
+    name_columns(ahead_[0], false);
+    note(
+        "{}: taken as data, so the columns go by their numbers; if it has their names, give "
+        "{}header {}",
+        place(ahead_[0].line), file_.option_prefix, ahead_[0].line);
+    return;
+  }
   if (!header) {
     throw InputError(
         "{0}: no row of column names comes before the numbers. Give {1}header LINE for the line "
@@ -76,8 +129,8 @@ void Table::read_header() {
         "numbers, give {1}delimiter semicolon",
         place(ahead_[0].line), file_.option_prefix);
   }
-  name_columns(ahead_[*header], true);
   consumed_ = *header + 1;
+  name_columns(ahead_[*header], true);
   if (has_number(splitter_.split(ahead_[*header].text, delimiter_))) {
     note("{}: taken as the header, though it has numbers; if it is data, give {}header none",
          place(ahead_[*header].line), file_.option_prefix);
@@ -89,12 +142,12 @@ void Table::read_header() {
 }
 
 void Table::name_columns(const Record& record, bool header) {
-  const Cells cells = splitter_.split(record.text, delimiter_);
-  if (cells.size() > most_columns) {
-    throw InputError("{}: more than the limit of {}", place(record.line),
-                     counted(most_columns, "column"));
+  const Cells cells = split(record, splitter_);
+  names_.reserve(cells.size() + 1);
+  if (header && has_row_names(cells.size())) {
+    names_.emplace_back("1");
+    unnamed_.push_back(true);
   }
-  names_.reserve(cells.size());
   for (const std::string_view cell : cells) {
     const bool named = header && !cell.empty();
     names_.push_back(named ? std::string(cell) : std::to_string(names_.size() + 1));
@@ -103,13 +156,48 @@ void Table::name_columns(const Record& record, bool header) {
   }
 }
 
-std::vector<std::size_t> Table::columns_named(std::string_view name) const {
-  std::vector<std::size_t> exact;
-  std::vector<std::size_t> alike;
-  for (std::size_t column = 0; column < names_.size(); ++column) {
-    if (same_word(names_[column], name)) (names_[column] == name ? exact : alike).push_back(column);
+/// R's write.table starts each row with its quoted name, for which the header has no cell.
+bool Table::has_row_names(std::size_t header_cells) const {
+  CellSplitter splitter;
+  const auto rows = std::span(ahead_).subspan(consumed_);
+  bool filled = false;  // Or else the rows just end with a delimiter.
+  for (const Record& record : rows) {
+    if (!record.text.starts_with('"')) return false;
+    const Cells cells = split(record, splitter);
+    if (cells.size() != header_cells + 1) return false;
+    filled = filled || !cells.back().empty();
   }
-  return exact.empty() ? alike : exact;
+  return filled;
+}
+
+void Table::find_truths() {
+  truths_.resize(names_.size());
+  std::vector<bool> others(names_.size());
+  preview([&](Cells cells) {
+    for (std::size_t column = 0; column < cells.size(); ++column) {
+      if (others[column]) continue;
+      if (read_truth(cells[column])) {
+        truths_[column] = true;
+      } else if (content_of(cells[column]) != Content::missing) {
+        truths_[column] = false;
+        others[column] = true;
+      }
+    }
+  });
+}
+
+std::vector<std::size_t> Table::columns_named(std::string_view name) const {
+  const auto where = [&](const auto& matches) {
+    std::vector<std::size_t> columns;
+    for (std::size_t column = 0; column < names_.size(); ++column) {
+      if (matches(names_[column])) columns.push_back(column);
+    }
+    return columns;
+  };
+  std::vector<std::size_t> exact = where([&](const std::string& its) { return its == name; });
+  if (!exact.empty()) return exact;
+  const std::string folded = fold_case(name);
+  return where([&](const std::string& its) { return fold_case(its) == folded; });
 }
 
 std::size_t Table::column_named(std::string_view name, std::string_view option) const {
@@ -126,9 +214,10 @@ std::size_t Table::column_named(std::string_view name, std::string_view option) 
 }
 
 void Table::preview(const std::function<void(Cells)>& visit) const {
+  if (array_) return preview_array(visit);
   CellSplitter splitter;
   for (const Record& record : std::span(ahead_).subspan(consumed_)) {
-    const Cells cells = splitter.split(record.text, delimiter_);
+    const Cells cells = split(record, splitter);
     if (cells.size() < named_width_ || is_totals(cells)) continue;
     visit(cells.first(std::min(cells.size(), names_.size())));
   }
@@ -151,6 +240,13 @@ void Table::settle_decimal(std::span<const std::size_t> columns) {
 }
 
 bool Table::next() {
+  if (array_) {
+    if (rows_ == array_->rows()) return false;
+    numbers_ = array_->row(rows_);
+    row_.line = ++rows_;
+    spelled_.clear();
+    return true;
+  }
   if (!read_filled(row_, splitter_, cells_)) return false;
   if (is_totals(cells_) && is_last()) {
     note("{}: skipped, as it is the last row and starts with {}", place(line()), quote(cells_[0]));
@@ -169,13 +265,13 @@ bool Table::read_filled(Record& record, CellSplitter& splitter, Cells& cells) {
     } else if (!records_.read(record)) {
       return false;
     }
-    cells = splitter.split(record.text, delimiter_);
+    cells = split(record, splitter);
   } while (all_empty(cells));
   return true;
 }
 
 bool Table::is_totals(Cells cells) const {
-  return totals_ == Totals::skip &&
+  return totals_ == Totals::skip && !cells[0].empty() && cells[0][0] >= 'A' &&
          is_one_of(cells[0], {"total", "totals", "grand total", "sum", "mean", "average"});
 }
 
@@ -211,6 +307,9 @@ void Table::check_width() {
 double Table::unusual_number(std::size_t column) {
   const std::string_view text = cell(column);
   if (text.empty()) return std::numeric_limits<double>::quiet_NaN();
+  if (truths_[column]) {
+    if (const std::optional<bool> truth = read_truth(text)) return *truth ? 1 : 0;
+  }
   if (!decimal_ && text.find_first_of(".,") != std::string_view::npos) decide_decimal(column);
   const double value = read_number(text, decimal_.value_or(Decimal::point));
   if (std::isinf(value)) throw error(column, quote(text) + " is not a finite number");
@@ -251,11 +350,12 @@ std::string Table::why_no_number(std::string_view text) const {
         "{}. If this row has the column names, give {}header {}; if it has units, delete it", why,
         file_.option_prefix, line());
   }
-  return why + "; a missing value is an empty cell or NA";
+  if (file_.option_prefix != "--") return why + "; a missing value is an empty cell or NA";
+  return why + "; a missing value is an empty cell or NA, and --ignore leaves a column out";
 }
 
 std::string Table::place(std::size_t line, std::optional<std::size_t> column) const {
-  const std::string row = fmt::format("{}, line {}", source(), line);
+  const std::string row = fmt::format("{}, {} {}", source(), array_ ? "row" : "line", line);
   return column ? fmt::format("{}, column {}", row, quote(names_[*column])) : row;
 }
 

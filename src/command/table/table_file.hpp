@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "table/numbers.hpp"
 
@@ -15,6 +16,7 @@ struct TableFile {
   std::optional<Decimal> decimal;
   std::optional<std::size_t> header_line;  ///< From 1; 0 for a table without a header.
   std::string option_prefix;               ///< How the options for this file start, for messages.
+  std::vector<std::string> columns;        ///< What --columns lists; empty without it.
 };
 
 }  // namespace bregot::command
