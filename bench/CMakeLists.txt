@@ -4,6 +4,17 @@ add_executable(bregot_bench main.cpp cases.cpp learner_cases.cpp transport_cases
                variational_cases.cpp)
 target_link_libraries(bregot_bench PRIVATE bregot::bregot benchmark::benchmark)
 
+if(BREGOT_COMMAND)
+  # The command's reader alone, from the command's own objects.
+  add_executable(bregot_read_table read_table.cpp
+    "$<FILTER:$<TARGET_OBJECTS:bregot_command>,INCLUDE,/(table/[a-z_]+|columns|text).cpp.o>")
+  add_dependencies(bregot_read_table bregot_command)
+  target_include_directories(bregot_read_table PRIVATE ${PROJECT_SOURCE_DIR}/src/command
+                             ${PROJECT_SOURCE_DIR}/include)
+  find_package(fmt REQUIRED)
+  target_link_libraries(bregot_read_table PRIVATE fmt::fmt)
+endif()
+
 if(BREGOT_TESTS)
   add_test(NAME BenchmarksRun COMMAND bregot_bench --once normalise/cpu/f32/chi2/bisection/3x50/1
            replay/cpu/f64/kl/auto/5x2x9 update/cpu/f32/hellinger/0.1/5x1x9
