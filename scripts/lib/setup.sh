@@ -11,7 +11,9 @@ packages_for() {
       nlohmann-json3-dev libfast-float-dev libopenblas0 ;;
     test) echo libgtest-dev libbenchmark-dev ;;
     lint) echo git clang-format-19 clang-tidy-22 libomp-22-dev shellcheck ;;
-    peers) echo r-cran-mixsqp ;;
+    fuzz) echo clang-22 libclang-rt-22-dev ;;
+    browser) echo chromium ;;
+    peers) echo r-cran-mixsqp time ;;
     python) echo python3 python3-venv ;;
   esac
 }
