@@ -32,6 +32,10 @@ target_sources(bregot PRIVATE cpu/panel.cpp panel/panel.cpp panel/recipes.cpp pa
 target_sources(bregot PRIVATE checkpoint/aggregator_fields.cpp checkpoint/file.cpp
   checkpoint/format.cpp checkpoint/setting_fields.cpp checkpoint/variational_fields.cpp)
 add_library(bregot::bregot ALIAS bregot)
+set(report_pages report/chart.cpp report/cost_card.cpp report/fit_report.cpp
+  report/history_bytes.cpp report/page.cpp report/run_section.cpp report/weight_cards.cpp)
+target_sources(bregot PRIVATE ${report_pages} report/history.cpp report/report.cpp)
+set_source_files_properties(${report_pages} PROPERTIES COMPILE_OPTIONS -O1) # They run once.
 bregot_compile_per_job(bregot cpu/kernels.cpp bregot_simd Rounds Normalise)
 target_sources(bregot PRIVATE bregman/newton.cpp bregman/objective.cpp bregman/step.cpp
                pac_bayes.cpp)

@@ -30,6 +30,7 @@ endforeach()
 add_subdirectory(budget)
 add_subdirectory(host)
 add_subdirectory(learners)
+add_subdirectory(report)
 add_subdirectory(transport)
 add_subdirectory(variational)
 

@@ -17,6 +17,7 @@
 #include "bregot/oracle.hpp"
 #include "bregot/pac_bayes.hpp"
 #include "bregot/priors.hpp"
+#include "bregot/report.hpp"
 #include "bregot/result.hpp"
 #include "bregot/rule.hpp"
 #include "bregot/sinkhorn.hpp"
