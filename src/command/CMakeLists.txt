@@ -5,7 +5,9 @@ find_package(nlohmann_json REQUIRED)
 
 add_executable(bregot_command
   arguments.cpp
+  awake_file.cpp
   budgets.cpp
+  carried.cpp
   columns.cpp
   common_settings.cpp
   cost_file.cpp
@@ -14,14 +16,18 @@ add_executable(bregot_command
   layout.cpp
   learner_rows.cpp
   learners_file.cpp
+  levels.cpp
   main.cpp
+  matching.cpp
   model.cpp
   output_file.cpp
+  overviews.cpp
   reading_options.cpp
   rounds.cpp
   rule_settings.cpp
   run.cpp
   settings.cpp
+  shelves.cpp
   summary.cpp
   text.cpp
   trace_files.cpp

@@ -16,6 +16,10 @@ constexpr const char* examples = R"(Examples:
     bregot run forecasts.csv --target y
   Keep each round's forecast and weights, scored by the absolute error:
     bregot run forecasts.csv --target y --loss absolute --trace trace.csv --weights weights.csv
+  One series for each shop, forecast a week at a time, as nine quantiles:
+    bregot run sales.csv --target sold --group shop --block 7 --quantiles 9 --trace trace.csv
+  A portfolio, from each day's prices over the day before's:
+    bregot run relatives.csv --loss log-wealth --rule mirror --rate 0.05
   Sparse weights for a table of losses, starting from a prior:
     bregot run losses.csv --divergence chi2 --learners models.csv --prior column:trust
   Start with cheap models, and move to dearer ones only as they earn it:
@@ -68,23 +72,44 @@ class Section {
 
 void add_model_options(CLI::App& run, RunArguments& given) {
   const Section forecasts(run, "Forecasts (without --target, the table holds losses)");
-  forecasts.add("--target", "COL", given.target, "The column that the others forecast");
+  forecasts.add("--target", "COL", given.target,
+                "The column that the others forecast; a row in which it is\nempty gets a forecast "
+                "and teaches nothing");
   forecasts.add("--loss", "NAME", given.loss,
-                "square (default), absolute, percentage, pinball:TAU, hinge\nor logistic");
+                "square (default), absolute, percentage, pinball:TAU, hinge,\n"
+                "logistic, log (probabilities) or, without --target,\nlog-wealth (portfolios)");
+  forecasts.add("--quantiles", "LEVELS", given.quantiles,
+                "A list 0.1,0.5,0.9, a count (99 is 0.01 to 0.99), or header;\n"
+                "a column named like model@0.1 forecasts just that level");
   forecasts.add("--gradient", "on|off", given.gradient,
                 "Compete with the best fixed mixture (default), or with the\n"
                 "best learner, as a bandit must");
 
+  const Section schedule(run, "Schedule");
+  schedule.add("--group", "COL", given.group,
+               "Runs the rows of each name in this column as a series");
+  schedule.add("--delay", "K", given.delay, "A round is learned from only K rounds later");
+  schedule.add("--block", "N", given.block,
+               "N rounds are forecast at once, as the 24 hours of a day");
+  schedule.add("--awake", "FILE", given.awake,
+               "A table of how far each learner takes part in each row,\nfrom 0 to 1");
+
   const Section rule(run, "Rule");
   rule.add("--rule", "NAME", given.rule,
-           "auto (default), leader or mirror; with a cost, transport\n"
+           "auto (default), leader, mirror, fixed-share, boa, ml-poly,\n"
+           "ml-prod, ml-ewa, ogd, ridge or uniform; with a cost, transport\n"
            "(default), tracking, transport-proximal or transport-leader;\n"
            "--divergence or a numeric --rate alone means leader");
   rule.add("--divergence", "NAME", given.divergence,
            "kl (default), euclidean, itakura-saito, tsallis:Q, chi2,\n"
            "reverse-kl, hellinger or power:Q");
   rule.add("--rate", "auto|X", given.rate,
-           "The learning rate; only leader and transport can choose it");
+           "The learning rate of leader, mirror, fixed-share and the rules\nwith a cost");
+  rule.add("--share", "S", given.share, "What fixed-share hands back each round; tuned by default");
+  rule.add("--ridge", "X", given.ridge, "The penalty of ridge; tuned by default");
+  rule.add("--forget", "B", given.forget,
+           "The share of the past that boa, ml-poly, ml-prod, ml-ewa, ogd\nand ridge forget each "
+           "round, from 0 (default) to below 1");
   rule.add("--correction", "NAME", given.correction,
            "none, or quadratic, which needs a numeric rate and is the\n"
            "default of transport-proximal and transport-leader");
@@ -154,6 +179,7 @@ CLI::App* add_run(CLI::App& app, Arguments& arguments) {
   const Section reading = add_common_options(*run, given, arguments.json, "learners");
   reading.add(side_file_options("--learners", given.learners_format));
   reading.add(side_file_options("--cost-matrix", given.cost_matrix_format));
+  reading.add(side_file_options("--awake", given.awake_format));
   return run;
 }
 

@@ -24,8 +24,10 @@ struct CommonArguments {
 };
 
 struct RunArguments : CommonArguments {
-  Given gradient;
-  Given rule, divergence, rate, correction, feedback, seed;
+  Given gradient, quantiles;
+  Given group, delay, block, awake;
+  FormatArguments awake_format;
+  Given rule, divergence, rate, share, ridge, forget, correction, feedback, seed;
   Given learners, prior, criterion, error, budget;
   FormatArguments learners_format;
   Given cost, cost_matrix, alpha;

@@ -12,16 +12,6 @@ namespace {
 // Each has a state of its own, so a slip of the finger should not exhaust the memory.
 constexpr std::size_t most_budgets = 10'000;
 
-std::vector<std::string_view> split(std::string_view text, char separator) {
-  std::vector<std::string_view> pieces;
-  for (std::size_t start = 0; start <= text.size();) {
-    const std::size_t end = std::min(text.find(separator, start), text.size());
-    pieces.push_back(trim(text.substr(start, end - start)));
-    start = end + 1;
-  }
-  return pieces;
-}
-
 /// A step meant to be 0.3 or 10 must be just that, or a learner that costs it may be unaffordable.
 double tidy(double value) { return parse_finite(fmt::format("{:.12g}", value)).value_or(value); }
 

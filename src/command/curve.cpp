@@ -30,7 +30,7 @@ std::string curve(const RunSettings& settings, const Outcome& outcome) {
   }
   if (settings.options.bandit) {
     text += "  Running every learner would spend " +
-            figure(outcome.runs.front().per_round(outcome.full_spend)) + " a round.\n";
+            figure(outcome.full_spend(outcome.runs.front())) + " a round.\n";
   }
   return text;
 }

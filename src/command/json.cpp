@@ -1,5 +1,8 @@
 #include "json.hpp"
 
+#include <algorithm>
+#include <cmath>
+#include <functional>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <span>
@@ -14,18 +17,52 @@ std::string line(const Json& object) {
   return object.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
+/// How every object of `run` starts.
+Json heading_of(const RunSettings& settings, const Outcome& outcome, const Run& run) {
+  const Series& series = outcome.series[run.series];
+  Json object;
+  if (settings.group) object["group"] = series.name;
+  if (run.budget) object["budget"] = *run.budget;
+  object["rounds"] = run.account.rounds;
+  object["idle_rounds"] = run.account.idle_rounds;
+  if (series.open_rows > 0) object["rows_without_target"] = series.open_rows;
+  object["device"] = settings.device_name();
+  return object;
+}
+
+/// Each forecast is that of `lane`, or else the list of all.
+void add_outlooks(Json& object, const Series& series, std::optional<std::size_t> lane) {
+  if (series.outlooks.empty()) return;
+  std::vector<Json> forecasts;
+  std::vector<std::size_t> lines;
+  std::vector<std::string> labels;
+  for (const Outlook& outlook : series.outlooks) {
+    forecasts.push_back(lane ? Json(outlook.forecasts[*lane]) : Json(outlook.forecasts));
+    lines.push_back(outlook.line);
+    labels.push_back(outlook.label);
+  }
+  object["forecasts"] = forecasts;
+  object["forecast_lines"] = lines;
+  if (!std::ranges::all_of(labels, &std::string::empty)) object["forecast_labels"] = labels;
+}
+
 Json object_of(const RunSettings& settings, const Outcome& outcome, const Run& run) {
   const Account& account = run.account;
-  Json object;
+  Json object = heading_of(settings, outcome, run);
   const auto add_if_present = [&](const char* key, const std::optional<double>& value) {
     if (value) object[key] = *value;
   };
-  add_if_present("budget", run.budget);
-  object["rounds"] = account.rounds;
-  object["idle_rounds"] = account.idle_rounds;
-  object["device"] = settings.device_name();
   object["mixture_loss"] = account.mixture_loss;
   add_if_present("forecast_loss", account.forecast_loss);
+  if (run.scored() > 0) {
+    object["mean_loss"] = run.per_round(run.loss());
+    if (settings.has_rmse()) object["rmse"] = std::sqrt(run.per_round(run.loss()));
+  }
+  if (settings.has_wealth()) {
+    object["wealth"] = std::exp(-run.loss());
+    object["uniform_wealth"] = std::exp(-account.uniform_loss);
+    object["best_wealth"] = std::exp(-account.best_loss);
+  }
   if (settings.reports_draws()) add_if_present("drawn_loss", account.drawn_loss);
   object["uniform_loss"] = account.uniform_loss;
   object["best_learner"] = outcome.best_learner(run);
@@ -38,11 +75,11 @@ Json object_of(const RunSettings& settings, const Outcome& outcome, const Run& r
     object["mixture_regret"] = run.loss() - *account.best_mixture_loss;
   }
   add_if_present("mixture_regret_bound", account.mixture_regret_bound);
-  if (!settings.rule.solves_steps()) object["gap"] = account.gap;
+  if (account.has_gap) object["gap"] = account.gap;
   add_if_present("gap_bound", account.gap_bound);
   add_if_present("transport_residual", account.transport_residual);
   add_if_present("log_smoothing_mass", account.log_smoothing_mass);
-  object["rate"] = account.rate;
+  if (account.rate != 0) object["rate"] = account.rate;
   add_if_present("alpha", outcome.alpha);
   if (const auto spent = run.spending()) {
     object["max_criterion"] = spent->most;
@@ -51,11 +88,37 @@ Json object_of(const RunSettings& settings, const Outcome& outcome, const Run& r
       object["max_drawn_criterion"] = spent->drawn_most;
       object["mean_drawn_criterion"] = spent->drawn_mean;
     }
-    if (settings.options.bandit) object["mean_full_criterion"] = run.per_round(outcome.full_spend);
+    if (settings.options.bandit) object["mean_full_criterion"] = outcome.full_spend(run);
   }
   object["learners"] = outcome.learners;
   object["weights"] = run.weights;
   if (run.budget) object["best_mixture"] = run.best_mixture;
+  add_outlooks(object, outcome.series[run.series], run.lane);
+  return object;
+}
+
+/// One series under --quantiles, with lists by level.
+Json quantiles_of(const RunSettings& settings, const Outcome& outcome, std::size_t series) {
+  const std::span<const Run> runs = outcome.runs_of(series);
+  const Run& first = runs.front();
+  Json object = heading_of(settings, outcome, first);
+  const auto add = [&](const char* key, const auto& value_of) {
+    for (const Run& run : runs) object[key].push_back(value_of(run));
+  };
+  object["crps"] = first.account.crps.value_or(0);
+  if (first.scored() > 0) object["mean_crps"] = first.per_round(first.account.crps.value_or(0));
+  object["levels"] = outcome.levels;
+  add("quantile_loss", [](const Run& run) { return run.account.quantile_loss.value_or(0); });
+  if (first.scored() > 0) add("coverage", [&](const Run& run) { return outcome.coverage(run); });
+  add("uniform_loss", [](const Run& run) { return run.account.uniform_loss; });
+  add("best_learner", [&](const Run& run) { return outcome.best_learner(run); });
+  add("best_loss", [](const Run& run) { return run.account.best_loss; });
+  if (first.spending()) {
+    add("mean_criterion", [](const Run& run) { return run.spending().value_or(Spending{}).mean; });
+  }
+  object["learners"] = outcome.learners;
+  add("weights", [](const Run& run) { return run.weights; });
+  add_outlooks(object, outcome.series[series], std::nullopt);
   return object;
 }
 
@@ -97,22 +160,34 @@ Json object_of(const FitSettings& settings, const FitOutcome& outcome, const Fit
   return object;
 }
 
-template <class Settings, class Found>
-std::string runs_as_json(const Settings& settings, const Found& outcome) {
-  if (outcome.runs.size() == 1) return line(object_of(settings, outcome, outcome.runs.front()));
-  Json object;
-  for (const auto& run : outcome.runs) object["runs"].push_back(object_of(settings, outcome, run));
-  return line(object);
+/// The one object, or all as the list `runs`. Each is text before the next is made, since there may
+/// be very many.
+std::string listed(bool several, std::size_t count,
+                   const std::function<Json(std::size_t)>& object_at) {
+  if (!several) return line(object_at(0));
+  std::string text = R"({"runs":[)";
+  for (std::size_t place = 0; place < count; ++place) {
+    text += line(object_at(place));
+    text.back() = place + 1 < count ? ',' : ']';
+  }
+  return text + "}\n";
 }
 
 }  // namespace
 
 std::string as_json(const RunSettings& settings, const Outcome& outcome) {
-  return runs_as_json(settings, outcome);
+  const bool grouped = settings.group.has_value();
+  if (settings.quantiles) {
+    return listed(grouped, outcome.series.size(),
+                  [&](std::size_t series) { return quantiles_of(settings, outcome, series); });
+  }
+  return listed(grouped || outcome.runs.size() > 1, outcome.runs.size(),
+                [&](std::size_t run) { return object_of(settings, outcome, outcome.runs[run]); });
 }
 
 std::string as_json(const FitSettings& settings, const FitOutcome& outcome) {
-  return runs_as_json(settings, outcome);
+  return listed(outcome.runs.size() > 1, outcome.runs.size(),
+                [&](std::size_t run) { return object_of(settings, outcome, outcome.runs[run]); });
 }
 
 std::string as_json(const Capabilities& machine) {

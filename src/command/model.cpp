@@ -43,7 +43,7 @@ std::vector<double> make_prior(const RunSettings& settings, const LearnerFacts& 
 void note_confinement(const RuleSettings& rule, std::span<const double> prior,
                       std::span<const std::string> learners) {
   const bool leaves_prior = !rule.divergence.weighted() && rule.divergence.exponent() > 1;
-  if (rule.takes_cost() || leaves_prior) return;
+  if (rule.takes_cost() || rule.forecasting() || leaves_prior) return;
   std::vector<std::string> atoms;
   for (std::size_t learner = 0; learner < learners.size(); ++learner) {
     if (prior[learner] > 0) atoms.push_back(learners[learner]);
@@ -62,19 +62,24 @@ std::optional<Cost> make_cost(const RunSettings& settings, const LearnerFacts& f
 
 }  // namespace
 
-Model make_model(const RunSettings& settings, std::span<const std::string> learners) {
+Model make_model(const RunSettings& settings, const LearnerColumns& columns) {
+  const std::span<const std::string> learners = columns.names;
   LearnerFacts facts;
   if (settings.learners) facts = read_learners(*settings.learners, learners);
   check_budgets(settings, facts, learners);
   Model model;
   model.options = settings.options;
+  model.options.levels = columns.levels;
+  model.options.batch =
+      std::max({std::ssize(columns.levels), std::ssize(model.options.budgets), Index{1}});
   model.options.prior = make_prior(settings, facts, learners);
   if (settings.tradeoff || settings.prior_budget) {
     note_confinement(settings.rule, model.options.prior, learners);
   }
   const std::optional<Cost> cost = make_cost(settings, facts, learners);
   model.rule = make_rule(settings.rule, cost);
-  if (cost) model.alpha = settings.rule.alpha.value_or(cost->default_alpha());
+  model.alpha = settings.rule.alpha;
+  if (cost && !model.alpha && !settings.rule.tunes_rate()) model.alpha = cost->default_alpha();
   if (cost && cost->name() == "signed" && settings.rule.name != RuleName::transport) {
     note(
         "under --cost signed this rule's weights do not depend on the losses; those of --rule "

@@ -1,6 +1,7 @@
 // The values of options, from their text.
 #pragma once
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <initializer_list>
@@ -45,11 +46,34 @@ inline std::optional<double> parse_finite(std::string_view text) {
   return value && std::isfinite(*value) ? value : std::nullopt;
 }
 
+/// The pieces between separators, trimmed.
+inline std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> pieces;
+  for (std::size_t start = 0; start <= text.size();) {
+    const std::size_t end = std::min(text.find(separator, start), text.size());
+    pieces.push_back(trim(text.substr(start, end - start)));
+    start = end + 1;
+  }
+  return pieces;
+}
+
 template <class T>
 T whole_number(std::string_view option, std::string_view text, T least) {
   if (const auto value = parse_all<T>(text); value && *value >= least) return *value;
   throw InputError("{} must be a whole number from {} to {}, not {}", option, least,
                    std::numeric_limits<T>::max(), quote(text));
+}
+
+inline std::optional<double> above_zero(std::string_view option, const Given& given) {
+  if (!given) return std::nullopt;
+  if (const auto value = parse_finite(*given); value && *value > 0) return value;
+  throw InputError("{} must be a finite number above 0, not {}", option, quote(*given));
+}
+
+inline std::optional<double> parse_forget(const Given& given) {
+  if (!given) return std::nullopt;
+  if (const auto value = parse_finite(*given); value && *value >= 0 && *value < 1) return value;
+  throw InputError("--forget must be at least 0 and below 1, not {}", quote(*given));
 }
 
 /// A divergence or a loss, by the library's own list of names.

@@ -4,87 +4,159 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "blocks.hpp"
 #include "text.hpp"
 
 namespace bregot::command {
 namespace {
 
-std::size_t block_rounds(const RunSettings& settings, std::size_t learners) {
-  // What the files record of a block grows with the budgets too.
-  const bool traced = settings.trace_path || settings.weights_path;
-  const auto copies = static_cast<std::size_t>(traced ? settings.options.batch : 1);
-  return rounds_in_block(learners * copies);
+std::optional<std::size_t> group_column(const Table& table, const RunSettings& settings) {
+  if (!settings.group) return std::nullopt;
+  const std::size_t column = table.column_named(*settings.group, "--group");
+  if (settings.target && table.column_named(*settings.target, "--target") == column) {
+    throw InputError("--group and --target both name {}", quote(table.names()[column]));
+  }
+  return column;
+}
+
+Columns assign_others(const Table& table, const RunSettings& settings) {
+  std::vector<std::string> ignored = settings.ignored;
+  if (settings.group) ignored.push_back(*settings.group);
+  return assign_columns(table, settings.target, ignored, Subject::learner);
 }
 
 }  // namespace
 
 RoundReader::RoundReader(const RunSettings& settings)
-    : table_(settings.table, Totals::skip),
-      columns_(assign_columns(table_, settings.target, settings.ignored, Subject::learner)),
-      rounds_asleep_(columns_.inputs.size()),
-      block_rounds_(block_rounds(settings, columns_.inputs.size())) {
-  learners_.reserve(columns_.inputs.size());
-  for (const std::size_t column : columns_.inputs) learners_.push_back(table_.names()[column]);
+    : settings_(&settings),
+      table_(settings.table, Totals::skip),
+      group_(group_column(table_, settings)),
+      columns_(assign_others(table_, settings)),
+      learners_(learner_columns(table_, columns_.inputs, settings.quantiles)),
+      carried_(columns_.carried),
+      series_(group_ ? 0 : 1),
+      rows_asleep_(learners_.columns.size()) {
+  if (group_) carried_.push_back(*group_);
   std::vector<std::size_t> numbers = columns_.inputs;
   if (columns_.target) numbers.push_back(*columns_.target);
   table_.settle_decimal(numbers);
-}
-
-bool RoundReader::has_sleepers() const {
-  return std::ranges::any_of(rounds_asleep_, [](std::size_t rounds) { return rounds > 0; });
+  if (settings.awake) awake_.emplace(*settings.awake, learners_.names, table_.names());
 }
 
 template <Precision Real>
-bool RoundReader::read(Block<Real>& block) {
-  block.first_round = rounds_;
-  block.lines.clear();
+bool RoundReader::read(Block<Real>& block, std::size_t most) {
+  block.width = learners_.columns.size();
+  block.rows.clear();
   block.values.clear();
-  block.targets.clear();
   block.awake.clear();
-  while (block.rounds() < block_rounds_ && table_.next()) append_round(block);
-  if (!block.awake.empty()) block.awake.resize(block.values.size(), 1);
-  if (block.rounds() == 0) finish();
-  return block.rounds() > 0;
+  block.targets.clear();
+  block.carried.clear();
+  block.open_labels.clear();
+  while (block.rows.size() < most && table_.next()) append_row(block);
+  if (block.rows.empty()) finish();
+  return !block.rows.empty();
+}
+
+std::size_t RoundReader::find_series() {
+  if (!group_) return 0;
+  const std::string name(table_.cell(*group_));
+  if (name.empty()) throw table_.error(*group_, "the group is empty; every row needs one");
+  const auto [place, fresh] = places_.try_emplace(name, series_.size());
+  if (fresh) series_.emplace_back().name = name;
+  return place->second;
 }
 
 template <Precision Real>
-void RoundReader::append_round(Block<Real>& block) {
-  const std::size_t start = block.values.size();
-  block.values.resize(start + learners_.size());
-  for (std::size_t learner = 0; learner < learners_.size(); ++learner) {
-    if (const Real value = number_as<Real>(table_, columns_.inputs[learner]); !std::isnan(value)) {
-      block.values[start + learner] = value;
-    } else {
-      block.awake.resize(block.values.size(), 1);
-      block.awake[start + learner] = 0;
-      ++rounds_asleep_[learner];
-    }
-  }
-  if (const std::optional<std::size_t> column = columns_.target) {
-    const Real target = number_as<Real>(table_, *column);
-    if (std::isnan(target)) {
-      throw table_.error(*column, "the target is missing; fill it in, or delete the row");
-    }
-    block.targets.push_back(target);
-  }
+void RoundReader::append_row(Block<Real>& block) {
+  RowFacts& row = block.rows.emplace_back();
+  row.line = table_.line();
+  row.series = find_series();
+  const bool sleepers = append_values(block);
+  const std::optional<std::size_t> target = columns_.target;
+  const bool open =
+      target && std::isnan(block.targets.emplace_back(number_as<Real>(table_, *target)));
   check_labels(table_, columns_);
-  block.lines.push_back(table_.line());
-  ++rounds_;
+  count_row(row, open, sleepers);
+  if (row.kind != RowKind::plain) block.awake.resize(block.values.size(), 1);
+  if (settings_->trace_path || settings_->weights_path) block.carried.add(table_, carried_);
+  if (open) block.open_labels.push_back(label_of(table_, columns_.carried));
 }
 
-void RoundReader::finish() const {
-  if (rounds_ == 0) throw InputError("{} has no rows below its header", table_.source());
-  std::vector<std::string> absent;
-  for (std::size_t learner = 0; learner < learners_.size(); ++learner) {
-    if (rounds_asleep_[learner] == rounds_) absent.push_back(learners_[learner]);
+/// Returns whether any learner is less than fully awake.
+template <Precision Real>
+bool RoundReader::append_values(Block<Real>& block) {
+  const std::size_t start = block.values.size();
+  block.values.resize(start + block.width);
+  const auto lull = [&](std::size_t cell, double wakefulness) {
+    block.awake.resize(block.values.size(), 1);
+    Real& awake = block.awake[start + cell];
+    if (awake > 0 && wakefulness == 0) ++rows_asleep_[cell];
+    awake *= static_cast<Real>(wakefulness);
+  };
+  for (std::size_t cell = 0; cell < block.width; ++cell) {
+    if (const Real value = number_as<Real>(table_, learners_.columns[cell]); !std::isnan(value)) {
+      block.values[start + cell] = value;
+    } else {
+      lull(cell, 0);
+    }
   }
-  if (absent.size() == learners_.size()) {
-    throw InputError("{}: no learner has a number in any row", table_.source());
+  if (awake_) {
+    const std::span<const double> graded = awake_->read(table_);
+    for (std::size_t cell = 0; cell < block.width; ++cell) {
+      if (const double share = graded[cell % graded.size()]; share < 1) lull(cell, share);
+    }
+  }
+  return block.awake.size() > start;
+}
+
+void RoundReader::count_row(RowFacts& row, bool open, bool sleepers) {
+  Series& series = series_[row.series];
+  ++rows_;
+  row.round = series.rounds;
+  if (open) {
+    row.kind = RowKind::open;
+    ++series.open_rows;
+    if (series.first_open_line == 0) series.first_open_line = row.line;
+    return;
+  }
+  if (series.first_open_line > 0) {
+    if (settings_->scheduled()) {
+      throw InputError(
+          "{}: the target is missing, yet line {} has one, and --delay and --block count on every "
+          "row. Fill it in; or, to keep its place and learn nothing, write any target and NA for "
+          "every learner",
+          table_.place(series.first_open_line, columns_.target), row.line);
+    }
+    if (gaps_++ == 0) first_gap_line_ = series.first_open_line;
+    series.first_open_line = 0;
+  }
+  ++series.rounds;
+  series.has_sleepers = series.has_sleepers || sleepers;
+  row.kind = series.has_sleepers ? RowKind::masked : RowKind::plain;
+}
+
+void RoundReader::finish() {
+  const std::string& source = table_.source();
+  if (rows_ == 0) throw InputError("{} has no rows below its header", source);
+  if (awake_) awake_->finish(table_);
+  if (std::ranges::all_of(series_, [](const Series& series) { return series.rounds == 0; })) {
+    throw InputError("{}: no row has a target in {}", source,
+                     quote(settings_->target.value_or("")));
+  }
+  if (gaps_ > 0) {
+    note("{}: the target is missing, so the row is forecast and teaches nothing{}",
+         table_.place(first_gap_line_, columns_.target),
+         gaps_ == 1 ? "" : "; so too in " + counted(gaps_ - 1, "later gap"));
+  }
+  std::vector<std::string> absent;
+  for (std::size_t learner = 0; learner < learners_.names.size(); ++learner) {
+    if (rows_asleep_[learner] == rows_) absent.push_back(learners_.names[learner]);
+  }
+  if (absent.size() == learners_.names.size()) {
+    throw InputError("{}: no learner {} in any row", source, awake_ ? "is awake" : "has a number");
   }
   if (absent.empty()) return;
-  note("{}: asleep in every round, yet holding weight (--ignore leaves them out): {}",
-       table_.source(), quote_all(absent));
+  note("{}: asleep in every round, yet holding weight (--ignore leaves them out): {}", source,
+       quote_all(absent));
 }
 
 void RoundReader::report(const Status& status, std::size_t line) const {
@@ -97,14 +169,16 @@ void RoundReader::report(const Status& status, std::size_t line) const {
   }
   std::optional<std::size_t> column;
   if (status.learner >= 0) {
-    column = columns_.inputs.at(static_cast<std::size_t>(status.learner));
+    const std::size_t copy = static_cast<std::size_t>(status.problem) % learners_.copies();
+    column = learners_.columns.at(copy * learners_.names.size() +
+                                  static_cast<std::size_t>(status.learner));
   } else if (status.cause != Cause::overflow && status.cause != Cause::unaffordable) {
     column = columns_.target;
   }
   throw InputError("{}: {}", table_.place(line, column), status.reason());
 }
 
-template bool RoundReader::read(Block<float>&);
-template bool RoundReader::read(Block<double>&);
+template bool RoundReader::read(Block<float>&, std::size_t);
+template bool RoundReader::read(Block<double>&, std::size_t);
 
 }  // namespace bregot::command

@@ -19,6 +19,15 @@ enum class RuleName : std::uint8_t {
   tracking,
   transport_proximal,
   transport_leader,
+  // Those from here on are the forecasting rules.
+  fixed_share,
+  boa,
+  ml_poly,
+  ml_prod,
+  ml_ewa,
+  ogd,
+  ridge,
+  uniform,
 };
 
 struct RuleSettings {
@@ -27,16 +36,33 @@ struct RuleSettings {
   Divergence divergence;
   Rate rate;
   Correction correction = Correction::none;
-  std::optional<double> alpha;
+  std::optional<double> alpha, share, penalty, forget;
   bool bandit = false;  ///< It learns only from the learner that it draws.
 
-  /// Whether each round solves a transport step. Such a rule has no gap.
+  /// Whether each round solves a transport step.
   [[nodiscard]] bool solves_steps() const {
     return name == RuleName::transport_proximal || name == RuleName::transport_leader;
   }
   [[nodiscard]] bool takes_cost() const {
     return name == RuleName::transport || name == RuleName::tracking || solves_steps();
   }
+  [[nodiscard]] bool forecasting() const { return name >= RuleName::fixed_share; }
+  [[nodiscard]] bool takes_divergence() const {
+    return name == RuleName::leader || name == RuleName::mirror;
+  }
+  [[nodiscard]] bool takes_rate() const {
+    return takes_divergence() || takes_cost() || name == RuleName::fixed_share;
+  }
+  /// Whether it runs a grid of rates.
+  [[nodiscard]] bool tunes_rate() const {
+    return rate.automatic() && (name == RuleName::mirror || name == RuleName::tracking ||
+                                name == RuleName::fixed_share);
+  }
+  [[nodiscard]] bool takes_gradient() const {
+    return name != RuleName::ridge && name != RuleName::uniform;
+  }
+  /// Whether its weights are a distribution to draw from.
+  [[nodiscard]] bool draws() const { return name != RuleName::ridge; }
   [[nodiscard]] bool corrected() const { return correction == Correction::quadratic; }
   /// For people.
   [[nodiscard]] std::string description() const;

@@ -1,73 +1,131 @@
 #include "run.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <span>
+#include <utility>
 
-#include "bregot/aggregator.hpp"
+#include "blocks.hpp"
 #include "bregot/priors.hpp"
 #include "model.hpp"
 #include "rounds.hpp"
+#include "shelves.hpp"
 
 namespace bregot::command {
 namespace {
 
+/// The mixture's forecasts; for a bandit, those of the learners drawn.
 template <Precision Real>
-void replay_table(RoundReader& reader, Aggregator<Real>& mix, TraceFiles& files) {
+std::vector<double> forecasts_of(const Block<Real>& block, const Played<Real>& played,
+                                 const Model& model, std::size_t row) {
+  std::vector<double> forecasts(model.lanes(), std::numeric_limits<double>::quiet_NaN());
+  for (std::size_t lane = 0; lane < model.lanes(); ++lane) {
+    const std::size_t play = row * model.lanes() + lane;
+    if (!model.options.bandit) {
+      forecasts[lane] = played.forecasts[play];
+    } else if (played.draws[play] >= 0) {
+      forecasts[lane] = block.values_of(row)[static_cast<std::size_t>(played.draws[play])];
+    }
+  }
+  return forecasts;
+}
+
+template <Precision Real>
+void tally_round(const Block<Real>& block, const Played<Real>& played, const Model& model,
+                 std::size_t row, Series& series) {
+  for (std::size_t lane = 0; lane < model.options.levels.size(); ++lane) {
+    if (block.targets[row] <= played.forecasts[row * model.lanes() + lane]) ++series.covered[lane];
+  }
+  if (!model.options.bandit) return;
+  const std::vector<double>& criteria = model.options.criteria;
+  const bool plain = block.rows[row].kind == RowKind::plain;
+  for (std::size_t learner = 0; learner < criteria.size(); ++learner) {
+    if (plain || block.awake_of(row)[learner] > 0) series.full_spend += criteria[learner];
+  }
+}
+
+/// Keeps what the results say of a block beyond the library's accounts.
+template <Precision Real>
+void tally(const Block<Real>& block, const Played<Real>& played, const Model& model,
+           std::span<Series> all) {
+  auto label = block.open_labels.begin();
+  for (std::size_t row = 0; row < block.rows.size(); ++row) {
+    const RowFacts& facts = block.rows[row];
+    Series& series = all[facts.series];
+    series.covered.resize(model.options.levels.size());
+    if (facts.kind != RowKind::open) {
+      series.outlooks.clear();
+      tally_round(block, played, model, row, series);
+      continue;
+    }
+    if (series.outlooks.size() < Series::most_outlooks) {
+      series.outlooks.push_back({facts.line, *label, forecasts_of(block, played, model, row)});
+    }
+    ++label;
+  }
+}
+
+template <Precision Real>
+void replay_table(RoundReader& reader, const Model& model, Shelves<Real>& shelves,
+                  TraceFiles& files) {
+  const Wanted for_files = files.start(reader, model);
+  // What is recorded of a row grows with the lanes too.
+  const std::size_t cells = reader.learners().names.size() * model.lanes();
+  const std::size_t most = rounds_in_block(
+      for_files.weights ? cells : std::max(reader.learners().columns.size(), model.lanes()));
   Block<Real> block;
   Played<Real> played;
-  while (reader.read(block)) {
-    try {
-      mix.replay(block.feedback(), files.prepare(played, block.rounds()));
-      mix.check();  // Now, while this block's line numbers are at hand.
-    } catch (const DataError& error) {
-      const Status& first = error.statuses().front();
-      const std::size_t row = static_cast<std::size_t>(first.round) - block.first_round;
-      reader.report(first, block.lines[std::min(row, block.rounds() - 1)]);
+  while (reader.read(block, most)) {
+    Wanted wanted = for_files;
+    if (!block.open_labels.empty() || !model.options.levels.empty()) {
+      (model.options.bandit ? wanted.draws : wanted.forecasts) = true;
     }
-    files.write(played, block.first_round, block.rounds());
+    shelves.play(block, wanted, played);
+    tally(block, played, model, std::span(reader.series()));
+    files.write(block, played);
   }
 }
 
 template <Precision Real>
-std::vector<Run> collect_runs(Aggregator<Real>& mix, const AggregatorOptions& options) {
-  const std::vector<Real> weights = mix.weights().to_vector();
+std::vector<Run> collect_runs(Shelves<Real>& shelves, const Model& model, std::size_t series) {
+  const AggregatorOptions& options = model.options;
   std::vector<Run> runs;
-  for (const Account& account : mix.accounts()) {
-    const Index problem = std::ssize(runs);
-    const auto first = weights.begin() + problem * mix.learners();
-    Run& run = runs.emplace_back();
-    run.weights.assign(first, first + mix.learners());
-    run.learner_losses = mix.learner_losses(problem);
-    run.account = account;
-    if (options.budgets.empty()) continue;
-    run.budget = options.budgets[static_cast<std::size_t>(problem)];
-    run.best_mixture = budget_prior(run.learner_losses, options.criteria, *run.budget);
+  for (Shelf<Real>& shelf : shelves.holding(series)) {
+    Aggregator<Real>& mix = shelf.mix;
+    const std::vector<Real> weights = mix.weights().to_vector();
+    const std::vector<Account> accounts = mix.accounts();
+    for (Index problem = 0; problem < mix.batch() && runs.size() < series * model.lanes();
+         ++problem) {
+      const auto first = weights.begin() + problem * mix.learners();
+      Run run;
+      run.series = runs.size() / model.lanes();
+      run.lane = runs.size() % model.lanes();
+      run.weights.assign(first, first + mix.learners());
+      run.learner_losses = mix.learner_losses(problem);
+      run.account = accounts[static_cast<std::size_t>(problem)];
+      if (!options.budgets.empty()) {
+        run.budget = options.budgets[run.lane];
+        run.best_mixture = budget_prior(run.learner_losses, options.criteria, *run.budget);
+      }
+      runs.push_back(std::move(run));
+    }
   }
   return runs;
-}
-
-double full_spend(const RoundReader& reader, std::span<const double> criteria) {
-  double total = 0;
-  for (std::size_t learner = 0; learner < criteria.size(); ++learner) {
-    total += criteria[learner] * static_cast<double>(reader.rounds_awake(learner));
-  }
-  return total;
 }
 
 template <Precision Real>
 Outcome aggregate(const Context& context, const RunSettings& settings, TraceFiles& files) {
   RoundReader reader(settings);
   const Model model = make_model(settings, reader.learners());
-  Aggregator<Real> mix(context, std::ssize(reader.learners()), model.rule, model.options);
-  files.start(reader.learners(), model.options.criteria);
-  replay_table(reader, mix, files);
+  Shelves<Real> shelves(context, model, reader, settings.group.has_value());
+  replay_table(reader, model, shelves, files);
   return {.machine = context.description(),
-          .learners = reader.learners(),
+          .learners = reader.learners().names,
           .criteria = model.options.criteria,
-          .full_spend = full_spend(reader, model.options.criteria),
-          .has_sleepers = reader.has_sleepers(),
+          .levels = model.options.levels,
           .alpha = model.alpha,
-          .runs = collect_runs(mix, model.options)};
+          .series = reader.series(),
+          .runs = collect_runs(shelves, model, reader.series().size())};
 }
 
 }  // namespace

@@ -1,18 +1,23 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "bregot/account.hpp"
+#include "series.hpp"
 #include "settings.hpp"
 #include "trace_files.hpp"
 
 namespace bregot::command {
 
-/// How the rule fared under one budget, or under none.
+/// How the rule fared in one lane of one series.
 struct Run {
+  std::size_t series = 0;
+  std::size_t lane = 0;
   std::optional<double> budget;
   std::vector<double> weights;  ///< To play next.
   std::vector<double> learner_losses;
@@ -21,13 +26,14 @@ struct Run {
 
   /// The loss that regret is measured from.
   [[nodiscard]] double loss() const { return account.forecast_loss.value_or(account.mixture_loss); }
-  /// Over the rounds that were not idle.
+  /// The rounds that were not idle.
+  [[nodiscard]] Index scored() const { return account.rounds - account.idle_rounds; }
   [[nodiscard]] double per_round(double total) const {
-    return total / static_cast<double>(std::max<Index>(account.rounds - account.idle_rounds, 1));
+    return total / static_cast<double>(std::max<Index>(scored(), 1));
   }
   /// Nothing without a criterion, or if no round was played.
   [[nodiscard]] std::optional<Spending> spending() const {
-    return account.rounds > account.idle_rounds ? account.spending : std::nullopt;
+    return scored() > 0 ? account.spending : std::nullopt;
   }
 };
 
@@ -36,11 +42,23 @@ struct Outcome {
   std::string machine;  ///< The back end, described for people.
   std::vector<std::string> learners;
   std::vector<double> criteria;  ///< Empty without --criterion.
-  double full_spend = 0;         ///< Of running every awake learner, summed over the rounds.
-  bool has_sleepers = false;
-  std::optional<double> alpha;  ///< Where there is a cost.
-  std::vector<Run> runs;        ///< One for each budget; one without any.
+  std::vector<double> levels;    ///< Empty without --quantiles.
+  std::optional<double> alpha;   ///< As `Model::alpha`.
+  std::vector<Series> series;
+  std::vector<Run> runs;  ///< [series, lanes]
 
+  [[nodiscard]] std::span<const Run> runs_of(std::size_t place) const {
+    const std::size_t lanes = runs.size() / series.size();
+    return std::span(runs).subspan(place * lanes, lanes);
+  }
+  /// What running every awake learner would spend in a round.
+  [[nodiscard]] double full_spend(const Run& run) const {
+    return run.per_round(series[run.series].full_spend);
+  }
+  /// The share of rounds whose target was at most the forecast of this run's level.
+  [[nodiscard]] double coverage(const Run& run) const {
+    return run.per_round(static_cast<double>(series[run.series].covered.at(run.lane)));
+  }
   [[nodiscard]] const std::string& best_learner(const Run& run) const {
     return learners.at(static_cast<std::size_t>(run.account.best_learner));
   }

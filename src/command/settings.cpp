@@ -1,27 +1,42 @@
 #include "settings.hpp"
 
+#include <algorithm>
 #include <cstdint>
 #include <string_view>
 
 #include "budgets.hpp"
+#include "levels.hpp"
 #include "option_values.hpp"
 
 namespace bregot::command {
 namespace {
 
+void set_quantiles(const RunArguments& given, RunSettings& settings) {
+  if (!given.quantiles) return;
+  if (!given.target) throw InputError("--quantiles needs --target COL");
+  refuse_unused("--loss", given.loss.has_value(), "with --quantiles, which takes the pinball loss");
+  if (given.budget || settings.rule.bandit) {
+    throw InputError("--quantiles mixes every learner's forecast, so it takes no {}",
+                     given.budget ? "--budget" : "--feedback bandit");
+  }
+  settings.quantiles = parse_levels(*given.quantiles);
+}
+
 void set_loss(const RunArguments& given, RunSettings& settings) {
-  if (!given.target) {
+  const Loss loss = parse_named<Loss>("--loss", given.loss);
+  refuse_unused("--target", given.target && !loss.has_target(),
+                "with --loss " + loss.name() + ", which has none");
+  if (!given.target && loss.has_target()) {
     constexpr std::string_view unless = "without --target, since the table then holds losses";
     refuse_unused("--loss", given.loss.has_value(), unless);
     refuse_unused("--gradient", given.gradient.has_value(), unless);
     return;
   }
   settings.target = given.target;
-  settings.options.loss = parse_named<Loss>("--loss", given.loss);
-  const bool bandit = settings.rule.bandit;
+  if (!settings.quantiles) settings.options.loss = loss;
   settings.options.gradient =
-      choose<bool>("--gradient", given.gradient, {{"on", true}, {"off", false}}).value_or(!bandit);
-  if (bandit && settings.options.gradient == true) {
+      choose<bool>("--gradient", given.gradient, {{"on", true}, {"off", false}});
+  if (settings.rule.bandit && settings.options.gradient == true) {
     throw InputError("--gradient on needs every forecast, and --feedback bandit sees only one");
   }
 }
@@ -37,11 +52,28 @@ std::optional<TableFile> side_file(const std::string& option, const Given& path,
   return std::nullopt;
 }
 
+void set_schedule(const RunArguments& given, RunSettings& settings) {
+  settings.group = given.group;
+  settings.awake = side_file("--awake", given.awake, given.awake_format);
+  if (given.delay) settings.options.delay = whole_number<Index>("--delay", *given.delay, 0);
+  if (given.block) settings.options.block = whole_number<Index>("--block", *given.block, 1);
+}
+
+void check_ridge(const RunArguments& given, RunSettings& settings) {
+  if (settings.rule.name != RuleName::ridge) return;
+  if (!settings.has_rmse()) {
+    throw InputError("--rule ridge needs --target COL and the square loss");
+  }
+  refuse_unused("--seed", given.seed.has_value(), "with --rule ridge, which draws no learner");
+  if (settings.device == Device::cpu) return;
+  settings.device = Device::cpu;
+  note("--rule ridge runs only on the CPU, so --device cuda is not used");
+}
+
 void set_budgets(const RunArguments& given, RunSettings& settings) {
   if (!given.budget) return;
   settings.budget_text = *given.budget;
   settings.options.budgets = parse_budgets(*given.budget);
-  settings.options.batch = std::ssize(settings.options.budgets);
   if (!given.criterion) {
     throw InputError("--budget needs --learners FILE and --criterion COL, the column that it caps");
   }
@@ -52,6 +84,7 @@ void set_seed(const RunArguments& given, RunSettings& settings) {
   refuse_unused("--seed", !settings.rule.corrected() && !settings.reports_draws() && !given.trace,
                 "without --budget, --feedback bandit, --correction quadratic or --trace, since "
                 "nothing else draws");
+  refuse_unused("--seed", settings.quantiles && !settings.rule.corrected(), "with --quantiles");
   settings.options.seed = whole_number<std::uint64_t>("--seed", *given.seed, 0);
 }
 
@@ -113,11 +146,10 @@ void set_cost(const RunArguments& given, RunSettings& settings) {
 }
 
 void require_one_standard_input(const RunArguments& given) {
-  const bool learners = given.learners == "-";
-  const bool matrix = given.cost_matrix == "-";
-  if ((given.table == "-" && (learners || matrix)) || (learners && matrix)) {
-    throw InputError("only one of the table, --learners and --cost-matrix can be standard input");
-  }
+  const auto paths = {Given(given.table), given.learners, given.cost_matrix, given.awake};
+  if (std::ranges::count(paths, Given("-")) < 2) return;
+  throw InputError(
+      "only one of the table, --learners, --cost-matrix and --awake can be standard input");
 }
 
 }  // namespace
@@ -127,7 +159,10 @@ RunSettings make_settings(const RunArguments& given) {
   set_common(given, settings);
   settings.rule = make_rule_settings(given);
   settings.options.bandit = settings.rule.bandit;
+  set_quantiles(given, settings);
   set_loss(given, settings);
+  set_schedule(given, settings);
+  check_ridge(given, settings);
   set_budgets(given, settings);
   set_seed(given, settings);
   set_cost(given, settings);

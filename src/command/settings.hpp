@@ -22,9 +22,12 @@ struct CriterionCost {
 /// What `bregot run` was asked to do, checked for sense.
 struct RunSettings : CommonSettings {
   std::optional<std::string> target;
+  std::optional<std::string> group;
+  std::optional<TableFile> awake;
+  std::optional<std::vector<double>> quantiles;  ///< Empty if the header gives them.
 
   RuleSettings rule;
-  AggregatorOptions options;  ///< All but the prior and the criteria, which need the files.
+  AggregatorOptions options;  ///< Less what needs the files: prior, criteria and levels.
   std::optional<LearnersFile> learners;
   std::optional<double> tradeoff;      ///< Of --prior tradeoff:ETA.
   std::optional<double> prior_budget;  ///< Of --prior budget:B.
@@ -38,6 +41,13 @@ struct RunSettings : CommonSettings {
   [[nodiscard]] std::optional<std::string> criterion() const {
     return learners ? learners->criterion : std::nullopt;
   }
+  /// A bandit runs one learner, so it mixes none.
+  [[nodiscard]] bool mixes_forecasts() const {
+    return (options.loss || quantiles) && !options.bandit;
+  }
+  [[nodiscard]] bool scheduled() const { return options.delay > 0 || options.block > 1; }
+  [[nodiscard]] bool has_rmse() const { return options.loss == square_loss(); }
+  [[nodiscard]] bool has_wealth() const { return options.loss == log_wealth_loss(); }
   /// Whether the results say what the drawn learners paid.
   [[nodiscard]] bool reports_draws() const { return options.bandit || !options.budgets.empty(); }
 };

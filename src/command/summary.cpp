@@ -6,10 +6,12 @@
 #include <cmath>
 #include <numeric>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "curve.hpp"
 #include "layout.hpp"
+#include "overviews.hpp"
 #include "spending.hpp"
 #include "text.hpp"
 
@@ -27,14 +29,15 @@ std::string prior(const RunSettings& settings) {
   return ", prior from " + quote(*settings.learners->prior);
 }
 
-std::string cost(const RunSettings& settings, double alpha) {
+std::string cost(const RunSettings& settings, std::optional<double> alpha) {
   std::string text;
   if (settings.cost) {
     text = settings.cost->description + " in " + quote(settings.criterion().value_or(""));
   } else if (settings.cost_matrix) {
     text = "the matrix in " + quote(settings.cost_matrix->path);
   }
-  return text + ", alpha " + figure(alpha) + (settings.rule.alpha ? "" : " (the default)");
+  if (!alpha) return text + ", tuned alpha";
+  return text + ", alpha " + figure(*alpha) + (settings.rule.alpha ? "" : " (the default)");
 }
 
 std::string budget(const RunSettings& settings) {
@@ -47,19 +50,51 @@ std::string budget(const RunSettings& settings) {
                      figure(high), cap);
 }
 
-std::string heading(const RunSettings& settings, const Outcome& outcome) {
-  const Account& account = outcome.runs.front().account;
-  std::string data = counted(outcome.learners.size(), "learner") + ", " +
-                     counted(static_cast<std::size_t>(account.rounds), "round");
-  if (account.idle_rounds > 0) data += fmt::format(" ({} with nobody awake)", account.idle_rounds);
-  std::string rule = settings.rule.description();
-  if (settings.target && settings.options.loss) {
-    data += fmt::format(", forecasts of {} under the {} loss", quote(*settings.target),
-                        settings.options.loss->name());
-    if (settings.options.gradient == true) rule += ", gradient trick";
+std::string data(const RunSettings& settings, const Outcome& outcome) {
+  std::size_t rounds = 0;
+  Index idle = 0;
+  for (std::size_t series = 0; series < outcome.series.size(); ++series) {
+    rounds += outcome.series[series].rounds;
+    idle += outcome.runs_of(series).front().account.idle_rounds;
   }
-  std::vector<Row> rows = {{"Data", data}, {"Rule", rule + prior(settings)}};
-  if (outcome.alpha) rows.push_back({"Cost", cost(settings, *outcome.alpha)});
+  std::string text = counted(outcome.learners.size(), "learner") + ", " + counted(rounds, "round");
+  if (idle > 0) text += fmt::format(" ({} with nobody awake)", idle);
+  if (settings.group) {
+    text += fmt::format(" in {} by {}", counted(outcome.series.size(), "group"),
+                        quote(*settings.group));
+  }
+  if (settings.target) text += ", forecasts of " + quote(*settings.target);
+  if (settings.has_wealth()) text += ", price relatives";
+  if (settings.options.loss) text += " under the " + settings.options.loss->name() + " loss";
+  if (settings.quantiles) text += " at " + counted(outcome.levels.size(), "level");
+  return text;
+}
+
+/// Empty for the usual one.
+std::string schedule(const RunSettings& settings, const Outcome& outcome) {
+  const auto rounds = [](Index count) { return counted(static_cast<std::size_t>(count), "round"); };
+  const AggregatorOptions& options = settings.options;
+  std::size_t open = 0;
+  for (const Series& series : outcome.series) open += series.open_rows;
+  std::string text;
+  if (options.block > 1) text += ", " + rounds(options.block) + " forecast at once";
+  if (options.delay > 0) text += ", each learned " + rounds(options.delay) + " late";
+  if (open > 0) text += ", " + counted(open, "row") + " without a target";
+  return text.empty() ? text : text.substr(2);
+}
+
+std::string heading(const RunSettings& settings, const Outcome& outcome) {
+  std::string rule = settings.rule.description();
+  // Left to itself, auto tries both.
+  const bool chooses =
+      settings.rule.name == RuleName::automatic && settings.options.budgets.empty();
+  const bool usual = settings.mixes_forecasts() && settings.rule.takes_gradient() && !chooses;
+  if (settings.options.gradient.value_or(usual)) rule += ", gradient trick";
+  std::vector<Row> rows = {{"Data", data(settings, outcome)}, {"Rule", rule + prior(settings)}};
+  if (const std::string text = schedule(settings, outcome); !text.empty()) {
+    rows.push_back({"Schedule", text});
+  }
+  if (settings.rule.takes_cost()) rows.push_back({"Cost", cost(settings, outcome.alpha)});
   if (!settings.options.budgets.empty()) rows.push_back({"Budget", budget(settings)});
   rows.push_back({"Ran on", outcome.machine + ", " + settings.precision_name()});
   return aligned(rows, 0);
@@ -71,19 +106,17 @@ std::string best_learner(const Outcome& outcome, const Run& run) {
 }
 
 std::string sleepers(const Outcome& outcome) {
-  return outcome.has_sleepers ? "  While a learner sleeps, it is charged the mixture's loss.\n"
-                              : "";
+  if (std::ranges::none_of(outcome.series, &Series::has_sleepers)) return "";
+  return "  While a learner sleeps, it is charged the mixture's loss.\n";
 }
 
 std::string losses(const RunSettings& settings, const Outcome& outcome, const Run& run) {
   const Account& account = run.account;
-  const bool square = settings.options.loss == square_loss();
-  std::vector<Row> rows = {{"Loss", "total", "per round", square ? "RMSE" : ""}};
+  std::vector<Row> rows = {{"Loss", "total", "per round", score_name(settings)}};
   const auto add = [&](const std::string& label, std::optional<double> total) {
     if (!total) return;
-    const double mean = run.per_round(*total);
-    rows.push_back(
-        {"  " + label, figure(*total), figure(mean), square ? figure(std::sqrt(mean)) : ""});
+    rows.push_back({"  " + label, figure(*total), figure(run.per_round(*total)),
+                    score(settings, *total, run.scored())});
   };
   add("mixture", run.loss());
   if (settings.reports_draws()) add("draws", account.drawn_loss);
@@ -115,14 +148,14 @@ std::string spending(const RunSettings& settings, const Outcome& outcome, const 
                   of(std::vector(criteria.size(), 1 / static_cast<double>(criteria.size())))});
   if (!settings.options.bandit) return aligned(rows, 3) + '\n';
 
-  const double full = run.per_round(outcome.full_spend);
+  const double full = outcome.full_spend(run);
   rows.push_back({"  every learner", figure(full)});
   if (full <= 0 || spent->drawn_mean < 0) return aligned(rows, 3) + '\n';  // No share to speak of.
   return fmt::format("{}  Running only the draws cost {} of running every learner.\n\n",
                      aligned(rows, 3), percent(spent->drawn_mean / full));
 }
 
-std::string regret(const RuleSettings& rule, const Run& run) {
+std::string regret(const Run& run) {
   const Account& account = run.account;
   const char* verdict =
       run.budget ? "the mixture beat every affordable learner" : "the mixture beat every learner";
@@ -136,18 +169,18 @@ std::string regret(const RuleSettings& rule, const Run& run) {
     add("Regret to best mixture", run.loss() - *account.best_mixture_loss, "");
     add("  bound on this run", account.mixture_regret_bound, "from the gap");
   }
-  if (!rule.solves_steps()) {
+  if (account.has_gap) {
     add("Gap", account.gap, "the price of playing each round before seeing it");
   }
   add("  bound a priori", account.gap_bound, "");
   add("Transport residual", account.transport_residual,
       "the part of the rule's bound that can grow linearly");
-  add("Rate", account.rate, "for the next round");
+  if (account.rate != 0) add("Rate", account.rate, "for the next round");
   if (std::isinf(account.rate)) rows.push_back({"Rate", "infinite", "no gap yet"});
   return aligned(rows, 1);
 }
 
-std::string heaviest_weights(const Outcome& outcome, const Run& run) {
+std::string heaviest_weights(const RuleSettings& rule, const Outcome& outcome, const Run& run) {
   const std::vector<double>& weights = run.weights;
   std::vector<std::size_t> order(weights.size());
   std::iota(order.begin(), order.end(), std::size_t{0});
@@ -155,7 +188,7 @@ std::string heaviest_weights(const Outcome& outcome, const Run& run) {
   const std::size_t shown = order.size() <= most_weights + 1 ? order.size() : most_weights;
   const auto others = order.begin() + static_cast<std::ptrdiff_t>(shown);
   std::partial_sort(order.begin(), others, order.end(), [&](std::size_t a, std::size_t b) {
-    return weights[a] != weights[b] ? weights[a] > weights[b] : a < b;
+    return std::pair(std::abs(weights[a]), b) > std::pair(std::abs(weights[b]), a);
   });
 
   const std::vector<double>& criteria = outcome.criteria;
@@ -164,9 +197,11 @@ std::string heaviest_weights(const Outcome& outcome, const Run& run) {
   rows.back().resize(numbers + 1);
   const auto add = [&](const std::string& label, double weight, const std::string& loss,
                        const std::string& criterion) {
-    rows.push_back({"  " + label, percent(weight), loss, criterion});
+    rows.push_back(
+        {"  " + label, rule.draws() ? percent(weight) : figure(weight), loss, criterion});
     rows.back().resize(numbers + 1);
-    rows.back().emplace_back(static_cast<std::size_t>(std::lround(weight * full_bar)), '#');
+    const double length = std::min(std::abs(weight), 1.0) * full_bar;
+    rows.back().emplace_back(static_cast<std::size_t>(std::lround(length)), weight < 0 ? '-' : '#');
   };
   std::for_each(order.begin(), others, [&](std::size_t learner) {
     add(printable(outcome.learners[learner], most_name_width), weights[learner],
@@ -180,17 +215,21 @@ std::string heaviest_weights(const Outcome& outcome, const Run& run) {
   return aligned(rows, numbers);
 }
 
+std::string results(const RunSettings& settings, const Outcome& outcome) {
+  if (settings.group) return by_group(settings, outcome) + sleepers(outcome);
+  if (settings.quantiles) return by_level(outcome) + sleepers(outcome);
+  if (outcome.runs.size() > 1) return curve(settings, outcome) + sleepers(outcome);
+  const Run& run = outcome.runs.front();
+  return fmt::format("{}\n{}{}\n{}", losses(settings, outcome, run),
+                     spending(settings, outcome, run), regret(run),
+                     heaviest_weights(settings.rule, outcome, run));
+}
+
 }  // namespace
 
 std::string summary(const RunSettings& settings, const Outcome& outcome) {
-  if (outcome.runs.size() > 1) {
-    return fmt::format("{}\n{}{}", heading(settings, outcome), curve(settings, outcome),
-                       sleepers(outcome));
-  }
-  const Run& run = outcome.runs.front();
-  return fmt::format("{}\n{}\n{}{}\n{}", heading(settings, outcome), losses(settings, outcome, run),
-                     spending(settings, outcome, run), regret(settings.rule, run),
-                     heaviest_weights(outcome, run));
+  return fmt::format("{}\n{}{}", heading(settings, outcome), results(settings, outcome),
+                     outlooks(settings, outcome));
 }
 
 std::string summary(const Capabilities& machine) {

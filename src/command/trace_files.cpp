@@ -6,23 +6,12 @@
 #include "spending.hpp"
 
 namespace bregot::command {
-namespace {
 
-template <class T>
-View<T> sized(std::vector<T>& values, const Layout& layout) {
-  values.resize(static_cast<std::size_t>(layout.size()));
-  return view(values, layout);
-}
-
-}  // namespace
-
-TraceFiles::TraceFiles(const RunSettings& settings)
-    : forecasts_(settings.target && !settings.options.bandit),  // A bandit mixes no forecasts.
-      runs_(static_cast<std::size_t>(settings.options.batch)),
-      budgets_(settings.options.budgets) {
+TraceFiles::TraceFiles(const RunSettings& settings) : settings_(&settings) {
   std::vector<NamedPath> inputs = {{"the table", settings.table.path}};
   if (settings.learners) inputs.push_back({"--learners", settings.learners->file.path});
   if (settings.cost_matrix) inputs.push_back({"--cost-matrix", settings.cost_matrix->path});
+  if (settings.awake) inputs.push_back({"--awake", settings.awake->path});
   std::vector<NamedPath> outputs;
   if (settings.trace_path) outputs.push_back({"--trace", *settings.trace_path});
   if (settings.weights_path) outputs.push_back({"--weights", *settings.weights_path});
@@ -36,69 +25,85 @@ bool TraceFiles::uses_standard_output() const {
   return (trace_ && trace_->is_standard_output()) || (weights_ && weights_->is_standard_output());
 }
 
-void TraceFiles::start(std::span<const std::string> learners, std::span<const double> criteria) {
-  learners_ = learners;
-  criteria_ = criteria;
-  const std::string keys = runs_ > 1 ? "round,budget" : "round";
+Wanted TraceFiles::start(const RoundReader& reader, const Model& model) {
+  learners_ = &reader.learners();
+  model_ = &model;
+  const AggregatorOptions& options = model.options;
+  const std::string keys =
+      "round" + reader.carried_names() + (options.budgets.size() > 1 ? ",budget" : "");
+  Wanted wanted;
   if (trace_) {
-    text_ = keys + ",draw,mixture_loss";
-    if (forecasts_) text_ += ",forecast";
-    if (!criteria_.empty()) text_ += ",criterion";
+    const bool point = options.levels.empty();
+    wanted = {.losses = point,
+              .forecasts = settings_->mixes_forecasts(),
+              .draws = point && settings_->rule.draws(),
+              .weights = point && !options.criteria.empty()};
+    text_ = keys;
+    for (const double level : options.levels) text_ += fmt::format(",forecast@{}", level);
+    if (wanted.draws) text_ += ",draw";
+    if (wanted.losses) text_ += ",mixture_loss";
+    if (point && wanted.forecasts) text_ += ",forecast";
+    if (wanted.weights) text_ += ",criterion";
     trace_->write(text_ + '\n');
   }
   if (weights_) {
-    text_ = keys;
-    for (const std::string& name : learners) append_name(text_, name);
+    wanted.weights = true;
+    text_ = keys + (options.levels.empty() ? "" : ",level");
+    for (const std::string& name : learners_->names) append_name(text_, name);
     text_ += '\n';
     weights_->write(text_);
   }
+  return wanted;
+}
+
+/// The trace's cells for one lane of one row.
+template <Precision Real>
+void TraceFiles::append_play(const Played<Real>& played, std::size_t play) {
+  const std::vector<std::string>& names = learners_->names;
+  const std::vector<double>& criteria = model_->options.criteria;
+  if (settings_->rule.draws()) {
+    const Index draw = played.draws[play];
+    append_name(text_, draw < 0 ? std::string_view() : names[static_cast<std::size_t>(draw)]);
+  }
+  append_number(text_, played.losses[play]);
+  if (settings_->mixes_forecasts()) append_number(text_, played.forecasts[play]);
+  if (criteria.empty()) return;
+  append_number(text_, spend<Real>({&played.weights[play * names.size()], names.size()}, criteria));
 }
 
 template <Precision Real>
-Trace<Real> TraceFiles::prepare(Played<Real>& played, std::size_t rounds) const {
-  const auto rows = static_cast<Index>(rounds);
-  const auto runs = static_cast<Index>(runs_);
-  Trace<Real> trace;
-  if (trace_) {
-    trace.mixture_loss = sized(played.mixture_loss, {rows, runs});
-    trace.draws = sized(played.draws, {rows, runs});
-    if (forecasts_) trace.forecasts = sized(played.forecasts, {rows, runs});
-  }
-  if (weights_ || (trace_ && !criteria_.empty())) {
-    trace.weights = sized(played.weights, {rows, runs, std::ssize(learners_)});
-  }
-  return trace;
-}
-
-template <Precision Real>
-void TraceFiles::write(const Played<Real>& played, std::size_t first_round, std::size_t rounds) {
-  const auto write_rows = [&](OutputFile& file, const auto& append_cells) {
+void TraceFiles::write(const Block<Real>& block, const Played<Real>& played) {
+  const std::vector<double>& budgets = model_->options.budgets;
+  const std::vector<double>& levels = model_->options.levels;
+  const std::size_t lanes = model_->lanes();
+  const auto write_rows = [&](OutputFile& file, std::size_t copies, const auto& append_cells) {
     text_.clear();
-    for (std::size_t row = 0; row < rounds * runs_; ++row) {
-      text_ += std::to_string(first_round + row / runs_ + 1);
-      if (runs_ > 1) append_number(text_, budgets_[row % runs_]);
-      append_cells(row);
-      text_ += '\n';
+    for (std::size_t row = 0; row < block.rows.size(); ++row) {
+      const RowFacts& facts = block.rows[row];
+      for (std::size_t lane = 0; lane < copies; ++lane) {
+        if (facts.kind != RowKind::open) text_ += std::to_string(facts.round + 1);
+        text_ += block.carried[row];
+        if (budgets.size() > 1) append_number(text_, budgets[lane]);
+        append_cells(row * lanes + lane);
+        text_ += '\n';
+      }
     }
     file.write(text_);
   };
-  const auto weights_of = [&](std::size_t row) {
-    return std::span(played.weights).subspan(row * learners_.size(), learners_.size());
+  const auto append_all = [&](const Real* values, std::size_t count) {
+    for (const Real value : std::span(values, count)) append_number(text_, value);
   };
-  if (trace_) {
-    write_rows(*trace_, [&](std::size_t row) {
-      const Index draw = played.draws[row];
-      append_name(text_, draw < 0 ? std::string_view() : learners_[static_cast<std::size_t>(draw)]);
-      append_number(text_, played.mixture_loss[row]);
-      if (forecasts_) append_number(text_, played.forecasts[row]);
-      if (!criteria_.empty()) append_number(text_, spend(weights_of(row), criteria_));
-    });
+  if (trace_ && levels.empty()) {
+    write_rows(*trace_, lanes, [&](std::size_t play) { append_play(played, play); });
+  } else if (trace_) {
+    write_rows(*trace_, 1, [&](std::size_t play) { append_all(&played.forecasts[play], lanes); });
   }
-  if (weights_) {
-    write_rows(*weights_, [&](std::size_t row) {
-      for (const Real weight : weights_of(row)) append_number(text_, weight);
-    });
-  }
+  if (!weights_) return;
+  const std::size_t learners = learners_->names.size();
+  write_rows(*weights_, lanes, [&](std::size_t play) {
+    if (!levels.empty()) append_number(text_, levels[play % lanes]);
+    append_all(&played.weights[play * learners], learners);
+  });
 }
 
 void TraceFiles::close() {
@@ -111,9 +116,7 @@ void TraceFiles::commit() {
   if (weights_) weights_->commit();
 }
 
-template Trace<float> TraceFiles::prepare(Played<float>&, std::size_t) const;
-template Trace<double> TraceFiles::prepare(Played<double>&, std::size_t) const;
-template void TraceFiles::write(const Played<float>&, std::size_t, std::size_t);
-template void TraceFiles::write(const Played<double>&, std::size_t, std::size_t);
+template void TraceFiles::write(const Block<float>&, const Played<float>&);
+template void TraceFiles::write(const Block<double>&, const Played<double>&);
 
 }  // namespace bregot::command

@@ -4,50 +4,41 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <vector>
 
-#include "bregot/aggregator.hpp"
+#include "model.hpp"
 #include "output_file.hpp"
+#include "played.hpp"
+#include "rounds.hpp"
 #include "settings.hpp"
 
 namespace bregot::command {
 
-/// What the replay of one block played. Only what a file needs is filled.
-template <Precision Real>
-struct Played {
-  std::vector<Real> mixture_loss;
-  std::vector<Real> forecasts;
-  std::vector<Index> draws;
-  std::vector<Real> weights;
-};
-
-/// The CSV files of --trace and --weights, either or both of which may be absent. With several
-/// budgets, a round has one row for each.
+/// The CSV files of --trace and --weights, either or both of which may be absent. A row of the
+/// table has one row for each budget, and among the weights one for each level.
 class TraceFiles {
  public:
-  /// Opens the files, after making sure that they are no input and not each other.
+  /// Opens the files, after making sure that they are no input and not each other. `settings` must
+  /// outlast it.
   explicit TraceFiles(const RunSettings& settings);
 
   [[nodiscard]] bool uses_standard_output() const;
 
-  /// Writes the headers. Both arguments must outlast the calls of `write`.
-  void start(std::span<const std::string> learners, std::span<const double> criteria);
-  /// Sizes `played` for `rounds`, and returns where a replay should record them.
+  /// Writes the headers, and returns what the rows need. Both arguments must outlast the calls of
+  /// `write`.
+  Wanted start(const RoundReader& reader, const Model& model);
   template <Precision Real>
-  Trace<Real> prepare(Played<Real>& played, std::size_t rounds) const;
-  /// `first_round` counts from 0.
-  template <Precision Real>
-  void write(const Played<Real>& played, std::size_t first_round, std::size_t rounds);
+  void write(const Block<Real>& block, const Played<Real>& played);
 
   void close();
   void commit();
 
  private:
-  bool forecasts_;
-  std::size_t runs_;
-  std::vector<double> budgets_;
-  std::span<const std::string> learners_;
-  std::span<const double> criteria_;
+  template <Precision Real>
+  void append_play(const Played<Real>& played, std::size_t play);
+
+  const RunSettings* settings_;
+  const LearnerColumns* learners_ = nullptr;
+  const Model* model_ = nullptr;
   std::optional<OutputFile> trace_;
   std::optional<OutputFile> weights_;
   std::string text_;

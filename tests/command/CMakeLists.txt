@@ -4,6 +4,7 @@ add_executable(bregot_command_tests
   budget_test.cpp
   cost_matrix_test.cpp
   fit_test.cpp
+  forecasts_test.cpp
   harness.cpp
   hindsight_test.cpp
   options_test.cpp

@@ -69,6 +69,17 @@ std::vector<Words> Command::read_rows(const std::string& name) const {
   return rows;
 }
 
+Numbers Command::read_column(const std::string& name, const std::string& column) const {
+  const std::vector<Words> rows = read_rows(name);
+  const auto place = std::ranges::find(rows.at(0), column) - rows.at(0).begin();
+  Numbers numbers;
+  for (std::size_t row = 1; row < rows.size(); ++row) {
+    const std::string& cell = rows[row].at(static_cast<std::size_t>(place));
+    numbers.push_back(cell.empty() ? std::nan("") : std::stod(cell));
+  }
+  return numbers;
+}
+
 Words Command::files() const {
   Words names;
   for (const auto& entry : std::filesystem::directory_iterator(root_ + "/files")) {
@@ -139,6 +150,16 @@ Numbers exponential_weights(const Numbers& totals, double rate, const Numbers& p
   }
   for (double& weight : weights) weight /= sum;
   return weights;
+}
+
+std::string forecast_rows(int first, int count) {
+  std::ostringstream rows;
+  for (int row = first; row < first + count; ++row) {
+    const double target = 5 + 2 * std::sin(0.3 * row);
+    rows << target << ',' << target + std::sin(1.7 * row) << ',' << target + 0.6 << ','
+         << 5 + std::cos(0.9 * row) << '\n';
+  }
+  return rows.str();
 }
 
 std::string repeated(std::string_view text, int times) {

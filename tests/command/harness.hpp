@@ -44,6 +44,8 @@ class Command : public testing::Test {
   [[nodiscard]] std::string read(const std::string& name) const;
   /// A CSV file without quotes, by row and cell.
   [[nodiscard]] std::vector<Words> read_rows(const std::string& name) const;
+  /// The numbers in one column of such a file; NaN for an empty cell.
+  [[nodiscard]] Numbers read_column(const std::string& name, const std::string& column) const;
   /// The folder's files, sorted.
   [[nodiscard]] Words files() const;
 
@@ -64,6 +66,9 @@ testing::AssertionResult near(const Numbers& found, const Numbers& expected,
 
 /// Weights in proportion to prior × exp(−rate × total), with a uniform prior if none is given.
 Numbers exponential_weights(const Numbers& totals, double rate, const Numbers& prior = {});
+
+/// Rows of a target and three forecasts of it, which depend only on the row's number.
+std::string forecast_rows(int first, int count);
 
 std::string repeated(std::string_view text, int times);
 

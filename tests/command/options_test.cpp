@@ -45,6 +45,32 @@ TEST_F(CommandOptions, ThoseOfTransportWithoutEffectAreRefused) {
        {"--cost-matrix c.csv --learners l.csv", {"--learners", "--criterion"}}});
 }
 
+TEST_F(CommandOptions, ThoseOfForecastsAreRefusedWhereTheyDoNotFit) {
+  const std::string y = "--target y ";
+  expect_refused({{"--share 0.1", {"--share", "--rule fixed-share"}},
+                  {"--rule boa --ridge 1", {"--ridge", "--rule ridge"}},
+                  {"--rule boa --rate 1", {"--rate", "boa"}},
+                  {"--rule fixed-share --divergence kl", {"--divergence"}},
+                  {"--rule leader --forget 0.1", {"--forget", "ml-poly"}},
+                  {"--rule fixed-share --forget 0.1", {"--forget", "--share 0"}},
+                  {"--rule ml-poly --feedback bandit", {"ml-poly", "bandit"}},
+                  {"--rule uniform --delay 1", {"--delay", "uniform"}},
+                  {"--rule ridge", {"ridge", "--target"}},
+                  {y + "--rule ridge --loss absolute", {"square"}},
+                  {y + "--rule ridge --gradient on", {"--gradient"}},
+                  {y + "--loss log-wealth", {"--target", "log-wealth"}},
+                  {y + "--group Y", {"--group", "--target"}},
+                  {y + "--quantiles 3 --loss square", {"--loss", "--quantiles"}},
+                  {y + "--quantiles header", {"model@0.9"}},
+                  {y + "--quantiles 0.5,1", {"--quantiles", "'0.5,1'"}},
+                  {y + "--quantiles 0.5,.5", {"twice"}},
+                  {"--quantiles 3", {"--target"}},
+                  {"--rule fixed-share --share 2", {"--share", "'2'"}},
+                  {"--rule boa --forget 1", {"--forget", "'1'"}},
+                  {"--delay -1", {"--delay", "'-1'"}},
+                  {"--block 0", {"--block", "'0'"}}});
+}
+
 TEST_F(CommandOptions, ThoseOfTransportThatNeedAnotherSayWhich) {
   const std::string matrix = "--cost-matrix c.csv ";
   expect_refused({{"--rule transport", {"--cost NAME", "--cost-matrix"}},
@@ -52,14 +78,13 @@ TEST_F(CommandOptions, ThoseOfTransportThatNeedAnotherSayWhich) {
                   {"--criterion p", {"--learners"}},
                   {"--learners l.csv --criterion p --prior budget:1", {"--error"}},
                   {"--learners l.csv --error p --prior tradeoff:1", {"--criterion"}},
-                  {matrix + "--rule tracking", {"tracking", "--rate"}},
                   {matrix + "--rule transport-proximal", {"transport-proximal", "--rate"}},
                   {matrix + "--rule transport-leader --correction none", {"--rate"}},
                   {matrix + "--correction quadratic", {"quadratic", "--rate"}}});
 }
 
 TEST_F(CommandOptions, ThoseThatNeedAnotherSayWhich) {
-  expect_refused({{"--rule mirror", {"mirror", "--rate"}},
+  expect_refused({{"--rule mirror --feedback bandit", {"mirror", "--rate"}},
                   {"--correction quadratic --rate auto", {"quadratic", "--rate"}},
                   {"--prior column:p", {"--learners"}},
                   {"--target y --ignore y", {"--ignore", "target"}}});

@@ -18,7 +18,8 @@ class CommandOutputs : public Command {
 
 TEST_F(CommandOutputs, HoldWhatWasPlayed) {
   write("t.csv", "y,a,b\n2,,5\n2,NA,NA\n2,1,\n");
-  ASSERT_EQ(shell("bregot run t.csv --target y --trace d.csv --weights w.csv").status, 0);
+  ASSERT_EQ(shell("bregot run t.csv --target y --rule leader --trace d.csv --weights w.csv").status,
+            0);
   EXPECT_EQ(read("d.csv"), "round,draw,mixture_loss,forecast\n1,b,9,5\n2,,,\n3,a,1,1\n");
   EXPECT_EQ(read("w.csv"), "round,a,b\n1,0,1\n2,0,0\n3,1,0\n");
 }

@@ -60,7 +60,7 @@ std::vector<BadFile> bad_tables() {
       {"TwoTargets", "y,a,y\n1,2,3\n", {"column 1 or 3"}, "--target y"},
       {"UnknownIgnored", "a,b\n1,2\n", {"'c'", "--ignore"}, "--ignore c"},
       {"OnlyATarget", "y\n1\n", {"no column of numbers"}, "--target y"},
-      {"MissingTarget", "y,a\n1,2\nNA,2\n", {"line 3", "column 'y'", "missing"}, "--target y"},
+      {"NoTargetAtAll", "y,a\n,2\nNA,2\n", {"no row has a target", "'y'"}, "--target y"},
       {"BadLabel", "a,y\n1,1\n1,0.5\n", {"line 3", "column 'y'", "0.5"}, forecasts + "hinge"},
       {"LateZeroTarget",
        "Title\ny,a\n" + repeated("1,2\n\n", 9000) + "0,2\n1,2\n",

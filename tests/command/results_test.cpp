@@ -23,6 +23,7 @@ TEST_F(CommandResults, FixedRateGivesExponentialWeightsAndTheirAccount) {
       {"idle_rounds", {0}},
       {"weights", exponential_weights({1, 3}, 0.5)},
       {"mixture_loss", {paid}},
+      {"mean_loss", {paid / 2}},
       {"uniform_loss", {2}},
       {"best_loss", {1}},
       {"regret", {paid - 1}},

@@ -128,12 +128,12 @@ TEST_F(CommandTransport, LearnersFileIsReadOnceSoThatItMayBeAPipe) {
 
 TEST_F(CommandTransport, CriterionCountsWhatWasPlayedOutsideIdleRounds) {
   write("t.csv", "y,small,large\n0,1,1\n0,NA,NA\n0,,1\n0,1,\n0,1,\n");
-  const Object result = json(run("--target y --trace d.csv"));
+  const Object result = json(run("--target y --rule leader --trace d.csv"));
   EXPECT_EQ(result.number("max_criterion"), 3);
   EXPECT_DOUBLE_EQ(result.number("mean_criterion"), (2 + 3 + 1 + 1) / 4.0);
   EXPECT_TRUE(holds(read("d.csv"), {"round,draw,mixture_loss,forecast,criterion\n",
                                     ",1,1,2\n2,,,,\n3,large,1,1,3\n4,small,1,1,1\n"}));
-  EXPECT_EQ(json(run("--target y --precision f32")).number("max_criterion"), 3);
+  EXPECT_EQ(json(run("--target y --rule leader --precision f32")).number("max_criterion"), 3);
   EXPECT_FALSE(json("bregot run t.csv --target y").has("mean_criterion"));
 }
 

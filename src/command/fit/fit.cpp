@@ -57,7 +57,6 @@ class Batch {
       const std::size_t place = places_[i % places_.size()];
       const bool spread = has_deviations(settings_->rules[place].update);
       forecasts[row * settings_->rules.size() + place] = {
-          .line = block.lines[row],
           .mean = means_[i],
           .stddev = spread ? std::sqrt(variances_[i]) : std::numeric_limits<double>::quiet_NaN(),
           .loss = losses_[i]};
@@ -133,18 +132,19 @@ std::vector<FitRun> replay_table(const Context& context, const FitSettings& sett
   std::vector<FitRun> runs(settings.rules.size());
   RowBlock block;
   std::vector<Forecast> forecasts;
+  trace.start(reader);
   while (reader.read(block)) {
     forecasts.resize(block.rounds() * runs.size());
     for (Batch<Real>& batch : batches) batch.replay(reader, block, forecasts);
     if (labels) count_mistakes(block, forecasts, runs);
     if (labels && !labels->settled()) {
-      trace.hold(forecasts);
+      trace.hold(block, forecasts);
     } else {
-      trace.write(forecasts, orientation());
+      trace.write(block, forecasts, orientation());
     }
     if (hindsight) hindsight->add(block.features, block.targets);
   }
-  trace.write({}, orientation());
+  trace.write(block, {}, orientation());
   for (Batch<Real>& batch : batches) batch.collect(runs, orientation());
   return runs;
 }

@@ -12,6 +12,7 @@ RowReader::RowReader(const FitSettings& settings)
       columns_(assign_columns(table_, settings.target, settings.ignored, Subject::feature)),
       target_(table_.column_named(settings.target, "--target")),
       single_precision_(settings.single_precision),
+      traced_(settings.trace_path.has_value()),
       features_(columns_.inputs.size()) {
   std::vector<std::size_t> numbers = columns_.inputs;
   if (settings.classifies()) {
@@ -34,6 +35,7 @@ bool RowReader::read(RowBlock& block) {
   block.lines.clear();
   block.features.clear();
   block.targets.clear();
+  block.carried.clear();
   const std::size_t most = rounds_in_block(features_.size());
   while (block.rounds() < most && table_.next()) append_round(block);
   if (block.rounds() == 0) finish();
@@ -50,6 +52,7 @@ void RowReader::append_round(RowBlock& block) {
   }
   block.targets.push_back(target());
   check_labels(table_, columns_);
+  if (traced_) block.carried.add(table_, columns_.carried);
   block.lines.push_back(table_.line());
   ++rounds_;
 }

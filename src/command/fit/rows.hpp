@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "carried.hpp"
 #include "columns.hpp"
 #include "fit/labels.hpp"
 #include "fit/settings.hpp"
@@ -19,6 +20,7 @@ struct RowBlock {
   std::vector<std::size_t> lines;  ///< Where each round stands in the file.
   std::vector<double> features;    ///< Row after row; NaN where a cell is missing.
   std::vector<double> targets;     ///< Labels have their trial signs.
+  CarriedCells carried;            ///< Filled only for a trace.
 
   [[nodiscard]] std::size_t rounds() const { return lines.size(); }
 };
@@ -33,6 +35,10 @@ class RowReader {
 
   [[nodiscard]] const Table& table() const { return table_; }
   [[nodiscard]] std::vector<std::string> names() const;
+  /// The header of `RowBlock::carried`.
+  [[nodiscard]] std::string carried_names() const {
+    return carried_header(table_, columns_.carried);
+  }
   [[nodiscard]] const std::string& target_name() const { return table_.names()[target_]; }
   [[nodiscard]] const std::vector<Tally>& features() const { return features_; }
   [[nodiscard]] std::size_t rounds() const { return rounds_; }
@@ -52,6 +58,7 @@ class RowReader {
   Columns columns_;
   std::size_t target_;
   bool single_precision_;
+  bool traced_;
   std::optional<Labels> labels_;
   std::vector<Tally> features_;
   std::size_t rounds_ = 0;

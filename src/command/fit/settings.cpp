@@ -13,12 +13,6 @@ bool on_unless_off(std::string_view option, const Given& given) {
   return choose<bool>(option, given, {{"on", true}, {"off", false}}).value_or(true);
 }
 
-std::optional<double> above_zero(std::string_view option, const Given& given) {
-  if (!given) return std::nullopt;
-  if (const auto value = parse_finite(*given); value && *value > 0) return value;
-  throw InputError("{} must be a number above 0, not {}", option, quote(*given));
-}
-
 void set_model(const FitArguments& given, FitSettings& settings) {
   if (!given.target) throw InputError("fit needs --target COL, the column to predict");
   settings.target = *given.target;
@@ -81,11 +75,7 @@ void set_rule_options(const FitArguments& given, FitSettings& settings) {
   settings.full_covariance =
       choose<bool>("--covariance", given.covariance, {{"diagonal", false}, {"full", true}})
           .value_or(false);
-  if (!given.forget) return;
-  settings.forget = parse_finite(*given.forget);
-  if (!settings.forget || *settings.forget < 0 || *settings.forget >= 1) {
-    throw InputError("--forget must be at least 0 and below 1, not {}", quote(*given.forget));
-  }
+  settings.forget = parse_forget(given.forget);
 }
 
 void set_rules(const FitArguments& given, FitSettings& settings) {

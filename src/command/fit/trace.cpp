@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 #include <vector>
 
-#include "blocks.hpp"
 #include "csv_cells.hpp"
 
 namespace bregot::command {
@@ -14,35 +14,52 @@ FitTrace::FitTrace(const FitSettings& settings) : settings_(&settings) {
   require_separate(std::array{NamedPath{"the table", settings.table.path}},
                    std::array{NamedPath{"--trace", *settings.trace_path}});
   file_.emplace(*settings.trace_path);
-  text_ = settings.rules.size() > 1 ? "round,rule" : "round";
-  text_ += ",forecast,stddev,loss,line\n";
 }
 
-void FitTrace::hold(std::span<const Forecast> forecasts) {
+void FitTrace::start(const RowReader& reader) {
   if (!file_) return;
-  if (!held_) held_.emplace("give --positive LABEL");
-  held_->write(held_count_, forecasts);
-  held_count_ += forecasts.size();
+  file_->write("round" + reader.carried_names() + (settings_->rules.size() > 1 ? ",rule" : "") +
+               ",forecast,stddev,loss,line\n");
 }
 
-void FitTrace::write(std::span<const Forecast> forecasts, double orientation) {
+void FitTrace::hold(const RowBlock& block, std::span<const Forecast> forecasts) {
+  if (!file_) return;
+  double orientation = -1;
+  for (Held& held : held_ ? *held_ : held_.emplace()) {
+    format(block, forecasts, std::exchange(orientation, 1));
+    held.spool.write(held.size, std::span(text_));
+    held.size += text_.size();
+  }
+}
+
+void FitTrace::write(const RowBlock& block, std::span<const Forecast> forecasts,
+                     double orientation) {
   if (!file_) return;
   OutputFile& file = *file_;
-  std::vector<Forecast> earlier;
-  while (held_ && written_ < held_count_) {
-    earlier.resize(std::min(held_count_ - written_, rounds_in_block(1)));
-    held_->read(written_, std::span(earlier));
-    write_rows(file, earlier, orientation);
+  if (held_) {
+    constexpr std::size_t piece = std::size_t{1} << 18;
+    const Held& held = (*held_)[orientation < 0 ? 0 : 1];
+    for (std::size_t done = 0; done < held.size; done += piece) {
+      text_.resize(std::min(piece, held.size - done));
+      held.spool.read(done, std::span(text_));
+      file.write(text_);
+    }
+    held_.reset();
   }
-  write_rows(file, forecasts, orientation);
+  format(block, forecasts, orientation);
+  file.write(text_);
 }
 
-void FitTrace::write_rows(OutputFile& file, std::span<const Forecast> forecasts,
-                          double orientation) {
+void FitTrace::format(const RowBlock& block, std::span<const Forecast> forecasts,
+                      double orientation) {
   const std::vector<VariationalRule>& rules = settings_->rules;
-  for (const Forecast& forecast : forecasts) {
-    text_ += std::to_string(written_ / rules.size() + 1);
-    if (rules.size() > 1) append_name(text_, name_of(rules[written_ % rules.size()].update));
+  text_.clear();
+  for (std::size_t i = 0; i < forecasts.size(); ++i) {
+    const Forecast& forecast = forecasts[i];
+    const std::size_t row = i / rules.size();
+    text_ += std::to_string(block.first_round + row + 1);
+    text_ += block.carried[row];
+    if (rules.size() > 1) append_name(text_, name_of(rules[i % rules.size()].update));
     for (const double value :
          {oriented(forecast.mean, orientation), forecast.stddev, forecast.loss}) {
       if (settings_->single_precision) {
@@ -51,11 +68,8 @@ void FitTrace::write_rows(OutputFile& file, std::span<const Forecast> forecasts,
         append_number(text_, value);
       }
     }
-    text_ += ',' + std::to_string(forecast.line) + '\n';
-    ++written_;
+    text_ += ',' + std::to_string(block.lines[row]) + '\n';
   }
-  file.write(text_);
-  text_.clear();
 }
 
 void FitTrace::close() {

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <optional>
 #include <span>
 #include <string>
 
+#include "fit/rows.hpp"
 #include "fit/settings.hpp"
 #include "fit/spool.hpp"
 #include "output_file.hpp"
@@ -16,7 +18,6 @@ inline double oriented(double score, double orientation) { return score * orient
 
 /// What one rule predicted for one row.
 struct Forecast {
-  std::size_t line = 0;
   double mean = 0;
   double stddev = 0;  ///< NaN if the rule has none.
   double loss = 0;
@@ -30,23 +31,30 @@ class FitTrace {
 
   [[nodiscard]] bool uses_standard_output() const { return file_ && file_->is_standard_output(); }
 
-  /// Sets forecasts aside until it is known which label is positive.
-  void hold(std::span<const Forecast> forecasts);
+  /// Writes the header.
+  void start(const RowReader& reader);
+  /// Sets a block's forecasts, [rounds, rules], aside until it is known which label is positive.
+  void hold(const RowBlock& block, std::span<const Forecast> forecasts);
   /// Writes those set aside and then these, with each mean times `orientation`.
-  void write(std::span<const Forecast> forecasts, double orientation);
+  void write(const RowBlock& block, std::span<const Forecast> forecasts, double orientation);
 
   void close();
   void commit();
 
  private:
-  void write_rows(OutputFile& file, std::span<const Forecast> forecasts, double orientation);
+  /// Rows set aside, as text.
+  struct Held {
+    Held() : spool("give --positive LABEL") {}
+    Spool spool;
+    std::size_t size = 0;
+  };
+
+  void format(const RowBlock& block, std::span<const Forecast> forecasts, double orientation);
 
   const FitSettings* settings_;
   std::optional<OutputFile> file_;
-  std::optional<Spool> held_;
-  std::size_t held_count_ = 0;
-  std::size_t written_ = 0;
-  std::string text_;  // Not yet written.
+  std::optional<std::array<Held, 2>> held_;  // Under an orientation of −1, and of 1.
+  std::string text_;
 };
 
 }  // namespace bregot::command

@@ -1,0 +1,32 @@
+// The value of --quantiles, and the columns that hold each learner's forecast of each level.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "table/table.hpp"
+
+namespace bregot::command {
+
+/// A list with commas, or a count of evenly spaced levels; rising. Empty for "header".
+std::vector<double> parse_levels(std::string_view text);
+
+struct LearnerColumns {
+  std::vector<std::string> names;
+  std::vector<double> levels;
+  /// [copies, learners]: one copy for each level if any learner tells the levels apart, else one.
+  std::vector<std::size_t> columns;
+
+  [[nodiscard]] std::size_t copies() const { return columns.size() / names.size(); }
+};
+
+/// Without `levels`, each of `inputs` is a learner. With them, those named like `model@0.1` are one
+/// learner's, and if they are empty those names give them.
+LearnerColumns learner_columns(const Table& table, std::span<const std::size_t> inputs,
+                               const std::optional<std::vector<double>>& levels);
+
+}  // namespace bregot::command

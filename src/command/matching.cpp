@@ -1,0 +1,28 @@
+#include "matching.hpp"
+
+#include <map>
+#include <string_view>
+#include <unordered_map>
+
+#include "text.hpp"
+
+namespace bregot::command {
+
+std::vector<std::optional<std::size_t>> match_names(std::span<const std::string> wanted,
+                                                    std::span<const std::string> names) {
+  std::unordered_map<std::string_view, std::size_t> left(names.size());
+  for (std::size_t place = 0; place < names.size(); ++place) left.emplace(names[place], place);
+  std::vector<std::optional<std::size_t>> places(wanted.size());
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    if (const auto found = left.extract(wanted[i])) places[i] = found.mapped();
+  }
+  std::multimap<std::string_view, std::size_t, decltype(&word_before)> alike(
+      left.begin(), left.end(), word_before);
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    if (places[i] || alike.count(wanted[i]) != 1) continue;
+    places[i] = alike.extract(wanted[i]).mapped();
+  }
+  return places;
+}
+
+}  // namespace bregot::command

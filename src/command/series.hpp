@@ -1,0 +1,34 @@
+// What the command keeps about each series, beside the library's state.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+namespace bregot::command {
+
+/// The forecast for a row whose target is still empty.
+struct Outlook {
+  std::size_t line = 0;
+  std::string label;              ///< The row's date or label; empty without one.
+  std::vector<double> forecasts;  ///< One for each budget or level; NaN with nobody awake.
+};
+
+/// The rows of one group, or of the whole table.
+struct Series {
+  static constexpr std::size_t most_outlooks = 10'000;
+
+  std::string name;
+  std::size_t rounds = 0;
+  bool has_sleepers = false;
+  double full_spend = 0;  ///< Of running every awake learner, summed over the rounds.
+  /// For each level, the rounds whose target was at most the forecast.
+  std::vector<std::size_t> covered;
+
+  // Of this table alone.
+  std::size_t open_rows = 0;        ///< Those without a target.
+  std::size_t first_open_line = 0;  ///< Since the last round; 0 if there is none.
+  std::vector<Outlook> outlooks;    ///< For the first `most_outlooks` rows since the last round.
+};
+
+}  // namespace bregot::command
