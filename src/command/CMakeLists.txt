@@ -23,6 +23,7 @@ add_executable(bregot_command
   output_file.cpp
   overviews.cpp
   reading_options.cpp
+  progress.cpp
   rounds.cpp
   rule_settings.cpp
   run.cpp
@@ -42,6 +43,13 @@ add_executable(bregot_command
   oracle/oracle.cpp
   oracle/report.cpp
   oracle/settings.cpp
+  state/dates.cpp
+  state/history.cpp
+  state/lock.cpp
+  state/options.cpp
+  state/repeats.cpp
+  state/state_file.cpp
+  state/stop.cpp
   table/cells.cpp
   table/encoding.cpp
   table/npy.cpp

@@ -16,6 +16,8 @@ constexpr const char* examples = R"(Examples:
     bregot run forecasts.csv --target y
   Keep each round's forecast and weights, scored by the absolute error:
     bregot run forecasts.csv --target y --loss absolute --trace trace.csv --weights weights.csv
+  Every morning, learn the spreadsheet's new rows and forecast those without a target:
+    bregot run export.csv --target y --state mix.state --report today.html
   One series for each shop, forecast a week at a time, as nine quantiles:
     bregot run sales.csv --target sold --group shop --block 7 --quantiles 9 --trace trace.csv
   A portfolio, from each day's prices over the day before's:
@@ -39,6 +41,8 @@ constexpr const char* fit_examples = R"(Examples:
     bregot fit tumours.csv --target diagnosis --loss hinge --rule all
   One class against the rest, keeping each round's forecast:
     bregot fit trees.csv --target cover --loss logistic --positive aspen --trace trace.csv
+  Go on from yesterday's model, and chart it:
+    bregot fit today.csv --target price --state model.state --report model.html
   Follow a long stream that drifts, and store none of it:
     gunzip -c load.csv.gz | bregot fit - --target load --forget 0.001 --best off --json
 )";
@@ -140,6 +144,20 @@ void add_model_options(CLI::App& run, RunArguments& given) {
            "The cost up to which weight moves freely; by default a\ntwentieth of the costs' range");
 }
 
+/// Those of the commands that learn.
+void add_daily_options(CLI::App& command, CommonArguments& given) {
+  Section(command, "Output")
+      .add("--report", "FILE", given.report, "An HTML page with charts, which opens offline");
+
+  const Section daily(command, "From day to day");
+  daily.add(
+      "--state", "FILE", given.state,
+      "Goes on from this file if it exists, with its options, and\nsaves to it, also on Ctrl-C");
+  daily.add("--rows", "auto|new|all", given.rows,
+            "Rows that the state has learned are noticed and skipped\n"
+            "(default); or the table has only new rows, or all from the first");
+}
+
 /// Ends the section on output, and returns the one on reading. `inputs` is what the columns are.
 Section add_common_options(CLI::App& command, CommonArguments& given, bool& json,
                            const std::string& inputs) {
@@ -176,6 +194,7 @@ CLI::App* add_run(CLI::App& app, Arguments& arguments) {
              "CSV of each round's draw, loss, forecast and criterion");
   output.add("--weights", "FILE", given.weights, "CSV of the weights played in each round");
 
+  add_daily_options(*run, given);
   const Section reading = add_common_options(*run, given, arguments.json, "learners");
   reading.add(side_file_options("--learners", given.learners_format));
   reading.add(side_file_options("--cost-matrix", given.cost_matrix_format));
@@ -234,6 +253,7 @@ CLI::App* add_fit(CLI::App& app, Arguments& arguments) {
              "file; auto (default) limits the work on wide tables");
   output.add("--trace", "FILE", given.trace,
              "CSV of each round's forecast, its deviation and loss");
+  add_daily_options(*fit, given);
   add_common_options(*fit, given, arguments.json, "features");
   return fit;
 }

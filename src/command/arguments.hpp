@@ -20,7 +20,8 @@ struct CommonArguments {
   std::vector<std::string> ignore;
   Given target, loss;
   Given device, precision, threads;
-  Given trace;
+  Given trace, report;
+  Given state, rows;
 };
 
 struct RunArguments : CommonArguments {

@@ -4,10 +4,26 @@
 
 namespace bregot::command {
 
+std::vector<NamedPath> CommonSettings::outputs() const {
+  std::vector<NamedPath> paths;
+  if (state_path) paths.push_back({"--state", *state_path});
+  if (trace_path) paths.push_back({"--trace", *trace_path});
+  if (report_path) paths.push_back({"--report", *report_path});
+  return paths;
+}
+
 void set_common(const CommonArguments& given, CommonSettings& settings) {
   settings.table = table_file(given.table, given.table_format, "--");
   settings.ignored = given.ignore;
   settings.trace_path = given.trace;
+  settings.report_path = given.report;
+  settings.charted = given.report.has_value();
+  settings.state_path = given.state;
+  refuse_unused("--rows", given.rows && !given.state, "without --state");
+  settings.overlap =
+      choose<Overlap>("--rows", given.rows,
+                      {{"auto", Overlap::unknown}, {"new", Overlap::none}, {"all", Overlap::all}})
+          .value_or(Overlap::unknown);
   settings.device =
       choose<Device>("--device", given.device,
                      {{"auto", Device::cpu}, {"cpu", Device::cpu}, {"cuda", Device::cuda}})

@@ -5,6 +5,7 @@
 
 #include <cstdio>
 #include <stdexcept>
+#include <string>
 #include <utility>
 
 namespace bregot::command {
@@ -17,9 +18,29 @@ class InputError : public std::runtime_error {
       : std::runtime_error(fmt::format(format, std::forward<Values>(values)...)) {}
 };
 
+/// Replaces the line that a terminal shows of a long run; an empty text removes it.
+inline void show_status(const std::string& text) {
+  static std::size_t shown = 0;
+  if (shown + text.size() == 0) return;
+  std::fprintf(stderr, "\r%-*s\r", static_cast<int>(shown), text.c_str());
+  shown = text.size();
+}
+
+/// Keeps notes back while it lives, for a pass over a table that is read again.
+struct Hush {
+  static inline bool on = false;
+
+  Hush() { on = true; }
+  Hush(const Hush&) = delete;
+  Hush& operator=(const Hush&) = delete;
+  ~Hush() { on = false; }
+};
+
 /// Says on standard error how something in the input was taken, so that no guess is silent.
 template <class... Values>
 void note(fmt::format_string<Values...> format, Values&&... values) {
+  if (Hush::on) return;
+  show_status("");
   const auto text = fmt::format(format, std::forward<Values>(values)...);
   std::fprintf(stderr, "bregot: note: %s\n", text.c_str());
 }

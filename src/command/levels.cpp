@@ -5,6 +5,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "matching.hpp"
 #include "option_values.hpp"
 
 namespace bregot::command {
@@ -77,6 +78,15 @@ std::vector<double> parse_levels(std::string_view text) {
     throw InputError("--quantiles {} has {} twice", quote(text), *twice);
   }
   return levels;
+}
+
+std::vector<std::size_t> LearnerColumns::table_order() const {
+  std::vector<std::size_t> firsts(columns.begin(), columns.begin() + std::ssize(names));
+  for (std::size_t cell = names.size(); cell < columns.size(); ++cell) {
+    std::size_t& first = firsts[cell % names.size()];
+    first = std::min(first, columns[cell]);
+  }
+  return rising_order(firsts);
 }
 
 LearnerColumns learner_columns(const Table& table, std::span<const std::size_t> inputs,

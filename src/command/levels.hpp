@@ -22,6 +22,8 @@ struct LearnerColumns {
   std::vector<std::size_t> columns;
 
   [[nodiscard]] std::size_t copies() const { return columns.size() / names.size(); }
+  /// The learners, by their first columns.
+  [[nodiscard]] std::vector<std::size_t> table_order() const;
 };
 
 /// Without `levels`, each of `inputs` is a learner. With them, those named like `model@0.1` are one

@@ -1,7 +1,9 @@
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <exception>
 #include <new>
+#include <optional>
 #include <string>
 #include <system_error>
 
@@ -15,6 +17,8 @@
 #include "oracle/oracle.hpp"
 #include "run.hpp"
 #include "settings.hpp"
+#include "state/state_file.hpp"
+#include "state/stop.hpp"
 #include "summary.hpp"
 #include "trace_files.hpp"
 
@@ -30,18 +34,46 @@ void print(const std::string& text, std::FILE* stream = stdout) {
   }
 }
 
-template <class Files, class Settings>
-void run_table(const Settings& settings, bool json) {
-  Files files(settings);
-  const auto outcome = run(settings, files);
+/// Prints the results, and only then lets the files replace old ones.
+template <class Settings, class Found, class Files>
+void deliver(const Settings& settings, const Found& outcome, Files& files, bool json,
+             OutputFile* page = nullptr) {
   files.close();
-  if (json) {
-    print(as_json(settings, outcome));
-  } else {
-    // A CSV file on standard output stays one that a program can read.
-    print(summary(settings, outcome), files.uses_standard_output() ? stderr : stdout);
+  if (page != nullptr) page->close();
+  // After a stop, what is printed might pass for the whole table's result.
+  if (stop_signal() == 0) {
+    // A file on standard output stays one that a program can read.
+    const bool taken =
+        files.uses_standard_output() || (page != nullptr && page->is_standard_output());
+    print(json ? as_json(settings, outcome) : summary(settings, outcome),
+          taken && !json ? stderr : stdout);
   }
-  files.commit();  // Last, so that no failure has replaced a file.
+  files.commit();
+  if (page != nullptr) page->commit();
+}
+
+template <class Files, class Given>
+void run_table(const char* command, Given given, bool json) {
+  std::optional<StateFile> state;
+  if (given.state) state.emplace(*given.state, command).recall_options(given);
+  auto settings = make_settings(given);
+  Files files(settings);
+  std::optional<OutputFile> page;
+  if (settings.report_path) page.emplace(*settings.report_path);
+  if (state) state->prepare(settings);
+  const auto outcome = run(settings, files, state ? &*state : nullptr);
+  if (page) page->write(outcome.page);
+  deliver(settings, outcome, files, json, page ? &*page : nullptr);
+  if (!state) return;
+  state->save();  // Last, so that no row counts as learned before its results are out.
+  if (stop_signal() == 0) return;
+  note("stopped, and saved {}; run it again to go on", given.state.value_or(""));
+}
+
+void look_back(const OracleArguments& given, bool json) {
+  const auto settings = make_settings(given);
+  OracleTrace trace(settings);
+  deliver(settings, run(settings, trace), trace, json);
 }
 
 void act(const Arguments& arguments) {
@@ -51,11 +83,11 @@ void act(const Arguments& arguments) {
     case Action::info:
       return print(arguments.json ? as_json(capabilities()) : summary(capabilities()));
     case Action::run:
-      return run_table<TraceFiles>(make_settings(arguments.run), arguments.json);
+      return run_table<TraceFiles>("run", arguments.run, arguments.json);
     case Action::fit:
-      return run_table<FitTrace>(make_settings(arguments.fit), arguments.json);
+      return run_table<FitTrace>("fit", arguments.fit, arguments.json);
     case Action::oracle:
-      return run_table<OracleTrace>(make_settings(arguments.oracle), arguments.json);
+      return look_back(arguments.oracle, arguments.json);
   }
 }
 
@@ -69,8 +101,10 @@ int fail(const char* message, int status) {
 
 int main(int argc, char** argv) {
   using namespace bregot::command;
+  std::signal(SIGXFSZ, SIG_IGN);  // A file over its limit is then an error with a name.
   try {
     act(parse_arguments(argc, argv));
+    obey_stop();
     return 0;
   } catch (const InputError& error) {
     return fail(error.what(), bad_input);

@@ -1,6 +1,8 @@
 #include "matching.hpp"
 
+#include <algorithm>
 #include <map>
+#include <numeric>
 #include <string_view>
 #include <unordered_map>
 
@@ -23,6 +25,13 @@ std::vector<std::optional<std::size_t>> match_names(std::span<const std::string>
     places[i] = alike.extract(wanted[i]).mapped();
   }
   return places;
+}
+
+std::vector<std::size_t> rising_order(std::span<const std::size_t> columns) {
+  std::vector<std::size_t> order(columns.size());
+  std::iota(order.begin(), order.end(), std::size_t{0});
+  std::ranges::sort(order, {}, [&](std::size_t place) { return columns[place]; });
+  return order;
 }
 
 }  // namespace bregot::command

@@ -37,17 +37,6 @@ bool is_null_device(const FileStatus& status) {
   return same_file(status, status_of("/dev/null", STDOUT_FILENO));
 }
 
-/// Where writing to `path` would land, even through a link to a file that does not exist yet.
-fs::path follow_links(fs::path path) {
-  constexpr int most_links = 40;
-  std::error_code ignored;  // Opening the file reports what is wrong with the path.
-  for (int links = 0; links < most_links && fs::is_symlink(path, ignored); ++links) {
-    path = path.parent_path() / fs::read_symlink(path, ignored);
-  }
-  const fs::path resolved = fs::weakly_canonical(fs::absolute(path, ignored), ignored);
-  return resolved.empty() ? path : resolved;
-}
-
 /// The temporary files that a fatal signal must remove; there is room for every output.
 std::array<std::atomic<const char*>, 8> unfinished;
 
@@ -67,7 +56,7 @@ void exchange_unfinished(const char* before, const char* after) {
 
 void remove_on_signal(const char* path) {
   exchange_unfinished(nullptr, path);
-  for (const int signal : {SIGHUP, SIGINT, SIGPIPE, SIGTERM, SIGXFSZ}) {
+  for (const int signal : {SIGHUP, SIGINT, SIGPIPE, SIGTERM}) {
     // What the caller ignores, as nohup does, stays ignored.
     if (std::signal(signal, remove_unfinished) == SIG_IGN) std::signal(signal, SIG_IGN);
   }
@@ -80,6 +69,17 @@ mode_t new_file_mode() {
 }
 
 }  // namespace
+
+std::string follow_links(const std::string& start) {
+  constexpr int most_links = 40;
+  fs::path path = start;
+  std::error_code ignored;  // Opening the file reports what is wrong with the path.
+  for (int links = 0; links < most_links && fs::is_symlink(path, ignored); ++links) {
+    path = path.parent_path() / fs::read_symlink(path, ignored);
+  }
+  const fs::path resolved = fs::weakly_canonical(fs::absolute(path, ignored), ignored);
+  return resolved.empty() ? path : resolved;
+}
 
 void require_separate(std::span<const NamedPath> inputs, std::span<const NamedPath> outputs) {
   for (std::size_t i = 0; i < outputs.size(); ++i) {

@@ -14,6 +14,9 @@ struct NamedPath {
   std::string path;
 };
 
+/// Where writing to `start` would land, even through a link to a file that does not exist yet.
+std::string follow_links(const std::string& start);
+
 /// Throws if an output is an input or another output, under whatever name. "-" is standard input
 /// among the first and standard output among the second.
 void require_separate(std::span<const NamedPath> inputs, std::span<const NamedPath> outputs);

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <stdexcept>
+#include <utility>
 
+#include "state/stop.hpp"
 #include "text.hpp"
 
 namespace bregot::command {
@@ -18,28 +20,42 @@ std::optional<std::size_t> group_column(const Table& table, const RunSettings& s
   return column;
 }
 
-Columns assign_others(const Table& table, const RunSettings& settings) {
+Columns assign_others(const Table& table, const RunSettings& settings, StateFile* state,
+                      std::optional<std::size_t> group) {
   std::vector<std::string> ignored = settings.ignored;
   if (settings.group) ignored.push_back(*settings.group);
+  if (state != nullptr)
+    return state->assign(table, settings.target, ignored, Subject::learner, group);
   return assign_columns(table, settings.target, ignored, Subject::learner);
 }
 
 }  // namespace
 
-RoundReader::RoundReader(const RunSettings& settings)
+RoundReader::RoundReader(const RunSettings& settings, StateFile* state)
     : settings_(&settings),
       table_(settings.table, Totals::skip),
       group_(group_column(table_, settings)),
-      columns_(assign_others(table_, settings)),
+      columns_(assign_others(table_, settings, state, group_)),
       learners_(learner_columns(table_, columns_.inputs, settings.quantiles)),
       carried_(columns_.carried),
-      series_(group_ ? 0 : 1),
+      series_(group_ ? 0 : 1, Series("", learners_.levels.size())),
       rows_asleep_(learners_.columns.size()) {
   if (group_) carried_.push_back(*group_);
   std::vector<std::size_t> numbers = columns_.inputs;
   if (columns_.target) numbers.push_back(*columns_.target);
   table_.settle_decimal(numbers);
   if (settings.awake) awake_.emplace(*settings.awake, learners_.names, table_.names());
+  if (state == nullptr) return;
+
+  state->recall_own(series_);
+  Archive::require(group_ || series_.size() == 1);
+  for (const Series& series : series_) {
+    Archive::require(series.covered.size() == learners_.levels.size());
+    places_.emplace(series.name, places_.size());
+  }
+  RowShape shape{numbers, {}, columns_.carried, columns_.target};
+  if (group_) shape.words = {*group_};
+  repeats_.emplace(state->watch(table_, settings, std::move(shape)));
 }
 
 template <Precision Real>
@@ -50,8 +66,8 @@ bool RoundReader::read(Block<Real>& block, std::size_t most) {
   block.awake.clear();
   block.targets.clear();
   block.carried.clear();
-  block.open_labels.clear();
-  while (block.rows.size() < most && table_.next()) append_row(block);
+  block.labels.clear();
+  while (block.rows.size() < most && next_unless_stopped(table_)) append_row(block);
   if (block.rows.empty()) finish();
   return !block.rows.empty();
 }
@@ -61,15 +77,19 @@ std::size_t RoundReader::find_series() {
   const std::string name(table_.cell(*group_));
   if (name.empty()) throw table_.error(*group_, "the group is empty; every row needs one");
   const auto [place, fresh] = places_.try_emplace(name, series_.size());
-  if (fresh) series_.emplace_back().name = name;
+  if (fresh) series_.emplace_back(name, learners_.levels.size());
   return place->second;
 }
 
 template <Precision Real>
 void RoundReader::append_row(Block<Real>& block) {
-  RowFacts& row = block.rows.emplace_back();
-  row.line = table_.line();
-  row.series = find_series();
+  any_row_ = true;
+  const std::size_t series = find_series();
+  if (repeats_ && repeats_->skips(table_, series)) {
+    if (awake_) awake_->read(table_);
+    return;
+  }
+  RowFacts& row = block.rows.emplace_back(RowFacts{table_.line(), series});
   const bool sleepers = append_values(block);
   const std::optional<std::size_t> target = columns_.target;
   const bool open =
@@ -78,7 +98,7 @@ void RoundReader::append_row(Block<Real>& block) {
   count_row(row, open, sleepers);
   if (row.kind != RowKind::plain) block.awake.resize(block.values.size(), 1);
   if (settings_->trace_path || settings_->weights_path) block.carried.add(table_, carried_);
-  if (open) block.open_labels.push_back(label_of(table_, columns_.carried));
+  block.labels.push_back(open || settings_->charted ? label_of(table_, columns_.carried) : "");
 }
 
 /// Returns whether any learner is less than fully awake.
@@ -136,9 +156,12 @@ void RoundReader::count_row(RowFacts& row, bool open, bool sleepers) {
 
 void RoundReader::finish() {
   const std::string& source = table_.source();
-  if (rows_ == 0) throw InputError("{} has no rows below its header", source);
+  if (repeats_) repeats_->finish(table_);
+  if (stop_signal() != 0) return;
+  if (!any_row_) throw InputError("{} has no rows below its header", source);
   if (awake_) awake_->finish(table_);
-  if (std::ranges::all_of(series_, [](const Series& series) { return series.rounds == 0; })) {
+  if (!repeats_ &&
+      std::ranges::all_of(series_, [](const Series& series) { return series.rounds == 0; })) {
     throw InputError("{}: no row has a target in {}", source,
                      quote(settings_->target.value_or("")));
   }
@@ -147,6 +170,12 @@ void RoundReader::finish() {
          table_.place(first_gap_line_, columns_.target),
          gaps_ == 1 ? "" : "; so too in " + counted(gaps_ - 1, "later gap"));
   }
+  // One day's rows say little about a learner.
+  if (!repeats_) note_sleepers();
+}
+
+void RoundReader::note_sleepers() const {
+  const std::string& source = table_.source();
   std::vector<std::string> absent;
   for (std::size_t learner = 0; learner < learners_.names.size(); ++learner) {
     if (rows_asleep_[learner] == rows_) absent.push_back(learners_.names[learner]);

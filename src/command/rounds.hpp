@@ -15,6 +15,7 @@
 #include "levels.hpp"
 #include "series.hpp"
 #include "settings.hpp"
+#include "state/state_file.hpp"
 #include "table/table.hpp"
 
 namespace bregot::command {
@@ -40,10 +41,10 @@ struct Block {
   std::size_t width = 0;  ///< Of a row of `values` and `awake`: [copies, learners].
   std::vector<RowFacts> rows;
   std::vector<Real> values;
-  std::vector<Real> awake;               ///< Filled only for the rows that are not plain.
-  std::vector<Real> targets;             ///< Empty without a target.
-  CarriedCells carried;                  ///< Filled only for output files.
-  std::vector<std::string> open_labels;  ///< One for each open row.
+  std::vector<Real> awake;          ///< Filled only for the rows that are not plain.
+  std::vector<Real> targets;        ///< Empty without a target.
+  CarriedCells carried;             ///< Filled only for output files.
+  std::vector<std::string> labels;  ///< For people; empty unless the row is open or charted.
 
   [[nodiscard]] std::span<const Real> values_of(std::size_t row) const {
     return std::span(values).subspan(row * width, width);
@@ -56,12 +57,15 @@ struct Block {
 /// Reads a table with one column a learner and one row a round, a block at a time.
 class RoundReader {
  public:
-  /// `settings` must outlast it.
-  explicit RoundReader(const RunSettings& settings);
+  /// Both must outlast it. With a `state`, it goes on from that one's series, and passes over the
+  /// rows that it has learned.
+  RoundReader(const RunSettings& settings, StateFile* state);
 
   [[nodiscard]] const LearnerColumns& learners() const { return learners_; }
   /// In the order of their first rows. Without --group there is one.
   [[nodiscard]] std::vector<Series>& series() { return series_; }
+  [[nodiscard]] const std::vector<Series>& series() const { return series_; }
+  [[nodiscard]] const std::string& source() const { return table_.source(); }
   /// The header of `Block::carried`.
   [[nodiscard]] std::string carried_names() const { return carried_header(table_, carried_); }
 
@@ -80,6 +84,7 @@ class RoundReader {
   bool append_values(Block<Real>& block);
   void count_row(RowFacts& row, bool open, bool sleepers);
   void finish();
+  void note_sleepers() const;
 
   const RunSettings* settings_;
   Table table_;
@@ -88,11 +93,13 @@ class RoundReader {
   LearnerColumns learners_;
   std::vector<std::size_t> carried_;  // The labels, then the group.
   std::optional<AwakeFile> awake_;
+  std::optional<Repeats> repeats_;
 
   std::vector<Series> series_;
   std::unordered_map<std::string, std::size_t> places_;  // Of the series, by name.
   std::vector<std::size_t> rows_asleep_;                 // For each column of `learners_`.
-  std::size_t rows_ = 0;
+  std::size_t rows_ = 0;                                 // Less those passed over.
+  bool any_row_ = false;
   std::size_t gaps_ = 0;  // Runs of open rows that a round followed.
   std::size_t first_gap_line_ = 0;
 };

@@ -7,9 +7,14 @@
 
 #include "blocks.hpp"
 #include "bregot/priors.hpp"
+#include "charts.hpp"
+#include "matching.hpp"
 #include "model.hpp"
+#include "progress.hpp"
 #include "rounds.hpp"
 #include "shelves.hpp"
+#include "state/stop.hpp"
+#include "summary.hpp"
 
 namespace bregot::command {
 namespace {
@@ -48,26 +53,24 @@ void tally_round(const Block<Real>& block, const Played<Real>& played, const Mod
 template <Precision Real>
 void tally(const Block<Real>& block, const Played<Real>& played, const Model& model,
            std::span<Series> all) {
-  auto label = block.open_labels.begin();
   for (std::size_t row = 0; row < block.rows.size(); ++row) {
     const RowFacts& facts = block.rows[row];
     Series& series = all[facts.series];
-    series.covered.resize(model.options.levels.size());
     if (facts.kind != RowKind::open) {
       series.outlooks.clear();
       tally_round(block, played, model, row, series);
       continue;
     }
     if (series.outlooks.size() < Series::most_outlooks) {
-      series.outlooks.push_back({facts.line, *label, forecasts_of(block, played, model, row)});
+      series.outlooks.push_back(
+          {facts.line, block.labels[row], forecasts_of(block, played, model, row)});
     }
-    ++label;
   }
 }
 
 template <Precision Real>
 void replay_table(RoundReader& reader, const Model& model, Shelves<Real>& shelves,
-                  TraceFiles& files) {
+                  TraceFiles& files, bool stoppable) {
   const Wanted for_files = files.start(reader, model);
   // What is recorded of a row grows with the lanes too.
   const std::size_t cells = reader.learners().names.size() * model.lanes();
@@ -75,9 +78,11 @@ void replay_table(RoundReader& reader, const Model& model, Shelves<Real>& shelve
       for_files.weights ? cells : std::max(reader.learners().columns.size(), model.lanes()));
   Block<Real> block;
   Played<Real> played;
-  while (reader.read(block, most)) {
+  for (Progress progress(most, stoppable); reader.read(block, progress.block());
+       progress.add(block.rows.size())) {
     Wanted wanted = for_files;
-    if (!block.open_labels.empty() || !model.options.levels.empty()) {
+    if (std::ranges::count(block.rows, RowKind::open, &RowFacts::kind) > 0 ||
+        !model.options.levels.empty()) {
       (model.options.bandit ? wanted.draws : wanted.forecasts) = true;
     }
     shelves.play(block, wanted, played);
@@ -113,27 +118,59 @@ std::vector<Run> collect_runs(Shelves<Real>& shelves, const Model& model, std::s
   return runs;
 }
 
+void put_in_order(Outcome& outcome, std::span<const std::size_t> order) {
+  if (std::ranges::is_sorted(order)) return;
+  reorder(outcome.learners, order);
+  reorder(outcome.criteria, order);
+  for (Run& run : outcome.runs) {
+    reorder(run.weights, order);
+    reorder(run.learner_losses, order);
+    reorder(run.best_mixture, order);
+    Index& best = run.account.best_learner;
+    best = std::ranges::find(order, static_cast<std::size_t>(best)) - order.begin();
+  }
+}
+
 template <Precision Real>
-Outcome aggregate(const Context& context, const RunSettings& settings, TraceFiles& files) {
-  RoundReader reader(settings);
+Outcome aggregate(const Context& context, const RunSettings& settings, TraceFiles& files,
+                  StateFile* state) {
+  RoundReader reader(settings, state);
   const Model model = make_model(settings, reader.learners());
-  Shelves<Real> shelves(context, model, reader, settings.group.has_value());
-  replay_table(reader, model, shelves, files);
-  return {.machine = context.description(),
-          .learners = reader.learners().names,
-          .criteria = model.options.criteria,
-          .levels = model.options.levels,
-          .alpha = model.alpha,
-          .series = reader.series(),
-          .runs = collect_runs(shelves, model, reader.series().size())};
+  Shelves<Real> shelves(context, settings, model, reader, state);
+  replay_table(reader, model, shelves, files, state != nullptr);
+  std::vector<Series>& series = reader.series();
+  if (series.empty()) obey_stop();  // Before the first row, there is nothing to keep.
+  Outcome outcome{.machine = context.description(),
+                  .learners = reader.learners().names,
+                  .criteria = model.options.criteria,
+                  .levels = model.options.levels,
+                  .alpha = model.alpha,
+                  .series = series,
+                  .runs = collect_runs(shelves, model, series.size())};
+  if (state != nullptr) {
+    std::vector<Checkpoint> checkpoints;
+    for (Shelf<Real>& shelf : shelves.holding(series.size())) {
+      checkpoints.push_back(shelf.mix.checkpoint());
+    }
+    state->keep_checkpoints(std::move(checkpoints));
+    state->keep_own(series);
+    state->keep_report(shelves.history());
+  }
+  if (settings.report_path) {
+    ReportText text = report_text(reader.source(), facts(settings, outcome));
+    text.criterion = settings.criterion().value_or("");
+    outcome.page = shelves.page(std::move(text));
+  }
+  put_in_order(outcome, reader.learners().table_order());
+  return outcome;
 }
 
 }  // namespace
 
-Outcome run(const RunSettings& settings, TraceFiles& files) {
+Outcome run(const RunSettings& settings, TraceFiles& files, StateFile* state) {
   const Context context = settings.open_context();
-  return settings.single_precision ? aggregate<float>(context, settings, files)
-                                   : aggregate<double>(context, settings, files);
+  return settings.single_precision ? aggregate<float>(context, settings, files, state)
+                                   : aggregate<double>(context, settings, files, state);
 }
 
 }  // namespace bregot::command

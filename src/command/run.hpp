@@ -46,6 +46,7 @@ struct Outcome {
   std::optional<double> alpha;   ///< As `Model::alpha`.
   std::vector<Series> series;
   std::vector<Run> runs;  ///< [series, lanes]
+  std::string page{};     ///< Of --report.
 
   [[nodiscard]] std::span<const Run> runs_of(std::size_t place) const {
     const std::size_t lanes = runs.size() / series.size();
@@ -64,7 +65,8 @@ struct Outcome {
   }
 };
 
-/// Streams the table through an aggregator, and writes each round to `files`.
-Outcome run(const RunSettings& settings, TraceFiles& files);
+/// Streams the table through the rule, and writes each round to `files`. It goes on from `state`,
+/// if there is one, and leaves that ready to be saved.
+Outcome run(const RunSettings& settings, TraceFiles& files, StateFile* state);
 
 }  // namespace bregot::command

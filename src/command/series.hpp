@@ -3,7 +3,10 @@
 
 #include <cstddef>
 #include <string>
+#include <utility>
 #include <vector>
+
+#include "state/archive.hpp"
 
 namespace bregot::command {
 
@@ -18,6 +21,9 @@ struct Outlook {
 struct Series {
   static constexpr std::size_t most_outlooks = 10'000;
 
+  explicit Series(std::string group = {}, std::size_t levels = 0)
+      : name(std::move(group)), covered(levels) {}
+
   std::string name;
   std::size_t rounds = 0;
   bool has_sleepers = false;
@@ -29,6 +35,8 @@ struct Series {
   std::size_t open_rows = 0;        ///< Those without a target.
   std::size_t first_open_line = 0;  ///< Since the last round; 0 if there is none.
   std::vector<Outlook> outlooks;    ///< For the first `most_outlooks` rows since the last round.
+
+  void keep(Archive& archive) { archive(name, rounds, has_sleepers, full_spend, covered); }
 };
 
 }  // namespace bregot::command

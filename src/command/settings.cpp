@@ -81,9 +81,11 @@ void set_budgets(const RunArguments& given, RunSettings& settings) {
 
 void set_seed(const RunArguments& given, RunSettings& settings) {
   if (!given.seed) return;
-  refuse_unused("--seed", !settings.rule.corrected() && !settings.reports_draws() && !given.trace,
-                "without --budget, --feedback bandit, --correction quadratic or --trace, since "
-                "nothing else draws");
+  refuse_unused(
+      "--seed",
+      !settings.rule.corrected() && !settings.reports_draws() && !given.trace && !given.state,
+      "without --budget, --feedback bandit, --correction quadratic, --trace or --state, since "
+      "nothing else draws");
   refuse_unused("--seed", settings.quantiles && !settings.rule.corrected(), "with --quantiles");
   settings.options.seed = whole_number<std::uint64_t>("--seed", *given.seed, 0);
 }

@@ -6,12 +6,14 @@
 #include <utility>
 
 #include "blocks.hpp"
+#include "charts.hpp"
+#include "text.hpp"
 
 namespace bregot::command {
 namespace {
 
 // A call pads every series of a shelf to the longest, and a spare place costs a whole state.
-constexpr std::size_t least_series = 8;
+constexpr std::size_t most_on_first = 32;
 constexpr std::size_t most_series = 256;
 constexpr std::size_t most_weights = std::size_t{1} << 15;
 
@@ -29,22 +31,27 @@ void repeat(std::span<const T> row, std::span<T> place) {
 }  // namespace
 
 template <Precision Real>
-Shelves<Real>::Shelves(Context context, const Model& model, const RoundReader& reader, bool grouped)
+Shelves<Real>::Shelves(Context context, const RunSettings& settings, const Model& model,
+                       const RoundReader& reader, const StateFile* state)
     : context_(std::move(context)),
+      settings_(&settings),
       model_(&model),
       reader_(&reader),
-      grouped_(grouped),
+      state_(state),
       lanes_(model.lanes()),
       learners_(reader.learners().names.size()) {
-  add();
+  add(0, std::clamp<std::size_t>(reader.series().size(), 1, at_most(most_on_first)));
+  if (state != nullptr && !reader.series().empty()) open_report(state->report());
+}
+
+/// So many series, or fewer if they are large.
+template <Precision Real>
+std::size_t Shelves<Real>::at_most(std::size_t series) const {
+  return std::clamp<std::size_t>(most_weights / (lanes_ * learners_), 1, series);
 }
 
 template <Precision Real>
-void Shelves<Real>::add() {
-  const std::size_t first = shelves_.empty() ? 0 : shelves_.back().first + shelves_.back().size;
-  const std::size_t room =
-      std::clamp<std::size_t>(most_weights / (lanes_ * learners_), 1, grouped_ ? most_series : 1);
-  const std::size_t size = std::min(std::max(first, least_series), room);
+AggregatorOptions Shelves<Real>::options_for(std::size_t first, std::size_t size) const {
   AggregatorOptions options = model_->options;
   options.batch = static_cast<Index>(size * lanes_);
   options.first_id = static_cast<Index>(first * lanes_);
@@ -52,31 +59,102 @@ void Shelves<Real>::add() {
     options.budgets.resize(size * lanes_);
     repeat<double>(model_->options.budgets, options.budgets);
   }
-  shelves_.push_back(
-      {first, size, {context_, static_cast<Index>(learners_), model_->rule, options}});
+  return options;
+}
+
+template <Precision Real>
+Shelf<Real> Shelves<Real>::make(std::size_t first, std::size_t size) const {
+  return {first,
+          size,
+          {context_, static_cast<Index>(learners_), model_->rule, options_for(first, size)}};
+}
+
+template <Precision Real>
+void Shelves<Real>::add(std::size_t first, std::size_t size) {
+  shelves_.push_back(make(first, size));
+  if (state_ != nullptr) state_->restore(shelves_.size() - 1, shelves_.back().mix);
+}
+
+template <Precision Real>
+void Shelves<Real>::grow_first() {
+  const std::string recorded = history();
+  Shelf<Real> larger = make(0, shelves_[0].size + 1);
+  larger.mix.restore(shelves_[0].mix.checkpoint());
+  shelves_[0] = std::move(larger);
+  open_report(recorded);
 }
 
 template <Precision Real>
 std::span<Shelf<Real>> Shelves<Real>::holding(std::size_t series) {
-  while (shelves_.back().first + shelves_.back().size < series) add();
+  while (shelves_[0].size < std::min(series, at_most(most_on_first))) grow_first();
+  for (std::size_t end; (end = shelves_.back().first + shelves_.back().size) < series;) {
+    add(end, at_most(std::min(end, most_series)));
+  }
   return shelves_;
+}
+
+/// Needs the names of the first shelf's series.
+template <Precision Real>
+void Shelves<Real>::open_report(const std::string& history) {
+  if (!settings_->charted) return;
+  const AggregatorOptions options = options_for(0, shelves_[0].size);
+  std::vector<std::string> runs(settings_->group ? shelves_[0].size * lanes_ : 0);
+  for (std::size_t problem = 0; problem < runs.size(); ++problem) {
+    runs[problem] = reader_->series()[problem / lanes_].name;
+    if (lanes_ == 1) continue;
+    runs[problem] += options.levels.empty()
+                         ? fmt::format(", budget {}", options.budgets[problem])
+                         : fmt::format(", level {}", options.levels[problem % lanes_]);
+  }
+  load_history(report_.emplace(options, reader_->learners().names, std::move(runs)), history);
+}
+
+template <Precision Real>
+std::string Shelves<Real>::page(ReportText text) {
+  const std::size_t series = reader_->series().size();
+  if (const std::size_t shown = shelves_[0].size; shown < series) {
+    text.facts.emplace_back("Shown", fmt::format("the first {} of {}; --json has all", shown,
+                                                 counted(series, "group")));
+  }
+  if (!report_) open_report("");
+  return report_ ? report_->html(shelves_[0].mix, text) : "";
+}
+
+template <Precision Real>
+std::string Shelves<Real>::history() {
+  return report_ ? as_text(report_->save(shelves_[0].mix)) : "";
 }
 
 template <Precision Real>
 void Shelves<Real>::play(const Block<Real>& block, const Wanted& wanted, Played<Real>& played) {
   played.resize(wanted, block.rows.size() * lanes_, learners_);
-  const auto series_of = [&](std::size_t row) { return block.rows[row].series; };
+  if (!report_) open_report("");
   order_.resize(block.rows.size());
   std::iota(order_.begin(), order_.end(), std::size_t{0});
-  if (grouped_) std::ranges::stable_sort(order_, {}, series_of);
-  holding(series_of(order_.back()) + 1);
+  std::size_t start = 0;
+  for (std::size_t row = 0; row < order_.size(); ++row) {
+    const std::size_t series = block.rows[row].series;
+    if (series < shelves_.back().first + shelves_.back().size) continue;
+    if (shelves_.size() == 1) {  // The rows before it go first, in the batch as it was.
+      play_rows(std::span(order_).subspan(start, row - start), block, wanted, played);
+      start = row;
+    }
+    holding(series + 1);
+  }
+  play_rows(std::span(order_).subspan(start), block, wanted, played);
+}
 
-  for (auto next = order_.cbegin(); next != order_.cend();) {
+template <Precision Real>
+void Shelves<Real>::play_rows(std::span<std::size_t> rows, const Block<Real>& block,
+                              const Wanted& wanted, Played<Real>& played) {
+  const auto series_of = [&](std::size_t row) { return block.rows[row].series; };
+  if (settings_->group) std::ranges::stable_sort(rows, {}, series_of);
+  for (auto next = rows.begin(); next != rows.end();) {
     Shelf<Real>& shelf =
         std::ranges::upper_bound(shelves_, series_of(*next), {}, &Shelf<Real>::first)[-1];
-    while (next != order_.cend() && series_of(*next) < shelf.first + shelf.size) {
+    while (next != rows.end() && series_of(*next) < shelf.first + shelf.size) {
       const std::size_t series = series_of(*next);
-      const auto end = std::ranges::upper_bound(next, order_.cend(), series, {}, series_of);
+      const auto end = std::ranges::upper_bound(next, rows.end(), series, {}, series_of);
       queues_.push_back({series - shelf.first, {std::exchange(next, end), end}});
     }
     while (!queues_.empty()) {
@@ -101,7 +179,7 @@ void Shelves<Real>::play_next(Shelf<Real>& shelf, RowKind kind, const Block<Real
     if (kind == RowKind::open) {
       forecast(shelf);
     } else {
-      replay(shelf, static_cast<Index>(rounds));
+      replay(shelf, block, static_cast<Index>(rounds));
     }
     shelf.mix.check();  // Now, while the rows' lines are at hand.
   } catch (const DataError& error) {
@@ -151,20 +229,25 @@ void Shelves<Real>::gather(const Shelf<Real>& shelf, RowKind kind, const Block<R
 }
 
 template <Precision Real>
-void Shelves<Real>::replay(Shelf<Real>& shelf, Index rounds) {
+void Shelves<Real>::replay(Shelf<Real>& shelf, const Block<Real>& block, Index rounds) {
   const Index learners = shelf.mix.learners();
   const Layout each = {rounds, shelf.mix.batch()};
   const Layout by_learner = {rounds, shelf.mix.batch(), learners};
   const Layout rows =
       std::ssize(values_) == rounds * learners ? Layout{rounds, learners} : by_learner;
-  shelf.mix.replay({.values = view(values_, rows),
-                    .targets = view_if_any(targets_, shelf.size == 1 ? Layout{rounds} : each),
-                    .awake = view_if_any(awake_, rows),
-                    .lengths = view_if_any(lengths_, {shelf.mix.batch()})},
-                   {.mixture_loss = view_if_any(traced_.losses, each),
-                    .forecasts = view_if_any(traced_.forecasts, each),
-                    .draws = view_if_any(traced_.draws, each),
-                    .weights = view_if_any(traced_.weights, by_learner)});
+  const Feedback<Real> feedback = {
+      .values = view(values_, rows),
+      .targets = view_if_any(targets_, shelf.size == 1 ? Layout{rounds} : each),
+      .awake = view_if_any(awake_, rows),
+      .lengths = view_if_any(lengths_, {shelf.mix.batch()})};
+  const Trace<Real> trace = {.mixture_loss = view_if_any(traced_.losses, each),
+                             .forecasts = view_if_any(traced_.forecasts, each),
+                             .draws = view_if_any(traced_.draws, each),
+                             .weights = view_if_any(traced_.weights, by_learner)};
+  if (!report_ || shelf.first > 0) return shelf.mix.replay(feedback, trace);
+  report_->replay(shelf.mix, feedback, trace, [&](Index round, Index problem) {
+    return block.labels[row_of(problem, static_cast<std::size_t>(round))];
+  });
 }
 
 template <Precision Real>
@@ -198,15 +281,21 @@ void Shelves<Real>::scatter(const Shelf<Real>& shelf, Played<Real>& played) cons
   copy(traced_.weights, played.weights, lanes_ * learners_);
 }
 
+/// The block's row for a round of the call at hand, or the nearest one.
+template <Precision Real>
+std::size_t Shelves<Real>::row_of(Index problem, std::size_t round) const {
+  const std::size_t slot = static_cast<std::size_t>(problem) / lanes_;
+  const auto queue = std::ranges::find(queues_, slot, &Queue::slot);
+  const std::span<const std::size_t> rows = (queue == queues_.end() ? queues_[0] : *queue).rows;
+  return rows[std::min(round, rows.size() - 1)];
+}
+
 /// Of the faults of one call, reports the one on the earliest line.
 template <Precision Real>
 void Shelves<Real>::report(const DataError& error, const Block<Real>& block) const {
   const auto line_of = [&](const Status& status) {
-    const std::size_t slot = static_cast<std::size_t>(status.problem) / lanes_;
-    const auto queue = std::ranges::find(queues_, slot, &Queue::slot);
-    const std::span<const std::size_t> rows = (queue == queues_.end() ? queues_[0] : *queue).rows;
-    const std::size_t ahead = static_cast<std::size_t>(status.round) - block.rows[rows[0]].round;
-    return block.rows[rows[std::min(ahead, rows.size() - 1)]].line;
+    const std::size_t first = block.rows[row_of(status.problem, 0)].round;
+    return block.rows[row_of(status.problem, static_cast<std::size_t>(status.round) - first)].line;
   };
   const Status first = std::ranges::min(error.statuses(), {}, line_of);
   reader_->report(first, line_of(first));

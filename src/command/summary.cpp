@@ -83,23 +83,6 @@ std::string schedule(const RunSettings& settings, const Outcome& outcome) {
   return text.empty() ? text : text.substr(2);
 }
 
-std::string heading(const RunSettings& settings, const Outcome& outcome) {
-  std::string rule = settings.rule.description();
-  // Left to itself, auto tries both.
-  const bool chooses =
-      settings.rule.name == RuleName::automatic && settings.options.budgets.empty();
-  const bool usual = settings.mixes_forecasts() && settings.rule.takes_gradient() && !chooses;
-  if (settings.options.gradient.value_or(usual)) rule += ", gradient trick";
-  std::vector<Row> rows = {{"Data", data(settings, outcome)}, {"Rule", rule + prior(settings)}};
-  if (const std::string text = schedule(settings, outcome); !text.empty()) {
-    rows.push_back({"Schedule", text});
-  }
-  if (settings.rule.takes_cost()) rows.push_back({"Cost", cost(settings, outcome.alpha)});
-  if (!settings.options.budgets.empty()) rows.push_back({"Budget", budget(settings)});
-  rows.push_back({"Ran on", outcome.machine + ", " + settings.precision_name()});
-  return aligned(rows, 0);
-}
-
 std::string best_learner(const Outcome& outcome, const Run& run) {
   return (run.budget ? "best affordable: " : "best learner: ") +
          printable(outcome.best_learner(run), most_name_width);
@@ -227,8 +210,25 @@ std::string results(const RunSettings& settings, const Outcome& outcome) {
 
 }  // namespace
 
+std::vector<Row> facts(const RunSettings& settings, const Outcome& outcome) {
+  std::string rule = settings.rule.description();
+  // Left to itself, auto tries both.
+  const bool chooses =
+      settings.rule.name == RuleName::automatic && settings.options.budgets.empty();
+  const bool usual = settings.mixes_forecasts() && settings.rule.takes_gradient() && !chooses;
+  if (settings.options.gradient.value_or(usual)) rule += ", gradient trick";
+  std::vector<Row> rows = {{"Data", data(settings, outcome)}, {"Rule", rule + prior(settings)}};
+  if (const std::string text = schedule(settings, outcome); !text.empty()) {
+    rows.push_back({"Schedule", text});
+  }
+  if (settings.rule.takes_cost()) rows.push_back({"Cost", cost(settings, outcome.alpha)});
+  if (!settings.options.budgets.empty()) rows.push_back({"Budget", budget(settings)});
+  rows.push_back({"Ran on", outcome.machine + ", " + settings.precision_name()});
+  return rows;
+}
+
 std::string summary(const RunSettings& settings, const Outcome& outcome) {
-  return fmt::format("{}\n{}{}", heading(settings, outcome), results(settings, outcome),
+  return fmt::format("{}\n{}{}", aligned(facts(settings, outcome), 0), results(settings, outcome),
                      outlooks(settings, outcome));
 }
 

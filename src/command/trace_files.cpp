@@ -12,8 +12,7 @@ TraceFiles::TraceFiles(const RunSettings& settings) : settings_(&settings) {
   if (settings.learners) inputs.push_back({"--learners", settings.learners->file.path});
   if (settings.cost_matrix) inputs.push_back({"--cost-matrix", settings.cost_matrix->path});
   if (settings.awake) inputs.push_back({"--awake", settings.awake->path});
-  std::vector<NamedPath> outputs;
-  if (settings.trace_path) outputs.push_back({"--trace", *settings.trace_path});
+  std::vector<NamedPath> outputs = settings.outputs();
   if (settings.weights_path) outputs.push_back({"--weights", *settings.weights_path});
   require_separate(inputs, outputs);
 
@@ -49,7 +48,8 @@ Wanted TraceFiles::start(const RoundReader& reader, const Model& model) {
   if (weights_) {
     wanted.weights = true;
     text_ = keys + (options.levels.empty() ? "" : ",level");
-    for (const std::string& name : learners_->names) append_name(text_, name);
+    order_ = learners_->table_order();
+    for (const std::size_t learner : order_) append_name(text_, learners_->names[learner]);
     text_ += '\n';
     weights_->write(text_);
   }
@@ -90,19 +90,19 @@ void TraceFiles::write(const Block<Real>& block, const Played<Real>& played) {
     }
     file.write(text_);
   };
-  const auto append_all = [&](const Real* values, std::size_t count) {
-    for (const Real value : std::span(values, count)) append_number(text_, value);
-  };
   if (trace_ && levels.empty()) {
     write_rows(*trace_, lanes, [&](std::size_t play) { append_play(played, play); });
   } else if (trace_) {
-    write_rows(*trace_, 1, [&](std::size_t play) { append_all(&played.forecasts[play], lanes); });
+    write_rows(*trace_, 1, [&](std::size_t play) {
+      for (const Real value : std::span(&played.forecasts[play], lanes))
+        append_number(text_, value);
+    });
   }
   if (!weights_) return;
-  const std::size_t learners = learners_->names.size();
   write_rows(*weights_, lanes, [&](std::size_t play) {
     if (!levels.empty()) append_number(text_, levels[play % lanes]);
-    append_all(&played.weights[play * learners], learners);
+    const Real* weights = &played.weights[play * order_.size()];
+    for (const std::size_t learner : order_) append_number(text_, weights[learner]);
   });
 }
 

@@ -2,8 +2,8 @@
 
 #include <cstddef>
 #include <optional>
-#include <span>
 #include <string>
+#include <vector>
 
 #include "model.hpp"
 #include "output_file.hpp"
@@ -41,6 +41,7 @@ class TraceFiles {
   const Model* model_ = nullptr;
   std::optional<OutputFile> trace_;
   std::optional<OutputFile> weights_;
+  std::vector<std::size_t> order_;  // Of the learners in the table.
   std::string text_;
 };
 

@@ -12,6 +12,7 @@ add_executable(bregot_command_tests
   outputs_test.cpp
   refusals_test.cpp
   results_test.cpp
+  state_test.cpp
   tables_test.cpp
   transport_test.cpp)
 target_link_libraries(bregot_command_tests PRIVATE GTest::gtest_main nlohmann_json::nlohmann_json)

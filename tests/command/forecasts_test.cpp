@@ -109,16 +109,16 @@ TEST_F(CommandForecasts, BanditForecastsWithTheLearnerDrawn) {
 
 class CommandGroups : public Command, public testing::WithParamInterface<const char*> {};
 
-// Twenty groups fill three batches. They differ in length, some have sleepers, and some end in a
+// Seventy groups fill three batches. They differ in length, some have sleepers, and some end in a
 // row without a target.
 TEST_P(CommandGroups, EachEqualsItsSeriesAlone) {
-  constexpr int groups = 20;
+  constexpr int groups = 70;
   std::vector<Words> series(groups);
   for (int group = 0; group < groups; ++group) {
-    for (int row = 0; row < 3 + group; ++row) {
+    for (int row = 0; row < 3 + group % 10; ++row) {
       std::string cells = forecast_rows(100 * group + row, 1);
       if (group % 3 == 0 && row == 1) cells = "1,2,,0\n";
-      if (group % 2 == 0 && row == 2 + group) cells = ",1,2,4\n";
+      if (group % 2 == 0 && row == 2 + group % 10) cells = ",1,2,4\n";
       series[group].push_back(std::to_string(group + 7) + ',' + cells);
     }
   }
@@ -143,7 +143,7 @@ TEST_P(CommandGroups, EachEqualsItsSeriesAlone) {
   for (const double shop : read_column("woven.csv", "shop")) shops.insert(shops.end(), lanes, shop);
   EXPECT_EQ(read_column("d.csv", "shop"), shops);
 
-  for (const std::size_t group : {0, 9, 16, 19}) {
+  for (const std::size_t group : {0, 9, 36, 69}) {
     const std::string name = std::to_string(group + 7);
     const Object alone =
         json("grep -E '^(shop|" + name + "),' woven.csv | " + run + " --ignore shop --trace e.csv");

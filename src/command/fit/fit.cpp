@@ -5,8 +5,13 @@
 #include <limits>
 #include <utility>
 
+#include "blocks.hpp"
+#include "charts.hpp"
 #include "fit/hindsight/best_fixed.hpp"
 #include "fit/rows.hpp"
+#include "fit/summary.hpp"
+#include "progress.hpp"
+#include "state/stop.hpp"
 
 namespace bregot::command {
 namespace {
@@ -36,8 +41,11 @@ class Batch {
                                                  .allow_missing = true,
                                                  .full_covariance = full_covariance})) {}
 
+  [[nodiscard]] VariationalLinear<Real>& model() { return model_; }
+
   /// Learns from `block`, and fills these rules' places in `forecasts`, which is [rounds, rules].
-  void replay(const RowReader& reader, const RowBlock& block, std::span<Forecast> forecasts) {
+  void replay(const RowReader& reader, const RowBlock& block, std::span<Forecast> forecasts,
+              std::optional<FitReport>& charts) {
     features_.assign(block.features.begin(), block.features.end());
     targets_.assign(block.targets.begin(), block.targets.end());
     const Index rounds = std::ssize(targets_);
@@ -46,9 +54,18 @@ class Batch {
       return view(values, {rounds, model_.batch()});
     };
     try {
-      model_.replay(
-          {.features = view(features_, {rounds, model_.dimension()}), .targets = targets_},
-          {.means = sized(means_), .variances = sized(variances_), .losses = sized(losses_)});
+      const Rows<Real> rows = {.features = view(features_, {rounds, model_.dimension()}),
+                               .targets = targets_};
+      const PredictionTrace<Real> predictions = {
+          .means = sized(means_), .variances = sized(variances_), .losses = sized(losses_)};
+      const auto label = [&](Index round, Index /*problem*/) {
+        return block.labels[static_cast<std::size_t>(round)];
+      };
+      if (charts) {
+        charts->replay(model_, rows, predictions, label, places_);
+      } else {
+        model_.replay(rows, predictions);
+      }
     } catch (const DataError& error) {
       report(error.statuses().front(), reader, block);
     }
@@ -125,17 +142,26 @@ void count_mistakes(const RowBlock& block, std::span<const Forecast> forecasts,
 template <Precision Real>
 std::vector<FitRun> replay_table(const Context& context, const FitSettings& settings,
                                  RowReader& reader, FitTrace& trace,
-                                 std::optional<BestFixed>& hindsight) {
+                                 std::optional<BestFixed>& hindsight,
+                                 std::optional<FitReport>& charts, StateFile* state) {
   auto batches = make_batches<Real>(context, settings, std::ssize(reader.features()));
   const std::optional<Labels>& labels = reader.labels();
   const auto orientation = [&] { return labels ? labels->orientation() : 1; };
   std::vector<FitRun> runs(settings.rules.size());
+  if (state != nullptr) {
+    for (std::size_t place = 0; place < batches.size(); ++place) {
+      state->restore(place, batches[place].model());
+    }
+    state->recall_own(reader, runs);
+    Archive::require(runs.size() == settings.rules.size());
+  }
   RowBlock block;
   std::vector<Forecast> forecasts;
   trace.start(reader);
-  while (reader.read(block)) {
+  for (Progress progress(rounds_in_block(reader.features().size()), state != nullptr);
+       reader.read(block, progress.block()); progress.add(block.rounds())) {
     forecasts.resize(block.rounds() * runs.size());
-    for (Batch<Real>& batch : batches) batch.replay(reader, block, forecasts);
+    for (Batch<Real>& batch : batches) batch.replay(reader, block, forecasts, charts);
     if (labels) count_mistakes(block, forecasts, runs);
     if (labels && !labels->settled()) {
       trace.hold(block, forecasts);
@@ -146,7 +172,58 @@ std::vector<FitRun> replay_table(const Context& context, const FitSettings& sett
   }
   trace.write(block, {}, orientation());
   for (Batch<Real>& batch : batches) batch.collect(runs, orientation());
+  if (state == nullptr) return runs;
+
+  std::vector<Checkpoint> checkpoints;
+  checkpoints.reserve(batches.size());
+  for (Batch<Real>& batch : batches) checkpoints.push_back(batch.model().checkpoint());
+  state->keep_checkpoints(std::move(checkpoints));
+  state->keep_own(reader, runs);
+  if (charts) state->keep_report(as_text(charts->save()));
   return runs;
+}
+
+void put_in_order(FitOutcome& outcome, const std::vector<std::size_t>& order, bool intercept) {
+  if (std::ranges::is_sorted(order)) return;
+  reorder(outcome.names, order);
+  reorder(outcome.features, order);
+  std::vector<std::size_t> side = order;
+  if (intercept) side.push_back(order.size());
+  for (FitRun& run : outcome.runs) {
+    reorder(run.posterior.mean, order);
+    reorder(run.posterior.stddev, order);
+    if (run.posterior.covariance.empty()) continue;
+    std::vector<std::size_t> entries;
+    for (const std::size_t row : side) {
+      for (const std::size_t column : side) entries.push_back(row * side.size() + column);
+    }
+    reorder(run.posterior.covariance, entries);
+  }
+}
+
+std::optional<FitReport> open_charts(const FitSettings& settings, const StateFile* state) {
+  if (!settings.charted) return std::nullopt;
+  std::vector<std::string> names;
+  names.reserve(settings.rules.size());
+  for (const VariationalRule& rule : settings.rules) names.emplace_back(name_of(rule.update));
+  FitReport charts(std::move(names));
+  if (state != nullptr) load_history(charts, state->report());
+  return charts;
+}
+
+FitResults results_of(const FitOutcome& outcome) {
+  FitResults results{.features = outcome.names};
+  for (const FitRun& run : outcome.runs) results.posteriors.push_back(run.posterior);
+  for (const Tally& feature : outcome.features) results.scales.push_back(feature.deviation());
+  if (outcome.best && outcome.best->converged) results.best_loss = outcome.best->loss;
+  return results;
+}
+
+/// The best fixed model needs every row, and a state keeps none.
+bool looks_back(const FitSettings& settings, const StateFile* state) {
+  if (state == nullptr || !state->resumed()) return settings.hindsight != Hindsight::off;
+  if (settings.hindsight != Hindsight::thorough) return false;
+  throw InputError("--best on needs every row from the first, and --state keeps none");
 }
 
 }  // namespace
@@ -170,29 +247,35 @@ std::vector<std::string> FitOutcome::constant_features() const {
   return constant;
 }
 
-FitOutcome run(const FitSettings& settings, FitTrace& trace) {
+FitOutcome run(const FitSettings& settings, FitTrace& trace, StateFile* state) {
   const Context context = settings.open_context();
-  RowReader reader(settings);
+  RowReader reader(settings, state);
   std::optional<BestFixed> hindsight;
-  if (settings.hindsight != Hindsight::off) hindsight.emplace(settings, reader.features().size());
+  if (looks_back(settings, state)) hindsight.emplace(settings, reader.features().size());
+  std::optional<FitReport> charts = open_charts(settings, state);
 
   FitOutcome outcome;
-  outcome.runs = settings.single_precision
-                     ? replay_table<float>(context, settings, reader, trace, hindsight)
-                     : replay_table<double>(context, settings, reader, trace, hindsight);
+  outcome.runs =
+      settings.single_precision
+          ? replay_table<float>(context, settings, reader, trace, hindsight, charts, state)
+          : replay_table<double>(context, settings, reader, trace, hindsight, charts, state);
   outcome.machine = context.description();
   outcome.target = reader.target_name();
   outcome.names = reader.names();
   outcome.features = reader.features();
   outcome.rounds = reader.rounds();
   outcome.skipped_rows = reader.skipped_rows();
-  if (const auto& labels = reader.labels()) outcome.classes = labels->finish(reader.table());
-  if (!hindsight) return outcome;
-
-  outcome.best = hindsight->solve();
-  if (!outcome.best->converged) {
+  if (const auto& labels = reader.labels())
+    outcome.classes = labels->finish(reader.table(), state != nullptr);
+  put_in_order(outcome, reader.table_order(), settings.intercept);
+  if (hindsight && stop_signal() == 0) outcome.best = hindsight->solve();
+  if (outcome.best && !outcome.best->converged) {
     note("the search for the best fixed model did not converge, so no regret is given{}",
          outcome.best->cut_short ? "; --best on lifts the limit on its work" : "");
+  }
+  if (charts && settings.report_path) {
+    outcome.page = charts->html(results_of(outcome),
+                                report_text(reader.table().source(), facts(settings, outcome)));
   }
   return outcome;
 }

@@ -20,6 +20,9 @@ struct FitRun {
   VariationalAccount account;
   std::size_t mistakes = 0;  ///< The rounds whose forecast did not have the label's sign.
   Gaussian posterior;
+
+  /// The library's checkpoint has the rest.
+  void keep(Archive& archive) { archive(mistakes); }
 };
 
 /// What one pass over a table of features found.
@@ -33,6 +36,7 @@ struct FitOutcome {
   Classes classes;
   std::optional<BestLoss> best;
   std::vector<FitRun> runs;  ///< One for each rule, in the order given.
+  std::string page;          ///< Of --report.
 
   /// Nothing unless the best loss is known.
   [[nodiscard]] std::optional<double> regret(const FitRun& run) const;
@@ -40,7 +44,8 @@ struct FitOutcome {
   [[nodiscard]] std::vector<std::string> constant_features() const;
 };
 
-/// Streams the table through the rules, writing each round to `trace`, and then looks back.
-FitOutcome run(const FitSettings& settings, FitTrace& trace);
+/// Streams the table through the rules, writing each round to `trace`, and then looks back. It goes
+/// on from `state`, if there is one, and leaves that ready to be saved.
+FitOutcome run(const FitSettings& settings, FitTrace& trace, StateFile* state);
 
 }  // namespace bregot::command

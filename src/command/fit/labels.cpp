@@ -60,7 +60,7 @@ double Labels::sign_of_new(const Label& label) {
   return -first.sign;
 }
 
-Classes Labels::finish(const Table& table) const {
+Classes Labels::finish(const Table& table, bool more) const {
   Classes classes;
   std::vector<std::string> others;
   for (const Label& label : seen_) {
@@ -73,8 +73,11 @@ Classes Labels::finish(const Table& table) const {
   }
   if (others.size() == 1) classes.negative = others.front();
   if (asked_ && !classes.positive) {
-    throw InputError("{}: no row has the label {} of --positive; the labels include {}",
-                     table.source(), quote(asked_->text), quote_all(others));
+    const std::string text =
+        fmt::format("{}: no row has the label {} of --positive; the labels include {}",
+                    table.source(), quote(asked_->text), quote_all(others));
+    if (!more) throw InputError("{}", text);
+    note("{}", text);
   }
   if (seen_.size() == 1) {
     note("{}: every row has the same label, {}", table.source(), quote(seen_.front().text));

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "fit/settings.hpp"
+#include "state/archive.hpp"
 #include "table/table.hpp"
 
 namespace bregot::command {
@@ -32,15 +33,18 @@ class Labels {
   [[nodiscard]] bool settled() const { return asked_ || seen_.size() > 1; }
   /// −1 if the signs are the wrong way round, else 1.
   [[nodiscard]] double orientation() const { return orientation_; }
-  /// After the last row. Throws if no row had the label of --positive.
-  [[nodiscard]] Classes finish(const Table& table) const;
+  /// After the last row. Throws if no row had the label of --positive, unless `more` may come.
+  [[nodiscard]] Classes finish(const Table& table, bool more) const;
+
+  void keep(Archive& archive) { archive(seen_, orientation_); }
 
  private:
   struct Label {
-    explicit Label(std::string_view cell);
+    explicit Label(std::string_view cell = {});
     [[nodiscard]] bool same_as(const Label& other) const;
     [[nodiscard]] bool sounds_negative() const;
     [[nodiscard]] bool before(const Label& other) const;
+    void keep(Archive& archive) { archive(text, number, sign, rounds); }
 
     std::string text;
     double number;  // NaN for a word.

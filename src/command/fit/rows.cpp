@@ -1,18 +1,23 @@
 #include "fit/rows.hpp"
 
 #include <algorithm>
+#include <utility>
 
-#include "blocks.hpp"
+#include "state/stop.hpp"
 #include "text.hpp"
 
 namespace bregot::command {
 
-RowReader::RowReader(const FitSettings& settings)
+RowReader::RowReader(const FitSettings& settings, StateFile* state)
     : table_(settings.table, Totals::skip),
-      columns_(assign_columns(table_, settings.target, settings.ignored, Subject::feature)),
+      columns_(state != nullptr
+                   ? state->assign(table_, settings.target, settings.ignored, Subject::feature,
+                                   std::nullopt)
+                   : assign_columns(table_, settings.target, settings.ignored, Subject::feature)),
       target_(table_.column_named(settings.target, "--target")),
       single_precision_(settings.single_precision),
       traced_(settings.trace_path.has_value()),
+      charted_(settings.charted),
       features_(columns_.inputs.size()) {
   std::vector<std::size_t> numbers = columns_.inputs;
   if (settings.classifies()) {
@@ -21,6 +26,16 @@ RowReader::RowReader(const FitSettings& settings)
     numbers.push_back(target_);
   }
   table_.settle_decimal(numbers);
+  if (state == nullptr) return;
+  RowShape shape{numbers, {}, columns_.carried, target_};
+  if (labels_) shape.words = {target_};
+  repeats_.emplace(state->watch(table_, settings, std::move(shape)));
+}
+
+void RowReader::keep(Archive& archive) {
+  archive(rounds_, features_);
+  Archive::require(features_.size() == columns_.inputs.size());
+  if (labels_) archive(*labels_);
 }
 
 std::vector<std::string> RowReader::names() const {
@@ -30,19 +45,21 @@ std::vector<std::string> RowReader::names() const {
   return names;
 }
 
-bool RowReader::read(RowBlock& block) {
+bool RowReader::read(RowBlock& block, std::size_t most) {
   block.first_round = rounds_;
   block.lines.clear();
   block.features.clear();
   block.targets.clear();
   block.carried.clear();
-  const std::size_t most = rounds_in_block(features_.size());
-  while (block.rounds() < most && table_.next()) append_round(block);
+  block.labels.clear();
+  while (block.rounds() < most && next_unless_stopped(table_)) append_round(block);
   if (block.rounds() == 0) finish();
   return block.rounds() > 0;
 }
 
 void RowReader::append_round(RowBlock& block) {
+  any_row_ = true;
+  if (repeats_ && repeats_->skips(table_, 0)) return;
   if (content_of(table_.cell(target_)) == Content::missing) {
     if (skipped_++ == 0) first_skipped_line_ = table_.line();
     return;
@@ -53,6 +70,7 @@ void RowReader::append_round(RowBlock& block) {
   block.targets.push_back(target());
   check_labels(table_, columns_);
   if (traced_) block.carried.add(table_, columns_.carried);
+  if (charted_) block.labels.push_back(label_of(table_, columns_.carried));
   block.lines.push_back(table_.line());
   ++rounds_;
 }
@@ -73,9 +91,12 @@ double RowReader::number(std::size_t column) {
   return value;
 }
 
-void RowReader::finish() const {
+void RowReader::finish() {
   const std::string& source = table_.source();
-  if (rounds_ + skipped_ == 0) throw InputError("{} has no rows below its header", source);
+  if (repeats_) repeats_->finish(table_);
+  if (rounds_ == 0) obey_stop();  // There is nothing to keep.
+  if (stop_signal() != 0) return;
+  if (!any_row_) throw InputError("{} has no rows below its header", source);
   if (rounds_ == 0) throw InputError("{}: no row has a target in {}", source, quote(target_name()));
   if (std::ranges::all_of(features_, [](const Tally& tally) { return tally.count == 0; })) {
     throw InputError("{}: no feature has a number in any row that has a target", source);

@@ -10,17 +10,20 @@
 #include "fit/labels.hpp"
 #include "fit/settings.hpp"
 #include "fit/tally.hpp"
+#include "matching.hpp"
+#include "state/state_file.hpp"
 #include "table/table.hpp"
 
 namespace bregot::command {
 
 /// Consecutive rounds of a table of features.
 struct RowBlock {
-  std::size_t first_round = 0;     ///< From 0.
-  std::vector<std::size_t> lines;  ///< Where each round stands in the file.
-  std::vector<double> features;    ///< Row after row; NaN where a cell is missing.
-  std::vector<double> targets;     ///< Labels have their trial signs.
-  CarriedCells carried;            ///< Filled only for a trace.
+  std::size_t first_round = 0;      ///< From 0.
+  std::vector<std::size_t> lines;   ///< Where each round stands in the file.
+  std::vector<double> features;     ///< Row after row; NaN where a cell is missing.
+  std::vector<double> targets;      ///< Labels have their trial signs.
+  CarriedCells carried;             ///< Filled only for a trace.
+  std::vector<std::string> labels;  ///< For people; filled only for charts.
 
   [[nodiscard]] std::size_t rounds() const { return lines.size(); }
 };
@@ -28,13 +31,20 @@ struct RowBlock {
 /// Reads a table with one column a feature, a block at a time. Rows without a target are skipped.
 class RowReader {
  public:
-  explicit RowReader(const FitSettings& settings);
+  /// With a `state`, it goes on from that one's rounds, and passes over the rows that it has
+  /// learned.
+  RowReader(const FitSettings& settings, StateFile* state);
 
-  /// Replaces `block` with the next rounds, reusing its memory. False at the end.
-  bool read(RowBlock& block);
+  /// Replaces `block` with up to `most` more rounds, reusing its memory. False at the end.
+  bool read(RowBlock& block, std::size_t most);
+  /// What a state remembers of the rounds.
+  void keep(Archive& archive);
 
   [[nodiscard]] const Table& table() const { return table_; }
   [[nodiscard]] std::vector<std::string> names() const;
+  [[nodiscard]] std::vector<std::size_t> table_order() const {
+    return rising_order(columns_.inputs);
+  }
   /// The header of `RowBlock::carried`.
   [[nodiscard]] std::string carried_names() const {
     return carried_header(table_, columns_.carried);
@@ -52,14 +62,16 @@ class RowReader {
   void append_round(RowBlock& block);
   double target();
   double number(std::size_t column);
-  void finish() const;
+  void finish();
 
   Table table_;
   Columns columns_;
   std::size_t target_;
   bool single_precision_;
-  bool traced_;
+  bool traced_, charted_;
   std::optional<Labels> labels_;
+  std::optional<Repeats> repeats_;
+  bool any_row_ = false;
   std::vector<Tally> features_;
   std::size_t rounds_ = 0;
   std::size_t skipped_ = 0;

@@ -14,6 +14,9 @@ class Spool {
   /// `remedy` is the user's way to do without the file, for errors.
   explicit Spool(std::string remedy);
 
+  /// Its offset stays at the start.
+  [[nodiscard]] int descriptor() const { return file_.get(); }
+
   /// `first` counts values of type `T`.
   template <class T>
   void write(std::size_t first, std::span<T> values) {

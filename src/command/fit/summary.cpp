@@ -54,24 +54,6 @@ std::string describe_missing(const FitOutcome& outcome) {
                      counted(outcome.missing_cells(), "cell"), quote_all(names));
 }
 
-std::string heading(const FitSettings& settings, const FitOutcome& outcome) {
-  std::vector<Row> rows = {{"Data", fmt::format("{}, {}, predicting {} under the {} loss",
-                                                counted(outcome.names.size(), "feature"),
-                                                counted(outcome.rounds, "round"),
-                                                quote(outcome.target), settings.loss.name())}};
-  if (settings.classifies()) rows.push_back({"Labels", describe_labels(outcome)});
-  if (outcome.skipped_rows > 0) {
-    rows.push_back({"Skipped", counted(outcome.skipped_rows, "row") + " without a target"});
-  }
-  if (outcome.missing_cells() > 0) rows.push_back({"Missing", describe_missing(outcome)});
-  if (const auto constant = outcome.constant_features(); !constant.empty()) {
-    rows.push_back({"Constant", quote_all(constant)});
-  }
-  rows.push_back({outcome.runs.size() > 1 ? "Rules" : "Rule", describe_rules(settings)});
-  rows.push_back({"Ran on", outcome.machine + ", " + settings.precision_name()});
-  return aligned(rows, 0);
-}
-
 std::string about_best(const FitSettings& settings, const BestLoss& best) {
   if (!best.converged)
     return "  The search did not converge: the best fixed model may do better.\n";
@@ -190,8 +172,26 @@ std::string coefficients(const FitSettings& settings, const FitOutcome& outcome)
 
 }  // namespace
 
+std::vector<Row> facts(const FitSettings& settings, const FitOutcome& outcome) {
+  std::vector<Row> rows = {{"Data", fmt::format("{}, {}, predicting {} under the {} loss",
+                                                counted(outcome.names.size(), "feature"),
+                                                counted(outcome.rounds, "round"),
+                                                quote(outcome.target), settings.loss.name())}};
+  if (settings.classifies()) rows.push_back({"Labels", describe_labels(outcome)});
+  if (outcome.skipped_rows > 0) {
+    rows.push_back({"Skipped", counted(outcome.skipped_rows, "row") + " without a target"});
+  }
+  if (outcome.missing_cells() > 0) rows.push_back({"Missing", describe_missing(outcome)});
+  if (const auto constant = outcome.constant_features(); !constant.empty()) {
+    rows.push_back({"Constant", quote_all(constant)});
+  }
+  rows.push_back({outcome.runs.size() > 1 ? "Rules" : "Rule", describe_rules(settings)});
+  rows.push_back({"Ran on", outcome.machine + ", " + settings.precision_name()});
+  return rows;
+}
+
 std::string summary(const FitSettings& settings, const FitOutcome& outcome) {
-  return fmt::format("{}\n{}\n{}", heading(settings, outcome), losses(settings, outcome),
+  return fmt::format("{}\n{}\n{}", aligned(facts(settings, outcome), 0), losses(settings, outcome),
                      coefficients(settings, outcome));
 }
 

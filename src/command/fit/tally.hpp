@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <limits>
 
+#include "state/archive.hpp"
+
 namespace bregot::command {
 
 /// What a column of numbers has held so far.
@@ -27,6 +29,8 @@ struct Tally {
     low = std::min(low, value);
     high = std::max(high, value);
   }
+
+  void keep(Archive& archive) { archive(count, missing, mean, squares, low, high); }
 
   /// True also without a number.
   [[nodiscard]] bool constant() const { return low >= high; }

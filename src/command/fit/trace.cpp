@@ -10,10 +10,8 @@
 namespace bregot::command {
 
 FitTrace::FitTrace(const FitSettings& settings) : settings_(&settings) {
-  if (!settings.trace_path) return;
-  require_separate(std::array{NamedPath{"the table", settings.table.path}},
-                   std::array{NamedPath{"--trace", *settings.trace_path}});
-  file_.emplace(*settings.trace_path);
+  require_separate(std::array{NamedPath{"the table", settings.table.path}}, settings.outputs());
+  if (settings.trace_path) file_.emplace(*settings.trace_path);
 }
 
 void FitTrace::start(const RowReader& reader) {

@@ -1,0 +1,23 @@
+// The options that a state remembers.
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "arguments.hpp"
+
+namespace bregot::command {
+
+/// Names and values, as they were typed.
+using KeptOptions = std::vector<std::pair<std::string, std::string>>;
+
+/// For a state that is `resumed`, fills `given` with what it leaves out, and throws if it says
+/// otherwise than `kept`. For a new one, fills `kept`. `state` is the file, for errors.
+void recall(RunArguments& given, KeptOptions& kept, bool resumed, const std::string& state);
+void recall(FitArguments& given, KeptOptions& kept, bool resumed, const std::string& state);
+
+/// As on a command line.
+std::string spelled(const KeptOptions& kept);
+
+}  // namespace bregot::command

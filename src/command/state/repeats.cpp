@@ -1,0 +1,163 @@
+#include "state/repeats.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <map>
+#include <utility>
+
+#include "text.hpp"
+
+namespace bregot::command {
+namespace {
+
+constexpr const char* remedy =
+    "Give --rows new if every row is new, or --rows all if the table holds every round from the "
+    "first";
+
+/// The longest stretches that a table starts with: wholly, and at least with their heads.
+struct Likeness {
+  Stretch whole;
+  std::size_t headed = 0;
+  std::size_t rounds = 0;  // Read, which is all or more than any match.
+};
+
+Likeness compare(Table& table, const RowShape& shape, const History& history) {
+  std::multimap<std::size_t, const Stretch*> due;  // By the round at which to look next.
+  due.emplace(history.all.head_rounds, &history.all);
+  for (const Stretch& earlier : history.tables) due.emplace(earlier.head_rounds, &earlier);
+  Likeness likeness;
+  Stretch read;
+  while (!due.empty() && table.next()) {
+    if (!shape.is_round(table)) continue;
+    read.add(shape.fingerprint(table));
+    while (!due.empty() && due.begin()->first <= read.rounds) {
+      const Stretch& earlier = *due.extract(due.begin()).mapped();
+      if (read.rounds == earlier.head_rounds && read.hash == earlier.head_hash) {
+        likeness.headed = std::max(likeness.headed, earlier.rounds);
+        if (earlier.rounds > read.rounds) due.emplace(earlier.rounds, &earlier);
+      }
+      if (read.rounds == earlier.rounds && read.hash == earlier.hash) likeness.whole = earlier;
+    }
+  }
+  likeness.rounds = read.rounds;
+  return likeness;
+}
+
+/// How many of the table's first rounds are those of an earlier table.
+std::size_t survey(const TableFile& file, const RowShape& shape, const History& history,
+                   const std::string& source) {
+  Likeness likeness;
+  try {
+    const Hush hush;
+    Table table(file, Totals::skip);
+    table.settle_decimal(shape.numbers);
+    likeness = compare(table, shape, history);
+  } catch (const InputError&) {
+    // The main pass meets the same fault, and names the file as it was given.
+    return std::numeric_limits<std::size_t>::max();
+  }
+  const std::size_t known = likeness.whole.rounds;
+  if (likeness.headed > known && likeness.rounds > known) {
+    throw InputError(
+        "{} starts like {} that the state has learned, but then differs or ends, and no dates tell "
+        "its rows apart. {}",
+        source, counted(likeness.headed, "round"), remedy);
+  }
+  if (known > 0 && !likeness.whole.telling()) {
+    throw InputError(
+        "{} starts with {} that the state has learned, which may be by chance, and no dates tell "
+        "its rows apart. {}",
+        source, counted(known, "round"), remedy);
+  }
+  return known;
+}
+
+}  // namespace
+
+Repeats::Repeats(History& history, Overlap overlap, RowShape shape,
+                 const std::optional<TableFile>& again, const std::string& source)
+    : history_(&history), overlap_(overlap), shape_(std::move(shape)) {
+  if (again) known_ = survey(*again, shape_, history, source);
+}
+
+bool Repeats::skips(Table& table, std::size_t series) {
+  if (series >= standings_.size()) standings_.resize(series + 1);
+  if (series >= history_->calendars.size()) history_->calendars.resize(series + 1);
+  const std::optional<Date> date = shape_.date(table);
+  std::optional<Fingerprint> round;
+  if (shape_.is_round(table)) round = shape_.fingerprint(table);
+  const bool old = is_old(table, series, date, round);
+  if (!round) return old;
+
+  Standing& standing = standings_[series];
+  ++standing.rounds;
+  rounds_.add(*round);
+  if (old) {
+    ++skipped_;
+    last_skipped_line_ = table.line();
+    return true;
+  }
+  Calendar& calendar = history_->calendars[series];
+  const bool ordered = calendar.ordered();
+  calendar.add(date, round->hash, !std::exchange(standing.taught, true));
+  if (ordered && !calendar.ordered() && disorder_line_ == 0) disorder_line_ = table.line();
+  history_->all.add(*round);
+  return false;
+}
+
+bool Repeats::is_old(const Table& table, std::size_t series, const std::optional<Date>& date,
+                     const std::optional<Fingerprint>& round) {
+  const Calendar& calendar = history_->calendars[series];
+  Standing& standing = standings_[series];
+  if (overlap_ == Overlap::none || standing.taught) return false;
+  if (overlap_ == Overlap::all) return standing.rounds < calendar.rounds();
+  const bool known = rounds_.rounds < known_;
+  if (!calendar.ordered() || !date) return known;
+  const std::partial_ordering order = calendar.compare(*date);
+  if (order == std::partial_ordering::unordered) {
+    throw InputError("{}: the date is not written as those that the state has learned. {}",
+                     table.place(table.line()), remedy);
+  }
+  if (order < 0) standing.on_latest = 0;
+  return order < 0 || (order == 0 && is_old_on_latest(table, series, round)) || known;
+}
+
+/// Where rounds share a date, the table may hold the rest of the latest one's.
+bool Repeats::is_old_on_latest(const Table& table, std::size_t series,
+                               const std::optional<Fingerprint>& round) {
+  const Calendar& calendar = history_->calendars[series];
+  if (!calendar.shared() && calendar.rounds() > 1) return true;
+  std::optional<std::size_t>& passed = standings_[series].on_latest;
+  if (!passed && round) {
+    passed = calendar.start_of(round->hash);
+    if (passed && calendar.shared() && !round->telling() && skipped_ == 0 && known_ == 0) {
+      throw InputError(
+          "{}: the state has learned a round like this one on this date, which may be by chance. "
+          "{}",
+          table.place(table.line()), remedy);
+    }
+  }
+  if (!passed || *passed >= calendar.rounds_on_latest()) return false;
+  if (round) ++*passed;
+  return true;
+}
+
+void Repeats::finish(const Table& table) {
+  if (skipped_ > 0) {
+    note("{}: skipped {} that the state has learned or passed, up to line {}{}", table.source(),
+         counted(skipped_, "round"), last_skipped_line_,
+         overlap_ == Overlap::all ? "" : " (--rows new learns them anyway)");
+  }
+  if (disorder_line_ > 0) {
+    note(
+        "{}: the dates are not in order, so from now on rows count as learned only if a table "
+        "starts with all of an earlier one",
+        table.place(disorder_line_));
+  }
+  if (rounds_.rounds == skipped_) return;
+  std::vector<Stretch>& tables = history_->tables;
+  if (tables.size() >= History::most_tables) tables.erase(tables.begin());
+  tables.push_back(rounds_);
+}
+
+}  // namespace bregot::command

@@ -1,0 +1,56 @@
+// Notices the rows of a table that a state has already learned.
+#pragma once
+
+#include <cstddef>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common_settings.hpp"
+#include "state/history.hpp"
+#include "table/table.hpp"
+
+namespace bregot::command {
+
+/// Goes by the dates where they are in order. Otherwise it reads the table ahead, to see whether it
+/// starts with the rounds of an earlier one.
+class Repeats {
+ public:
+  /// `history` must outlast it, and gains the new rounds. `again` is another way to the same
+  /// table, if the history needs one, and `source` its name.
+  Repeats(History& history, Overlap overlap, RowShape shape, const std::optional<TableFile>& again,
+          const std::string& source);
+
+  /// Whether the current row has been learned. If not, and it is a round, it now counts as learned.
+  bool skips(Table& table, std::size_t series);
+  /// After the last row.
+  void finish(const Table& table);
+
+  [[nodiscard]] std::size_t skipped_rounds() const { return skipped_; }
+
+ private:
+  /// How far this table has come in one series.
+  struct Standing {
+    std::size_t rounds = 0;
+    std::optional<std::size_t> on_latest;  // Rounds of the latest date, if it is known to repeat.
+    bool taught = false;
+  };
+
+  bool is_old(const Table& table, std::size_t series, const std::optional<Date>& date,
+              const std::optional<Fingerprint>& round);
+  bool is_old_on_latest(const Table& table, std::size_t series,
+                        const std::optional<Fingerprint>& round);
+
+  History* history_;
+  Overlap overlap_;
+  RowShape shape_;
+  std::size_t known_ = 0;  // The table's first rounds that are an earlier table's.
+  Stretch rounds_;         // Of this table.
+  std::vector<Standing> standings_;
+  std::size_t skipped_ = 0;
+  std::size_t last_skipped_line_ = 0;
+  std::size_t disorder_line_ = 0;
+};
+
+}  // namespace bregot::command

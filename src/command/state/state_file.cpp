@@ -1,0 +1,198 @@
+#include "state/state_file.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <filesystem>
+#include <system_error>
+#include <unordered_set>
+#include <utility>
+
+#include "matching.hpp"
+#include "output_file.hpp"
+#include "state/stop.hpp"
+#include "table/source.hpp"
+#include "text.hpp"
+
+namespace bregot::command {
+namespace {
+
+constexpr std::size_t version = 1;  // Of the notes.
+
+std::string destination_of(const std::string& path) {
+  std::error_code ignored;
+  const auto status = std::filesystem::status(path, ignored);
+  if (path.empty() || path == "-" || (exists(status) && !is_regular_file(status))) {
+    throw InputError("--state needs the name of an ordinary file, not {}", quote(path));
+  }
+  return follow_links(path);
+}
+
+void copy_stream(const std::string& path, Spool& copy) {
+  const Source source(path);
+  std::vector<char> piece(std::size_t{1} << 16);
+  for (std::size_t size = 0;;) {
+    const ssize_t count = TEMP_FAILURE_RETRY(::read(source.file.get(), piece.data(), piece.size()));
+    if (count == 0) return;
+    if (count < 0) {
+      throw std::system_error(errno, std::generic_category(), "cannot read " + source.name);
+    }
+    copy.write(size, std::span(piece.data(), static_cast<std::size_t>(count)));
+    size += static_cast<std::size_t>(count);
+  }
+}
+
+std::vector<std::string> names_of(const Table& table, std::span<const std::size_t> columns) {
+  std::vector<std::string> names;
+  names.reserve(columns.size());
+  for (const std::size_t column : columns) names.push_back(table.names()[column]);
+  return names;
+}
+
+/// The table's columns for the state's `inputs`, which must be all that `found` has, but for those
+/// that the state `carried`.
+void match_inputs(const Table& table, std::span<const std::string> inputs,
+                  std::span<const std::string> carried, const std::string& state, Columns& found) {
+  // A short table can make an input look like a row number, and the other way round.
+  std::vector<std::size_t> offered = found.inputs;
+  offered.insert(offered.end(), found.carried.begin(), found.carried.end());
+  const auto places = match_names(inputs, names_of(table, offered));
+  std::vector<std::size_t> matched;
+  std::vector<std::string> absent;
+  std::vector<bool> taken(table.names().size());
+  for (std::size_t input = 0; input < inputs.size(); ++input) {
+    if (const std::optional<std::size_t> place = places[input]) {
+      taken[matched.emplace_back(offered[*place])] = true;
+    } else {
+      absent.push_back(inputs[input]);
+    }
+  }
+  if (!absent.empty()) {
+    throw InputError("{} lacks {} of {}: {}; a column may be empty, but must be there",
+                     table.source(), counted(absent.size(), "column"), state, quote_all(absent));
+  }
+  std::vector<std::string> strangers;
+  for (const std::size_t column : found.inputs) {
+    if (taken[column]) continue;
+    const std::string& name = table.names()[column];
+    if (std::ranges::count(carried, name) == 0) strangers.push_back(name);
+    found.carried.push_back(column);
+  }
+  if (!strangers.empty()) {
+    throw InputError("{} has {} that {} does not: {}; give --ignore, or start a new state",
+                     table.source(), counted(strangers.size(), "column"), state,
+                     quote_all(strangers));
+  }
+  const auto is_taken = [&](std::size_t column) { return taken[column]; };
+  std::erase_if(found.carried, is_taken);
+  std::erase_if(found.labels, is_taken);
+  std::ranges::sort(found.carried);
+  found.inputs = std::move(matched);
+}
+
+}  // namespace
+
+StateFile::StateFile(std::string path, std::string command)
+    : path_(std::move(path)), command_(std::move(command)), lock_(destination_of(path_)) {
+  struct stat status{};
+  resumed_ = ::stat(path_.c_str(), &status) == 0 || errno != ENOENT;
+  if (resumed_) load();
+}
+
+void StateFile::keep(Archive& archive) {
+  archive(options_, inputs_, carried_, ignored_, history_, own_, report_);
+}
+
+void StateFile::load() {
+  try {
+    checkpoints_.push_back(Checkpoint::load(path_));
+    auto notes = std::exchange(checkpoints_.front().notes, {});
+    const auto own = notes.find(key("notes"));
+    if (own == notes.end()) {
+      throw InputError("{} was not saved by bregot {}{}", path_, command_,
+                       notes.empty() ? "" : "; bregot run and bregot fit each need their own");
+    }
+    std::size_t found = 0;
+    decode(own->second, found);
+    if (found > version) throw InputError("{} is from a newer release of bregot", path_);
+    decode(own->second, found, *this);
+    while (const auto more = notes.extract(key(std::to_string(checkpoints_.size())))) {
+      checkpoints_.push_back(Checkpoint::from_bytes(more.mapped()));
+    }
+  } catch (const CheckpointError& error) {
+    throw InputError("--state: {}", error.what());
+  }
+}
+
+void StateFile::save() {
+  Checkpoint& first = checkpoints_.front();
+  Archive archive;
+  std::size_t written = version;
+  archive(written, *this);
+  first.notes[key("notes")] = archive.written();
+  for (std::size_t place = 1; place < checkpoints_.size(); ++place) {
+    first.notes[key(std::to_string(place))] = checkpoints_[place].to_bytes();
+  }
+  first.save(path_);
+}
+
+void StateFile::prepare(CommonSettings& settings) {
+  settings.charted = settings.charted || !report_.empty();
+  if (!resumed_ || settings.overlap != Overlap::unknown || history_.dates_suffice()) return;
+  std::string& path = settings.table.path;
+  again_ = settings.table;
+  std::error_code ignored;
+  const auto status = std::filesystem::status(path, ignored);
+  if (path != "-" && !is_fifo(status) && !is_character_file(status)) return;
+  Spool& copy = copy_.emplace("give --rows new or --rows all");
+  copy_stream(path, copy);
+  again_->path = fmt::format("/proc/self/fd/{}", copy.descriptor());
+  if (path != "-") {
+    path = again_->path;
+  } else if (::dup2(copy.descriptor(), STDIN_FILENO) < 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot read standard input");
+  }
+}
+
+Columns StateFile::assign(const Table& table, const std::optional<std::string>& target,
+                          std::vector<std::string> ignored, Subject subject,
+                          std::optional<std::size_t> group) {
+  const std::unordered_set<std::string_view> left_out(ignored_.begin(), ignored_.end());
+  const std::vector<std::string>& names = table.names();
+  for (std::size_t column = 0; column < names.size(); ++column) {
+    if (!table.unnamed(column) && left_out.contains(names[column]))
+      ignored.push_back(names[column]);
+  }
+  Columns columns = assign_columns(table, target, ignored, subject);
+  if (resumed_) {
+    match_inputs(table, inputs_, carried_, path_, columns);
+  } else {
+    inputs_ = names_of(table, columns.inputs);
+    carried_ = names_of(table, columns.carried);
+  }
+  std::vector<bool> used(names.size());
+  for (const auto* list : {&columns.inputs, &columns.carried}) {
+    for (const std::size_t column : *list) used[column] = true;
+  }
+  std::vector<std::string> fresh;
+  for (std::size_t column = 0; column < names.size(); ++column) {
+    if (used[column] || column == columns.target || column == group) continue;
+    if (!table.unnamed(column) && !left_out.contains(names[column])) fresh.push_back(names[column]);
+  }
+  ignored_.insert(ignored_.end(), fresh.begin(), fresh.end());
+  return columns;
+}
+
+Repeats StateFile::watch(const Table& table, const CommonSettings& settings, RowShape shape) {
+  Repeats repeats(history_, settings.overlap, std::move(shape), again_, table.source());
+  stop_on_signals(settings.table.path);
+  return repeats;
+}
+
+void StateFile::refuse_settings(const Error& error) const {
+  throw InputError("cannot resume from {}: {}. It was started with {}", path_, error.what(),
+                   spelled(options_));
+}
+
+}  // namespace bregot::command

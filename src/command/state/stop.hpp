@@ -1,0 +1,23 @@
+// Turns Ctrl-C and its like into the end of the table, so that the state keeps what was learned.
+#pragma once
+
+#include <string>
+
+#include "table/table.hpp"
+
+namespace bregot::command {
+
+/// From now on SIGINT, SIGTERM and SIGHUP ask for a stop, and end any wait for more of `table`, a
+/// path. One more, a second later, takes its usual course.
+void stop_on_signals(const std::string& table);
+
+/// The signal that asked for a stop, or 0.
+int stop_signal();
+
+/// `Table::next`, but false after such a signal: it may have ended the table's writer in mid-row.
+bool next_unless_stopped(Table& table);
+
+/// If there was such a signal, ends the process by it.
+void obey_stop();
+
+}  // namespace bregot::command
