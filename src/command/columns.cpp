@@ -88,7 +88,8 @@ Role role_of(const Table& table, std::size_t column, const Profile& profile, Sub
     return Role::index;
   // A column of "12%" or "$4" is an input, and is refused rather than dropped.
   const bool worded = profile.numbers == 0 && profile.words > 2 * profile.decorated;
-  if (worded && !(truths && !unnamed && table.holds_truths(column))) return Role::label;
+  const bool binary = truths && !unnamed && table.holds_truths(column);
+  if (worded && !binary) return Role::label;
   return Role::input;
 }
 

@@ -80,7 +80,7 @@ void draw_learners(Chart& chart, const Axis& x, const Axis& y, const Learners& l
   for (std::size_t i = 0; i < learners.points.size(); ++i) {
     const Point point = learners.points[i];
     const double height = y.place(point.y);
-    if (!(height >= 0 && height <= 1)) continue;
+    if (std::isnan(height) || height < 0 || height > 1) continue;
     if (few) {
       chart.dot(point, "rest", 4, learners.hint(i));
     } else if (taken.emplace(std::floor(x.place(point.x) * 50), std::floor(height * 20)).second) {

@@ -6,6 +6,7 @@
 #include <limits>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "bregot/view.hpp"
@@ -70,7 +71,7 @@ std::vector<Entry> leading(std::size_t count, std::size_t most, const Key& key) 
   std::vector<Entry> kept;
   double least = -std::numeric_limits<double>::infinity();
   const auto cut = [&] {
-    std::ranges::stable_sort(kept, std::ranges::greater(), &Entry::value);
+    std::ranges::sort(kept, {}, [](const Entry& at) { return std::pair(-at.value, at.learner); });
     if (kept.size() < most) return;
     kept.resize(most);
     least = kept.back().value;

@@ -49,6 +49,7 @@ bool are_shares(std::span<const Sample> samples) {
 std::string weights_chart(const Subject& subject, const ChartedRun& run,
                           std::span<const std::size_t> learners, bool shares) {
   std::vector<Series> series;
+  series.reserve(learners.size() + 1);
   for (std::size_t i = 0; i < learners.size(); ++i) {
     series.push_back(
         {subject.learner(learners[i]), colour(i), means_of(run.samples, [&](auto& span) {
@@ -88,7 +89,7 @@ std::string learners_table(const Findings& findings, const ChartedRun& run,
   };
   list(best);
   for (const Entry& entry : leading(run.weights.size(), 3, size)) list(entry.learner);
-  std::ranges::stable_sort(listed, std::ranges::greater(), size);
+  std::ranges::sort(listed, {}, [&](std::size_t i) { return std::pair(-size(i), i); });
 
   const Measure measure(findings.subject);
   const auto weight = [&](double value) { return shares ? percent(value) : number(value, 3); };

@@ -40,7 +40,9 @@ inline bool read_short(std::string_view cell, char mark, double& value) {
     value = static_cast<double>(digits);
   } else {
     const std::size_t decimals = cell.size() - at - 1;
-    if (at == 0 || cell[at++] != mark || !take_digits()) return false;
+    if (at == 0 || cell[at] != mark) return false;
+    ++at;
+    if (!take_digits()) return false;
     value = static_cast<double>(digits) / powers[decimals];
   }
   if (negative) value = -value;
