@@ -163,11 +163,11 @@ std::string page(const ReportText& text, std::string_view subtitle, std::string_
 <meta name="viewport" content="width=device-width,initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none';style-src 'unsafe-inline'">
 <title>{0}</title><style>{1}</style></head>
-<body><h1>{0}</h1>{2}{3}
-{4}<footer>Made by bregot {5}</footer></body></html>
+<body><h1>{0}</h1>{2}
+{3}<footer>Made by bregot {4}</footer></body></html>
 )",
                      escaped(text.title.empty() ? "bregot report" : text.title, 200), style_sheet,
-                     paragraph(subtitle), facts.empty() ? "" : element("dl", facts), html,
+                     facts.empty() ? paragraph(subtitle) : element("dl", facts), html,
                      BREGOT_VERSION);
 }
 

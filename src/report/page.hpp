@@ -48,6 +48,7 @@ using Row = std::vector<std::string>;
 /// The cells are markup, and the first row is the heading.
 std::string table(std::span<const Row> html);
 
+/// `subtitle` stands in for the facts if there are none.
 std::string page(const ReportText& text, std::string_view subtitle, std::string_view html);
 
 }  // namespace bregot::report
