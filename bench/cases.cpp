@@ -46,6 +46,10 @@ Case rounds(Stock& stock, const bregot::Context& context, const Words& words) {
   const Words name = split(words[3], ':');
   const bregot::Rule rule = [&]() -> bregot::Rule {
     if (name.at(0) == "transport") return transport_rule(name.at(1), learners, rate);
+    if (name[0] == "ml-poly") return bregot::MlPoly{};
+    if (name[0] == "boa") return bregot::Boa{};
+    if (name[0] == "fixed-share") return bregot::FixedShare{};
+    if (name[0] == "auto") return bregot::Auto{};
     if (name[0] == "mirror") return bregot::Mirror{bregot::Divergence::parse(name.at(1)), rate};
     return bregot::Leader{bregot::Divergence::parse(words[3]), rate};
   }();

@@ -45,11 +45,12 @@ struct Stock {
 /// replay or update. Features and targets are standard normal, and labels are the targets' signs.
 ///
 /// COST is matrix, absolute or squared, and transport:COST in place of a divergence is the rule
-/// `transport`; mirror:DIVERGENCE is `mirror`. LIMIT is a number of plain iterations or, below 1, a
-/// tolerance. A step is solved to 1e-6 α. Scores are normal with that deviation. Rounds are
-/// `leader` on standard normal forecasts and targets, with the square loss and the gradient trick;
-/// `update` makes one call for each, and `host` is a replay of data in host memory. Under a budget,
-/// the criteria are spread over [0, 1]. The case must not outlive `stock`.
+/// `transport`; mirror:DIVERGENCE is `mirror`; and ml-poly, boa, fixed-share and auto are those
+/// rules. LIMIT is a number of plain iterations or, below 1, a tolerance. A step is solved to 1e-6
+/// α. Scores are normal with that deviation. Rounds are `leader` on standard normal forecasts and
+/// targets, with the square loss and the gradient trick; `update` makes one call for each, and
+/// `host` is a replay of data in host memory. Under a budget, the criteria are spread over [0, 1].
+/// The case must not outlive `stock`.
 Case make_case(const std::string& name, Stock& stock);
 
 }  // namespace bench

@@ -28,6 +28,7 @@ foreach(precision f32 f64)
 endforeach()
 
 add_subdirectory(budget)
+add_subdirectory(forecast)
 add_subdirectory(host)
 add_subdirectory(learners)
 add_subdirectory(report)

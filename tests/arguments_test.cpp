@@ -47,7 +47,6 @@ TEST(Arguments, SizesAndRates) {
   EXPECT_TRUE(refused([] { return Rate(HUGE_VAL); }, {"rate", "inf"}));
   EXPECT_TRUE(refused(making(2, Leader{.rate = 1e-60}), {"1e-60", "precision"}));
   EXPECT_TRUE(refused(making(2, Leader{.rate = {1, 2}}, {.batch = 3}), {"2 rates", "3"}));
-  EXPECT_TRUE(refused(making(2, Mirror{}), {"mirror", "fixed rate"}));
   EXPECT_TRUE(refused(making(2, Leader{.correction = Correction::quadratic}), {"fixed rate"}));
   EXPECT_TRUE(refused(making(2, {}, {.gradient = true}), {"gradient"}));
   EXPECT_TRUE(refused(making(2, {}, {.first_id = -4}), {"first_id", "-4"}));

@@ -68,7 +68,7 @@ struct Books {
   /// R. For `boa` Q, for `ml_prod` Z, and for `fixed_share` and `ogd` the weights, once moved.
   typename Team::Column regret;
   typename Team::Column variance;  ///< V
-  typename Team::Column extent;    ///< For `ml_prod`, each learner's largest |r|.
+  typename Team::Column third;  ///< For `ml_prod`, each learner's largest |r|; for `boa`, its rate.
   Member member;
   Record record;
   double own_rate;
@@ -77,7 +77,7 @@ struct Books {
                    const Record& scalars, double rate)
       : regret(column_at(team, columns)),
         variance(column_at(team, columns + pitch)),
-        extent(column_at(team, columns + 2 * pitch)),
+        third(column_at(team, columns + 2 * pitch)),
         member(rule),
         record(team.read(scalars)),
         own_rate(rate) {}
@@ -95,11 +95,6 @@ struct Books {
     return static_cast<Real>(1 / (peak * peak));
   }
 };
-
-template <class Real>
-BREGOT_HOT Pack<Real> boa_rate(Pack<Real> variance) {
-  return 1 / sqrt(max(Real(2.2) * variance, smallest<Real>));
-}
 
 template <class Real>
 BREGOT_HOT Pack<Real> prod_rate(Pack<Real> extent, Pack<Real> variance, Real one, Real log_size) {

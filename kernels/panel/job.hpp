@@ -6,7 +6,8 @@
 
 namespace bregot::detail {
 
-/// Those from `exponential` on find their weights as exponentials.
+/// Those from `exponential` on find their weights as exponentials, and those from `boa` on keep a
+/// third column.
 enum class Scheme : std::uint8_t {
   uniform,
   ml_poly,

@@ -82,7 +82,7 @@ BREGOT_FN void add_regrets(Team& team, const Field<Team> field, const Books<Team
   const Scheme scheme = books.member.scheme;
   const auto regret = books.regret;
   const auto variance = books.variance;
-  const auto extent = books.extent;
+  const auto third = books.third;
   const Real kept = (1 - to.forget) * to.past;
   const bool spares_sleepers = field.sleepers && to.forget > 0;
   if (!spares_sleepers && scheme == Scheme::exponential) {
@@ -107,12 +107,14 @@ BREGOT_FN void add_regrets(Team& team, const Field<Team> field, const Books<Team
     const P after = min(fma(before * fade, fade, r * r), most * most);
     P sum = fma(at(regret), fade, r);
     if (scheme == Scheme::boa) {
-      sum = sum - r * r * boa_rate(after);
+      const P rate = 1 / sqrt(max(static_cast<Real>(2.2) * after, smallest<Real>));
+      at.set(third, rate);
+      sum = sum - r * r * rate;
     } else if (scheme == Scheme::ml_prod) {
       const P old_rate =
-          prod_rate(at(extent) * to.past, before * to.past * to.past, one, field.log_size);
-      at.set(extent, min(max(at(extent) * fade, abs(r)), most));
-      const P rate = prod_rate(at(extent), after, one, field.log_size);
+          prod_rate(at(third) * to.past, before * to.past * to.past, one, field.log_size);
+      at.set(third, min(max(at(third) * fade, abs(r)), most));
+      const P rate = prod_rate(at(third), after, one, field.log_size);
       sum = fma(at(regret) * keep, rate / old_rate, log1p(rate * r, fma(rate, r, 1)));
     }
     at.set(variance, after);

@@ -25,14 +25,14 @@ BREGOT_FN Real weigh_scores(Team& team, const Field<Team> field, const Books<Tea
   const Scheme scheme = books.member.scheme;
   const auto regret = books.regret;
   const auto variance = books.variance;
-  const auto extent = books.extent;
+  const auto third = books.third;
   const Real one = scheme == Scheme::ml_prod ? books.one() : 0;
   const auto [top, newcomers] = reduce_field<0>(team, field, [=](auto at, const Field<Team>& f) {
     P factor = f.prior_of(at);
     P score = at(regret);
     P newcomer = 0;
     if (scheme == Scheme::boa) {
-      const P rate = boa_rate(at(variance));
+      const P rate = at(third);
       newcomer = select(at(variance) > 0, 0, factor);
       factor = select(at(variance) > 0, factor * rate, 0);
       score = score * rate;
@@ -40,7 +40,7 @@ BREGOT_FN Real weigh_scores(Team& team, const Field<Team> field, const Books<Tea
       score = select(at(variance) > 0,
                      score * sqrt(f.log_size / max(at(variance), 64 * smallest<Real>)), 0);
     } else if (scheme == Scheme::ml_prod) {
-      factor = factor * prod_rate(at(extent), at(variance), one, f.log_size);
+      factor = factor * prod_rate(at(third), at(variance), one, f.log_size);
     }
     at.set(f.weight, factor);
     at.set(f.spare, score);
@@ -66,7 +66,7 @@ BREGOT_FN Real weigh(Team& team, const Field<Team> field, const Books<Team>& boo
   if (scheme == Scheme::ml_poly) {
     return reduce_field<1>(team, field, [=](auto at, const Field<Team>& f) {
       // A regret that is positive only by rounding would take all the weight.
-      P weight = max(at(regret) - 32 * epsilon<Real>, 0) / (1 + at(variance));
+      P weight = select(at(regret) > 32 * epsilon<Real>, at(regret), 0) / (1 + at(variance));
       if (f.has_prior) weight = weight * at(f.prior);
       at.set(f.weight, weight);
       return std::array{f.awake(at, weight)};

@@ -58,7 +58,8 @@ Panel<Real>::Panel(Backend& backend, const PanelSettings& settings,
   if (settings.ridge || !settings.groups.empty()) {
     seat_groups(backend, settings, options);
   } else {
-    const bool three = std::ranges::count(settings.members, Scheme::ml_prod, &Member::scheme) > 0;
+    const bool three = std::ranges::any_of(
+        settings.members, [](const Member& member) { return member.scheme >= Scheme::boa; });
     job.books = three ? 3 : 2;
   }
   const Index slots = job.timetable.lags() ? job.timetable.slots() : 0;

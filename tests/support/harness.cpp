@@ -241,7 +241,7 @@ Outcome Suite::round_by_round(const Rounds& data, const bregot::Rule& rule,
                                          part(awake, t, {data.batch, data.learners})};
       append(outcome.played, mix.weights(round.awake).to_vector());
       append(outcome.draws, mix.draw(round.awake).to_vector());
-      if (options.loss) {
+      if (!targets.empty()) {
         append(outcome.forecasts, mix.forecast(round.values, round.awake).to_vector());
       }
       mix.update(round);

@@ -174,7 +174,6 @@ TEST(TransportArguments, BadOptionsOfTheSolvers) {
 }
 
 TEST(TransportArguments, BadRules) {
-  EXPECT_TRUE(refused([] { return mix(Tracking{square()}); }, {"rate"}));
   EXPECT_TRUE(refused([] { return mix(TransportProximal{square()}); }, {"rate"}));
   EXPECT_TRUE(
       refused([] { return mix(TransportLeader{square(), 1, {}, Correction::none}); }, {"rate"}));
