@@ -96,23 +96,27 @@ int fail(const char* message, int status) {
   return status;
 }
 
-}  // namespace
-}  // namespace bregot::command
-
-int main(int argc, char** argv) {
-  using namespace bregot::command;
-  std::signal(SIGXFSZ, SIG_IGN);  // A file over its limit is then an error with a name.
+int status_of_acting(int argc, char** argv) {
   try {
     act(parse_arguments(argc, argv));
-    obey_stop();
     return 0;
   } catch (const InputError& error) {
     return fail(error.what(), bad_input);
-  } catch (const bregot::ArgumentError& error) {
+  } catch (const ArgumentError& error) {
     return fail(error.what(), bad_input);
   } catch (const std::bad_alloc&) {
     return fail("out of memory", other_failure);
   } catch (const std::exception& error) {
     return fail(error.what(), other_failure);
   }
+}
+
+}  // namespace
+}  // namespace bregot::command
+
+int main(int argc, char** argv) {
+  std::signal(SIGXFSZ, SIG_IGN);  // A file over its limit is then an error with a name.
+  const int status = bregot::command::status_of_acting(argc, argv);
+  bregot::command::obey_stop();
+  return status;
 }

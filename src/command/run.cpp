@@ -139,7 +139,7 @@ Outcome aggregate(const Context& context, const RunSettings& settings, TraceFile
   Shelves<Real> shelves(context, settings, model, reader, state);
   replay_table(reader, model, shelves, files, state != nullptr);
   std::vector<Series>& series = reader.series();
-  if (series.empty()) obey_stop();  // Before the first row, there is nothing to keep.
+  if (series.empty()) give_up_if_stopped();
   Outcome outcome{.machine = context.description(),
                   .learners = reader.learners().names,
                   .criteria = model.options.criteria,

@@ -148,7 +148,9 @@ template <Precision Real>
 void Shelves<Real>::play_rows(std::span<std::size_t> rows, const Block<Real>& block,
                               const Wanted& wanted, Played<Real>& played) {
   const auto series_of = [&](std::size_t row) { return block.rows[row].series; };
-  if (settings_->group) std::ranges::stable_sort(rows, {}, series_of);
+  if (settings_->group) {
+    std::ranges::sort(rows, {}, [&](std::size_t row) { return std::pair(series_of(row), row); });
+  }
   for (auto next = rows.begin(); next != rows.end();) {
     Shelf<Real>& shelf =
         std::ranges::upper_bound(shelves_, series_of(*next), {}, &Shelf<Real>::first)[-1];

@@ -145,8 +145,8 @@ TEST_P(CommandGroups, EachEqualsItsSeriesAlone) {
 
   for (const std::size_t group : {0, 9, 36, 69}) {
     const std::string name = std::to_string(group + 7);
-    const Object alone =
-        json("grep -E '^(shop|" + name + "),' woven.csv | " + run + " --ignore shop --trace e.csv");
+    const Object alone = json(joined(
+        {"grep -E '^(shop|", name, "),' woven.csv | ", run, " --ignore shop --trace e.csv"}));
     const Object& expected = lanes > 1 ? alone.runs.back() : alone;
     const Object& found = all.runs.at((group + 1) * lanes - 1);
     EXPECT_EQ(found.word("group"), name);
@@ -240,7 +240,7 @@ TEST_F(CommandForecasts, TenTimesTheRowsTakeTheSameMemory) {
        {"run - --group g --rule ml-poly --weights /dev/null", "fit - --best off"}) {
     const auto peak = [&](const std::string& file) {
       const Finished finished =
-          shell("exec bregot " + command + " --target y --trace /dev/null <" + file);
+          shell(joined({"exec bregot ", command, " --target y --trace /dev/null <", file}));
       EXPECT_EQ(finished.status, 0) << finished.err;
       return finished.peak_kibibytes;
     };

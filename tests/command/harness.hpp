@@ -70,6 +70,12 @@ Numbers exponential_weights(const Numbers& totals, double rate, const Numbers& p
 /// Rows of a target and three forecasts of it, which depend only on the row's number.
 std::string forecast_rows(int first, int count);
 
+inline std::string joined(const Words& pieces) {
+  std::string all;
+  for (const std::string& piece : pieces) all += piece;
+  return all;
+}
+
 std::string repeated(std::string_view text, int times);
 
 /// Names a parameterised test after its case.

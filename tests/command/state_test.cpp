@@ -101,8 +101,8 @@ TEST_F(CommandState, ResultsFollowTheTablesOrderAndLetterCase) {
   for (const std::string command : {"run --rule boa --weights w.csv", "fit --covariance full"}) {
     const Object whole = json("rm -f s; bregot " + command + " all.csv --target y");
     const Object parts =
-        json("bregot " + command + " 1.csv --target y --state s >/dev/null; bregot " + command +
-             " 2.csv --state s");
+        json(joined({"bregot ", command, " 1.csv --target y --state s >/dev/null; bregot ", command,
+                     " 2.csv --state s"}));
     EXPECT_EQ(parts.words, whole.words);
     for (const auto& [key, numbers] : parts.numbers) {
       EXPECT_TRUE(near(numbers, whole.numbers.at(key), 1e-9)) << key;
@@ -187,12 +187,27 @@ TEST_F(CommandState, DatesOutweighRevisionsAndGoByGroup) {
   EXPECT_TRUE(refuses("bregot run t.csv --state s", {"line 2", "date", "--rows"}));
 }
 
+TEST_F(CommandState, TargetThatComesAfterALaterOneIsNoted) {
+  ASSERT_EQ(rounds_after("date,y,a\n2024-01-01,1,1\n2024-01-02,,1\n2024-01-03,1,1\n"), 2);
+  const Object result = feed("date,y,a\n2024-01-01,1,1\n2024-01-02,5,1\n2024-01-03,1,1\n");
+  EXPECT_EQ(result.number("rounds"), 2);
+  EXPECT_TRUE(holds(result.notes, {"at least 1", "too late"}));
+}
+
+TEST_F(CommandState, FitKeepsItsRulesAndCannotLookBack) {
+  write_rows("t.csv", 0, 5);
+  EXPECT_TRUE(json("bregot fit t.csv --target y --state s").has("regret"));
+  EXPECT_FALSE(json("bregot fit t.csv --state s").has("regret"));
+  EXPECT_TRUE(refuses("bregot fit t.csv --state s --best on", {"--best on"}));
+  EXPECT_TRUE(refuses("bregot fit t.csv --state s --rule ngvi,oga", {"--rule ngvi,"}));
+}
+
 TEST_F(CommandState, UndatedRowsAreSkippedOnlyIfThatIsClear) {
   for (const std::string command : {"run", "fit"}) {
     write_rows("1.csv", 0, 6);
     write_rows("2.csv", 0, 9);
     write("revised.csv", header + forecast_rows(0, 7) + "1,2,3,4\n" + forecast_rows(8, 4));
-    const std::string run = "bregot " + command + " --target y --state " + command;
+    const std::string run = joined({"bregot ", command, " --target y --state ", command});
     EXPECT_EQ(json(run + " 1.csv").number("rounds"), 6);
     EXPECT_EQ(json(run + " 1.csv").number("rounds"), 6);
     EXPECT_EQ(json("cat 2.csv | " + run + " -").number("rounds"), 9);
@@ -250,7 +265,7 @@ TEST_F(CommandState, KillAtAnyMomentLosesNothing) {
     table += row + '\n';
     write("t.csv", names + row + '\n');
     const std::string wait = std::to_string(1e-5 * static_cast<double>(random() % 4000));
-    EXPECT_EQ(json(run + " >/dev/null 2>&1 & sleep " + wait + "; kill -9 $!; wait; " + run)
+    EXPECT_EQ(json(joined({run, " >/dev/null 2>&1 & sleep ", wait, "; kill -9 $!; wait; ", run}))
                   .number("rounds"),
               day);
   }
@@ -266,10 +281,10 @@ TEST_F(CommandState, ReportsChangeNoResultAndGoOnWithTheState) {
   write("all.csv", dated(dates, 0, 39));
   for (const std::string command : {"run --quantiles 3", "run", "fit --rule all --best off"}) {
     const std::string run = "bregot " + command + " --target y --json ";
-    ASSERT_EQ(
-        shell("rm -f s; " + run + "1.csv --state s --report r.html && " + run + "2.csv --state s")
-            .status,
-        0);
+    ASSERT_EQ(shell(joined({"rm -f s; ", run, "1.csv --state s --report r.html && ", run,
+                            "2.csv --state s"}))
+                  .status,
+              0);
     EXPECT_EQ(out(run + "all.csv --state s --report r.html"), out(run + "all.csv"));
     EXPECT_TRUE(holds(read("r.html"), {"<svg", "all.csv", "40 rounds", "1940-01-01"}));
     EXPECT_TRUE(out(run + "all.csv --report - | sed '$d'") == read("r.html")) << command;

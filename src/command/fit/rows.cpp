@@ -94,7 +94,7 @@ double RowReader::number(std::size_t column) {
 void RowReader::finish() {
   const std::string& source = table_.source();
   if (repeats_) repeats_->finish(table_);
-  if (rounds_ == 0) obey_stop();  // There is nothing to keep.
+  if (rounds_ == 0) give_up_if_stopped();
   if (stop_signal() != 0) return;
   if (!any_row_) throw InputError("{} has no rows below its header", source);
   if (rounds_ == 0) throw InputError("{}: no row has a target in {}", source, quote(target_name()));

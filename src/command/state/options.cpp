@@ -108,6 +108,7 @@ void recall(RunArguments& given, KeptOptions& kept, bool resumed, const std::str
 
 void recall(FitArguments& given, KeptOptions& kept, bool resumed, const std::string& state) {
   std::vector<Option> options = common_options(given, resumed);
+  if (!resumed && !given.rule) given.rule = "ngvi";  // The library would accept a longer list.
   options.insert(options.end(), {{"--positive", &given.positive, Kind::own},
                                  {"--standardize", &given.standardize},
                                  {"--intercept", &given.intercept},

@@ -94,6 +94,7 @@ bool Repeats::skips(Table& table, std::size_t series) {
   rounds_.add(*round);
   if (old) {
     ++skipped_;
+    if (standing.rounds > history_->calendars[series].rounds()) ++missed_;
     last_skipped_line_ = table.line();
     return true;
   }
@@ -147,6 +148,12 @@ void Repeats::finish(const Table& table) {
     note("{}: skipped {} that the state has learned or passed, up to line {}{}", table.source(),
          counted(skipped_, "round"), last_skipped_line_,
          overlap_ == Overlap::all ? "" : " (--rows new learns them anyway)");
+  }
+  if (missed_ > 0) {
+    note(
+        "{}: at least {} of those came too late to be learned, after a later date; a new state "
+        "would learn all",
+        table.source(), missed_);
   }
   if (disorder_line_ > 0) {
     note(

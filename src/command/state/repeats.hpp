@@ -27,8 +27,6 @@ class Repeats {
   /// After the last row.
   void finish(const Table& table);
 
-  [[nodiscard]] std::size_t skipped_rounds() const { return skipped_; }
-
  private:
   /// How far this table has come in one series.
   struct Standing {
@@ -49,6 +47,7 @@ class Repeats {
   Stretch rounds_;         // Of this table.
   std::vector<Standing> standings_;
   std::size_t skipped_ = 0;
+  std::size_t missed_ = 0;  // Of those, how many cannot have been learned.
   std::size_t last_skipped_line_ = 0;
   std::size_t disorder_line_ = 0;
 };

@@ -10,6 +10,7 @@
 #include <csignal>
 #include <cstdint>
 #include <ctime>
+#include <stdexcept>
 #include <vector>
 
 namespace bregot::command {
@@ -77,6 +78,10 @@ bool next_unless_stopped(Table& table) {
     if (asked == 0) throw;
     return false;
   }
+}
+
+void give_up_if_stopped() {
+  if (asked != 0) throw std::runtime_error("stopped before the first round, so nothing is saved");
 }
 
 void obey_stop() {

@@ -17,6 +17,9 @@ int stop_signal();
 /// `Table::next`, but false after such a signal: it may have ended the table's writer in mid-row.
 bool next_unless_stopped(Table& table);
 
+/// Throws after such a signal, for a run that has nothing to keep yet.
+void give_up_if_stopped();
+
 /// If there was such a signal, ends the process by it.
 void obey_stop();
 
