@@ -8,6 +8,7 @@ option(BREGOT_EXAMPLES "Build the examples" OFF)
 option(BREGOT_TESTS "Build the tests (needs GoogleTest)" OFF)
 option(BREGOT_BENCHMARKS "Build the benchmarks (needs Google Benchmark)" OFF)
 option(BREGOT_WERROR "Treat compiler warnings as errors" OFF)
+set(BREGOT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 include(GNUInstallDirs)
 include(cmake/Compilers.cmake)

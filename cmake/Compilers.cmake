@@ -29,6 +29,13 @@ if(BREGOT_WERROR)
                       "$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>")
 endif()
 
+if(BREGOT_SANITIZE)
+  # Instrumented kernels are slow to compile, so they are optimised less, and not for AVX-512.
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -DHWY_BROKEN_TARGETS=HWY_AVX3")
+  add_compile_options(-fsanitize=${BREGOT_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${BREGOT_SANITIZE})
+endif()
+
 set(BREGOT_HAS_CUDA OFF)
 if(BREGOT_CUDA AND NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
   find_program(BREGOT_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda

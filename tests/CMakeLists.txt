@@ -8,7 +8,7 @@ target_link_libraries(bregot_test_support PUBLIC bregot::bregot GTest::gtest_mai
 target_compile_options(bregot_test_support PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-O1>)
 
 add_executable(bregot_tests aggregator_test.cpp arguments_test.cpp bad_data_test.cpp
-  edge_cases_test.cpp normaliser_test.cpp properties_test.cpp regret_test.cpp
+  edge_cases_test.cpp large_test.cpp normaliser_test.cpp properties_test.cpp regret_test.cpp
   threads_test.cpp views_test.cpp)
 target_link_libraries(bregot_tests PRIVATE bregot_test_support)
 

@@ -4,7 +4,7 @@ namespace bregot::detail::BREGOT_TARGET {
 
 /// The least number whose logarithm a loss takes.
 template <class Real>
-inline constexpr Real log_floor = Real(1e-15);
+inline constexpr Real log_floor = static_cast<Real>(1e-15);
 
 /// A loss with its target fixed.
 template <class Real>

@@ -113,7 +113,8 @@ std::vector<VariationalRule> stored_rules(const Checkpoint& checkpoint) {
     std::vector<double> column;
     get(columns.at(k), column);
     if (k == 0) table.resize(column.size());
-    if (column.size() != table.size()) damaged("its rules' settings differ in number");
+    if (column.empty() || column.size() != table.size())
+      damaged("a rule lacks its {}", columns.at(k));
     for (std::size_t row = 0; row < table.size(); ++row) table[row].at(k) = column[row];
   }
   std::vector<VariationalRule> rules;

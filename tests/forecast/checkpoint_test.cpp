@@ -301,6 +301,31 @@ TEST(CheckpointDamage, IsAlwaysNoticed) {
   EXPECT_TRUE(mix.checkpoint().to_bytes() == before);
 }
 
+/// The sanitizers watch this one.
+TEST(CheckpointDamage, BehindAGoodChecksumIsRefusedOrHarmless) {
+  std::mt19937_64 random(7);
+  const std::array<std::string, 6> words{bytes_of(0),     bytes_of(-1),     bytes_of(HUGE_VAL),
+                                         bytes_of(1e300), bytes_of(5e-324), bytes_of(2e-322)};
+  int refusals = 0;
+  for_every_learner<double>([&](const std::string& /*name*/, auto make) {
+    auto learner = make(Context::cpu());
+    advance(learner, series(3));
+    const std::string bytes = learner.checkpoint().to_bytes();
+    for (int trial = 0; trial < (full_run() ? 3000 : 150); ++trial) {
+      std::string other = bytes;
+      other.replace(20 + random() % (bytes.size() - 32), 8, words.at(random() % words.size()));
+      try {
+        decltype(learner) resumed(Context::cpu(), Checkpoint::from_bytes(rewritten(other, "", "")));
+        advance(resumed, series(3));
+        static_cast<void>(resumed.account());
+      } catch (const Error&) {
+        ++refusals;
+      }
+    }
+  });
+  EXPECT_GT(refusals, 500);
+}
+
 TEST(CheckpointFiles, KeepTheLastGoodStateWhenTheDiskIsFull) {
   const fs::path folder =
       fs::temp_directory_path() / ("bregot-checkpoint-" + std::to_string(getpid()));
