@@ -84,7 +84,7 @@ Settings settings_of(const Auto& /*rule*/, const Occasion& occasion) {
       occasion.learners > most_for_a_panel) {
     return settings_of(Leader{});
   }
-  return automatic_panel(options.gradient);
+  return automatic_panel(options.gradient, options.loss == log_wealth_loss());
 }
 
 Settings settings_of(const FixedShare& rule, const Occasion& occasion) {

@@ -19,7 +19,7 @@ struct TransportSettings {
 
 struct RidgeSettings {
   std::vector<double> penalties;
-  bool relative = false;  ///< They are in units of the learners' first mean loss.
+  bool relative = false;  ///< They are in units of the learners' usual loss.
   double forget = 0;
 };
 

@@ -24,9 +24,13 @@ struct Member {
   Scheme scheme = Scheme::uniform;
   bool gradient = false;
   double forget = 0;
-  double rate = 0;  ///< Over the root of `Record::energy`. 0: the problem's own, which has units.
+  /// Over the root of `Record::energy`. 0 stands for one with units: the problem's, or a chair's 1.
+  double rate = 0;
   double share = 0;
   double prior = 1;  ///< With the chair, up to a factor.
+  /// If positive, a round's regrets are scaled down to at most this times the largest before, so
+  /// that one outlier cannot outweigh all that follows.
+  double clip = 0;
 };
 
 /// A member's scalars.

@@ -260,7 +260,7 @@ class Sitting {
   template <class Few>
   [[nodiscard]] BREGOT_HOT Books<Few> chair_books(Few& few) const {
     const Real* columns = job_.chair_books + problem_ * Job::most_books * job_.chair_pitch;
-    return {few, columns, job_.chair_pitch, job_.members[job_.size], record(job_.size), 0};
+    return {few, columns, job_.chair_pitch, job_.members[job_.size], record(job_.size), 1};
   }
   template <class Few>
   [[nodiscard]] BREGOT_HOT Field<Few> chair_field(Few& few) const {

@@ -62,6 +62,9 @@ BREGOT_HOT Conversion<Real> convert(Record& record, const Member& member, double
                                     Real widest) {
   const double keep = 1 - member.forget;
   const double old = record.peak;
+  // `reach` then scales the signal down.
+  if (member.clip > 0 && old > smallest<double> && size > member.clip * old)
+    size = member.clip * old;
   record.peak = clamp(larger(keep * old, size), smallest<double>, largest<double> / 4);
   const double inverse = 1 / record.peak;
   const double past = old == record.peak ? 1 : old * inverse;

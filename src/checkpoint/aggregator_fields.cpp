@@ -113,15 +113,16 @@ void list_options(const Archive& archive, Options& options) {
   archive("levels", options.levels);
 }
 
-constexpr std::size_t member_size = 6;
+constexpr std::size_t member_size = 7;
 
 std::vector<double> table_of(const PanelSettings& panel) {
   std::vector<Member> members = panel.members;
   members.push_back(panel.chair);
   std::vector<double> table;
   for (const Member& member : members) {
-    table.insert(table.end(), {static_cast<double>(member.scheme), member.gradient ? 1.0 : 0.0,
-                               member.forget, member.rate, member.share, member.prior});
+    table.insert(table.end(),
+                 {static_cast<double>(member.scheme), member.gradient ? 1.0 : 0.0, member.forget,
+                  member.rate, member.share, member.prior, member.clip});
   }
   return table;
 }
@@ -136,11 +137,11 @@ PanelSettings panel_of(const std::vector<double>& table) {
     const auto row = std::span(table).subspan(k * member_size, member_size);
     const bool sound =
         std::ranges::all_of(row, [](double x) { return x >= 0 && std::isfinite(x); }) &&
-        row[0] <= static_cast<double>(Scheme::boa) && row[2] < 1 && row[4] <= 1;
+        row[0] <= static_cast<double>(Scheme::ml_prod) && row[2] < 1 && row[4] <= 1;
     if (!sound || static_cast<Scheme>(row[0]) == Scheme::ogd)
       damaged("member {} of its recipe is not a rule", k);
     panel.members.push_back(
-        {static_cast<Scheme>(row[0]), row[1] != 0, row[2], row[3], row[4], row[5]});
+        {static_cast<Scheme>(row[0]), row[1] != 0, row[2], row[3], row[4], row[5], row[6]});
   }
   panel.chair = panel.members.back();
   panel.members.pop_back();

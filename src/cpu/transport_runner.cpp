@@ -25,7 +25,9 @@ class TransportRunner final : public Runner<TransportJob> {
   void run(const TransportJob& job) override {
     job_ = &job;
     // A round of a rule takes a few sweeps, and a solve takes many.
-    const Index sweeps = job.task == Task::move_rule && !solves_steps(job) ? 8 : 256;
+    const bool brief =
+        job.task == Task::show_logs || (job.task == Task::move_rule && !solves_steps(job));
+    const Index sweeps = brief ? 8 : 256;
     const double work = static_cast<double>(job.problems) *
                         static_cast<double>((sweep_size(job.cost) + 64) * sweeps) / slab_grain;
     const auto most = static_cast<double>(std::min(workers_, job.problems));

@@ -1,3 +1,5 @@
+// A checkpoint stores the members of `Auto` alone, so every other grid here is part of its format.
+
 #include "src/panel/recipes.hpp"
 
 #include <cmath>
@@ -10,11 +12,13 @@ namespace {
 
 /// How fast the members with a rate forget the size of the regrets, which that rate is over.
 constexpr double scale_forget = 0.01;
+/// For all that no formula of opera's fixes.
+constexpr double clip = 4;
 
 Settings seating(std::vector<Member> members, Scheme chair = Scheme::boa) {
   Settings settings;
-  settings.panel =
-      PanelSettings{.members = std::move(members), .chair = {.scheme = chair, .gradient = true}};
+  settings.panel = PanelSettings{.members = std::move(members),
+                                 .chair = {.scheme = chair, .gradient = true, .clip = clip}};
   return settings;
 }
 
@@ -57,7 +61,8 @@ Settings fixed_share_panel(const FixedShare& rule, bool gradient) {
                          .gradient = gradient,
                          .forget = shares ? scale_forget : rule.forget,
                          .rate = rate,
-                         .share = share});
+                         .share = share,
+                         .clip = rate > 0 ? clip : 0});
     }
   }
   Settings settings = seating(std::move(members));
@@ -79,7 +84,7 @@ Settings ridge_panel(const Ridge& rule) {
   return settings;
 }
 
-Settings automatic_panel(std::optional<bool> gradient) {
+Settings automatic_panel(std::optional<bool> gradient, bool portfolio) {
   std::vector<Member> members;
   for (const bool trick : {true, false}) {
     if (gradient == !trick) continue;
@@ -96,11 +101,24 @@ Settings automatic_panel(std::optional<bool> gradient) {
       members.push_back({Scheme::exponential, false, forget, 16});
     }
   }
-  return seating(std::move(members));
+  for (Member& member : members) member.clip = clip;
+  if (!portfolio) return seating(std::move(members));
+
+  // Prices that revert punish every rule that follows the leaders. So half the wealth starts on the
+  // prior, and the chair, at rate 1, lets each member keep what it earns.
+  double rest = 0;
+  for (const Member& member : members) rest += member.prior;
+  members.push_back({.prior = rest});
+  Settings settings;
+  settings.panel =
+      PanelSettings{.members = std::move(members), .chair = {.scheme = Scheme::exponential}};
+  return settings;
 }
 
 Settings tuned_panel(const Settings& rule) {
-  const std::vector<double> rates = geometric(0x1p-10, 4, 8);
+  // At rates above 1, `mirror` swings so far that rounding decides its course.
+  const std::vector<double> rates =
+      rule.mirror ? geometric(std::pow(3, -7), 3, 8) : geometric(0x1p-10, 4, 8);
   Settings member = rule;
   member.rate = rates;
   member.relative = true;

@@ -10,7 +10,7 @@ Settings lone_member(Scheme scheme, double forget, bool gradient);
 Settings fixed_share_panel(const FixedShare& rule, bool gradient);
 Settings ridge_panel(const Ridge& rule);
 /// `gradient`, if given, leaves out the members that differ.
-Settings automatic_panel(std::optional<bool> gradient);
+Settings automatic_panel(std::optional<bool> gradient, bool portfolio);
 
 /// `mirror` or `tracking`, whose rate is to be tuned.
 Settings tuned_panel(const Settings& rule);

@@ -18,15 +18,23 @@ class RidgeMembers {
   template <class Real>
   void run(const RoundsJob<Real>& job, const Table<Real>& offers);
 
-  /// For each problem: the penalties' unit, the size of the losses, and each member's block.
+  /// For each problem: the `Scalar`s, a block without any penalty, and each member's block.
   [[nodiscard]] const Buffer<double>& state() const { return state_; }
 
  private:
-  static constexpr Index scalars = 2;
+  enum Scalar : std::uint8_t {
+    magnitude,  ///< As `Progress::magnitude`.
+    unit,       ///< The root of what the penalties are multiplied by; 0 before the first round.
+    log_error,  ///< A running mean of the logarithm of the learners' root mean loss.
+    count,      ///< The rounds behind that mean.
+    scalars
+  };
 
   /// Fills `round_` and returns its largest loss, which is not finite for a round to skip.
   template <class Real>
   double read_round(const RoundsJob<Real>& job, Index round, Index problem);
+  /// Whether the unit has moved.
+  bool follow_unit(double* state) const;
   void learn(double* state, Index problem);
   /// Rotates `row_`, which is 0 before `first`, into a factor.
   void absorb(double* factor, Index first);

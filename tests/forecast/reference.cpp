@@ -54,13 +54,17 @@ class Learner {
   }
 
   /// `paid` less `regrets` is the gradient.
-  void learn(const Vector& regrets, const Vector& awake, Number paid) {
+  void learn(Vector regrets, const Vector& awake, Number paid) {
     const Number keep = 1 - settings_.forget;
     Number widest = 0;
     Number norm = 0;
     for (const Number regret : regrets) {
       widest = std::max(widest, std::fabs(regret));
       norm += (paid - regret) * (paid - regret);
+    }
+    if (settings_.clip > 0 && peak_ > 0 && widest > settings_.clip * peak_) {
+      for (Number& regret : regrets) regret *= settings_.clip * peak_ / widest;
+      widest = settings_.clip * peak_;
     }
     peak_ = std::max(keep * peak_, settings_.rule == "ogd" ? std::sqrt(norm) : widest);
     energy_ = keep * keep * energy_ + widest * widest;

@@ -16,6 +16,7 @@ struct Forecaster {
   double rate = 0;
   double share = 0;
   bool relative = false;  ///< The rate is over the root of the discounted Σ max r².
+  double clip = 0;
 };
 
 struct Course {

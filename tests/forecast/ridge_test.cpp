@@ -67,6 +67,7 @@ TEST_P(RidgeRule, TunedItFindsWeightsOutsideTheSimplexInAnyUnits) {
     for (Index t = 0; t < 300; ++t) {
       double* x = &data.values[t * 3];
       if (t == 0) x[0] = x[1] = 0;  // All exact, so the penalties have no unit yet.
+      if (t == 1) x[0] *= 1e6;      // And then one that is far too large.
       x[2] = x[1];
       data.targets[t] = 2 * x[0] - x[1];
     }

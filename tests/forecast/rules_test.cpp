@@ -110,14 +110,15 @@ TEST_P(Teams, TheChairWeighsTheMembersForecasts) {
   std::vector<reference::Course> courses;
   for (const double rate : {0.5, 1.0, 2.0, 4.0, 8.0}) {
     courses.push_back(
-        reference::forecast({"fixed-share", true, 0.01, rate, 0.125, true}, data, "square"));
+        reference::forecast({"fixed-share", true, 0.01, rate, 0.125, true, 4}, data, "square"));
     for (Index t = 0; t < data.rounds; ++t) {
       members.values[t * 5 + std::ssize(courses) - 1] =
           static_cast<double>(courses.back().forecasts[t]);
     }
   }
   // In the first round the members agree, and the chair learns nothing.
-  const auto chair = reference::forecast({"boa"}, part_of(members, 1, data.rounds - 1), "square");
+  const auto chair = reference::forecast({.rule = "boa", .clip = 4},
+                                         part_of(members, 1, data.rounds - 1), "square");
   reference::Vector weights(9);
   for (std::size_t m = 0; m < courses.size(); ++m) {
     for (std::size_t j = 0; j < weights.size(); ++j)
@@ -196,6 +197,50 @@ TEST_P(Rules, DegenerateTablesGiveSoundWeights) {
   }
 }
 
+TEST_P(Rules, AutoLeavesAnOutlierBehind) {
+  if (simulated()) GTEST_SKIP() << "too long for a simulator";
+  Rounds clean = contest(1500, 5);
+  for (std::size_t k = 0; k < clean.values.size(); ++k)
+    clean.values[k] += static_cast<double>(k % 5);
+  const auto late_loss = [&](const Rounds& data) {
+    const Numbers forecasts = replay(data, Auto{}, square()).forecasts;
+    double sum = 0;
+    for (Index t = 1000; t < data.rounds; ++t) sum += std::pow(forecasts[t] - data.targets[t], 2);
+    return sum;
+  };
+  for (const Index round : {0, 10}) {
+    Rounds bad_target = clean;
+    Rounds bad_forecast = clean;
+    bad_target.targets[round] = bad_forecast.values[round * 5] = 1e6;
+    EXPECT_LT(late_loss(bad_target), 1.25 * late_loss(clean)) << round;
+    EXPECT_LT(late_loss(bad_forecast), 1.25 * late_loss(clean)) << round;
+  }
+}
+
+TEST(TunedRules, DoNotAmplifyRoundingOverALongRun) {
+  // Each learner has a bias that drifts, which makes a fast rule swing between them.
+  constexpr Index rounds = 2000;
+  constexpr Index learners = 20;
+  Numbers table(rounds * learners);
+  const Numbers targets(rounds, 10);
+  for (Index k = 0; k < std::ssize(table); ++k) {
+    const auto [t, j] = std::div(k, learners);
+    table[k] = 10 + std::sin(static_cast<double>(t * (j + 3)) / 500) +
+               std::sin(static_cast<double>(k * k % 1009)) / 4;
+  }
+  for (const Rule& rule : {Rule(Auto{}), Rule(Mirror{}), Rule(FixedShare{})}) {
+    std::array<Numbers, 2> forecasts{Numbers(rounds), Numbers(rounds)};
+    for (const Index reversed : {0, 1}) {
+      Aggregator<double> mix(Context::cpu(), learners, rule, {.loss = square_loss()});
+      mix.replay({{&table[reversed * (learners - 1)],
+                   Layout::strided({rounds, learners}, {learners, 1 - 2 * reversed})},
+                  targets},
+                 {.forecasts = forecasts.at(reversed)});
+    }
+    EXPECT_LT(max_distance(forecasts[0], forecasts[1]), 1e-8);
+  }
+}
+
 TEST_P(Rules, ARoundOfBadDataIsNamedAndTeachesNothing) {
   struct Case {
     const char* loss;
@@ -243,6 +288,17 @@ TEST_P(Rules, ARoundWithNobodyAwakeIsIdle) {
 TEST_P(Rules, ASureAndWrongProbabilityCostsAFiniteLoss) {
   const Outcome got = replay({1, 1, 2, {0, 1}, {1}}, Uniform{}, {.loss = log_loss()});
   EXPECT_LT(max_distance(got.learner_losses[0], Numbers{15 * std::log(10.0), 0}), 1e-5);
+}
+
+TEST_P(Rules, AutoKeepsHalfTheWealthOfEqualWeights) {
+  // Each day's winner is the next day's loser.
+  Rounds prices{simulated() ? 12 : 60, 1, 2};
+  for (Index t = 0; t < prices.rounds; ++t)
+    prices.values.insert(prices.values.end(), {t % 2 == 0 ? 2 : 0.5, t % 2 == 0 ? 0.5 : 2});
+  const Account account = replay(prices, Auto{}, {.loss = log_wealth_loss()}).accounts[0];
+  EXPECT_NEAR(account.uniform_loss, -static_cast<double>(prices.rounds) * std::log(1.25),
+              tolerance());
+  EXPECT_LT(account.forecast_loss.value_or(0), account.uniform_loss + std::log(2) + tolerance());
 }
 
 TEST_P(Rules, ALearnerWithoutPriorWeightGetsNone) {
