@@ -61,6 +61,10 @@ template <class Real>
 BREGOT_HOT Conversion<Real> convert(Record& record, const Member& member, double size, double slope,
                                     Real widest) {
   const double keep = 1 - member.forget;
+  // The first round had none before it, so it is clipped once the second shows that it was far out.
+  const bool second = record.energy < 1 + 0x1p-20;
+  if (member.clip > 0 && second && size > 0 && size < 0x1p-10 * record.peak)
+    record.peak = member.clip * size;
   const double old = record.peak;
   // `reach` then scales the signal down.
   if (member.clip > 0 && old > smallest<double> && size > member.clip * old)
