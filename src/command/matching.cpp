@@ -6,7 +6,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "text.hpp"
+#include "table/encoding.hpp"
 
 namespace bregot::command {
 
@@ -18,11 +18,12 @@ std::vector<std::optional<std::size_t>> match_names(std::span<const std::string>
   for (std::size_t i = 0; i < wanted.size(); ++i) {
     if (const auto found = left.extract(wanted[i])) places[i] = found.mapped();
   }
-  std::multimap<std::string_view, std::size_t, decltype(&word_before)> alike(
-      left.begin(), left.end(), word_before);
+  std::multimap<std::string, std::size_t> alike;
+  for (const auto& [name, place] : left) alike.emplace(fold_case(name), place);
   for (std::size_t i = 0; i < wanted.size(); ++i) {
-    if (places[i] || alike.count(wanted[i]) != 1) continue;
-    places[i] = alike.extract(wanted[i]).mapped();
+    if (places[i]) continue;
+    const std::string name = fold_case(wanted[i]);
+    if (alike.count(name) == 1) places[i] = alike.extract(name).mapped();
   }
   return places;
 }

@@ -95,9 +95,9 @@ std::vector<Resumed> resumed_cases() {
 INSTANTIATE_TEST_SUITE_P(Rules, CommandResumed, testing::ValuesIn(resumed_cases()), case_name);
 
 TEST_F(CommandState, ResultsFollowTheTablesOrderAndLetterCase) {
-  write("1.csv", "y,a,b\n1,1,5\n3,2,1\n");
-  write("2.csv", "B,y,a\n7,2,2.5\n");
-  write("all.csv", "B,y,a\n5,1,1\n1,3,2\n7,2,2.5\n");
+  write("1.csv", "y,a,é\n1,1,5\n3,2,1\n");
+  write("2.csv", "É,y,a\n7,2,2.5\n");
+  write("all.csv", "É,y,a\n5,1,1\n1,3,2\n7,2,2.5\n");
   for (const std::string command : {"run --rule boa --weights w.csv", "fit --covariance full"}) {
     const Object whole = json("rm -f s; bregot " + command + " all.csv --target y");
     const Object parts =
@@ -108,8 +108,8 @@ TEST_F(CommandState, ResultsFollowTheTablesOrderAndLetterCase) {
       EXPECT_TRUE(near(numbers, whole.numbers.at(key), 1e-9)) << key;
     }
   }
-  EXPECT_EQ(read_rows("w.csv").at(0), (Words{"round", "B", "a"}));
-  EXPECT_LT(read_column("w.csv", "B").at(0), 0.5);
+  EXPECT_EQ(read_rows("w.csv").at(0), (Words{"round", "É", "a"}));
+  EXPECT_LT(read_column("w.csv", "É").at(0), 0.5);
 }
 
 TEST_F(CommandState, ConflictsAreNamedAndChangeNothing) {
