@@ -43,7 +43,7 @@ add_executable(bregot_command
   oracle/oracle.cpp
   oracle/report.cpp
   oracle/settings.cpp
-  state/dates.cpp
+  state/dates.cpp state/echoes.cpp
   state/history.cpp
   state/lock.cpp
   state/options.cpp

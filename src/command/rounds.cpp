@@ -47,6 +47,7 @@ RoundReader::RoundReader(const RunSettings& settings, StateFile* state)
   if (settings.awake) awake_.emplace(*settings.awake, learners_.names, table_.names());
   if (state == nullptr) return;
 
+  resumed_ = state->resumed();
   state->recall_own(series_);
   Archive::require(group_ || series_.size() == 1);
   for (const Series& series : series_) {
@@ -170,8 +171,8 @@ void RoundReader::finish() {
          table_.place(first_gap_line_, columns_.target),
          gaps_ == 1 ? "" : "; so too in " + counted(gaps_ - 1, "later gap"));
   }
-  // One day's rows say little about a learner.
-  if (!repeats_) note_sleepers();
+  // One more day's rows say little about a learner.
+  if (!resumed_) note_sleepers();
 }
 
 void RoundReader::note_sleepers() const {

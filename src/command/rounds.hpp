@@ -94,6 +94,7 @@ class RoundReader {
   std::vector<std::size_t> carried_;  // The labels, then the group.
   std::optional<AwakeFile> awake_;
   std::optional<Repeats> repeats_;
+  bool resumed_ = false;
 
   std::vector<Series> series_;
   std::unordered_map<std::string, std::size_t> places_;  // Of the series, by name.

@@ -194,6 +194,74 @@ TEST_F(CommandState, TargetThatComesAfterALaterOneIsNoted) {
   EXPECT_TRUE(holds(result.notes, {"at least 1", "too late"}));
 }
 
+/// A row for each label, whose numbers depend on the label's last word alone. A final ? leaves the
+/// target out, and a final ! corrects it.
+std::string labelled(const std::string& names, const Words& labels) {
+  std::string table = names + ",y,a,b\n";
+  for (std::string label : labels) {
+    const char mark = label.back();
+    if (mark == '?' || mark == '!') label.pop_back();
+    const std::size_t key = std::hash<std::string>{}(label.substr(label.find_last_of(' ') + 1));
+    const auto number = [&](std::size_t k) { return std::to_string(100 + (key >> 10 * k) % 900); };
+    table += joined({label, ",", mark == '?' ? "" : number(mark == '!' ? 3 : 0), ",", number(1),
+                     ",", number(2), "\n"});
+  }
+  return table;
+}
+
+TEST_F(CommandState, NoRowIsLearnedTwiceWhateverTheDates) {
+  struct Case {
+    std::string names;
+    Words first, second;
+    double rounds;
+  };
+  for (const Case& days : std::vector<Case>{
+           {"date",
+            {"2024-03-03", "2024-03-02", "2024-03-01"},
+            {"2024-03-04", "2024-03-03", "2024-03-02", "2024-03-01"},
+            4},
+           {"date",
+            {"2024-03-01", "2024-03-03", "2024-03-02"},
+            {"2024-03-02", "2024-03-03", "2024-03-04"},
+            4},
+           {"year,month", {"2024,1", "2024,2", "2024,3"}, {"2024,2", "2024,3", "2024,4"}, 4},
+           {"month", {"Jan-24", "Feb-24", "Mar-24"}, {"Mar-24", "Apr-24"}, 4},
+           {"date,hour",
+            {"2024-03-01,1", "2024-03-01,2"},
+            {"2024-03-01,1!", "2024-03-01,2", "2024-03-01,3"},
+            3},
+           {"date", {"2024-03-01"}, {"2024-03-01!", "2024-03-02"}, 2},
+           {"as_of,date",
+            {"2024-03-03, 2024-03-01", "2024-03-03, 2024-03-02"},
+            {"2024-03-04, 2024-03-01", "2024-03-04, 2024-03-02", "2024-03-04, 2024-03-03"},
+            3},
+           // The hour whose target came late is passed, and none takes its place.
+           {"date,hour",
+            {"2024-03-01,1", "2024-03-01,2?", "2024-03-01,3"},
+            {"2024-03-01,1", "2024-03-01,2", "2024-03-01,3", "2024-03-02,1"},
+            3}}) {
+    SCOPED_TRACE(days.second.front());
+    ASSERT_EQ(out("rm -f s"), "");
+    ASSERT_GT(rounds_after(labelled(days.names, days.first)), 0);
+    EXPECT_EQ(rounds_after(labelled(days.names, days.second)), days.rounds);
+  }
+}
+
+TEST_F(CommandState, RepeatsThatNothingPlacesAreRefused) {
+  for (const auto& [first, second] :
+       std::vector<std::pair<Words, Words>>{{{"x a", "x b", "x c"}, {"z b", "z c", "z d"}},
+                                            {{"a", "x b", "x c"}, {"a!", "z b", "z c", "z d"}},
+                                            {{"x a", "x b"}, {"z b", "z c"}},
+                                            {{"2024-03-01", "2024-03-02"}, {"45354", "45355"}}}) {
+    SCOPED_TRACE(second.front());
+    ASSERT_EQ(out("rm -f s"), "");
+    const std::string name = first[0].size() > 3 ? "date" : "remark";
+    ASSERT_GT(rounds_after(labelled(name, first)), 0);
+    write("t.csv", labelled(name, second));
+    EXPECT_TRUE(refuses("bregot run t.csv --state s", {"t.csv", "--rows new"}));
+  }
+}
+
 TEST_F(CommandState, FitKeepsItsRulesAndCannotLookBack) {
   write_rows("t.csv", 0, 5);
   EXPECT_TRUE(json("bregot fit t.csv --target y --state s").has("regret"));

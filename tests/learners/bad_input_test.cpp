@@ -187,7 +187,8 @@ TEST_P(BadLearnerInput, TooLargeASetGivesItsSizeAndLeavesTheContextUsable) {
     };
     EXPECT_TRUE(refused<bregot::MemoryError>([&] { return make(p); },
                                              {std::to_string(p * 512 * sizeof(Real))}));
-    EXPECT_NEAR(Ensemble<Real>(make(4)).effective_sample_size().item(), 4, 4 * epsilon());
+    EXPECT_NEAR(Ensemble<Real>(make(4), bregot::Leader{}).effective_sample_size().item(), 4,
+                4 * epsilon());
   });
 }
 

@@ -87,12 +87,14 @@ std::optional<Moment> moment(Field year, Field month, Field day, double second) 
   return Moment{(year.value * 100 + month.value) * 100 + day.value, second};
 }
 
+bool is_compact(double number) { return number >= 19'000'101 && number <= 21'001'231; }
+
 /// Row numbers and hours may start again in each table, and these do not.
 bool is_date(double number, std::string_view column) {
   const auto names_date = [](std::string_view word) {
-    return is_one_of(word, {"date", "datetime", "timestamp", "ds", "dt", "ts", "year"});
+    return is_date_name(word) || same_word(word, "year");
   };
-  return (number >= 19'000'101 && number <= 21'001'231) || names_date(column) ||
+  return is_compact(number) || names_date(column) ||
          (number > 1000 && (names_date(column.substr(0, column.find_first_of(" _.("))) ||
                             names_date(column.substr(column.find_last_of(" _.") + 1))));
 }
@@ -101,9 +103,16 @@ bool is_read(const std::optional<Moment>& moment) { return moment.has_value(); }
 
 }  // namespace
 
+bool is_date_name(std::string_view name) {
+  return is_one_of(name, {"date", "datetime", "timestamp", "datum", "fecha", "ds", "dt", "ts"});
+}
+
 std::optional<Date> read_date(std::string_view cell, std::string_view column) {
   if (const double number = read_number(cell, Decimal::point); std::isfinite(number)) {
-    return is_date(number, column) ? std::optional(Date{Moment{number}}) : std::nullopt;
+    if (!is_date(number, column)) return std::nullopt;
+    Date date;
+    (is_compact(number) ? date.front() : date.back()) = Moment{number};
+    return date;
   }
   const std::vector<Field> fields = take_fields(cell);
   const double second = read_time(cell);

@@ -22,9 +22,12 @@ struct Moment {
   void keep(Archive& archive) { archive(day, second); }
 };
 
-/// What a date means with its year first, its day first and its month first; nothing under a
-/// reading that it rules out.
-using Date = std::array<std::optional<Moment>, 3>;
+/// What a date means with its year first, its day first, its month first, and as a count of days or
+/// seconds; nothing under a reading that it rules out.
+using Date = std::array<std::optional<Moment>, 4>;
+
+/// Whether a column of this name is the one to date the rows by, if several could.
+bool is_date_name(std::string_view name);
 
 /// A plain number is a date only if like 20240301, or under a `column` name such as "year".
 std::optional<Date> read_date(std::string_view cell, std::string_view column);
@@ -48,7 +51,7 @@ class Calendar {
   void add(const std::optional<Date>& date, std::uint64_t hash, bool first);
 
   void keep(Archive& archive) {
-    archive(latest_[0], latest_[1], latest_[2], rounds_, on_latest_, starts_, shared_);
+    archive(latest_[0], latest_[1], latest_[2], latest_[3], rounds_, on_latest_, starts_, shared_);
   }
 
  private:

@@ -46,8 +46,19 @@ Fingerprint RowShape::fingerprint(Table& table) const {
     const bool brief = std::abs(value) < 100 && std::round(100 * value) / 100 == value;
     if (!brief) print.evidence += long_number;
   }
-  for (const std::size_t column : words) print.hash = mix(print.hash, hash_of(table.cell(column)));
-  for (const std::size_t column : labels) print.hash += hash_of(table.cell(column));
+  std::uint64_t label_sum = 0;
+  for (const std::size_t column : labels) {
+    label_sum += hash_of(table.cell(column));
+    print.labelled = print.labelled || !table.cell(column).empty();
+  }
+  print.labels = label_sum;
+  for (const std::size_t column : words) {
+    const std::uint64_t word = hash_of(table.cell(column));
+    print.hash = mix(print.hash, word);
+    print.labels = mix(print.labels, word);
+  }
+  print.numbers = print.hash;
+  print.hash += label_sum;
   return print;
 }
 
@@ -68,6 +79,16 @@ void Stretch::add(const Fingerprint& round) {
 }
 
 bool Stretch::telling() const { return evidence >= enough_evidence; }
+
+void History::add(const Fingerprint& round) {
+  all.add(round);
+  recent.emplace_back(round.numbers, round.labels);
+  if (recent.size() >= 2 * most_recent) trim();
+}
+
+void History::trim() {
+  if (recent.size() > most_recent) recent.erase(recent.begin(), recent.end() - most_recent);
+}
 
 bool History::dates_suffice() const {
   return std::ranges::all_of(calendars, [](const Calendar& calendar) {

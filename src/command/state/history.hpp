@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "state/archive.hpp"
@@ -15,7 +16,10 @@ namespace bregot::command {
 /// What identifies a round.
 struct Fingerprint {
   std::uint64_t hash = 0;
-  std::size_t evidence = 0;  ///< Grows with how unlikely another round is to be the same.
+  std::size_t evidence = 0;   ///< Grows with how unlikely another round is to be the same.
+  std::uint64_t numbers = 0;  ///< Of the numbers and the words alone.
+  std::uint64_t labels = 0;   ///< Of the labels and the words alone.
+  bool labelled = false;
 
   [[nodiscard]] bool telling() const;
 };
@@ -24,7 +28,7 @@ struct Fingerprint {
 struct RowShape {
   std::vector<std::size_t> numbers;  ///< In the state's order.
   std::vector<std::size_t> words;    ///< A group, or a target of labels.
-  std::vector<std::size_t> labels;   ///< Dates and the like, in any order.
+  std::vector<std::size_t> labels;   ///< Dates and the like; the first that is a date counts.
   std::optional<std::size_t> target;
 
   // Of the table's current row.
@@ -48,14 +52,21 @@ struct Stretch {
 
 struct History {
   static constexpr std::size_t most_tables = 1000;
+  static constexpr std::size_t most_recent = 4096;
 
   std::vector<Calendar> calendars;  ///< One for each series.
   Stretch all;
   std::vector<Stretch> tables;  ///< The latest that taught something, with the rounds skipped.
+  /// `Fingerprint::numbers` and `labels` of the latest rounds.
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> recent;
+
+  void add(const Fingerprint& round);
+  /// Leaves `most_recent` of them.
+  void trim();
 
   /// Whether the dates alone tell which rows have been learned.
   [[nodiscard]] bool dates_suffice() const;
-  void keep(Archive& archive) { archive(calendars, all, tables); }
+  void keep(Archive& archive) { archive(calendars, all, tables, recent); }
 };
 
 }  // namespace bregot::command

@@ -76,7 +76,7 @@ std::size_t survey(const TableFile& file, const RowShape& shape, const History& 
 
 Repeats::Repeats(History& history, Overlap overlap, RowShape shape,
                  const std::optional<TableFile>& again, const std::string& source)
-    : history_(&history), overlap_(overlap), shape_(std::move(shape)) {
+    : history_(&history), echoes_(history), overlap_(overlap), shape_(std::move(shape)) {
   if (again) known_ = survey(*again, shape_, history, source);
 }
 
@@ -86,8 +86,10 @@ bool Repeats::skips(Table& table, std::size_t series) {
   const std::optional<Date> date = shape_.date(table);
   std::optional<Fingerprint> round;
   if (shape_.is_round(table)) round = shape_.fingerprint(table);
-  const bool old = is_old(table, series, date, round);
+  bool old = is_old(table, series, date, round);
   if (!round) return old;
+  old = old || is_echo(table, series, date.has_value(), *round);
+  last_new_ = old ? std::nullopt : round;
 
   Standing& standing = standings_[series];
   ++standing.rounds;
@@ -102,7 +104,26 @@ bool Repeats::skips(Table& table, std::size_t series) {
   const bool ordered = calendar.ordered();
   calendar.add(date, round->hash, !std::exchange(standing.taught, true));
   if (ordered && !calendar.ordered() && disorder_line_ == 0) disorder_line_ = table.line();
-  history_->all.add(*round);
+  history_->add(*round);
+  return false;
+}
+
+bool Repeats::is_echo(const Table& table, std::size_t series, bool dated,
+                      const Fingerprint& round) {
+  if (overlap_ == Overlap::none) return false;
+  const bool same = echoes_.has_row(round);
+  // Rows taken for new before this one may be older than the state remembers.
+  if (same && (echoes_.complete() || !standings_[series].taught || overlap_ == Overlap::all))
+    return true;
+  if (overlap_ == Overlap::all) return false;
+  const bool opens = rounds_.rounds == 0 && !dated && echoes_.ends_with(round);
+  if (same || opens || (last_new_ && echoes_.has_sequence(*last_new_, round))) {
+    throw InputError(
+        "{}: the state has learned a round with these numbers, but cannot tell which other rows "
+        "are "
+        "new. Keep one column of dates like 2024-03-01, oldest first. Or else: {}",
+        table.place(table.line()), remedy);
+  }
   return false;
 }
 
@@ -128,6 +149,8 @@ bool Repeats::is_old_on_latest(const Table& table, std::size_t series,
                                const std::optional<Fingerprint>& round) {
   const Calendar& calendar = history_->calendars[series];
   if (!calendar.shared() && calendar.rounds() > 1) return true;
+  // A row that was corrected keeps its date and its hour.
+  const bool corrected = round && echoes_.has_labels(*round);
   std::optional<std::size_t>& passed = standings_[series].on_latest;
   if (!passed && round) {
     passed = calendar.start_of(round->hash);
@@ -138,12 +161,13 @@ bool Repeats::is_old_on_latest(const Table& table, std::size_t series,
           table.place(table.line()), remedy);
     }
   }
-  if (!passed || *passed >= calendar.rounds_on_latest()) return false;
+  if (!passed || *passed >= calendar.rounds_on_latest()) return corrected;
   if (round) ++*passed;
   return true;
 }
 
 void Repeats::finish(const Table& table) {
+  history_->trim();
   if (skipped_ > 0) {
     note("{}: skipped {} that the state has learned or passed, up to line {}{}", table.source(),
          counted(skipped_, "round"), last_skipped_line_,
@@ -157,8 +181,9 @@ void Repeats::finish(const Table& table) {
   }
   if (disorder_line_ > 0) {
     note(
-        "{}: the dates are not in order, so from now on rows count as learned only if a table "
-        "starts with all of an earlier one",
+        "{}: the dates are not in order. Rows are learned as they stand, and from now on only "
+        "their "
+        "cells tell whether they have been",
         table.place(disorder_line_));
   }
   if (rounds_.rounds == skipped_) return;

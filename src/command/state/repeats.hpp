@@ -8,13 +8,15 @@
 #include <vector>
 
 #include "common_settings.hpp"
+#include "state/echoes.hpp"
 #include "state/history.hpp"
 #include "table/table.hpp"
 
 namespace bregot::command {
 
 /// Goes by the dates where they are in order. Otherwise it reads the table ahead, to see whether it
-/// starts with the rounds of an earlier one.
+/// starts with the rounds of an earlier one. What both take for new is checked against the latest
+/// rounds learned.
 class Repeats {
  public:
   /// `history` must outlast it, and gains the new rounds. `again` is another way to the same
@@ -40,7 +42,11 @@ class Repeats {
   bool is_old_on_latest(const Table& table, std::size_t series,
                         const std::optional<Fingerprint>& round);
 
+  bool is_echo(const Table& table, std::size_t series, bool dated, const Fingerprint& round);
+
   History* history_;
+  Echoes echoes_;
+  std::optional<Fingerprint> last_new_;  // The row before, if this table taught it.
   Overlap overlap_;
   RowShape shape_;
   std::size_t known_ = 0;  // The table's first rounds that are an earlier table's.

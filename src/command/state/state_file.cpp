@@ -12,6 +12,7 @@
 #include "matching.hpp"
 #include "output_file.hpp"
 #include "state/stop.hpp"
+#include "table/encoding.hpp"
 #include "table/source.hpp"
 #include "text.hpp"
 
@@ -76,7 +77,14 @@ void match_inputs(const Table& table, std::span<const std::string> inputs,
   for (const std::size_t column : found.inputs) {
     if (taken[column]) continue;
     const std::string& name = table.names()[column];
-    if (std::ranges::count(carried, name) == 0) strangers.push_back(name);
+    if (std::ranges::count(carried, name) == 0) {
+      strangers.push_back(name);
+    } else {
+      note(
+          "{}: {} holds numbers, but {} took it for labels and leaves it out; a new state would "
+          "not",
+          table.source(), quote(name), state);
+    }
     found.carried.push_back(column);
   }
   if (!strangers.empty()) {
@@ -185,6 +193,10 @@ Columns StateFile::assign(const Table& table, const std::optional<std::string>& 
 }
 
 Repeats StateFile::watch(const Table& table, const CommonSettings& settings, RowShape shape) {
+  // By name, so that the same column dates the rows wherever it stands.
+  std::ranges::sort(shape.labels, {}, [&](std::size_t column) {
+    return std::pair(!is_date_name(table.names()[column]), fold_case(table.names()[column]));
+  });
   Repeats repeats(history_, settings.overlap, std::move(shape), again_, table.source());
   stop_on_signals(settings.table.path);
   return repeats;
