@@ -6,7 +6,7 @@ import numpy as np
 
 
 def numpy_rule(rule: str, rounds: int, learners: int, precision: str) -> Callable[[], object]:
-    kind = np.float32 if precision == "f32" else np.float64
+    kind: type[np.floating] = np.float32 if precision == "f32" else np.float64
     generator = np.random.default_rng(0)
     forecasts = generator.standard_normal((rounds, learners)).astype(kind)
     targets = generator.standard_normal(rounds).astype(kind)

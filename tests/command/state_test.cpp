@@ -262,6 +262,24 @@ TEST_F(CommandState, RepeatsThatNothingPlacesAreRefused) {
   }
 }
 
+// Never rewrite these files: they stand for what users have stored. Each has learned the table's
+// first ten rows, and has a report's history.
+TEST_F(CommandState, FilesOfVersion1StillResume) {
+  ASSERT_EQ(out("cp '" FIXTURES "'/* ."), "");
+  const Object run = json("bregot run table.csv --state run.state --report run.html");
+  const Object whole = json("bregot run table.csv --target y --group shop --rule boa --delay 1");
+  EXPECT_TRUE(holds(run.notes, {"skipped 10 rounds"}));
+  for (const std::size_t shop : {0U, 1U}) {
+    for (const auto& [key, numbers] : whole.runs.at(shop).numbers) {
+      EXPECT_TRUE(near(run.runs.at(shop).numbers.at(key), numbers, 1e-9)) << key;
+    }
+  }
+  EXPECT_TRUE(
+      near(json("bregot fit table.csv --state fit.state --report fit.html").numbers.at("mean"),
+           json("bregot fit table.csv --target y --rule sva --rate 0.1").numbers.at("mean"), 1e-9));
+  EXPECT_TRUE(holds(read("fit.html"), {"2024-03-01", "2024-03-08"}));
+}
+
 TEST_F(CommandState, FitKeepsItsRulesAndCannotLookBack) {
   write_rows("t.csv", 0, 5);
   EXPECT_TRUE(json("bregot fit t.csv --target y --state s").has("regret"));
