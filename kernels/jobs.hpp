@@ -143,7 +143,7 @@ struct OwnKernels {
 };
 
 template <class R>
-struct RoundsJob {
+struct RoundsJob {  // NOLINT(clang-analyzer-optin.performance.Padding): grouped by meaning.
   using Real = R;
 
   /// Floats drift over long runs, so their running sums carry the rounding error in a second array.

@@ -30,7 +30,7 @@ struct PanelSettings {
   Member chair;
   bool confined = true;
   /// Where other jobs run the members: an equal share of them each, one for each of its rates.
-  std::vector<Settings> groups{};
+  std::vector<Settings> groups;
   std::optional<RidgeSettings> ridge{};
 };
 

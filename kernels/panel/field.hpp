@@ -90,7 +90,7 @@ struct Books {
   }
   /// The 1 in the rate of `ml_prod`, likewise.
   [[nodiscard]] BREGOT_HOT Real one() const {
-    constexpr double reach = by_precision<Real>(0x1p40, 0x1p400);
+    constexpr double reach = std::is_same_v<Real, float> ? 0x1p40 : 0x1p400;
     const double peak = clamp(record.peak, 1 / reach, reach);
     return static_cast<Real>(1 / (peak * peak));
   }

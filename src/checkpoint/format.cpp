@@ -60,7 +60,7 @@ class Cursor {
     constexpr std::size_t size = sizeof(typename Array::value_type);
     if (count > rest_.size() / size) damaged("a field runs past its end");
     Array values(count, {});
-    if (count > 0) std::memcpy(values.data(), rest_.data(), count * size);
+    rest_.copy(reinterpret_cast<char*>(values.data()), count * size);
     rest_.remove_prefix(count * size);
     return values;
   }

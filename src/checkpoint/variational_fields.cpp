@@ -36,11 +36,10 @@ Numbers numbers_of(const VariationalRule& rule) {
 VariationalRule rule_of(const Numbers& numbers) {
   const auto [update, schedule, rate, delay, damped, scale, forget, radius, low, high, against,
               positive] = numbers;
-  if (!(update >= 0 && update <= static_cast<double>(Update::ngvi) && schedule >= 0 &&
-        schedule <= static_cast<double>(Schedule::strongly_convex) && delay >= 0 &&
-        delay <= 1e18)) {
-    damaged("it has a variational rule that does not exist");
-  }
+  const bool exists = update >= 0 && update <= static_cast<double>(Update::ngvi) && schedule >= 0 &&
+                      schedule <= static_cast<double>(Schedule::strongly_convex) && delay >= 0 &&
+                      delay <= 1e18;
+  if (!exists) damaged("it has a variational rule that does not exist");
   VariationalRule rule{
       static_cast<Update>(update), Access::steps(static_cast<std::uint8_t>(schedule), rate, delay),
       scale, forget, std::isinf(radius) ? Constraint::box(low, high) : Constraint::ball(radius)};

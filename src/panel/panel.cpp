@@ -97,8 +97,8 @@ void Panel<Real>::seat(Backend& backend, const PanelSettings& settings,
   if (!prior.uniform()) {
     origin_ = prior.upload(backend, model_.origin, [](Index, double weight) { return weight; });
   }
-  std::vector<double> standing;
-  for (const Member& member : settings.members) standing.push_back(member.prior);
+  std::vector<double> standing(settings.members.size());
+  std::ranges::transform(settings.members, standing.begin(), &Member::prior);
   const Distribution among(standing, 1, model_.size, weight_floor<Real>(), "the members' prior");
   if (among.uniform()) return;
   Table<const Real> table;

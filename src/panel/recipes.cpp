@@ -15,11 +15,14 @@ constexpr double scale_forget = 0.01;
 /// For all that no formula of opera's fixes.
 constexpr double clip = 4;
 
-Settings seating(std::vector<Member> members, Scheme chair = Scheme::boa) {
-  Settings settings;
-  settings.panel = PanelSettings{.members = std::move(members),
-                                 .chair = {.scheme = chair, .gradient = true, .clip = clip}};
-  return settings;
+PanelSettings seating(std::vector<Member> members, Scheme chair = Scheme::boa) {
+  return {.members = std::move(members),
+          .chair = {.scheme = chair, .gradient = true, .clip = clip},
+          .groups = {}};
+}
+
+Settings rule_of(PanelSettings panel, const Rate& rate = {}, const Divergence& divergence = {}) {
+  return {.divergence = divergence, .rate = rate, .panel = std::move(panel)};
 }
 
 void require_forget(double forget) {
@@ -37,12 +40,9 @@ std::vector<double> geometric(double first, double factor, int count) {
 
 Settings lone_member(Scheme scheme, double forget, bool gradient) {
   require_forget(forget);
-  Settings settings = seating({{.scheme = scheme, .gradient = gradient, .forget = forget}});
-  if (scheme == Scheme::ogd) {
-    settings.divergence = euclidean();
-    settings.panel->confined = false;
-  }
-  return settings;
+  PanelSettings panel = seating({{.scheme = scheme, .gradient = gradient, .forget = forget}});
+  panel.confined = scheme != Scheme::ogd;
+  return rule_of(std::move(panel), {}, scheme == Scheme::ogd ? euclidean() : kl());
 }
 
 Settings fixed_share_panel(const FixedShare& rule, bool gradient) {
@@ -65,10 +65,9 @@ Settings fixed_share_panel(const FixedShare& rule, bool gradient) {
                          .clip = rate > 0 ? clip : 0});
     }
   }
-  Settings settings = seating(std::move(members));
-  settings.rate = rule.rate;
-  settings.panel->confined = !shares;
-  return settings;
+  PanelSettings panel = seating(std::move(members));
+  panel.confined = !shares;
+  return rule_of(std::move(panel), rule.rate);
 }
 
 Settings ridge_panel(const Ridge& rule) {
@@ -78,10 +77,10 @@ Settings ridge_panel(const Ridge& rule) {
   const std::vector<double> penalties =
       rule.penalty ? std::vector{*rule.penalty} : geometric(0.1, 10, 10);
   // Unlike `boa`, this chair gives no weight at all to a member that is wild.
-  Settings settings = seating(std::vector<Member>(penalties.size()), Scheme::ml_poly);
-  settings.panel->ridge = RidgeSettings{penalties, !rule.penalty, rule.forget};
-  settings.panel->confined = false;
-  return settings;
+  PanelSettings panel = seating(std::vector<Member>(penalties.size()), Scheme::ml_poly);
+  panel.ridge = RidgeSettings{penalties, !rule.penalty, rule.forget};
+  panel.confined = false;
+  return rule_of(std::move(panel));
 }
 
 Settings automatic_panel(std::optional<bool> gradient, bool portfolio) {
@@ -102,17 +101,16 @@ Settings automatic_panel(std::optional<bool> gradient, bool portfolio) {
     }
   }
   for (Member& member : members) member.clip = clip;
-  if (!portfolio) return seating(std::move(members));
+  if (!portfolio) return rule_of(seating(std::move(members)));
 
   // Prices that revert punish every rule that follows the leaders. So half the wealth starts on the
   // prior, and the chair, at rate 1, lets each member keep what it earns.
   double rest = 0;
   for (const Member& member : members) rest += member.prior;
   members.push_back({.prior = rest});
-  Settings settings;
-  settings.panel =
-      PanelSettings{.members = std::move(members), .chair = {.scheme = Scheme::exponential}};
-  return settings;
+  PanelSettings panel = seating(std::move(members));
+  panel.chair = {.scheme = Scheme::exponential};
+  return rule_of(std::move(panel));
 }
 
 Settings tuned_panel(const Settings& rule) {
@@ -130,16 +128,15 @@ Settings tuned_panel(const Settings& rule) {
       groups.push_back(member);
     }
   }
-  Settings settings = seating(std::vector<Member>(groups.size() * rates.size()));
-  settings.panel->groups = std::move(groups);
-  return settings;
+  PanelSettings panel = seating(std::vector<Member>(groups.size() * rates.size()));
+  panel.groups = std::move(groups);
+  return rule_of(std::move(panel));
 }
 
 Settings lagging_panel(const Settings& rule) {
-  Settings settings = seating({Member{}});
-  settings.rate = rule.rate;
-  settings.panel->groups = {rule};
-  return settings;
+  PanelSettings panel = seating({Member{}});
+  panel.groups = {rule};
+  return rule_of(std::move(panel), rule.rate);
 }
 
 }  // namespace bregot::detail
