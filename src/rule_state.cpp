@@ -92,7 +92,6 @@ RuleState<Real>::RuleState(Backend& backend, Index learners, const Settings& set
   if (!options.levels.empty()) quantiles_.emplace(backend, options.levels, model_);
   if (settings.panel) {
     panel_.emplace(backend, *settings.panel, options, model_);
-    stale_ = true;
     return;
   }
   if (settings.transport) {
@@ -131,12 +130,11 @@ void RuleState<Real>::start_within_budget() {
 
 template <class Real>
 const Buffer<Real>& RuleState<Real>::weights() {
-  if (stale_) {
+  if (panel_) {
     RoundsJob<Real> job = model_;
     job.rounds = 1;
     job.traced_weights = model_.weights;
     run_rule(job);
-    stale_ = false;
   }
   return weights_;
 }
@@ -149,10 +147,7 @@ void RuleState<Real>::run(const RoundsJob<Real>& job) {
 
 template <class Real>
 void RuleState<Real>::run_rule(const RoundsJob<Real>& job) {
-  if (panel_) {
-    stale_ = stale_ || job.learn;
-    return panel_->run(job);
-  }
+  if (panel_) return panel_->run(job);
   if (transport_) return transport_->run(job, *runner_);
   runner_->run(job);
 }
@@ -332,10 +327,7 @@ void RuleState<Real>::keep(Keeper& keeper) {
   });
   if (quantiles_) keeper.rows("quantile_losses", quantiles_->losses());
   if (transport_) keeper.within("transport", [&] { transport_->keep(keeper); });
-  if (panel_) {
-    keeper.within("panel", [&] { panel_->keep(keeper); });
-    stale_ = true;
-  }
+  if (panel_) keeper.within("panel", [&] { panel_->keep(keeper); });
 }
 
 template class RuleState<float>;

@@ -64,7 +64,6 @@ class RuleState {
   RoundsJob<Real> model_;
   std::optional<TransportRule<Real>> transport_;
   std::optional<Panel<Real>> panel_;
-  bool stale_ = false;  // The panel has learned since it wrote `weights_`.
   std::optional<Quantiles<Real>> quantiles_;
   std::unique_ptr<Runner<RoundsJob<Real>>> runner_;
 };

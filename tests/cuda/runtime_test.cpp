@@ -110,29 +110,33 @@ TEST_F(CudaRuntime, TheContextSurvivesRunningOutOfMemory) {
 
 TEST_F(CudaCounts, RoundsNeitherAllocateNorWaitAndEachCallIsOneLaunch) {
   const Context gpu = Context::cuda();
-  for (const Index learners : {10, 1000, 3000, 20000}) {
-    Aggregator<float> mix(gpu, learners, {}, {.batch = 2, .loss = square_loss()});
-    Floats host(3 * learners);
-    std::iota(host.begin(), host.end(), 0.0F);
-    const Array<float> table(gpu, host);
-    const Array<float> targets(gpu, 3);
-    const View<const float> row(host.data(), {learners});
-    const Floats awake(learners, 1);
-    gpu.synchronize();
-    const auto costs = [&] {
-      return count("host_syncs") + count("malloc_calls") + count("malloc_async_calls") +
-             count("malloc_host_calls") + count("d2h_copies");
-    };
-    const Index costs_before = costs();
-    const Index launches_before = count("launches");
-    static_cast<void>(mix.weights());
-    static_cast<void>(mix.draw(awake));
-    static_cast<void>(mix.forecast(row));
-    mix.update(row, 1);
-    mix.replay({view(table, {3, learners}), targets});
-    EXPECT_EQ(costs(), costs_before) << learners;
-    EXPECT_EQ(mix.account(1).rounds, 4);
-    EXPECT_EQ(count("launches") - launches_before, 4) << learners;
+  for (const bool panel : {false, true}) {
+    for (const Index learners : {10, 1000, 3000, 20000}) {
+      Aggregator<float> mix(gpu, learners, panel ? Rule(Boa{}) : Rule(Leader{}),
+                            {.batch = 2, .loss = square_loss()});
+      Floats host(3 * learners);
+      std::iota(host.begin(), host.end(), 0.0F);
+      const Array<float> table(gpu, host);
+      const Array<float> targets(gpu, 3);
+      const View<const float> row(host.data(), {learners});
+      const Floats awake(learners, 1);
+      gpu.synchronize();
+      const auto costs = [&] {
+        return count("host_syncs") + count("malloc_calls") + count("malloc_async_calls") +
+               count("malloc_host_calls") + count("d2h_copies");
+      };
+      const Index costs_before = costs();
+      const Index launches_before = count("launches");
+      static_cast<void>(mix.weights());
+      static_cast<void>(mix.draw(awake));
+      static_cast<void>(mix.forecast(row));
+      mix.update(row, 1);
+      mix.replay({view(table, {3, learners}), targets});
+      EXPECT_EQ(costs(), costs_before) << learners;
+      EXPECT_EQ(mix.account(1).rounds, 4);
+      // Only a panel needs a launch for `weights`.
+      EXPECT_EQ(count("launches") - launches_before, panel ? 5 : 4) << learners;
+    }
   }
 }
 
