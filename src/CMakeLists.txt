@@ -1,8 +1,3 @@
-find_package(fmt 9 REQUIRED)
-find_package(hwy 1.0 REQUIRED)
-find_package(OpenMP REQUIRED COMPONENTS CXX)
-find_package(ZLIB REQUIRED)
-
 # What the library's own code and the CUDA module's need.
 add_library(bregot_internal INTERFACE)
 target_include_directories(bregot_internal INTERFACE ${PROJECT_SOURCE_DIR}

@@ -1,5 +1,3 @@
-find_package(fmt 9 REQUIRED)
-
 add_library(bregot_device INTERFACE)
 target_link_libraries(bregot_device INTERFACE bregot_internal)
 # The shared mathematics uses std::array, whose members are constexpr but not __device__.

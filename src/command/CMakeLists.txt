@@ -1,8 +1,3 @@
-find_package(CLI11 REQUIRED)
-find_package(FastFloat REQUIRED)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
-
 add_executable(bregot_command
   arguments.cpp
   awake_file.cpp
