@@ -1,0 +1,87 @@
+"""What an aggregator says of its rounds."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from ._libraries import Array
+from ._stateful import shown
+
+
+@dataclass(frozen=True)
+class Spending:
+    """What the rounds learned from cost, in the units of the criteria."""
+
+    mean: float
+    """Of ⟨weights played, criteria⟩, a draw's expected cost."""
+    most: float
+    """Its largest in any round, which is what a budget caps."""
+    drawn_mean: float
+    """Of the drawn learners' criteria."""
+    drawn_most: float
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Account:
+    """How one problem has fared. Losses are totals, and what does not apply is None."""
+
+    rounds: int
+    """All that were offered, idle and skipped ones included."""
+    idle_rounds: int
+    """Those in which nobody was awake."""
+    skipped_rounds: int
+    """Those with bad data."""
+    mixture_loss: float
+    """Σ⟨weights played, losses⟩."""
+    forecast_loss: float | None
+    """The loss of the mixture's forecasts."""
+    uniform_loss: float
+    """What equal weights on the awake learners paid."""
+    best_learner: int
+    """The first with the least loss within the budget. A sleeper pays what the mixture paid."""
+    best_name: Hashable | None
+    best_loss: float
+    regret: float
+    """``forecast_loss``, or else ``mixture_loss``, less ``best_loss``."""
+    gap: float | None
+    """Γ, for the rules that keep one."""
+    rate: float
+    """λ for the next round; 0 for a rule that has no single rate."""
+    regret_bound: float | None
+    """What ``regret`` never exceeds."""
+    gap_bound: float | None
+    """A bound on Γ from the size of the losses alone."""
+    a_priori_bound: float | None
+    """``regret_bound`` with ``gap_bound`` in place of Γ."""
+    transport_residual: float | None
+    log_smoothing_mass: float | None
+    spending: Spending | None
+    drawn_loss: float | None
+    """What the draws paid; with criteria, and for a bandit."""
+    best_mixture_loss: float | None
+    """The least loss of any fixed weights within the budget."""
+    mixture_regret_bound: float | None
+    """As ``regret_bound``, against those weights."""
+    quantile_loss: float | None
+    """With levels: the pinball loss of this level's forecasts after sorting."""
+    crps: float | None
+    """With levels: the total CRPS of the distribution that this problem belongs to."""
+
+    def __repr__(self) -> str:
+        return shown("Account", **vars(self))
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """What a replay played in each round, before it learned from it.
+
+    An idle or skipped round has NaN, NaN, -1 and zeros. With a batch, its axis follows the rounds'.
+    """
+
+    mixture_loss: Array
+    """[T]: ⟨weights played, the learners' losses⟩."""
+    forecasts: Array
+    """[T]: the mixture's. None if the learners give losses, or only the drawn one is seen."""
+    draws: Array
+    """[T]: the index of the learner drawn. None unless it was asked for."""
+    weights: Array
+    """[T, p]. None unless they were asked for."""

@@ -1,0 +1,385 @@
+"""Online aggregation."""
+
+import math
+import operator
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from . import _core
+from ._accounts import Account, Spending, Trace
+from ._call import FLOAT32, INDEX, Call, has_nan, on_host, precision_of, vector
+from ._context import Context, Device, context_of
+from ._costs import Cost, cost_of
+from ._errors import OnBadData
+from ._interrupts import in_tiles
+from ._libraries import NUMPY, Array, Host
+from ._names import Names, in_order_of, index_of, labelled
+from ._rules import Rule, rule_of
+from ._stateful import Learner, shown
+
+
+def labels_from(index: Any, first: int) -> Callable[[int], str] | None:
+    """For a report: what a tile's rounds are called."""
+    if index is None or type(index).__name__ == "RangeIndex":
+        return None
+    return lambda row: str(index[first + row]).removesuffix(" 00:00:00")
+
+
+def _rule_settings(rule: Rule, names: Names, criteria: Host | None) -> dict[str, Any]:
+    settings = dict(vars(rule))
+    settings["rate"] = vector(settings.get("rate"), "rate")
+    cost = settings.get("cost")
+    if isinstance(cost, str):
+        if criteria is None:
+            raise ValueError(f"the cost {cost!r} needs the option criteria; or give a Cost")
+        cost = Cost(cost, criteria)
+    if "cost" in settings:
+        settings["cost"] = cost_of(cost)._among(names)._core
+    return settings
+
+
+class Aggregator(Learner):
+    """Online aggregation of p learners, for one problem or a batch of B independent ones.
+
+    A round is play (`weights`, `forecast` or `draw`, none of which changes anything), then
+    `update`. `replay` takes many rounds at once. With a batch, results gain an axis for it, and
+    arguments have one or are shared by all problems.
+
+    Args:
+        learners: Their number, or their names. Series, DataFrames and dicts are matched by name;
+            the first one gives the names if they are not given here.
+        rule: A rule such as ``Leader("chi2", rate=0.1)``, or a name such as ``"ml-poly"``.
+        loss: With one, the learners give forecasts; without, they give losses. "square",
+            "absolute", "percentage", "pinball:LEVEL", "hinge", "logistic", "log" or "log-wealth".
+        gradient: The gradient trick, which competes with the best fixed mixture. On by default
+            with a loss.
+        prior: [p] or [B, p]; scaled to sum 1. Uniform by default.
+        batch: B. By default what a list of rates, budgets, levels or priors implies, or none.
+        criteria: What running each learner costs, [p]. The account then has the spending.
+        budget: The most that ⟨weights, criteria⟩ may be in any round; one, or [B].
+        bandit: Learns only from the learner that `draw` names, so that no other needs to run.
+        levels: Rising quantile levels, in place of a loss. Problem b has level b mod L, and the
+            forecasts of each run of L problems never cross.
+        delay: A round's target arrives so many rounds late.
+        block: So many rounds are forecast at once, with the weights of the first.
+        average: Keeps `averaged_weights`.
+        seed: A draw depends on this, the problem's id and the round.
+        first_id: The id of problem 0, so that a batch can be split and draw the same.
+        allow_missing: A learner whose value is NaN sleeps in that round. If off, NaN is bad data.
+        on_bad_data: A problem skips a round with bad data. "raise" then raises `DataError`, at
+            the end of the call on the CPU and at the next wait on CUDA; "record" leaves it to
+            `statuses`.
+        dtype: float64 or float32.
+        device: "cpu", "cuda", "cuda:N" or a `Context`.
+    """
+
+    _native = _core.Aggregator
+    _core: _core.Aggregator
+
+    def __init__(
+        self,
+        learners: int | Iterable[Hashable],
+        rule: Rule | str = "auto",
+        *,
+        loss: str | None = None,
+        gradient: bool | None = None,
+        prior: Array = None,
+        batch: int | None = None,
+        criteria: Array = None,
+        budget: float | Sequence[float] | Host | None = None,
+        bandit: bool = False,
+        levels: Sequence[float] | Host | None = None,
+        delay: int = 0,
+        block: int = 1,
+        average: bool = False,
+        seed: int = 0,
+        first_id: int = 0,
+        allow_missing: bool = True,
+        on_bad_data: OnBadData = "raise",
+        dtype: DTypeLike = "float64",
+        device: Device = "cpu",
+    ) -> None:
+        rule = rule_of(rule)
+        self._names = Names(learners)
+        self._size = self._names.count or 0
+        prior = None if prior is None else on_host(self._names.match(prior, "prior"), "prior")
+        criteria = vector(self._names.match(criteria, "criteria"), "criteria")
+        settings = _rule_settings(rule, self._names, criteria)
+        lists = [levels, budget, getattr(rule, "rate", None)]
+        implied = [len(values) for values in lists if values is not None and np.ndim(values) == 1]
+        if prior is not None and prior.ndim == 2:
+            implied.append(len(prior))
+        self._batch = max(implied, default=None) if batch is None else operator.index(batch)
+        options = {
+            "batch": self._batch,
+            "loss": loss,
+            "gradient": gradient,
+            "criteria": criteria,
+            "budget": vector(budget, "budget"),
+            "bandit": bandit,
+            "levels": vector(levels, "levels"),
+            "delay": delay,
+            "block": block,
+        }
+        others = {"prior": vector(prior, "prior", rows=True), "average": average, "seed": seed}
+        others |= {"first_id": first_id, "on_bad_data": on_bad_data}
+        context, precision = context_of(device), precision_of(dtype)
+        core = _core.Aggregator.make(
+            context._core, precision == FLOAT32, self._size, rule.name, settings, options | others
+        )
+        self._hold(core, context, precision)
+        self._facts = {key: np.asarray(value).tolist() for key, value in options.items()}
+        self._facts |= {"rule": repr(rule), "allow_missing": bool(allow_missing)}
+        self._facts["forecasting"] = loss is not None or levels is not None
+
+    def _resume(self, saved: _core.Checkpoint, context: Context) -> None:
+        super()._resume(saved, context)
+        if "forecasting" not in self._facts:  # C++ wrote it.
+            self._facts["forecasting"] = self.account().forecast_loss is not None
+
+    @property
+    def learners(self) -> int:
+        """Their number, p."""
+        return self._size
+
+    def _row(self, call: Call, values: Array, awake: Array, name: str) -> tuple[Array, Array]:
+        return (
+            call.take(self._names.match(values, name), name),
+            call.take(self._names.match(awake, "awake"), "awake"),
+        )
+
+    def _has_sleepers(self, values: Array) -> bool:
+        return self._facts.get("allow_missing", True) and has_nan(values)
+
+    def _awake(self, call: Call, values: Array, awake: Array, mask: bool | None = None) -> object:
+        """A mask changes the rounding, so the tiles of a table must all have one, or none."""
+        mask = self._has_sleepers(values) if mask is None else mask
+        return call.lend(call.with_sleepers(values, awake) if mask else awake)
+
+    def _by_learner(self, call: Call, result: Callable[[bool], _core.Block]) -> Array:
+        found = call.fetch(result, (*self._lead, self._size))
+        return self._names.label(call.library, found, self._problems)
+
+    def _by_problem(self, call: Call, result: Callable[[bool], _core.Block]) -> Array:
+        return labelled(call.library, call.fetch(result, self._lead), self._problems)
+
+    def weights(self, awake: Array = None) -> Array:
+        """The weights to play, [p] or [B, p]; zeros with nobody awake.
+
+        Args:
+            awake: Each learner's wakefulness in [0, 1]. By default all are awake.
+        """
+        with self._lock, self._call(awake) as call:
+            given = call.argument(self._names.match(awake, "awake"), "awake")
+            return self._by_learner(call, lambda host: self._core.weights(given, host))
+
+    def averaged_weights(self) -> Array:
+        """The mean of the weights played so far. Needs the option ``average``."""
+        with self._lock, self._call() as call:
+            return self._by_learner(call, self._core.averaged_weights)
+
+    def draw(self, awake: Array = None) -> Array:
+        """The index of this round's learner, drawn from the weights; -1 with nobody awake."""
+        with self._lock, self._call(awake) as call:
+            given = call.argument(self._names.match(awake, "awake"), "awake")
+            return self._by_problem(call, lambda host: self._core.draw(given, host))
+
+    def forecast(self, forecasts: Array, *, awake: Array = None) -> Array:
+        """The mixture of one round's forecasts, [p] or [B, p]; NaN with nobody awake."""
+        with self._lock, self._call(forecasts) as call:
+            values, awake = self._row(call, forecasts, awake, "forecasts")
+            given = call.lend(values), self._awake(call, values, awake)
+            return self._by_problem(call, lambda host: self._core.forecast(*given, host))
+
+    def predict(self, forecasts: Array, *, awake: Array = None) -> Array:
+        """`forecast` for each row of a table, [T, p] or [T, B, p], all with today's weights."""
+        index = index_of(forecasts)
+        with self._lock, self._call(forecasts) as call:
+            values, awake = self._row(
+                call, forecasts, in_order_of(index, awake, "awake"), "forecasts"
+            )
+            rows = rows_of(values, "forecasts", "forecast")
+            if awake is not None and rows_of(awake, "awake", "forecast") != rows:
+                raise ValueError(f"awake: it has {awake.shape[0]} rows, not {rows}")
+            parts, mask = [], self._has_sleepers(values)
+
+            def run(_: int, tile: list[Array]) -> None:
+                block = self._core.predict(
+                    call.lend(tile[0]), self._awake(call, tile[0], tile[1], mask)
+                )
+                parts.append(block.numpy())
+
+            in_tiles(run, [values, awake], math.prod(self._lead) * self._size)
+            found = call.give(np.concatenate(parts), (rows, *self._lead))
+            return labelled(call.library, found, index, self._problems)
+
+    def update(
+        self,
+        values: Array = None,
+        target: Array = None,
+        *,
+        awake: Array = None,
+        drawn: Array = None,
+    ) -> None:
+        """Learns from one round.
+
+        Args:
+            values: The learners' losses or forecasts, [p] or [B, p].
+            target: One, or [B], if the loss has one.
+            awake: Each learner's wakefulness in [0, 1], shaped like ``values``.
+            drawn: For a bandit, in place of ``values``: the drawn learner's; one, or [B].
+        """
+        with self._lock:
+            plain = type(values) is np.ndarray and awake is None and drawn is None
+            if plain and self._context._index is None and self._core.try_update(values, target):
+                self._library = NUMPY
+                return
+            with self._call(values, awake) as call:
+                values, awake = self._row(call, values, awake, "values")
+                self._core.update(
+                    call.lend(values),
+                    call.argument(target, "target"),
+                    self._awake(call, values, awake),
+                    call.argument(drawn, "drawn"),
+                )
+                self._library = call.library
+            self._check_on_cpu()
+
+    def replay(
+        self,
+        values: Array = None,
+        targets: Array = None,
+        *,
+        awake: Array = None,
+        drawn: Array = None,
+        lengths: Array = None,
+        weights: bool = False,
+        draws: bool = False,
+    ) -> Trace:
+        """Plays and learns from T rounds, with the result of T calls of `update`.
+
+        After Ctrl-C, the rounds that `account` counts have been learned from, and no others.
+
+        Args:
+            values: The learners' losses or forecasts, [T, p] or [T, B, p].
+            targets: [T] or [T, B], if the loss has them.
+            awake: Wakefulness in [0, 1], shaped like ``values``.
+            drawn: For a bandit, in place of ``values``: [T] or [T, B].
+            lengths: [B]: problem b takes only its first ``lengths[b]`` rounds. The trace of the
+                others is that of an idle round.
+            weights: Whether the trace has the weights.
+            draws: Whether it has the draws.
+        """
+        return self._replay(None, values, targets, awake, drawn, lengths, weights, draws)
+
+    def _replay(
+        self,
+        report: _core.Report | None,
+        values: Array,
+        targets: Array,
+        awake: Array,
+        drawn: Array,
+        lengths: Array,
+        weights: bool,
+        draws: bool,
+    ) -> Trace:
+        index = index_of(values, drawn)
+        with self._lock, self._call(values, drawn) as call:
+            values, awake = self._row(call, values, in_order_of(index, awake, "awake"), "values")
+            targets = call.take(in_order_of(index, targets, "targets"), "targets")
+            drawn = call.take(drawn, "drawn")
+            lengths = None if lengths is None else on_host(lengths, "lengths", INDEX)
+            if drawn is None:
+                rounds = rows_of(values, "values", "update")
+            else:
+                rounds = drawn.shape[0] if drawn.shape else 1
+            # A report reads the weights on the host, and there the rounds left out are marked.
+            call.on_device &= lengths is None and not (report and weights)
+            forecasts = self._facts["forecasting"] and drawn is None
+            outputs = self._room_for_trace(call, rounds, forecasts, draws, weights)
+            mask = self._has_sleepers(values)
+
+            def run(first: int, tile: list[Array]) -> None:
+                self._core.replay(
+                    call.lend(tile[0]),
+                    call.lend(tile[1]),
+                    self._awake(call, tile[0], tile[2], mask),
+                    *map(call.lend, tile[3:]),
+                    lengths if lengths is None or first == 0 else np.maximum(lengths - first, 0),
+                    report,
+                    labels_from(index, first),
+                )
+                self._library = call.library
+
+            tables = [values, targets, awake, drawn, *outputs]
+            in_tiles(run, tables, math.prod(self._lead) * self._size)
+            if lengths is not None:
+                beyond = np.arange(rounds)[:, None] >= np.broadcast_to(lengths, self._lead or 1)
+                for output, idle in zip(outputs, (np.nan, np.nan, -1, 0), strict=True):
+                    if output is not None:
+                        output[beyond if self._lead else beyond[:, 0]] = idle
+            return self._trace(call, outputs, index)
+
+    def _room_for_trace(
+        self, call: Call, rounds: int, forecasts: bool, draws: bool, weights: bool
+    ) -> list[Array]:
+        shape = (rounds, *self._lead)
+        return [
+            call.empty(shape),
+            call.empty(shape) if forecasts else None,
+            call.empty(shape, INDEX) if draws else None,
+            call.empty((*shape, self._size)) if weights else None,
+        ]
+
+    def _trace(self, call: Call, outputs: list[Array], index: Any) -> Trace:
+        *numbers, weights = map(call.give, outputs)
+        losses, forecasts, draws = (
+            labelled(call.library, n, index, self._problems) for n in numbers
+        )
+        weights = self._names.label(call.library, weights, index, self._problems)
+        return Trace(losses, forecasts, draws, weights)
+
+    def _account(self, fields: dict[str, Any]) -> Account:
+        spending = fields.pop("spending", None)
+        return Account(
+            **fields,
+            spending=spending and Spending(*spending),
+            best_name=None if self.names is None else self.names[fields["best_learner"]],
+        )
+
+    def account(self, problem: int = 0) -> Account:
+        """One problem's losses, its regret and the bounds on that."""
+        with self._lock:
+            return self._account(self._core.account(problem))
+
+    def accounts(self) -> list[Account]:
+        """Every problem's."""
+        with self._lock:
+            return [self._account(fields) for fields in self._core.accounts()]
+
+    def learner_losses(self, problem: int = 0) -> Array:
+        """Each learner's total loss, [p], on the host. A sleeper pays what the mixture paid."""
+        with self._lock:
+            return self._names.label(self._library, self._core.learner_losses(problem))
+
+    def __repr__(self) -> str:
+        facts = self._facts
+        options = {key: facts.get(key) or None for key in ("loss", "bandit", "delay")}
+        rule = [facts["rule"]] if "rule" in facts else []
+        return shown(
+            "Aggregator", self._size, *rule, **options, batch=self._batch, **self._placement()
+        )
+
+
+def rows_of(table: Array, name: str, instead: str) -> int:
+    if table is None:
+        raise ValueError(f"{name}: they are missing")
+    if len(table.shape) < 2:
+        raise ValueError(
+            f"{name}: the shape is {list(table.shape)}, but must have a row for each round; "
+            f"for one round, call {instead}"
+        )
+    return int(table.shape[0])

@@ -1,0 +1,207 @@
+"""The arrays of one call: how they get to the library, and how its results get back."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from . import _core
+from ._context import Context, Device, context_of
+from ._libraries import NUMPY, Array, DType, Host, Library, library_of
+
+FLOAT32 = np.dtype(np.float32)
+FLOAT64 = np.dtype(np.float64)
+INDEX = np.dtype(np.int64)
+
+
+def _type_name(dtype: object) -> str:
+    return str(dtype).removeprefix("torch.")
+
+
+def precision_of(dtype: DTypeLike | Any) -> DType:
+    """From a NumPy, PyTorch or JAX type, or its name."""
+    found = np.dtype(_type_name(dtype) if type(dtype).__module__ == "torch" else dtype)
+    if found not in (FLOAT32, FLOAT64):
+        raise ValueError(f"dtype must be float32 or float64, not {found}")
+    return found
+
+
+def on_host(value: Array, name: str, dtype: DType = FLOAT64) -> Host:
+    """A NumPy array of ``dtype``, in the same memory if that can be."""
+    try:
+        array = library_of(value).to_host(value)
+        if array.dtype.kind not in "biufO":
+            raise TypeError(f"they must be real numbers, not {array.dtype}")
+        with np.errstate(over="ignore", invalid="ignore"):  # The library reports what overflows.
+            cast = np.asarray(array, dtype)
+        if dtype == INDEX and cast is not array and not np.array_equal(cast, array):
+            raise ValueError("they must be integers")
+    except (TypeError, ValueError) as error:
+        raise (TypeError if isinstance(error, TypeError) else ValueError)(
+            f"{name}: {error}"
+        ) from None
+    if cast.ndim > 3:
+        raise ValueError(f"{name}: an array has at most 3 axes, not {cast.ndim}")
+    if cast.dtype.byteorder != "=" or not cast.flags.aligned:
+        return cast.astype(dtype.name)
+    return cast
+
+
+def vector(value: Array, name: str, *, rows: bool = False) -> Any:
+    """A setting's contiguous doubles, or None. With ``rows``, a table is laid end to end."""
+    if value is None:
+        return None
+    array = on_host(value, name)
+    if array.ndim > 1 + rows:
+        shape = "one or two axes" if rows else "one axis"
+        raise ValueError(f"{name}: the shape is {list(array.shape)}, but must have {shape}")
+    if array.size == 0:
+        raise ValueError(f"{name}: there are no values")
+    return array.ravel()
+
+
+def shape_of(array: Array) -> tuple[int, ...]:
+    return tuple(array.shape)
+
+
+def has_nan(values: Array) -> bool:
+    """Of an array from `Call.take`. On a device it waits."""
+    return values is not None and 0 not in values.shape and library_of(values).has_nan(values)
+
+
+@dataclass
+class _Export:
+    """The library's memory on a device, for ``from_dlpack``."""
+
+    block: _core.Block
+    context: Context
+
+    def __dlpack_device__(self) -> tuple[int, int | None]:
+        return 2, self.context._index
+
+    def __dlpack__(self, *, stream: int | None = None, **_: object) -> object:
+        if (stream or 1) not in (self.context._stream, -1):
+            self.context.synchronize()
+        return self.block.capsule(self.context._index or 0)
+
+
+class Call:
+    """Converts a call's arrays, and keeps them safe while a device works on them.
+
+    Where their library queues on the context's stream, that orders everything. Otherwise the
+    stream waits for the inputs, and the call for the stream, since the caller may then change or
+    free them.
+    """
+
+    def __init__(self, context: Context, dtype: DType, library: Library) -> None:
+        self.context = context
+        self.dtype = dtype
+        self.library = library
+        self.on_device = library.makes_device_arrays and library.index == context._index
+        self._lent: list[Array] = []
+        self._foreign = False
+
+    @classmethod
+    def of(cls, *arrays: Array, device: Device | None) -> Self:
+        """For a function, which works in its arrays' precision and, by default, where they are."""
+        libraries = [library_of(array) for array in arrays]
+        library = min(libraries, key=lambda found: (found.index is None, found is NUMPY))
+        if device is None:
+            device = "cpu" if library.index is None else f"cuda:{library.index}"
+        types = {
+            _type_name(dtype)
+            for array in arrays
+            for dtype in (
+                [array.dtype] if hasattr(array, "dtype") else getattr(array, "dtypes", ())
+            )
+        }
+        single = bool(types) and types <= {"float32", "float16", "bfloat16"}
+        return cls(context_of(device), FLOAT32 if single else FLOAT64, library)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._foreign:
+            self.context.synchronize()
+
+    def take(self, value: Array, name: str, dtype: DType | None = None) -> Array:
+        """None, a NumPy array, or an array on the context's device; of the right type."""
+        if value is None:
+            return None
+        dtype = self.dtype if dtype is None else dtype
+        library = library_of(value)
+        if library.index is not None:
+            if library.index != self.context._index:
+                raise ValueError(
+                    f"{name}: the array is on cuda:{library.index}, but the work runs on "
+                    f"{self.context.device}; move the array, or give device='cuda:{library.index}'"
+                )
+            if len(value.shape) > 3:
+                raise ValueError(f"{name}: an array has at most 3 axes, not {len(value.shape)}")
+            value = library.cast(value, dtype)
+            if not isinstance(value, np.ndarray):
+                return value
+        return on_host(value, name, dtype)
+
+    def lend(self, array: Array) -> object:
+        """What the extension reads, of an array from `take` or `empty`. It serves once."""
+        if array is None or isinstance(array, np.ndarray):
+            return array
+        if isinstance(array, _core.Block):
+            return array.capsule(self.context._index or 0)
+        library = library_of(array)
+        self._lent.append(array)
+        self._foreign |= library.stream() != self.context._stream
+        return library.capsule(array, self.context._stream)
+
+    def argument(self, value: Array, name: str, dtype: DType | None = None) -> object:
+        return self.lend(self.take(value, name, dtype))
+
+    def empty(self, shape: tuple[int, ...], dtype: DType | None = None) -> Array:
+        """Room for an output, which `give` then turns into a result."""
+        dtype = self.dtype if dtype is None else dtype
+        if not self.on_device or math.prod(shape) == 0:
+            return np.empty(shape, dtype)
+        array = self.library.empty(shape, dtype)
+        return self.context._core.zeros(shape, dtype.name) if array is None else array
+
+    def give(self, output: Array, shape: tuple[int, ...] | None = None) -> Array:
+        if output is None:
+            return None
+        if isinstance(output, np.ndarray):
+            return self.library.from_host(output if shape is None else output.reshape(shape))
+        if isinstance(output, _core.Block):
+            output = self.library.adopt(_Export(output, self.context), copy=False)
+        return output if shape is None else output.reshape(shape)
+
+    def fetch(self, result: Callable[[bool], _core.Block], shape: tuple[int, ...]) -> Array:
+        """A copy of what the library holds only until its next call."""
+        if not self.on_device:
+            return self.give(result(True).numpy(), shape)
+        copy = self.library.adopt(_Export(result(False), self.context), copy=True)
+        self.library.capsule(copy, self.context._stream)  # The next call waits for the copy.
+        return copy.reshape(shape)
+
+    def with_sleepers(self, values: Array, awake: Array) -> Array:
+        """``awake``, with 0 where ``values`` is NaN. Both are from `take`."""
+        library = library_of(values)
+        if awake is not None and library_of(awake) != library:
+            awake = library.from_host(on_host(awake, "awake", self.dtype))
+        if awake is not None and {len(values.shape), len(awake.shape)} == {2, 3}:
+            # Of a table, the one that all problems share lacks the middle axis.
+            values, awake = (
+                one[:, None] if len(one.shape) == 2 else one for one in (values, awake)
+            )
+        if awake is not None:
+            try:
+                np.broadcast_shapes(shape_of(values), shape_of(awake))
+            except ValueError:
+                raise ValueError(
+                    f"awake: the shape is {list(awake.shape)}, but that of the values is "
+                    f"{list(values.shape)}"
+                ) from None
+        return self.take(library.awake(values, awake), "awake")

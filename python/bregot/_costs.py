@@ -1,0 +1,118 @@
+"""The costs of moving weight between learners."""
+
+from collections.abc import Hashable
+from typing import Any, Self
+
+import numpy as np
+
+from . import _core
+from ._call import FLOAT32, FLOAT64, on_host
+from ._libraries import PANDAS, Array, library_of
+from ._names import Names
+
+KINDS = ("absolute", "increase", "signed", "squared", "matrix")
+
+
+def _rows_of(values: Array) -> Names:
+    """The names along the first axis."""
+    names = Names()
+    if isinstance(values, dict):
+        names.match(values, "values")
+    elif library_of(values) is PANDAS:
+        names.match(values.T, "values")
+    return names
+
+
+def _copy(values: Array, name: str) -> Any:
+    if values is None:
+        return None
+    single = name == "values" and getattr(values, "dtype", None) == FLOAT32
+    plain = list(values.values()) if isinstance(values, dict) else values
+    return np.array(on_host(plain, name, FLOAT32 if single else FLOAT64))
+
+
+class Cost:
+    """C(i, j), the cost of moving mass from source j to target i. It never changes.
+
+    Wherever a cost is taken, a table [targets, sources] will do as well.
+
+    Args:
+        kind: With d the target's criterion less the source's: ``"absolute"`` is |d|,
+            ``"increase"`` max(d, 0), ``"signed"`` d and ``"squared"`` d². The first three take O(p)
+            time and memory. ``"matrix"`` is any table, in which +inf forbids a move.
+        values: The targets' criteria, [p] or for ``"squared"`` [p, dimensions]; or the table.
+        sources: The sources' criteria, if they are not the targets.
+    """
+
+    def __init__(self, kind: str, values: Array, sources: Array = None) -> None:
+        if kind not in KINDS:
+            raise ValueError(f"unknown cost {kind!r}; choose from {', '.join(KINDS)}")
+        if kind == "matrix" and sources is not None:
+            raise ValueError("sources: a matrix has them as its columns")
+        if values is None:
+            raise ValueError("values: they are missing")
+        self._kind = kind
+        self._targets = _rows_of(values)
+        self._sources = self._targets if sources is None else _rows_of(sources)
+        if kind == "matrix" and library_of(values) is PANDAS:
+            self._sources = _rows_of(values.T)
+        self._arrays = (
+            _copy(values, "values" if kind == "matrix" else "criteria"),
+            _copy(sources, "sources"),
+        )
+        self._core = _core.Cost.make(kind, *self._arrays)
+
+    @property
+    def kind(self) -> str:
+        """As it was given."""
+        return self._kind
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of targets and of sources."""
+        return self._core.targets(), self._core.sources()
+
+    @property
+    def range(self) -> float:
+        """The largest finite cost less the least; for ``"squared"``, a bound on that."""
+        return self._core.range()
+
+    @property
+    def default_alpha(self) -> float:
+        """The α used where none is given: a twentieth of the range, or 1 if that is 0."""
+        return self._core.default_alpha()
+
+    def __call__(self, target: int, source: int) -> float:
+        """One entry."""
+        return self._core.at(target, source)
+
+    def _among(self, names: Names) -> "Cost":
+        """With its targets and sources in the learners' order."""
+        rows, columns = (
+            None if side.labels is None else names.order(list(side.labels), "cost")
+            for side in (self._targets, self._sources)
+        )
+        if rows is None and columns is None:
+            return self
+        values, sources = self._arrays
+        values = values if rows is None else values[rows]
+        if columns is not None and self._kind == "matrix":
+            values = values[:, columns]
+        if columns is not None and sources is not None:
+            sources = sources[columns]
+        return Cost(self._kind, values, sources)
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Any, ...], tuple[Any, Any]]:
+        return type(self), (self._kind, *self._arrays), (self._targets.labels, self._sources.labels)
+
+    def __setstate__(self, labels: tuple[tuple[Hashable, ...] | None, ...]) -> None:
+        self._targets, self._sources = map(Names, labels)
+
+    def __repr__(self) -> str:
+        return "<Cost {!r}, {} x {}>".format(self._kind, *self.shape)
+
+
+def cost_of(cost: Cost | Array) -> Cost:
+    if isinstance(cost, str):
+        raise TypeError(f"cost: a name needs criteria, as in Cost({cost!r}, criteria)")
+    return cost if isinstance(cost, Cost) else Cost("matrix", cost)

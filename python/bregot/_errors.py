@@ -1,0 +1,45 @@
+"""Bad data, and the errors that have no built-in class."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal, Self, TypeAlias
+
+OnBadData: TypeAlias = Literal["raise", "record"]
+
+
+@dataclass(frozen=True)
+class Status:
+    """The first bad datum that one problem met since its status was last cleared."""
+
+    problem: int
+    """The place in the batch; for the normaliser, the row."""
+    round: int
+    """From 0, skipped rounds included; for a solver, the call."""
+    learner: int
+    """The learner or feature to blame, from 0; -1 if there is no single one."""
+    count: int
+    """How often this problem met bad data."""
+    value: float
+    """The offending number."""
+    cause: str
+    """The rule that it broke, such as ``"target"`` or ``"unconverged"``."""
+    reason: str
+    """The same in a sentence."""
+
+
+class DataError(ValueError):
+    """Some problems met bad data, or did not converge. Their state is intact; the rest went on."""
+
+    statuses: tuple[Status, ...]
+    """One for each such problem, earliest round first."""
+
+    def __init__(self, message: str, statuses: Iterable[Status] = ()) -> None:
+        super().__init__(message)
+        self.statuses = tuple(statuses)
+
+    def __reduce__(self) -> tuple[type[Self], tuple[str, tuple[Status, ...]], dict[str, object]]:
+        return type(self), (str(self), self.statuses), vars(self)
+
+
+class CheckpointError(ValueError):
+    """A checkpoint that is damaged, is from a newer release, or cannot be written."""

@@ -1,0 +1,237 @@
+"""What differs between the libraries whose arrays come in and go back."""
+
+import contextlib
+import math
+import sys
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = Any
+"""A NumPy, pandas, PyTorch, CuPy or JAX array, or anything else that NumPy can read."""
+Host: TypeAlias = NDArray[Any]
+DType: TypeAlias = np.dtype[Any]
+
+_ON_HOST = (1, 3)  # DLPack's codes for plain and pinned memory,
+_ON_CUDA = (2, 13)  # and for device and managed memory.
+
+
+@dataclass(frozen=True)
+class Library:
+    """NumPy, and the base of the others. ``index`` is the CUDA device, or None for the host."""
+
+    index: int | None = None
+    mutable = False
+
+    def in_place(self, array: Array) -> bool:
+        """Whether what is written to an array's view, with no cast, reaches the array."""
+        return type(array) is not np.ma.MaskedArray and bool(array.flags.aligned)
+
+    def to_host(self, array: Array) -> Host:
+        if isinstance(array, np.ma.MaskedArray):
+            return np.where(np.ma.getmaskarray(array), np.nan, array.data)
+        if hasattr(array, "__dlpack__") and not hasattr(array, "__array__"):
+            return np.from_dlpack(array)
+        return np.asarray(array)
+
+    def from_host(self, array: Host) -> Array:
+        return array.item() if array.ndim == 0 else array
+
+    # The rest is for arrays on a device.
+
+    def cast(self, array: Array, dtype: DType) -> Array:
+        return array if array.dtype == dtype else self.to_host(array)
+
+    def capsule(self, array: Array, stream: int) -> object:
+        """Has ``stream`` wait for the work that makes ``array``."""
+        return array.__dlpack__(stream=stream)
+
+    def stream(self) -> int | None:
+        """The one that the library queues its work on now, if it says."""
+        return None
+
+    def empty(self, shape: tuple[int, ...], dtype: DType) -> Array:
+        """None, unless the library's arrays may be written to."""
+        return None
+
+    def adopt(self, exporter: object, *, copy: bool) -> Array:
+        raise NotImplementedError
+
+    def has_nan(self, array: Array) -> bool:
+        return self.index is None and math.isnan(array.min())
+
+    def awake(self, values: Array, awake: Array) -> Array:
+        """``awake``, or ones, with 0 where ``values`` is NaN."""
+        present = values == values
+        return present if awake is None else present * awake
+
+    @property
+    def makes_device_arrays(self) -> bool:
+        return self.index is not None and type(self) is not Library
+
+
+NUMPY = Library()
+
+
+@dataclass(frozen=True)
+class Pandas(Library):
+    """Its labels are taken off and put back by `Names`."""
+
+    def to_host(self, array: Array) -> Host:
+        plain: Host = array.to_numpy()
+        if plain.dtype == object:  # Mixed or nullable columns.
+            plain = array.to_numpy(dtype=np.float64, na_value=np.nan)
+        return plain
+
+
+PANDAS = Pandas()
+
+
+@dataclass(frozen=True)
+class Standard(Library):
+    """JAX, or any other library that follows the array API standard."""
+
+    xp: Any = None
+    device: Any = None
+
+    def to_host(self, array: Array) -> Host:
+        found = super().to_host(array)
+        return found.astype(np.float32) if found.dtype.kind == "V" else found  # bfloat16
+
+    def from_host(self, array: Host) -> Array:
+        return self.xp.asarray(array, device=self.device)
+
+    def cast(self, array: Array, dtype: DType) -> Array:
+        if array.dtype == dtype:
+            return array
+        # JAX has no 64-bit types unless they are switched on.
+        if dtype.name not in self.xp.__array_namespace_info__().dtypes():
+            return self.to_host(array)
+        return self.xp.astype(array, dtype)
+
+    def adopt(self, exporter: object, *, copy: bool) -> Array:
+        array = self.xp.from_dlpack(exporter)
+        return self.xp.asarray(array, copy=True) if copy else array
+
+    def has_nan(self, array: Array) -> bool:
+        return bool(self.xp.any(self.xp.isnan(array)))
+
+
+@dataclass(frozen=True)
+class Torch(Library):
+    torch: Any = None
+    mutable = True
+
+    def in_place(self, array: Array) -> bool:
+        return not array.is_neg() and (array.is_cuda or array.is_cpu)
+
+    @property
+    def device(self) -> str:
+        return "cpu" if self.index is None else f"cuda:{self.index}"
+
+    def to_host(self, array: Array) -> Host:
+        if array.is_floating_point() and array.element_size() < 4:
+            array = array.float()
+        found: Host = array.numpy(force=True)
+        return found
+
+    def from_host(self, array: Host) -> Array:
+        return self.torch.from_numpy(array).to(self.device)
+
+    def cast(self, array: Array, dtype: DType) -> Array:
+        if array.is_complex():
+            return self.to_host(array)
+        return array.detach().resolve_neg().to(getattr(self.torch, dtype.name))
+
+    def capsule(self, array: Array, stream: int) -> object:
+        with self.torch.cuda.device(self.index):
+            return array.__dlpack__(stream=stream)
+
+    def stream(self) -> int:
+        return self.torch.cuda.current_stream(self.index).cuda_stream or 1
+
+    def empty(self, shape: tuple[int, ...], dtype: DType) -> Array:
+        return self.torch.empty(shape, dtype=getattr(self.torch, dtype.name), device=self.device)
+
+    def adopt(self, exporter: object, *, copy: bool) -> Array:
+        array = self.torch.from_dlpack(exporter)
+        return array.clone() if copy else array
+
+    def has_nan(self, array: Array) -> bool:
+        return bool(array.sum().isnan())  # No temporary, and a false alarm does no harm.
+
+
+@dataclass(frozen=True)
+class CuPy(Library):
+    cupy: Any = None
+    mutable = True
+
+    def in_place(self, array: Array) -> bool:
+        return bool(min(array.strides, default=0) >= 0)
+
+    def _current(self) -> contextlib.AbstractContextManager[Any]:
+        device: contextlib.AbstractContextManager[Any] = self.cupy.cuda.Device(self.index)
+        return device
+
+    def to_host(self, array: Array) -> Host:
+        found: Host = array.get()
+        return found
+
+    def from_host(self, array: Host) -> Array:
+        with self._current():
+            return self.cupy.asarray(array)
+
+    def cast(self, array: Array, dtype: DType) -> Array:
+        if array.dtype.kind == "c":
+            return self.to_host(array)
+        with self._current():
+            # Its export divides strides as unsigned numbers.
+            return array.astype(dtype, copy=min(array.strides, default=0) < 0)
+
+    def capsule(self, array: Array, stream: int) -> object:
+        with self._current():
+            return array.__dlpack__(stream=stream)
+
+    def stream(self) -> int:
+        return self.cupy.cuda.get_current_stream(self.index).ptr or 1
+
+    def empty(self, shape: tuple[int, ...], dtype: DType) -> Array:
+        with self._current():
+            return self.cupy.empty(shape, dtype)
+
+    def adopt(self, exporter: object, *, copy: bool) -> Array:
+        with self._current():
+            array = self.cupy.from_dlpack(exporter)
+            return array.copy() if copy else array
+
+    def has_nan(self, array: Array) -> bool:
+        with self._current():
+            return bool(self.cupy.isnan(array.sum()))
+
+
+def _is(array: object, module: str, *classes: str) -> bool:
+    """Without importing: an array cannot come from a module that is not loaded."""
+    loaded = sys.modules.get(module)
+    return any(isinstance(array, getattr(loaded, name, ())) for name in classes)
+
+
+def library_of(array: Array) -> Library:
+    if array is None or isinstance(array, np.ndarray | np.generic | float | int | list | tuple):
+        return NUMPY
+    if _is(array, "pandas", "DataFrame", "Series"):
+        return PANDAS
+    if _is(array, "torch", "Tensor"):
+        return Torch(array.device.index if array.is_cuda else None, sys.modules["torch"])
+    if _is(array, "cupy", "ndarray"):
+        return CuPy(array.device.id, sys.modules["cupy"])
+    if not hasattr(array, "__dlpack_device__"):
+        return NUMPY
+    kind, number = array.__dlpack_device__()
+    if kind not in _ON_HOST + _ON_CUDA:
+        raise ValueError(f"an array is on a device of DLPack's type {kind}, not the CPU or CUDA")
+    index = int(number) if kind in _ON_CUDA else None
+    if hasattr(array, "__array_namespace__"):
+        return Standard(index, array.__array_namespace__(), array.device)
+    return Library(index)

@@ -1,0 +1,171 @@
+"""From scores to weights."""
+
+import dataclasses
+import math
+from typing import Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from . import _core
+from ._call import FLOAT32, Call, precision_of, shape_of, vector
+from ._context import Device, context_of
+from ._errors import DataError, OnBadData, Status
+from ._interrupts import raise_statuses
+from ._libraries import Array, library_of
+from ._names import Names, index_of, labelled
+from ._stateful import Stateful, shown
+
+Method: TypeAlias = Literal["auto", "bisection"]
+
+_TILE_CELLS = 1 << 23
+
+
+class Normaliser(Stateful):
+    """`normalise` for many calls. It allocates once, and does not wait for a device's arrays.
+
+    Args:
+        rows: The most in one call.
+        learners: The length of a row.
+
+    The rest are those of `normalise` and `Aggregator`.
+    """
+
+    _core: _core.Normaliser
+
+    def __init__(
+        self,
+        rows: int,
+        learners: int,
+        divergence: str = "kl",
+        *,
+        reference: Array = None,
+        method: Method = "auto",
+        on_bad_data: OnBadData = "raise",
+        dtype: DTypeLike = "float64",
+        device: Device = "cpu",
+    ) -> None:
+        context, precision = context_of(device), precision_of(dtype)
+        reference = vector(reference, "reference", rows=True)
+        self._sizes = rows, learners
+        self._options = {"divergence": divergence, "method": method, "on_bad_data": on_bad_data}
+        self._options["reference"] = None if reference is None else reference.copy()
+        core = _core.Normaliser.make(
+            context._core, precision == FLOAT32, *self._sizes, self._options
+        )
+        self._hold(core, context, precision)
+
+    def __call__(self, scores: Array, *, out: Array = None) -> Array:
+        """The weights of ``scores``, [p] or [rows, p].
+
+        Args:
+            out: Where they go: a NumPy, PyTorch or CuPy array of this ``dtype``, which is either
+                ``scores`` or apart from it.
+        """
+        if out is None:
+            return self._solve(scores, None, constants=False)[0]
+        self._solve(scores, out, constants=False)
+        return out
+
+    def solve(self, scores: Array) -> tuple[Array, Array]:
+        """The weights, and the constant c of each row."""
+        return self._solve(scores, None, constants=True)
+
+    def _solve(self, scores: Array, out: Array, *, constants: bool) -> tuple[Array, Array]:
+        with self._lock, self._call(scores) as call:
+            given = call.take(scores, "scores")
+            if given is None:
+                raise ValueError("scores: they are missing")
+            shape = shape_of(given)
+            weights = call.empty(shape) if out is None else _writable(call, out)
+            shifts = call.empty(shape[:-1] or (1,)) if constants else None
+            self._core.solve(call.lend(given), call.lend(weights), call.lend(shifts))
+            if out is not None:
+                return None, None
+            return (
+                labelled(call.library, call.give(weights), *getattr(scores, "axes", ())),
+                labelled(call.library, call.give(shifts, shape[:-1]), index_of(scores)),
+            )
+
+    def __getstate__(self) -> dict[str, Array]:
+        rows, learners = self._sizes
+        place = {"dtype": self._dtype, "device": self._context}
+        return {"rows": rows, "learners": learners, **self._options, **place}
+
+    def __setstate__(self, state: dict[str, Array]) -> None:
+        Normaliser.__init__(self, **state)
+
+    def __repr__(self) -> str:
+        divergence = repr(self._options["divergence"])
+        return shown("Normaliser", *self._sizes, divergence, **self._placement())
+
+
+def _writable(call: Call, out: Array) -> Array:
+    mutable = isinstance(out, np.ndarray) or library_of(out).mutable
+    if not mutable or str(out.dtype).removeprefix("torch.") != call.dtype.name:
+        raise TypeError(f"out must be a NumPy, PyTorch or CuPy array of {call.dtype}")
+    if not library_of(out).in_place(out):
+        raise ValueError("out: it cannot be written where it lies; give a plain, writable array")
+    return call.take(out, "out")
+
+
+def normalise(
+    scores: Array,
+    divergence: str = "kl",
+    *,
+    reference: Array = None,
+    method: Method = "auto",
+    device: Device | None = None,
+) -> Array:
+    """Turns scores y into weights w ψ(y + c), with c such that the last axis sums to 1.
+
+    "kl" is softmax, and "tsallis:Q" of Q·x is entmax of x, which for Q = 2 is sparsemax. A score
+    of -inf gets weight 0. Gradients do not flow through it.
+
+    Args:
+        scores: Of any shape. float32 and narrower floats give float32, and all else float64.
+        divergence: As for a `Rule`.
+        reference: w, for "kl" or a φ-divergence: [p], or [rows, p].
+        method: "auto" takes Newton or Halley steps, and "bisection" none.
+        device: By default where ``scores`` is.
+
+    Raises:
+        DataError: A row has a NaN, +inf or no usable score.
+    """
+    with Call.of(scores, device=device) as call:
+        names = Names()
+        axes = getattr(scores, "axes", ())
+        scores = names.match(scores, "scores") if isinstance(scores, dict) or axes else scores
+        shape = shape_of(scores) if hasattr(scores, "shape") else np.shape(scores)
+        if not shape:
+            raise ValueError("scores: they need at least one axis")
+        rows, learners = math.prod(shape[:-1]), shape[-1]
+        if len(shape) > 2:
+            scores = (scores if hasattr(scores, "reshape") else np.asarray(scores)).reshape(
+                rows, learners
+            )
+        given = call.take(scores, "scores")
+        if len(shape) == 1:
+            given = given.reshape(1, learners)
+        weights = call.empty((rows, learners))
+        reference = vector(names.match(reference, "reference"), "reference", rows=True)
+        hosted = isinstance(given, np.ndarray) and isinstance(weights, np.ndarray)
+        shared = reference is None or len(reference) == learners
+        tile = max(min(_TILE_CELLS // max(learners, 1), rows) if hosted and shared else rows, 1)
+        options = {"divergence": divergence, "reference": reference, "method": method}
+        core = _core.Normaliser.make(
+            call.context._core, call.dtype == FLOAT32, tile, learners, options
+        )
+        statuses: list[Status] = []
+        for first in range(0, rows, tile):
+            part = (a if tile == rows else a[first : first + tile] for a in (given, weights))
+            try:
+                core.solve(*map(call.lend, part), None)
+                core.check()
+            except DataError as error:
+                statuses += (
+                    dataclasses.replace(status, problem=first + status.problem, round=0)
+                    for status in error.statuses
+                )
+        raise_statuses(statuses, from_solver=True)
+        return labelled(call.library, call.give(weights, shape), *axes)

@@ -1,0 +1,381 @@
+// Aggregators, their report, learner sets and ensembles.
+
+#include <bregot/ensemble.hpp>
+#include <cmath>
+
+#include "binding.hpp"
+
+namespace bregot::python {
+namespace {
+
+using namespace nb::literals;
+using Mix = Either<Aggregator>;
+using Set = Either<LearnerSet>;
+
+template <class R>
+Rule read_rule(const Settings& get, R rule) {
+  if constexpr (requires { rule.divergence; }) get("divergence", rule.divergence);
+  if constexpr (requires { rule.alpha; }) get("alpha", rule.alpha);
+  if constexpr (requires { rule.share; }) get("share", rule.share);
+  if constexpr (requires { rule.penalty; }) get("penalty", rule.penalty);
+  if constexpr (requires { rule.forget; }) get("forget", rule.forget);
+  if constexpr (requires { rule.solver; }) rule.solver = step_solver(get);
+  if constexpr (requires { rule.correction; }) {
+    get("correction", rule.correction, std::array<std::string_view, 2>{"none", "quadratic"});
+  }
+  if constexpr (requires { rule.rate; }) {
+    std::optional<std::vector<double>> rates;
+    get("rate", rates);
+    if (rates) rule.rate = Rate(*rates);
+  }
+  return rule;
+}
+
+Rule rule_of(const std::string& name, const Settings& get) {
+  const auto cost = [&] { return nb::cast<Cost>(get.find("cost")); };
+  if (name == "auto") return Auto{};
+  if (name == "leader") return read_rule(get, Leader{});
+  if (name == "mirror") return read_rule(get, Mirror{});
+  if (name == "transport") return read_rule(get, Transport{cost()});
+  if (name == "tracking") return read_rule(get, Tracking{cost()});
+  if (name == "transport-proximal") return read_rule(get, TransportProximal{cost()});
+  if (name == "transport-leader") return read_rule(get, TransportLeader{cost()});
+  if (name == "fixed-share") return read_rule(get, FixedShare{});
+  if (name == "boa") return read_rule(get, Boa{});
+  if (name == "ml-poly") return read_rule(get, MlPoly{});
+  if (name == "ml-prod") return read_rule(get, MlProd{});
+  if (name == "ml-ewa") return read_rule(get, MlEwa{});
+  if (name == "ogd") return read_rule(get, Ogd{});
+  if (name == "ridge") return read_rule(get, Ridge{});
+  if (name == "uniform") return Uniform{};
+  throw ArgumentError("there is no rule '" + name + "'");
+}
+
+AggregatorOptions options_of(const Settings& get) {
+  AggregatorOptions options;
+  get("batch", options.batch);
+  get("prior", options.prior);
+  get("loss", options.loss);
+  get("gradient", options.gradient);
+  get("seed", options.seed);
+  get("first_id", options.first_id);
+  get("on_bad_data", options.on_bad_data);
+  get("criteria", options.criteria);
+  get("budget", options.budgets);
+  get("bandit", options.bandit);
+  get("average", options.average);
+  get("delay", options.delay);
+  get("block", options.block);
+  get("levels", options.levels);
+  return options;
+}
+
+nb::dict fields_of(const Account& account) {
+  nb::dict fields;
+  const auto put = [&](const char* name, const auto& value) { fields[name] = value; };
+  put("rounds", account.rounds);
+  put("idle_rounds", account.idle_rounds);
+  put("skipped_rounds", account.skipped_rounds);
+  put("mixture_loss", account.mixture_loss);
+  put("forecast_loss", account.forecast_loss);
+  put("uniform_loss", account.uniform_loss);
+  put("best_learner", account.best_learner);
+  put("best_loss", account.best_loss);
+  put("regret", account.regret);
+  put("gap", account.has_gap ? std::optional(account.gap) : std::nullopt);
+  put("rate", account.rate);
+  put("regret_bound", account.regret_bound);
+  put("gap_bound", account.gap_bound);
+  put("a_priori_bound", account.a_priori_bound);
+  put("transport_residual", account.transport_residual);
+  put("log_smoothing_mass", account.log_smoothing_mass);
+  put("drawn_loss", account.drawn_loss);
+  put("best_mixture_loss", account.best_mixture_loss);
+  put("mixture_regret_bound", account.mixture_regret_bound);
+  put("quantile_loss", account.quantile_loss);
+  put("crps", account.crps);
+  if (const auto& spent = account.spending) {
+    put("spending", nb::make_tuple(spent->mean, spent->most, spent->drawn_mean, spent->drawn_most));
+  }
+  return fields;
+}
+
+/// A round of one plain row on a CPU context, in a single call. False, with nothing done, for
+/// anything that the package must first convert or mask.
+bool try_update(const Mix& self, nb::handle values, nb::handle target) {
+  Argument row;
+  const bool targeted = !target.is_none();
+  if ((targeted && !PyFloat_Check(target.ptr())) || !row.borrow(values)) return false;
+  const double wide = targeted ? PyFloat_AsDouble(target.ptr()) : 0;
+  return self([&]<class Real>(Aggregator<Real>& mix) {
+    if (!row.holds<Real>()) return false;
+    const View<const Real> view = row;
+    if (view.layout().rank() != 1) return false;
+    const Index size = view.layout().size();
+    const Index stride = view.layout().stride(0);
+    for (Index i = 0; i < size; ++i) {
+      if (std::isnan(view.data()[i * stride])) return false;
+    }
+    targeted ? mix.update(view, static_cast<Real>(wide)) : mix.update(view);
+    mix.check();
+    return true;
+  });
+}
+
+/// `play(row)` for each row of a table, one after the other on the host.
+template <class Real, class Play>
+Block each_row(const View<const Real>& table, const Play& play) {
+  std::vector<Real> all;
+  for (Index row = 0; row < table.layout().extent(0); ++row) {
+    const std::vector<Real> played = play(row).to_vector();
+    all.insert(all.end(), played.begin(), played.end());
+  }
+  return Block::of(std::move(all));
+}
+
+void bind_mix(nb::module_& module) {
+  nb::class_<Mix> type(module, "Aggregator");
+  bind_checkpoints(type);
+  type.def_static(
+          "make",
+          [](const Context& context, bool single, Index learners, const std::string& name,
+             const nb::dict& settings, const nb::dict& given) {
+            const Rule rule = rule_of(name, Settings(settings));
+            const AggregatorOptions options = options_of(Settings(given));
+            return Mix::make(single, [&]<class Real>(Real) {
+              return Aggregator<Real>(context, learners, rule, options);
+            });
+          },
+          nb::keep_alive<0, 1>())
+      .def(
+          "weights",
+          [](const Mix& self, Arg awake, bool to_host) {
+            return self([&](auto& mix) { return Block::of(mix.weights(awake), to_host); });
+          },
+          maybe("awake"), "to_host"_a)
+      .def(
+          "draw",
+          [](const Mix& self, Arg awake, bool to_host) {
+            return self([&](auto& mix) { return Block::of(mix.draw(awake), to_host); });
+          },
+          maybe("awake"), "to_host"_a)
+      .def(
+          "forecast",
+          [](const Mix& self, Arg values, Arg awake, bool to_host) {
+            return self([&](auto& mix) { return Block::of(mix.forecast(values, awake), to_host); });
+          },
+          maybe("values"), maybe("awake"), "to_host"_a)
+      .def(
+          "predict",
+          [](const Mix& self, Arg values, Arg awake) {
+            return self([&]<class Real>(Aggregator<Real>& mix) {
+              return each_row<Real>(values, [&](Index row) {
+                return mix.forecast(row_of<const Real>(values, row),
+                                    row_of<const Real>(awake, row));
+              });
+            });
+          },
+          "values"_a, maybe("awake"))
+      .def("averaged_weights",
+           [](const Mix& self, bool to_host) {
+             return self([&](auto& mix) { return Block::of(mix.averaged_weights(), to_host); });
+           })
+      .def("try_update", &try_update, "values"_a, maybe("target"))
+      .def(
+          "update",
+          [](const Mix& self, Arg values, Arg targets, Arg awake, Arg drawn) {
+            self([&]<class Real>(Aggregator<Real>& mix) {
+              mix.update(Feedback<Real>{values, targets, awake, drawn});
+            });
+          },
+          maybe("values"), maybe("targets"), maybe("awake"), maybe("drawn"))
+      .def(
+          "replay",
+          [](const Mix& self, Arg values, Arg targets, Arg awake, Arg drawn, Arg mixture_loss,
+             Arg forecasts, Arg draws, Arg weights, Arg lengths, Report* report,
+             nb::handle labels) {
+            const RoundLabels label = round_labels(labels);
+            self([&]<class Real>(Aggregator<Real>& mix) {
+              const Feedback<Real> rounds{values, targets, awake, drawn, lengths};
+              const Trace<Real> trace{mixture_loss, forecasts, draws, weights};
+              report ? report->replay(mix, rounds, trace, label) : mix.replay(rounds, trace);
+            });
+          },
+          maybe("values"), maybe("targets"), maybe("awake"), maybe("drawn"), maybe("mixture_loss"),
+          maybe("forecasts"), maybe("draws"), maybe("weights"), maybe("lengths"), maybe("report"),
+          maybe("labels"))
+      .def("account",
+           [](const Mix& self, Index problem) {
+             return fields_of(self([&](auto& mix) { return mix.account(problem); }));
+           })
+      .def("accounts",
+           [](const Mix& self) {
+             nb::list all;
+             for (const Account& account : self([](auto& mix) { return mix.accounts(); })) {
+               all.append(fields_of(account));
+             }
+             return all;
+           })
+      .def("learner_losses", [](const Mix& self, Index problem) {
+        return Block::of(self([&](auto& mix) { return mix.learner_losses(problem); })).numpy();
+      });
+}
+
+void bind_report(nb::module_& module) {
+  using Names = std::vector<std::string>;
+  nb::class_<Report>(module, "Report")
+      .def_static("make",
+                  [](const nb::dict& options, Names learners, Names runs) {
+                    return Report(options_of(Settings(options)), std::move(learners),
+                                  std::move(runs));
+                  })
+      .def("html",
+           [](Report& report, const Mix& mixer, const nb::dict& words) {
+             const ReportText text = report_text(Settings(words));
+             return mixer([&](auto& mix) { return report.html(mix, text); });
+           })
+      .def("save",
+           [](Report& report, const Mix& mixer) {
+             return to_python(mixer([&](auto& mix) { return report.save(mix); }));
+           })
+      .def("load", [](Report& report, const nb::bytes& saved) { report.load(span_of(saved)); });
+}
+
+Set make_set(const Context& context, bool single, const std::string& kind, const nb::dict& given) {
+  const Settings get(given);
+  PriorDraws prior;
+  get("learners", prior.learners);
+  get("features", prior.features);
+  get("classes", prior.classes);
+  get("intercept", prior.intercept);
+  get("link", prior.link, std::array<std::string_view, 3>{"identity", "logistic", "exp"});
+  get("law", prior.law, std::array<std::string_view, 3>{"gaussian", "cauchy", "uniform"});
+  get("scale", prior.scale);
+  get("centre", prior.centre);
+  get("seed", prior.seed);
+  const auto array = [&](const char* name) { return nb::cast<Argument>(get.find(name)); };
+  const Argument coefficients = array("coefficients");
+  const Argument intercepts = array("intercepts");
+  const Argument offsets = array("offsets");
+  const Argument indices = array("indices");
+  const Argument thresholds = array("thresholds");
+  const Argument below = array("below");
+  const Argument above = array("above");
+  return Set::make(single, [&]<class Real>(Real) {
+    using Made = LearnerSet<Real>;
+    if (kind == "linear") return Made::linear(context, {coefficients, intercepts, prior.link});
+    if (kind == "multiclass") return Made::multiclass(context, {coefficients, intercepts});
+    if (kind == "draws") return Made::draws(context, prior);
+    if (kind == "stumps") {
+      return Made::stumps(context, {prior.features, indices, thresholds, below, above});
+    }
+    return Made::sparse(context,
+                        {prior.features, offsets, indices, coefficients, intercepts, prior.link});
+  });
+}
+
+void bind_set(nb::module_& module) {
+  nb::class_<Set>(module, "LearnerSet")
+      .def_static("make", &make_set, nb::keep_alive<0, 1>())
+      .def("sizes",
+           [](const Set& self) {
+             return self([](auto& set) {
+               return std::vector{set.learners(), set.features(), set.classes()};
+             });
+           })
+      .def("criteria",
+           [](const Set& self) {
+             return Block::of(self([](auto& set) { return set.criteria(); })).numpy();
+           })
+      .def("parameters",
+           [](const Set& self, Index first, Index count) {
+             return self([&]<class Real>(LearnerSet<Real>& set) {
+                      std::vector<Real> all;
+                      for (Index i = 0; i < count; ++i) {
+                        const std::vector<Real> one = set.parameters(first + i);
+                        all.insert(all.end(), one.begin(), one.end());
+                      }
+                      return Block::of(std::move(all));
+                    })
+                 .numpy();
+           })
+      .def("evaluate", [](const Set& self, Arg features, Arg forecasts) {
+        self([&](auto& set) { set.evaluate(features, forecasts); });
+      });
+}
+
+/// Takes over the aggregator, and leaves `mixer` pointing at it in its new place.
+Either<Ensemble> make_ensemble(const Set& learners, Mix& mixer) {
+  return learners([&]<class Real>(LearnerSet<Real>& set) {
+    auto& mix = std::get<std::shared_ptr<Aggregator<Real>>>(mixer.held);
+    const auto ensemble = std::make_shared<Ensemble<Real>>(set, std::move(*mix));
+    mix = {ensemble, &ensemble->aggregator()};
+    return Either<Ensemble>{ensemble};
+  });
+}
+
+void bind_ensemble(nb::module_& module) {
+  using Held = Either<Ensemble>;
+  nb::class_<Held>(module, "Ensemble")
+      .def_static("make", &make_ensemble, nb::keep_alive<0, 1>())
+      .def("forecast",
+           [](const Held& self, Arg features, bool to_host) {
+             return self([&](auto& it) { return Block::of(it.forecast(features), to_host); });
+           })
+      .def("probabilities",
+           [](const Held& self, Arg features, bool to_host) {
+             return self([&](auto& it) { return Block::of(it.probabilities(features), to_host); });
+           })
+      .def("quantiles",
+           [](const Held& self, Arg features, Arg levels, bool to_host) {
+             return self([&](auto& it) {
+               return Block::of(it.quantiles(features, levels.span()), to_host);
+             });
+           })
+      .def("predict",
+           [](const Held& self, Arg features) {
+             return self([&]<class Real>(Ensemble<Real>& it) {
+               return each_row<Real>(features, [&](Index row) {
+                 const auto one = row_of<const Real>(features, row);
+                 return it.set().classes() > 0 ? it.probabilities(one) : it.forecast(one);
+               });
+             });
+           })
+      .def("posterior_mean",
+           [](const Held& self, bool to_host) {
+             return self([&](auto& it) { return Block::of(it.posterior_mean(), to_host); });
+           })
+      .def("effective_sample_size",
+           [](const Held& self, bool to_host) {
+             return self([&](auto& it) { return Block::of(it.effective_sample_size(), to_host); });
+           })
+      .def(
+          "update",
+          [](const Held& self, Arg features, Arg targets) {
+            self([&]<class Real>(Ensemble<Real>& it) {
+              it.update(Examples<Real>{features, targets});
+            });
+          },
+          maybe("features"), maybe("targets"))
+      .def(
+          "replay",
+          [](const Held& self, Arg features, Arg targets, Arg mixture_loss, Arg forecasts,
+             Arg draws, Arg weights) {
+            self([&](auto& it) {
+              it.replay({features, targets}, {mixture_loss, forecasts, draws, weights});
+            });
+          },
+          maybe("features"), maybe("targets"), maybe("mixture_loss"), maybe("forecasts"),
+          maybe("draws"), maybe("weights"));
+}
+
+}  // namespace
+
+void bind_aggregator(nb::module_& module) {
+  bind_mix(module);
+  bind_report(module);
+  bind_set(module);
+  bind_ensemble(module);
+}
+
+}  // namespace bregot::python

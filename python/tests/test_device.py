@@ -1,0 +1,254 @@
+"""PyTorch, CuPy and JAX arrays on a CUDA device."""
+
+import gc
+import os
+import pickle
+
+import bregot
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+PROBLEM = bregot.capabilities().cuda_problem
+pytestmark = pytest.mark.skipif(bool(PROBLEM), reason=PROBLEM)
+
+RULE = bregot.Leader(rate=0.5)
+SPIN = 400_000_000  # Clock cycles: far longer than the host needs to queue what follows.
+
+
+class Torch:
+    def __init__(self):
+        self.xp = torch = pytest.importorskip("torch")
+        try:
+            torch.zeros(1, device="cuda")
+        except (RuntimeError, AssertionError) as error:
+            pytest.skip(f"PyTorch has no GPU: {error}")
+        self.stream, self.on = torch.cuda.Stream, torch.cuda.stream
+
+    def put(self, array):
+        return self.xp.tensor(array, device="cuda")
+
+    def get(self, array):
+        assert array.is_cuda
+        return array.cpu().numpy()
+
+    def address(self, array):
+        return array.data_ptr()
+
+    def spin(self):
+        self.xp.cuda._sleep(SPIN)
+
+    def busy(self, stream):
+        return not stream.query()
+
+
+class CuPy:
+    def __init__(self):
+        self.xp = cupy = pytest.importorskip("cupy")
+        self.put = cupy.asarray
+        self.kernel = cupy.RawKernel(
+            'extern "C" __global__ void spin() {'
+            f"  for (long long start = clock64(); clock64() - start < {SPIN};) {{}} }}",
+            "spin",
+        )
+
+    def get(self, array):
+        assert isinstance(array, self.xp.ndarray)
+        return array.get()
+
+    def address(self, array):
+        return array.data.ptr
+
+    def stream(self):
+        return self.xp.cuda.Stream(non_blocking=True)
+
+    def on(self, stream):
+        return stream
+
+    def spin(self):
+        self.kernel((1,), (1,), ())
+
+    def busy(self, stream):
+        return not stream.done
+
+
+class Jax:
+    def __init__(self):
+        self.jax = pytest.importorskip("jax")
+        if self.jax.default_backend() != "gpu":
+            pytest.skip("JAX has no GPU")
+        self.put = self.jax.numpy.asarray
+
+    def get(self, array):
+        assert array.device.platform == "gpu"
+        return np.asarray(array)
+
+    def address(self, array):
+        return array.unsafe_buffer_pointer()
+
+
+@pytest.fixture(params=[Torch, CuPy, Jax])
+def library(request):
+    return request.param()
+
+
+@pytest.fixture(params=[Torch, CuPy])
+def streamed(request):
+    return request.param()
+
+
+def table(*shape):
+    return np.random.default_rng(0).random(shape, np.float32)
+
+
+def pair(learners, rule=RULE, **options):
+    options |= {"dtype": "float32"}
+    return (bregot.Aggregator(learners, rule, device=on, **options) for on in ("cpu", "cuda"))
+
+
+@pytest.mark.parametrize("rule", [RULE, "ml-poly"], ids=["leader", "ml-poly"])
+def test_a_replay_and_rounds_equal_the_cpu(library, rule):
+    x, y = table(20, 3, 33), table(20)
+    x[4, 1, 7] = np.nan
+    cpu, gpu = pair(33, rule, loss="square", batch=3)
+    expected = cpu.replay(x, y, weights=True, draws=True)
+    found = gpu.replay(library.put(x), library.put(y), weights=True, draws=True)
+    assert_allclose(library.get(found.forecasts), expected.forecasts, 1e-4)
+    assert_allclose(library.get(found.weights), expected.weights, 1e-3, 1e-5)
+    assert_array_equal(library.get(found.draws), expected.draws)
+    cpu.update(x[4], 0.5)
+    gpu.update(library.put(x[4]), 0.5)
+    assert_allclose(library.get(gpu.forecast(library.put(x[4]))), cpu.forecast(x[4]), 1e-4)
+    assert_allclose(library.get(gpu.predict(library.put(x))), cpu.predict(x), 1e-4)
+    assert_allclose(library.get(gpu.weights()), cpu.weights(), 1e-3, 1e-5)
+    assert gpu.account(2).regret == pytest.approx(cpu.account(2).regret, abs=1e-4)
+    assert_array_equal(pickle.loads(pickle.dumps(gpu)).weights(), library.get(gpu.weights()))
+
+
+def test_host_arrays_on_the_device():
+    cpu, gpu = pair(5)
+    for mix in (cpu, gpu):
+        mix.replay(table(9, 5))
+        mix.update(table(5))
+    assert_allclose(gpu.weights(), cpu.weights(), 1e-5)
+    gpu.update(np.full(5, np.inf))
+    with pytest.raises(bregot.DataError, match="round 10"):
+        gpu.check()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("given", ["float16", "float32", "int32"])
+def test_other_types_and_strides(library, dtype, given):
+    x = (table(10, 8) * 4).astype(given)
+    cpu, gpu = (bregot.Aggregator(5, RULE, dtype=dtype, device=on) for on in ("cpu", "cuda"))
+    found = gpu.replay(library.put(x).T[:, ::2]).mixture_loss
+    assert_allclose(library.get(found), cpu.replay(x.T[:, ::2]).mixture_loss, 1e-5)
+
+
+def test_inputs_are_not_copied(library, monkeypatch):
+    from bregot._call import Call
+
+    lend, lent = Call.lend, []
+    monkeypatch.setattr(
+        Call, "lend", lambda call, array: (lent.append(array), lend(call, array))[1]
+    )
+    x = library.put(table(10, 8))
+    bregot.Aggregator(8, dtype="float32", device="cuda").replay(x)
+    assert library.address(lent[0]) == library.address(x)
+
+
+def test_the_normaliser_works_in_place(streamed):
+    scores = streamed.put(table(6, 40))
+    normaliser = bregot.Normaliser(6, 20, "tsallis:1.5", dtype="float32", device="cuda")
+    half = scores[:, ::2]
+    normaliser(half, out=half)
+    expected = table(6, 40)
+    expected[:, ::2] = bregot.normalise(expected[:, ::2], "tsallis:1.5")
+    assert_allclose(streamed.get(scores), expected, 1e-4, 1e-6)
+
+
+def test_functions_run_where_their_arrays_are(library):
+    scores = table(2, 3, 40)
+    found = bregot.normalise(library.put(scores), "euclidean")
+    assert_allclose(library.get(found), bregot.normalise(scores, "euclidean"), 1e-4, 1e-6)
+    with pytest.raises(ValueError, match="the array is on cuda:0, but the work runs on cpu"):
+        bregot.Aggregator(40).update(library.put(scores[0, 0]))
+
+
+def test_results_never_change_or_dangle(library):
+    cpu, gpu = pair(50)
+    kept, expected = [], []
+    for row in table(5, 50):
+        gpu.update(library.put(row))
+        cpu.update(row)
+        kept.append(gpu.weights())
+        expected.append(cpu.weights())
+    kept.append(gpu.replay(library.put(table(5, 50)), weights=True).weights)
+    expected.append(cpu.replay(table(5, 50), weights=True).weights)
+    del gpu
+    gc.collect()
+    bregot.Aggregator(50, dtype="float32", device="cuda").replay(table(9, 50) * 9)
+    for found, weights in zip(kept, expected, strict=True):
+        assert_allclose(library.get(found), weights, 1e-5)
+
+
+@pytest.mark.parametrize("ours", ["default", "another", "the same"])
+def test_a_slow_producer_on_a_side_stream(streamed, ours):
+    side = streamed.stream()
+    stream = {"default": None, "another": streamed.stream(), "the same": side}[ours]
+    options = {"dtype": "float32", "allow_missing": False}
+    cpu = bregot.Aggregator(64, RULE, **options)
+    gpu = bregot.Aggregator(64, RULE, device=bregot.Context("cuda", stream=stream), **options)
+    with streamed.on(side):
+        source, x = streamed.put(table(30, 64)), streamed.put(np.zeros((30, 64), np.float32))
+        for _ in range(2):  # The first pass loads kernels and fills pools, which waits by itself.
+            streamed.spin()
+            x[...] = source
+            trace = gpu.replay(x)
+            x[...] = 0  # Must come after the replay has read it.
+            weights = gpu.weights()
+            waited = not streamed.busy(side)
+            assert_allclose(
+                streamed.get(weights), (cpu.replay(table(30, 64)), cpu.weights())[1], 1e-4
+            )
+            assert streamed.get(trace.mixture_loss).min() > 0.1
+            del trace, weights
+    assert ours != "the same" or not waited
+
+
+def test_a_consumer_waits_for_a_slow_context(streamed):
+    ours, theirs = streamed.stream(), streamed.stream()
+    options = {"dtype": "float32", "allow_missing": False}
+    cpu = bregot.Aggregator(64, RULE, **options)
+    gpu = bregot.Aggregator(64, RULE, device=bregot.Context("cuda", stream=ours), **options)
+    for _ in range(2):
+        with streamed.on(ours):
+            x = streamed.put(table(64))
+            streamed.spin()
+            gpu.update(x)
+        with streamed.on(theirs):
+            streamed.spin()
+            streamed.spin()
+            weights = gpu.weights()  # Its copy is late, and the next round must not overtake it.
+        with streamed.on(ours):
+            gpu.update(x)
+        cpu.update(table(64))
+        with streamed.on(theirs):
+            assert_allclose(streamed.get(weights), cpu.weights(), 1e-5)
+        cpu.update(table(64))
+
+
+def test_a_slow_producer_in_jax():
+    jax = Jax().jax
+
+    @jax.jit
+    def slowly(x):
+        return jax.lax.fori_loop(0, 200_000, lambda _, y: jax.numpy.sqrt(y * x), x * 0 + 1)
+
+    cpu, gpu = pair(64, allow_missing=False)
+    for _ in range(2):
+        gpu.replay(slowly(jax.numpy.asarray(table(30, 64))))
+        cpu.replay(table(30, 64))
+        assert_allclose(np.asarray(gpu.weights()), cpu.weights(), 1e-3)
