@@ -3,7 +3,7 @@ project(bregot VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Online aggregation of very many learners, on the CPU and in CUDA")
 
 set(BREGOT_CUDA AUTO CACHE STRING "Build the CUDA module: ON, OFF, or AUTO for when nvcc is found")
-option(BREGOT_COMMAND "Build the bregot command" ON)
+option(BREGOT_COMMAND "Build the bregot command" ${PROJECT_IS_TOP_LEVEL})
 option(BREGOT_PYTHON "Build the Python package (needs nanobind)" OFF)
 option(BREGOT_EXAMPLES "Build the examples" OFF)
 option(BREGOT_TESTS "Build the tests (needs GoogleTest)" OFF)

@@ -2,6 +2,8 @@
 # Shared by the scripts: installs what is missing, and builds. Source it; do not run it.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+# With relative paths, ccache also serves builds of a copy of the tree.
+export CCACHE_BASEDIR=${CCACHE_BASEDIR:-$root}
 
 say() { printf '==> %s\n' "$*" >&2; }
 
@@ -14,7 +16,9 @@ packages_for() {
     fuzz) echo clang-22 libclang-rt-22-dev ;;
     browser) echo chromium ;;
     peers) echo r-cran-mixsqp time ;;
-    python) echo python3 python3-venv ;;
+    python) echo python3 python3-venv python3-dev ;;
+    installs) echo git dpkg-dev file ;;
+    bare) echo mmdebstrap ;;
   esac
 }
 
@@ -47,10 +51,10 @@ install_missing() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# configure_preset NAME: also sets `build` to its folder.
+# configure_preset NAME [OPTION...]: also sets `build` to its folder.
 configure_preset() {
   build=$root/build/$1
-  cmake -S "$root" --preset "$1" --no-warn-unused-cli >/dev/null
+  cmake -S "$root" --preset "$1" "${@:2}" --no-warn-unused-cli >/dev/null
 }
 
 # build_preset NAME [TARGET]
@@ -81,4 +85,14 @@ python_tools() {
   python3 -m venv "$venv"
   "$venv/bin/pip" install --quiet --disable-pip-version-check "$@"
   echo "$*" >"$venv/packages"
+}
+
+nanobind=nanobind==3.1.0
+
+# configure_dev [PACKAGE...]: the dev preset with the Python package, and `venv` to test and lint it.
+configure_dev() {
+  install_missing python
+  python_tools dev "$nanobind" ruff==0.17.8 mypy==2.5.0 pytest numpy pandas scikit-learn matplotlib \
+    'dask[distributed]' "$@"
+  configure_preset dev -DBREGOT_PYTHON=ON -DPython_EXECUTABLE="$venv/bin/python"
 }
