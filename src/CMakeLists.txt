@@ -31,6 +31,7 @@ set(report_pages report/chart.cpp report/cost_card.cpp report/fit_report.cpp
   report/history_bytes.cpp report/page.cpp report/run_section.cpp report/weight_cards.cpp)
 target_sources(bregot PRIVATE ${report_pages} report/history.cpp report/report.cpp)
 set_source_files_properties(${report_pages} PROPERTIES COMPILE_OPTIONS -O1) # They run once.
+target_sources(bregot PRIVATE cpu/bundles.cpp)
 bregot_compile_per_job(bregot cpu/kernels.cpp bregot_simd Rounds Normalise)
 target_sources(bregot PRIVATE bregman/newton.cpp bregman/objective.cpp bregman/step.cpp
                pac_bayes.cpp)

@@ -10,6 +10,7 @@ target_compile_options(bregot_test_support PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-O1>
 add_executable(bregot_tests aggregator_test.cpp arguments_test.cpp bad_data_test.cpp
   edge_cases_test.cpp large_test.cpp normaliser_test.cpp properties_test.cpp regret_test.cpp
   threads_test.cpp views_test.cpp)
+target_sources(bregot_tests PRIVATE bundle_test.cpp)
 target_link_libraries(bregot_tests PRIVATE bregot_test_support)
 
 # One process for each target, since starting CUDA costs more than most tests do.

@@ -6,14 +6,14 @@ namespace bregot::detail::BREGOT_TARGET {
 template <class Real>
 inline constexpr Real log_floor = static_cast<Real>(1e-15);
 
-/// A loss with its target fixed.
-template <class Real>
+/// A loss with its target fixed. To find only its value, each lane may have a target of its own.
+template <class Real, class Target = Real>
 struct LossAt {
   using P = Pack<Real>;
 
   LossKind kind;
-  Real level;
-  Real y;
+  Target level;
+  Target y;
 
   [[nodiscard]] BREGOT_HOT Cause fault() const {
     if (!is_finite(y)) return Cause::target;
@@ -29,6 +29,10 @@ struct LossAt {
     return kind == LossKind::log ? 1 + by_precision<Real>(0x1p-16, 0x1p-40) : infinity<Real>;
   }
   [[nodiscard]] BREGOT_HOT bool complements() const { return kind == LossKind::log && y == 0; }
+  /// What a logarithmic loss takes the logarithm of.
+  [[nodiscard]] BREGOT_HOT P likelihood(P x) const {
+    return kind == LossKind::log ? select(P(y) > 0, x, 1 - x) : x;
+  }
 
   /// NaN for a forecast that the loss does not allow.
   BREGOT_HOT P operator()(P x) const {
@@ -38,15 +42,15 @@ struct LossAt {
       case LossKind::absolute:
         return abs(error);
       case LossKind::percentage:
-        return abs(error) / std::fabs(y);
+        return abs(error) / abs(P(y));
       case LossKind::pinball:
         return error * select(error > 0, P(1 - level), -level);
       case LossKind::hinge:
         return max(1 - y * x, 0);
       case LossKind::log:
       case LossKind::log_wealth:
-        return select(x >= 0 && x <= ceiling(),
-                      -log(max(complements() ? 1 - x : x, log_floor<Real>)), not_a_number<Real>);
+        return select(x >= 0 && x <= ceiling(), -log(max(likelihood(x), log_floor<Real>)),
+                      not_a_number<Real>);
       default: {
         const P tail = exp(-abs(x));
         return max(-y * x, 0) + log1p(tail, 1 + tail);

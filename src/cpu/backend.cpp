@@ -10,6 +10,7 @@
 #include "kernels/panel/job.hpp"
 #include "kernels/variational/job.hpp"
 #include "src/buffer.hpp"
+#include "src/cpu/bundles.hpp"
 #include "src/cpu/dispatch.hpp"
 #include "src/cpu/lapack.hpp"
 #include "src/cpu/learner_runner.hpp"
@@ -30,6 +31,11 @@ Kernel<Job> choose_kernel(const Job& model, const InstructionSet& set) {
   return kernel_for(model, set);
 }
 
+/// Not a job that extends one of these.
+template <class Job>
+constexpr bool has_bundles = std::is_same_v<Job, RoundsJob<typename Job::Real>> ||
+                             std::is_same_v<Job, NormaliseJob<typename Job::Real>>;
+
 /// Threads take whole problems where there are enough, and otherwise work on each row together.
 template <class Job>
 class CpuRunner final : public Runner<Job> {
@@ -44,6 +50,7 @@ class CpuRunner final : public Runner<Job> {
         chunks_((model.learners + chunk_size - 1) / chunk_size),
         // Whole cache lines, and an odd number, so that columns do not share cache sets.
         pitch_(((model.learners + line - 1) / line | 1) * line) {
+    if constexpr (has_bundles<Job>) bundles_ = bundle_kernel<Job>(set);
     if (together(model.problems)) workers_ = 1;
     columns_ = {backend, workers_ * columns * pitch_};
     counts_ = {backend, workers_ * (chunks_ + line)};
@@ -52,10 +59,11 @@ class CpuRunner final : public Runner<Job> {
 
   void run(const Job& job) override {
     job_ = &job;
+    if constexpr (has_bundles<Job>) lot_ = bundled(job) ? largest_bundle : 1;
     if (together(job.problems)) return in_parallel(crew_, &work_together, this);
     double work = static_cast<double>(job.problems) * static_cast<double>(job.learners + line);
     if constexpr (requires { job.rounds; }) work *= static_cast<double>(job.rounds);
-    const auto most = static_cast<double>(std::min<Index>(workers_, job.problems));
+    const auto most = static_cast<double>(std::min<Index>(workers_, lots()));
     in_parallel(static_cast<int>(std::clamp(work / grain, 1.0, most)), &work_apart, this);
   }
 
@@ -67,6 +75,8 @@ class CpuRunner final : public Runner<Job> {
     // With few problems for each thread, whole ones would leave some threads idle at the end.
     return crew_ > problems || (crew_ == threads_ && crew_ > 1 && problems < 4 * Index{threads_});
   }
+
+  [[nodiscard]] Index lots() const { return (job_->problems + lot_ - 1) / lot_; }
 
   [[nodiscard]] Workspace<Real> workspace(Index worker) const {
     return {columns_.data() + worker * columns * pitch_, pitch_,
@@ -80,12 +90,17 @@ class CpuRunner final : public Runner<Job> {
 
   static void work_apart(void* context, Seat seat) {
     const auto& self = *static_cast<const CpuRunner*>(context);
-    const Index problems = self.job_->problems;
-    const Share share{problems * seat.rank / seat.size, problems * (seat.rank + 1) / seat.size, 1};
-    self.kernel_(*self.job_, share, self.workspace(seat.rank), {});
+    const Job& job = *self.job_;
+    const auto start = [&](int rank) {
+      return std::min(self.lots() * rank / seat.size * self.lot_, job.problems);
+    };
+    const Share share{start(seat.rank), start(seat.rank + 1), 1};
+    if (self.lot_ > 1) return self.bundles_(job, share, self.workspace(seat.rank), self.kernel_);
+    self.kernel_(job, share, self.workspace(seat.rank), {});
   }
 
   Kernel<Job> kernel_;
+  BundleKernel<Job> bundles_ = nullptr;
   int threads_;
   int crew_;     // The most threads that one row keeps busy.
   int workers_;  // The most that work apart, each with a workspace.
@@ -95,6 +110,7 @@ class CpuRunner final : public Runner<Job> {
   Buffer<Index> counts_;
   Buffer<Partial> partials_;
   const Job* job_ = nullptr;
+  Index lot_ = 1;  // Threads take its problems in lots of so many: more than one if it is bundled.
 };
 
 class CpuBackend final : public BackendOf<CpuBackend> {
