@@ -5,6 +5,7 @@ import os
 import pickle
 
 import bregot
+import bare_cuda
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -89,7 +90,21 @@ class Jax:
         return array.unsafe_buffer_pointer()
 
 
-@pytest.fixture(params=[Torch, CuPy, Jax])
+class Bare:
+    def __init__(self):
+        if not bare_cuda.runtime():
+            pytest.skip("the CUDA runtime is not a shared library")
+        self.put = bare_cuda.asarray
+
+    def get(self, array):
+        assert isinstance(array, bare_cuda.Array)
+        return np.asarray(array)
+
+    def address(self, array):
+        return array.address
+
+
+@pytest.fixture(params=[Torch, CuPy, Jax, Bare])
 def library(request):
     return request.param()
 
@@ -143,7 +158,8 @@ def test_host_arrays_on_the_device():
 def test_other_types_and_strides(library, dtype, given):
     x = (table(10, 8) * 4).astype(given)
     cpu, gpu = (bregot.Aggregator(5, RULE, dtype=dtype, device=on) for on in ("cpu", "cuda"))
-    found = gpu.replay(library.put(x).T[:, ::2]).mixture_loss
+    strided = library.put(x.T[:, ::2]) if isinstance(library, Bare) else library.put(x).T[:, ::2]
+    found = gpu.replay(strided).mixture_loss
     assert_allclose(library.get(found), cpu.replay(x.T[:, ::2]).mixture_loss, 1e-5)
 
 
