@@ -3,7 +3,7 @@
 >>> import bregot
 >>> mix = bregot.Aggregator(["low", "high"], loss="square")
 >>> trace = mix.replay([[1.0, 3.0], [2.0, 4.0]], [2.0, 3.0])
->>> mix.forecast([3.0, 5.0])
+>>> round(mix.forecast([3.0, 5.0]), 6)
 4.0
 """
 
@@ -13,7 +13,11 @@ from ._aggregator import Aggregator
 from ._context import Capabilities, Context, capabilities
 from ._costs import Cost
 from ._errors import CheckpointError, DataError, Status
+from ._learners import Ensemble, LearnerSet
 from ._normaliser import Normaliser, normalise
+from ._offline import BregmanStep, LossSample, bregman_step, budget_prior, tradeoff_prior
+from ._oracles import Oracle, Segment, oracle
+from ._reports import FitReport, Report
 from ._rules import (
     Auto,
     Boa,
@@ -32,6 +36,22 @@ from ._rules import (
     TransportProximal,
     Uniform,
 )
+from ._transport import (
+    Coupling,
+    TransportStep,
+    sinkhorn,
+    sinkhorn_divergence,
+    smooth,
+    transport_step,
+)
+from ._variational import (
+    Gaussian,
+    Prediction,
+    VariationalAccount,
+    VariationalLinear,
+    VariationalModel,
+)
+from ._variational_rules import Steps, VariationalRule
 
 __version__: str = _core.version()
 
@@ -40,29 +60,58 @@ __all__ = [
     "Aggregator",
     "Auto",
     "Boa",
+    "BregmanStep",
     "Capabilities",
     "CheckpointError",
     "Context",
     "Cost",
+    "Coupling",
     "DataError",
+    "Ensemble",
+    "FitReport",
     "FixedShare",
+    "Gaussian",
     "Leader",
+    "LearnerSet",
+    "LossSample",
     "Mirror",
     "MlEwa",
     "MlPoly",
     "MlProd",
     "Normaliser",
     "Ogd",
+    "Oracle",
+    "Prediction",
+    "Report",
     "Ridge",
     "Rule",
+    "Segment",
     "Spending",
     "Status",
+    "Steps",
     "Trace",
     "Tracking",
     "Transport",
     "TransportLeader",
     "TransportProximal",
+    "TransportStep",
     "Uniform",
+    "VariationalAccount",
+    "VariationalLinear",
+    "VariationalModel",
+    "VariationalRule",
+    "bregman_step",
+    "budget_prior",
     "capabilities",
     "normalise",
+    "oracle",
+    "sinkhorn",
+    "sinkhorn_divergence",
+    "smooth",
+    "tradeoff_prior",
+    "transport_step",
 ]
+
+# Pickles and tracebacks then hold only public names.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

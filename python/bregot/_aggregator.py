@@ -1,8 +1,8 @@
 """Online aggregation."""
 
-import math
 import operator
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,16 +12,25 @@ from . import _core
 from ._accounts import Account, Spending, Trace
 from ._call import FLOAT32, INDEX, Call, has_nan, on_host, precision_of, vector
 from ._context import Context, Device, context_of
+from ._core import Block, Checkpoint, Report
 from ._costs import Cost, cost_of
-from ._errors import OnBadData
+from ._errors import DataError, OnBadData
 from ._interrupts import in_tiles
 from ._libraries import NUMPY, Array, Host
-from ._names import Names, in_order_of, index_of, labelled
+from ._names import Axis, Names, in_order_of, index_of, labelled
 from ._rules import Rule, rule_of
 from ._stateful import Learner, shown
 
+# From here on a checkpoint costs less than the search for NaN that it saves.
+_LONG_ROUNDS = 128
+_LONG_CELLS = 1 << 18
 
-def labels_from(index: Any, first: int) -> Callable[[int], str] | None:
+
+class _Unclean(Exception):
+    pass
+
+
+def labels_from(index: Axis, first: int) -> Callable[[int], str] | None:
     """For a report: what a tile's rounds are called."""
     if index is None or type(index).__name__ == "RangeIndex":
         return None
@@ -108,7 +117,7 @@ class Aggregator(Learner):
         prior = None if prior is None else on_host(self._names.match(prior, "prior"), "prior")
         criteria = vector(self._names.match(criteria, "criteria"), "criteria")
         settings = _rule_settings(rule, self._names, criteria)
-        lists = [levels, budget, getattr(rule, "rate", None)]
+        lists: list[Array] = [levels, budget, getattr(rule, "rate", None)]
         implied = [len(values) for values in lists if values is not None and np.ndim(values) == 1]
         if prior is not None and prior.ndim == 2:
             implied.append(len(prior))
@@ -135,7 +144,7 @@ class Aggregator(Learner):
         self._facts |= {"rule": repr(rule), "allow_missing": bool(allow_missing)}
         self._facts["forecasting"] = loss is not None or levels is not None
 
-    def _resume(self, saved: _core.Checkpoint, context: Context) -> None:
+    def _resume(self, saved: Checkpoint, context: Context) -> None:
         super()._resume(saved, context)
         if "forecasting" not in self._facts:  # C++ wrote it.
             self._facts["forecasting"] = self.account().forecast_loss is not None
@@ -159,11 +168,11 @@ class Aggregator(Learner):
         mask = self._has_sleepers(values) if mask is None else mask
         return call.lend(call.with_sleepers(values, awake) if mask else awake)
 
-    def _by_learner(self, call: Call, result: Callable[[bool], _core.Block]) -> Array:
+    def _by_learner(self, call: Call, result: Callable[[bool], Block]) -> Array:
         found = call.fetch(result, (*self._lead, self._size))
         return self._names.label(call.library, found, self._problems)
 
-    def _by_problem(self, call: Call, result: Callable[[bool], _core.Block]) -> Array:
+    def _by_problem(self, call: Call, result: Callable[[bool], Block]) -> Array:
         return labelled(call.library, call.fetch(result, self._lead), self._problems)
 
     def weights(self, awake: Array = None) -> Array:
@@ -212,7 +221,7 @@ class Aggregator(Learner):
                 )
                 parts.append(block.numpy())
 
-            in_tiles(run, [values, awake], math.prod(self._lead) * self._size)
+            in_tiles(run, [values, awake], self._cells)
             found = call.give(np.concatenate(parts), (rows, *self._lead))
             return labelled(call.library, found, index, self._problems)
 
@@ -277,7 +286,7 @@ class Aggregator(Learner):
 
     def _replay(
         self,
-        report: _core.Report | None,
+        report: Callable[[], Report] | None,
         values: Array,
         targets: Array,
         awake: Array,
@@ -298,30 +307,77 @@ class Aggregator(Learner):
                 rounds = drawn.shape[0] if drawn.shape else 1
             # A report reads the weights on the host, and there the rounds left out are marked.
             call.on_device &= lengths is None and not (report and weights)
-            forecasts = self._facts["forecasting"] and drawn is None
+            forecasts = drawn is None and (targets is not None or self._facts["forecasting"])
             outputs = self._room_for_trace(call, rounds, forecasts, draws, weights)
-            mask = self._has_sleepers(values)
 
-            def run(first: int, tile: list[Array]) -> None:
+            def run(mask: bool, first: int, tile: list[Array]) -> None:
+                rows, truths, wakeful, seen, losses, mixed, picks, played = tile
                 self._core.replay(
-                    call.lend(tile[0]),
-                    call.lend(tile[1]),
-                    self._awake(call, tile[0], tile[2], mask),
-                    *map(call.lend, tile[3:]),
+                    call.lend(rows),
+                    call.lend(truths),
+                    self._awake(call, rows, wakeful, mask),
+                    call.lend(seen),
+                    call.lend(losses),
+                    call.lend(mixed),
+                    call.lend(picks),
+                    call.lend(played),
                     lengths if lengths is None or first == 0 else np.maximum(lengths - first, 0),
-                    report,
+                    report and report(),
                     labels_from(index, first),
                 )
                 self._library = call.library
 
             tables = [values, targets, awake, drawn, *outputs]
-            in_tiles(run, tables, math.prod(self._lead) * self._size)
+            if report or not self._replay_if_clean(partial(run, False), tables):
+                in_tiles(partial(run, self._has_sleepers(values)), tables, self._cells)
             if lengths is not None:
                 beyond = np.arange(rounds)[:, None] >= np.broadcast_to(lengths, self._lead or 1)
                 for output, idle in zip(outputs, (np.nan, np.nan, -1, 0), strict=True):
                     if output is not None:
                         output[beyond if self._lead else beyond[:, 0]] = idle
             return self._trace(call, outputs, index)
+
+    def _replay_if_clean(
+        self, run: Callable[[int, list[Array]], None], tables: list[Array]
+    ) -> bool:
+        """Saves a long replay the search for NaN, a pass over memory that it would wait for.
+
+        The library reports NaN as bad data. At any of that, this undoes its work and says False.
+        """
+        values = tables[0]
+        if (
+            not self._facts.get("allow_missing", True)
+            or self._facts.get("bandit", True)  # It would look at the drawn learners alone.
+            or self._context._index is not None
+            or values is None
+            or len(values) < _LONG_ROUNDS
+            or values.size < _LONG_CELLS
+            or self._core.statuses()
+        ):
+            return False
+        saved, end = self._core.checkpoint(), 0
+
+        def attempt(first: int, tile: list[Array]) -> None:
+            nonlocal end
+            end = first + len(tile[0])
+            try:
+                run(first, tile)
+            except DataError:
+                raise _Unclean from None
+            if self._core.statuses():
+                raise _Unclean
+
+        try:
+            in_tiles(attempt, tables, self._cells)
+        except BaseException as stop:
+            unclean = isinstance(stop, _Unclean)
+            if unclean or has_nan(values[:end]):  # Ctrl-C may hide what the last tile met.
+                self._core.clear_statuses()
+                self._core.restore(saved)
+            if not unclean:
+                raise
+            return False
+        return True
 
     def _room_for_trace(
         self, call: Call, rounds: int, forecasts: bool, draws: bool, weights: bool
@@ -334,7 +390,7 @@ class Aggregator(Learner):
             call.empty((*shape, self._size)) if weights else None,
         ]
 
-    def _trace(self, call: Call, outputs: list[Array], index: Any) -> Trace:
+    def _trace(self, call: Call, outputs: list[Array], index: Axis) -> Trace:
         *numbers, weights = map(call.give, outputs)
         losses, forecasts, draws = (
             labelled(call.library, n, index, self._problems) for n in numbers

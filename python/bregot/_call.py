@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -21,7 +21,7 @@ def _type_name(dtype: object) -> str:
     return str(dtype).removeprefix("torch.")
 
 
-def precision_of(dtype: DTypeLike | Any) -> DType:
+def precision_of(dtype: DTypeLike) -> DType:
     """From a NumPy, PyTorch or JAX type, or its name."""
     found = np.dtype(_type_name(dtype) if type(dtype).__module__ == "torch" else dtype)
     if found not in (FLOAT32, FLOAT64):
@@ -50,7 +50,7 @@ def on_host(value: Array, name: str, dtype: DType = FLOAT64) -> Host:
     return cast
 
 
-def vector(value: Array, name: str, *, rows: bool = False) -> Any:
+def vector(value: Array, name: str, *, rows: bool = False) -> Array:
     """A setting's contiguous doubles, or None. With ``rows``, a table is laid end to end."""
     if value is None:
         return None

@@ -11,7 +11,7 @@ from . import _core
 _DEFAULT_STREAM = 1  # DLPack's name for CUDA's stream 0, and CUDA's other name for it.
 
 
-def _pointer_of(stream: Any) -> int:
+def _pointer_of(stream: object) -> int:
     if hasattr(stream, "__cuda_stream__"):
         return int(stream.__cuda_stream__()[1])
     pointer = getattr(stream, "cuda_stream", getattr(stream, "ptr", stream))

@@ -23,7 +23,7 @@ def _rows_of(values: Array) -> Names:
     return names
 
 
-def _copy(values: Array, name: str) -> Any:
+def _copy(values: Array, name: str) -> Array:
     if values is None:
         return None
     single = name == "values" and getattr(values, "dtype", None) == FLOAT32

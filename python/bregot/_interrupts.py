@@ -17,7 +17,7 @@ T = TypeVar("T")
 FIRST_TILE_CELLS = 1 << 17
 TILE_SECONDS = 0.1
 _MOST_GROWTH = 32
-_BRIEF_CELLS = 1 << 12
+_BRIEF_CELLS = 1 << 16
 
 
 def raise_statuses(statuses: Iterable[Status], *, from_solver: bool = False) -> None:
@@ -33,16 +33,17 @@ def raise_statuses(statuses: Iterable[Status], *, from_solver: bool = False) -> 
 
 
 def in_tiles(
-    run: Callable[[int, list[Array]], None], tables: list[Array], cells: int, *, grow: bool = True
+    run: Callable[[int, list[Array]], None], tables: list[Array], cells: int, *, size: int = 0
 ) -> None:
     """Calls ``run(first, rows)`` with the same rows of every table, until all have been taken.
 
-    A row has about ``cells`` numbers. Tiles grow to a tenth of a second, unless ``grow`` is off
-    because the results depend on them. Work on a device's arrays is only queued, so it is not cut.
+    A row has about ``cells`` numbers. Tiles grow to a tenth of a second, unless the results depend
+    on them and they have a ``size``. Work on a device's arrays is only queued, so it is not cut.
     """
     given = [table for table in tables if table is not None]
     hosted = all(isinstance(table, np.ndarray) and table.ndim > 0 for table in given)
-    size = max(FIRST_TILE_CELLS // max(cells, 1), 1)
+    grow = size == 0
+    size = size or max(FIRST_TILE_CELLS // max(cells, 1), 1)
     if not hosted or len({len(table) for table in given}) != 1 or len(given[0]) <= size:
         return run(0, tables)
     statuses: list[Status] = []

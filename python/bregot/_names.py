@@ -2,23 +2,25 @@
 
 import operator
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from ._libraries import PANDAS, Array, Library, library_of
+
+Axis: TypeAlias = Any  # A pandas index, any other sequence of labels, or None.
 
 
 def _listed(names: Sequence[str]) -> str:
     return ", ".join(map(repr, names[:5])) + (", ..." if len(names) > 5 else "")
 
 
-def index_of(*tables: Array) -> Any:
+def index_of(*tables: Array) -> Axis:
     """The row labels of the first that has any."""
     return next((table.index for table in tables if library_of(table) is PANDAS), None)
 
 
-def in_order_of(index: Any, table: Array, name: str) -> Array:
+def in_order_of(index: Axis, table: Array, name: str) -> Array:
     """With its rows matched to ``index``, if both have labels."""
     if index is None or library_of(table) is not PANDAS or table.index.equals(index):
         return table
@@ -38,7 +40,7 @@ class Names:
         self.count: int | None = None
         self.labels: tuple[Hashable, ...] | None = None
         self._keys: list[str] = []
-        self._matched: Any = None  # The last pandas index that was in order. They never change.
+        self._matched: Axis = None  # The last pandas index that was in order. They never change.
         if isinstance(given, str) or library_of(given) is PANDAS:
             raise TypeError(f"give a number or a list of names, not a {type(given).__name__}")
         if isinstance(given, Iterable):
@@ -99,14 +101,14 @@ class Names:
     def axis(self, count: int) -> Sequence[Hashable]:
         return range(count) if self.labels is None else list(self.labels)
 
-    def label(self, library: Library, array: Array, *leading: Any) -> Array:
+    def label(self, library: Library, array: Array, *leading: Axis) -> Array:
         """Labels an array whose last axis is ours."""
         if library is not PANDAS or array is None:
             return array
         return labelled(library, array, *leading, self.axis(array.shape[-1]))
 
 
-def labelled(library: Library, array: Array, *axes: Any) -> Array:
+def labelled(library: Library, array: Array, *axes: Axis) -> Array:
     """A Series or DataFrame, if the call's arrays were pandas'. Axes of None are left out."""
     if library is not PANDAS or not isinstance(array, np.ndarray):
         return array

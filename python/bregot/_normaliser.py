@@ -48,7 +48,11 @@ class Normaliser(Stateful):
         context, precision = context_of(device), precision_of(dtype)
         reference = vector(reference, "reference", rows=True)
         self._sizes = rows, learners
-        self._options = {"divergence": divergence, "method": method, "on_bad_data": on_bad_data}
+        self._options: dict[str, object] = {
+            "divergence": divergence,
+            "method": method,
+            "on_bad_data": on_bad_data,
+        }
         self._options["reference"] = None if reference is None else reference.copy()
         core = _core.Normaliser.make(
             context._core, precision == FLOAT32, *self._sizes, self._options
@@ -158,9 +162,9 @@ def normalise(
         )
         statuses: list[Status] = []
         for first in range(0, rows, tile):
-            part = (a if tile == rows else a[first : first + tile] for a in (given, weights))
+            source, to = (a if tile == rows else a[first : first + tile] for a in (given, weights))
             try:
-                core.solve(*map(call.lend, part), None)
+                core.solve(call.lend(source), call.lend(to), None)
                 core.check()
             except DataError as error:
                 statuses += (

@@ -13,9 +13,10 @@ from ._call import FLOAT32, FLOAT64, Call
 from ._context import Context, Device, context_of
 from ._errors import CheckpointError, Status
 from ._libraries import NUMPY, PANDAS, Array, DType, library_of
-from ._names import Names
+from ._names import Axis, Names
 
 Path: TypeAlias = str | os.PathLike[str]
+Native: TypeAlias = Any  # One of the extension's classes, which share methods but no base.
 
 _NOTE = "python"
 
@@ -29,7 +30,7 @@ def shown(name: str, *arguments: object, **options: object) -> str:
 class Stateful:
     """An object of the library on a device. Calls from several threads take turns."""
 
-    def _hold(self, core: Any, context: Context, dtype: DType) -> None:
+    def _hold(self, core: Native, context: Context, dtype: DType) -> None:
         self._core = core
         self._context = context
         self._dtype = dtype
@@ -82,7 +83,7 @@ class Stateful:
 class Learner(Stateful):
     """One that learns a batch of problems, and can be saved."""
 
-    _native: ClassVar[Any]
+    _native: ClassVar[Native]
     _names: Names
     _size: int
     _batch: int | None
@@ -103,7 +104,12 @@ class Learner(Stateful):
         return () if self._batch is None else (self._batch,)
 
     @property
-    def _problems(self) -> Any:
+    def _cells(self) -> int:
+        """A measure of a round's work."""
+        return (self._batch or 1) * self._size
+
+    @property
+    def _problems(self) -> Axis:
         """The labels of the batch's axis."""
         if self._batch is None:
             return None

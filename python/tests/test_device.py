@@ -4,8 +4,8 @@ import gc
 import os
 import pickle
 
-import bregot
 import bare_cuda
+import bregot
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -191,6 +191,43 @@ def test_functions_run_where_their_arrays_are(library):
     assert_allclose(library.get(found), bregot.normalise(scores, "euclidean"), 1e-4, 1e-6)
     with pytest.raises(ValueError, match="the array is on cuda:0, but the work runs on cpu"):
         bregot.Aggregator(40).update(library.put(scores[0, 0]))
+
+
+def test_transport_equals_the_cpu(library):
+    cost, masses = bregot.Cost("squared", table(9)), bregot.normalise(table(2, 9))
+    there = library.put(masses)
+    expected = bregot.sinkhorn(cost, masses, masses[0], plan=True)
+    found = bregot.sinkhorn(cost, there, masses[0], plan=True)
+    assert_allclose(library.get(found.plan), expected.plan, 1e-3, 1e-5)
+    step = bregot.transport_step(cost, there)
+    assert_allclose(library.get(step.value), bregot.transport_step(cost, masses).value, 1e-4)
+    assert_allclose(
+        library.get(bregot.smooth(cost, there)[0]), bregot.smooth(cost, masses)[0], 1e-4
+    )
+
+
+def test_models_equal_the_cpu(library):
+    def run(put, get, device):
+        place = {"dtype": "float32", "device": device}
+        x, y, row = put(table(12, 3)), put(table(12)), put(table(3))
+        learners = bregot.LearnerSet.linear(put(table(40, 3)), **place)
+        ensemble = bregot.Ensemble(learners, RULE)
+        linear = bregot.FitReport(bregot.VariationalLinear(3, **place))
+        report = bregot.Report(bregot.Aggregator(3, RULE, loss="square", **place))
+        model = bregot.VariationalModel(3, centre=row, **place)
+        model.update(model.draws())
+        results = [
+            *(learners.evaluate(x), ensemble.replay(x, y).forecasts, ensemble.forecast(row)),
+            *(ensemble.posterior_mean(), ensemble.predict(x), model.draws()),
+            *(linear.replay(x, y).variance, linear.model.forecast(row).mean),
+            *(report.replay(x, y).forecasts, report.replay(x, y, weights=True).weights),
+        ]
+        assert report.aggregator.account().rounds == 24 and "<svg" in report.html()
+        return map(get, results)
+
+    found, expected = run(library.put, library.get, "cuda"), run(np.asarray, np.asarray, "cpu")
+    for one, other in zip(found, expected, strict=True):
+        assert_allclose(one, other, 1e-3, 1e-5)
 
 
 def test_results_never_change_or_dangle(library):

@@ -1,0 +1,371 @@
+"""Very many fixed models, evaluated where their parameters are."""
+
+import copy
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, Literal, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from . import _core
+from ._accounts import Trace
+from ._aggregator import Aggregator, rows_of
+from ._call import FLOAT32, INDEX, Call, on_host, precision_of, shape_of, vector
+from ._context import Context, Device, context_of
+from ._interrupts import abandonable, in_tiles
+from ._libraries import PANDAS, Array, Host, library_of
+from ._names import Names, in_order_of, index_of, labelled
+from ._rules import Rule
+from ._sparse import compressed
+
+Link: TypeAlias = Literal["identity", "logistic", "exp"]
+
+_INDICES = ("indices", "offsets")
+_TILE_WORK = 1 << 28
+_TILE_ROUNDS = 32  # The most that share one read of a large set's parameters.
+
+
+class LearnerSet:
+    """p fixed learners of d features, whose parameters stay on a device.
+
+    The class methods make one. They copy their arrays, and take the ``dtype`` and ``device`` of an
+    `Aggregator`. A ``link`` turns a linear model's margin into its forecast.
+    """
+
+    _core: _core.LearnerSet
+    _context: Context
+    _dtype: np.dtype[Any]
+    _recipe: tuple[str, dict[str, Any]]  # Without a dense set's arrays, which it can read back.
+    _learners: Names
+    _features: Names
+
+    def __init__(self) -> None:
+        raise TypeError("make a LearnerSet with linear, multiclass, stumps, sparse or draws")
+
+    @classmethod
+    def _make(
+        cls,
+        kind: str,
+        arrays: dict[str, Array],
+        dtype: DTypeLike,
+        device: Device,
+        **settings: object,
+    ) -> Self:
+        self = cls.__new__(cls)
+        self._context, self._dtype = context_of(device), precision_of(dtype)
+        types = {name: INDEX if name in _INDICES else self._dtype for name in arrays}
+        dense = kind in ("linear", "multiclass")
+        if not dense:
+            given = {name: array for name, array in arrays.items() if array is not None}
+            arrays = {name: on_host(a, name, types[name]).copy() for name, a in given.items()}
+        with self._call(None) as call:
+            lent = {name: call.argument(array, name, types[name]) for name, array in arrays.items()}
+            single = self._dtype == FLOAT32
+            self._core = _core.LearnerSet.make(self._context._core, single, kind, lent | settings)
+        self._recipe = kind, {"arrays": {} if dense else arrays, **settings}
+        self._learners, self._features = Names(self.learners), Names(self.features)
+        return self
+
+    @classmethod
+    def linear(
+        cls,
+        coefficients: Array,
+        intercepts: Array = None,
+        *,
+        link: Link = "identity",
+        dtype: DTypeLike = "float64",
+        device: Device = "cpu",
+    ) -> Self:
+        """Model i forecasts link(⟨coefficients[i], x⟩ + intercepts[i]).
+
+        A DataFrame's index names the learners, and its columns the features.
+        """
+        intercepts = in_order_of(index_of(coefficients), intercepts, "intercepts")
+        arrays = {"coefficients": coefficients, "intercepts": intercepts}
+        self = cls._make("linear", arrays, dtype, device, link=link)
+        if library_of(coefficients) is PANDAS:
+            self._features.match(coefficients, "coefficients")
+            self._learners.match(coefficients.T, "coefficients")
+        return self
+
+    @classmethod
+    def multiclass(
+        cls,
+        coefficients: Array,
+        intercepts: Array = None,
+        *,
+        dtype: DTypeLike = "float64",
+        device: Device = "cpu",
+    ) -> Self:
+        """Model i gives K classes softmax(coefficients[i] @ x + intercepts[i]), from [p, K, d]."""
+        arrays = {"coefficients": coefficients, "intercepts": intercepts}
+        return cls._make("multiclass", arrays, dtype, device)
+
+    @classmethod
+    def stumps(
+        cls,
+        features: int,
+        indices: Array,
+        thresholds: Array,
+        *,
+        below: Array = None,
+        above: Array = None,
+        dtype: DTypeLike = "float64",
+        device: Device = "cpu",
+    ) -> Self:
+        """Stump i forecasts above[i] if x[indices[i]] > thresholds[i], and otherwise below[i].
+
+        By default those are 1 and -1.
+        """
+        arrays = {"indices": indices, "thresholds": thresholds, "below": below, "above": above}
+        return cls._make("stumps", arrays, dtype, device, features=features)
+
+    @classmethod
+    def sparse(
+        cls,
+        coefficients: Array,
+        intercepts: Array = None,
+        *,
+        link: Link = "identity",
+        dtype: DTypeLike = "float64",
+        device: Device = "cpu",
+    ) -> Self:
+        """Linear models from a SciPy sparse array, [p, d]."""
+        rows = compressed(coefficients, "coefficients", precision_of(dtype))
+        if rows is None:
+            raise TypeError("coefficients must be a SciPy sparse array; for others, call linear")
+        arrays = {"offsets": rows.offsets, "indices": rows.indices, "coefficients": rows.values}
+        arrays["intercepts"] = intercepts
+        return cls._make("sparse", arrays, dtype, device, features=rows.columns, link=link)
+
+    @classmethod
+    def draws(
+        cls,
+        learners: int,
+        features: int,
+        *,
+        classes: int = 0,
+        intercept: bool = False,
+        link: Link = "identity",
+        law: Literal["gaussian", "cauchy", "uniform"] = "gaussian",
+        scale: float = 1.0,
+        centre: Array = None,
+        seed: int = 0,
+        dtype: DTypeLike = "float64",
+        device: Device = "cpu",
+    ) -> Self:
+        """Models whose parameters are independent draws of centre + scale × law.
+
+        They are linear, or with ``classes`` multiclass. ``centre`` is shaped like `parameters`.
+        """
+        centre = None if centre is None else vector(centre, "centre", rows=True).copy()
+        sizes = {"learners": learners, "features": features, "classes": classes}
+        laws = {"law": law, "scale": scale, "centre": centre, "seed": seed}
+        return cls._make(
+            "draws", {}, dtype, device, intercept=intercept, link=link, **sizes, **laws
+        )
+
+    @property
+    def learners(self) -> int:
+        """Their number, p."""
+        return self._core.sizes()[0]
+
+    @property
+    def features(self) -> int:
+        """Their number, d."""
+        return self._core.sizes()[1]
+
+    @property
+    def classes(self) -> int:
+        """K for multiclass models, and otherwise 0."""
+        return self._core.sizes()[2]
+
+    @property
+    def _each(self) -> tuple[int, ...]:
+        return (self.classes,) if self.classes else ()
+
+    def _call(self, features: Array) -> Call:
+        return Call(self._context, self._dtype, library_of(features))
+
+    def criteria(self) -> Host:
+        """How many features each learner uses, [p]."""
+        return self._core.criteria()
+
+    def parameters(self, learner: int) -> Host:
+        """One model's coefficients and then its intercept, if any; a row for each class.
+
+        Not for stumps or sparse models.
+        """
+        return self._core.parameters(learner, 1).reshape(*self._each, -1)
+
+    def evaluate(self, features: Array) -> Array:
+        """Every learner's forecast: [T, p] from [T, d], or [p] from [d].
+
+        Multiclass models give probabilities, with K as a last axis.
+        """
+        with self._call(features) as call:
+            given = call.take(self._features.match(features, "features"), "features")
+            if given is None:
+                raise ValueError("features: they are missing")
+            rounds = shape_of(given)[:-1][:1]
+            found = call.empty((*rounds, self.learners, *self._each))
+            lent = call.lend(given), call.lend(found)
+            abandonable(lambda: self._core.evaluate(*lent), self.learners * max(rounds, default=1))
+            axes = [index_of(features) if rounds else None, self._learners.axis(self.learners)]
+            return labelled(call.library, call.give(found), *axes, *map(range, self._each))
+
+    def __getstate__(self) -> dict[str, Any]:
+        kind, settings = self._recipe
+        if kind in ("linear", "multiclass"):
+            rows = self._core.parameters(0, self.learners).reshape(self.learners, *self._each, -1)
+            intercepts = rows[..., -1] if rows.shape[-1] > self.features else None
+            arrays = {"coefficients": rows[..., : self.features], "intercepts": intercepts}
+            settings = settings | {"arrays": arrays}
+        place = {"dtype": self._dtype, "device": self._context}
+        names = self._learners.labels, self._features.labels
+        return {"make": {"kind": kind, **settings, **place}, "names": names}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(vars(self._make(**state["make"])))
+        learners, features = state["names"]
+        self._learners = Names(learners or self.learners)
+        self._features = Names(features or self.features)
+
+    def __repr__(self) -> str:
+        classes = f", {self.classes} classes" if self.classes else ""
+        return (
+            f"<LearnerSet.{self._recipe[0]}: {self.learners} learners, {self.features} features"
+            f"{classes}, {self._dtype} on {self._context.device}>"
+        )
+
+
+class Ensemble:
+    """A learner set and the aggregator that weighs it, fed with features and targets.
+
+    All problems of a batch share the examples. Multiclass models have the log loss, and their
+    target is the index of a class.
+
+    Args:
+        learners: The set, whose device and precision it takes.
+        rule: As for an `Aggregator`.
+        options: Those of an `Aggregator`. The loss is "square" by default.
+    """
+
+    def __init__(self, learners: LearnerSet, rule: Rule | str = "auto", **options: Any) -> None:
+        if not isinstance(learners, LearnerSet):
+            raise TypeError(f"learners must be a LearnerSet, not a {type(learners).__name__}")
+        if not learners.classes and options.get("levels") is None and options.get("loss") is None:
+            options["loss"] = "square"
+        names: int | Sequence[Hashable] = learners._learners.labels or learners.learners
+        place: dict[str, Any] = {"dtype": learners._dtype, "device": learners._context}
+        self.__setstate__((learners, Aggregator(names, rule, **options, **place)))
+
+    def __getstate__(self) -> tuple[LearnerSet, Aggregator]:
+        return self._set, self._mix
+
+    def __setstate__(self, state: tuple[LearnerSet, Aggregator]) -> None:
+        self._set, self._mix = state
+        with self._mix._lock:
+            self._core = _core.Ensemble.make(self._set._core, self._mix._core)
+
+    def __copy__(self) -> Self:
+        twin = type(self).__new__(type(self))
+        twin.__setstate__((self._set, copy.copy(self._mix)))
+        return twin
+
+    @property
+    def learners(self) -> LearnerSet:
+        """The set."""
+        return self._set
+
+    @property
+    def aggregator(self) -> Aggregator:
+        """For the weights, draws, accounts, statuses and checkpoints."""
+        return self._mix
+
+    def _take(self, call: Call, features: Array) -> Array:
+        return call.take(self._set._features.match(features, "features"), "features")
+
+    def _play(
+        self, features: Array, play: Callable[[object, bool], _core.Block], *last: Sequence[Any]
+    ) -> Array:
+        mix = self._mix
+        if features is None:
+            raise ValueError("features: they are missing")
+        with mix._lock, mix._call(features) as call:
+            given = call.lend(self._take(call, features))
+            found = call.fetch(lambda host: play(given, host), (*mix._lead, *map(len, last)))
+            return labelled(call.library, found, mix._problems, *last)
+
+    def forecast(self, features: Array) -> Array:
+        """The mixture of the learners' forecasts for one example, [d]. Not for multiclass."""
+        return self._play(features, self._core.forecast)
+
+    def probabilities(self, features: Array) -> Array:
+        """The mixture of multiclass models' probabilities for one example, [K]."""
+        return self._play(features, self._core.probabilities, range(self._set.classes))
+
+    def quantiles(self, features: Array, levels: Sequence[float] | Host) -> Array:
+        """For each level, the least forecast at or below which lies that share of the weight."""
+        shares = vector(levels, "levels")
+        return self._play(features, lambda x, host: self._core.quantiles(x, shares, host), shares)
+
+    def predict(self, features: Array) -> Array:
+        """`forecast`, or `probabilities`, for each row of [T, d], all with the present weights."""
+        mix, each = self._mix, self._set._each
+        with mix._lock, mix._call(features) as call:
+            given = self._take(call, features)
+            rows, parts = rows_of(given, "features", "forecast"), []
+
+            def run(_: int, tile: list[Array]) -> None:
+                parts.append(self._core.predict(call.lend(tile[0])).numpy())
+
+            in_tiles(run, [given], mix._cells)
+            found = call.give(np.concatenate(parts), (rows, *mix._lead, *each))
+            axes = index_of(features), mix._problems, *map(range, each)
+            return labelled(call.library, found, *axes)
+
+    def update(self, features: Array, target: Array) -> None:
+        """Learns from one example. ``features`` of None are those last played, and cost nothing."""
+        mix = self._mix
+        with mix._lock:
+            with mix._call(features) as call:
+                given = call.lend(self._take(call, features))
+                self._core.update(given, call.argument(target, "target"))
+                mix._library = call.library
+            mix._check_on_cpu()
+
+    def replay(
+        self, features: Array, targets: Array, *, weights: bool = False, draws: bool = False
+    ) -> Trace:
+        """Plays and learns from T examples, as `Aggregator.replay` does from T rounds."""
+        mix, index = self._mix, index_of(features)
+        with mix._lock, mix._call(features) as call:
+            given = self._take(call, features)
+            targets = call.take(in_order_of(index, targets, "targets"), "targets")
+            rounds = rows_of(given, "features", "update")
+            outputs = mix._room_for_trace(call, rounds, not self._set.classes, draws, weights)
+
+            def run(_: int, tile: list[Array]) -> None:
+                self._core.replay(*map(call.lend, tile))
+                mix._library = call.library
+
+            # The rounding of the forecasts depends on the tiles, so the clock must not set them.
+            work = mix.learners * self._set.features * (self._set.classes or 1) + 64 * mix._cells
+            size = _TILE_ROUNDS * max(_TILE_WORK // (_TILE_ROUNDS * work), 1)
+            in_tiles(run, [given, targets, *outputs], work, size=size)
+            return mix._trace(call, outputs, index)
+
+    def posterior_mean(self) -> Array:
+        """The weighted mean of `LearnerSet.parameters`. Not for stumps or sparse models."""
+        mix = self._mix
+        with mix._lock, mix._call() as call:
+            return call.fetch(self._core.posterior_mean, (*mix._lead, *self._set._each, -1))
+
+    def effective_sample_size(self) -> Array:
+        """1 / Σ weight²: from p for equal weights down to 1."""
+        with self._mix._lock, self._mix._call() as call:
+            return self._mix._by_problem(call, self._core.effective_sample_size)
+
+    def __repr__(self) -> str:
+        return f"Ensemble({self._set!r}, {self._mix!r})"

@@ -1,0 +1,186 @@
+"""One self-contained HTML page about a run."""
+
+import html
+import pathlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from . import _core
+from ._accounts import Trace
+from ._aggregator import Aggregator
+from ._call import vector
+from ._libraries import Array
+from ._stateful import Learner, Native, Path
+from ._variational import Prediction, VariationalLinear
+
+
+class _Page:
+    _model: Learner
+
+    def _begin(
+        self,
+        title: str,
+        facts: Mapping[str, object] | None,
+        runs: Sequence[str] | None,
+        **text: str,
+    ) -> None:
+        said = {key.title(): self._model._facts.get(key) for key in ("rule", "loss")}
+        said = {key: value for key, value in said.items() if value} | dict(facts or {})
+        pairs = [(str(key), str(value)) for key, value in said.items()]
+        self._text: dict[str, object] = {"title": title, "facts": pairs, **text}
+        self._runs = [] if runs is None else [str(run) for run in runs]
+        if runs is not None and len(self._runs) != (self._model.batch or 1):
+            raise ValueError(f"runs: there are {len(runs)} for {self._model.batch or 1} problems")
+        self._made: Native = None
+
+    def _make(self) -> Native:
+        raise NotImplementedError
+
+    def _history(self) -> bytes:
+        raise NotImplementedError
+
+    def _core(self) -> Native:
+        """Made at its first use, since the first table may bring the names."""
+        if self._made is None:
+            self._made = self._make()
+        return self._made
+
+    @property
+    def _names(self) -> list[str]:
+        return [str(name) for name in self._model.names or ()]
+
+    def html(self) -> str:
+        """The page as things stand. More rounds may follow."""
+        raise NotImplementedError
+
+    def save(self, path: Path) -> None:
+        """Writes the page."""
+        pathlib.Path(path).write_text(self.html(), encoding="utf-8")
+
+    def _repr_html_(self) -> str:
+        # In a frame, which keeps its styles from the notebook's.
+        frame = 'style="width: 100%; height: 48em; border: 0"'
+        return f'<iframe {frame} srcdoc="{html.escape(self.html())}"></iframe>'
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self._model._lock:
+            return vars(self) | {"_made": None if self._made is None else self._history()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _made=None)
+        if state["_made"] is not None:
+            self._core().load(state["_made"])
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._model!r})"
+
+
+class Report(_Page):
+    """Records an aggregator's history for a page, in memory that does not grow with the rounds.
+
+    A notebook shows the page. A pickled report holds its aggregator and its history.
+
+    Args:
+        aggregator: Totals count from its first round, and charts from the first recorded.
+        title: The page's.
+        facts: Shown under the title.
+        criterion: What the criteria measure, such as "joules".
+        runs: A name for each problem of a batch.
+    """
+
+    _model: Aggregator
+
+    def __init__(
+        self,
+        aggregator: Aggregator,
+        *,
+        title: str = "",
+        facts: Mapping[str, object] | None = None,
+        criterion: str = "",
+        runs: Sequence[str] | None = None,
+    ) -> None:
+        if not isinstance(aggregator, Aggregator):
+            raise TypeError(f"a Report is of an Aggregator, not a {type(aggregator).__name__}")
+        self._model = aggregator
+        self._begin(title, facts, runs, criterion=criterion)
+
+    @property
+    def aggregator(self) -> Aggregator:
+        """The one that it records."""
+        return self._model
+
+    def _make(self) -> _core.Report:
+        facts = self._model._facts
+        lists = {key: vector(facts.get(key), key) for key in ("criteria", "budget", "levels")}
+        options = facts | lists | {"batch": self._model.batch}
+        return _core.Report.make(options, self._names, self._runs)
+
+    def _history(self) -> bytes:
+        saved: bytes = self._core().save(self._model._core)
+        return saved
+
+    def replay(
+        self,
+        values: Array = None,
+        targets: Array = None,
+        *,
+        awake: Array = None,
+        drawn: Array = None,
+        lengths: Array = None,
+        weights: bool = False,
+        draws: bool = False,
+    ) -> Trace:
+        """In place of `Aggregator.replay`. A DataFrame's index labels the charts."""
+        return self._model._replay(
+            self._core, values, targets, awake, drawn, lengths, weights, draws
+        )
+
+    def html(self) -> str:
+        """The page as things stand. More rounds may follow."""
+        with self._model._lock:
+            page: str = self._core().html(self._model._core, self._text)
+        return page
+
+
+class FitReport(_Page):
+    """The same for a linear model: its loss curves and its posterior."""
+
+    _model: VariationalLinear
+
+    def __init__(
+        self,
+        model: VariationalLinear,
+        *,
+        title: str = "",
+        facts: Mapping[str, object] | None = None,
+        runs: Sequence[str] | None = None,
+    ) -> None:
+        if not isinstance(model, VariationalLinear):
+            raise TypeError(f"a FitReport is of a VariationalLinear, not a {type(model).__name__}")
+        self._model = model
+        self._begin(title, facts, runs)
+
+    @property
+    def model(self) -> VariationalLinear:
+        """The one that it records."""
+        return self._model
+
+    def _make(self) -> _core.FitReport:
+        numbered = [f"run {problem + 1}" for problem in range(self._model.batch or 0)]
+        return _core.FitReport.make(self._runs or numbered or ["model"])
+
+    def _history(self) -> bytes:
+        saved: bytes = self._core().save()
+        return saved
+
+    def replay(self, features: Array, targets: Array) -> Prediction:
+        """In place of `VariationalLinear.replay`."""
+        if targets is None:
+            raise ValueError("targets: they are missing")
+        return self._model._table(self._core, features, targets)
+
+    def html(self) -> str:
+        """The page as things stand. More rounds may follow."""
+        with self._model._lock:
+            page: str = self._core().html(self._model._core, self._names, self._text)
+        return page

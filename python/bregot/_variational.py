@@ -1,0 +1,324 @@
+"""Online variational inference."""
+
+import operator
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from numpy.typing import DTypeLike
+
+from . import _core
+from ._aggregator import labels_from, rows_of
+from ._call import FLOAT32, Call, precision_of, vector
+from ._context import Device, context_of
+from ._core import FitReport
+from ._errors import OnBadData
+from ._interrupts import in_tiles
+from ._libraries import PANDAS, Array, library_of
+from ._names import Axis, Names, in_order_of, index_of, labelled
+from ._sparse import Compressed, compressed
+from ._stateful import Learner, shown
+from ._variational_rules import Rules, rules_of
+
+_Parts: TypeAlias = tuple[object, object, object]  # Sparse offsets, indices and values.
+
+
+@dataclass(frozen=True, eq=False)
+class Gaussian:
+    """A posterior, on the host. A linear model's is in the units of its features and target."""
+
+    mean: Array
+    stddev: Array
+    """Zeros for "oga"."""
+    intercept: float
+    """The score where every feature is 0."""
+    intercept_stddev: float
+    covariance: Array
+    """With ``full_covariance``, and then with the intercept, if any, last. Otherwise None."""
+
+
+@dataclass(frozen=True)
+class VariationalAccount:
+    """One problem's totals."""
+
+    rounds: int
+    """Skipped ones included."""
+    skipped_rounds: int
+    forecast_loss: float
+    """Of the predictions, each made before its update. Only for linear models."""
+    expected_loss: float
+    """Under the posterior before each update, on the rows as standardised. Likewise."""
+    rate: float
+    """The last round's η."""
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """The law of the score. A row with bad data has NaN. With a batch, its axis is the last."""
+
+    mean: Array
+    variance: Array
+    """It leaves out the target's own noise."""
+    loss: Array = None
+    """Of the mean; only from a replay."""
+
+
+class _Variational(Learner):
+    def _make(
+        self, rule: Rules, batch: int | None, dtype: DTypeLike, device: Device, **options: object
+    ) -> None:
+        rules, listed = rules_of(rule)
+        self._size = self._names.count or 0
+        self._batch = (len(rules) if listed else None) if batch is None else operator.index(batch)
+        if batch is not None and batch < 1:
+            raise ValueError(f"the batch must be positive, not {batch}")
+        context, precision = context_of(device), precision_of(dtype)
+        settings = [one._settings() for one in rules]
+        options["batch"] = self._batch
+        core = self._native.make(context._core, precision == FLOAT32, self._size, settings, options)
+        self._hold(core, context, precision)
+        self._facts = {"rule": repr(rules if listed else rules[0]), "loss": options.get("loss")}
+
+    def posterior(self, problem: int = 0) -> Gaussian:
+        """One problem's."""
+        with self._lock:
+            mean, stddev, intercept, its_stddev, flat = self._core.posterior(problem)
+            library = self._library
+        side = round(len(flat) ** 0.5)
+        covariance = flat.reshape(side, side) if side else None
+        if library is PANDAS:
+            axis = [*self._names.axis(self._size), "intercept"][:side]
+            covariance = labelled(library, covariance, axis, axis)
+        mean, stddev = (self._names.label(library, values) for values in (mean, stddev))
+        return Gaussian(mean, stddev, intercept, its_stddev, covariance)
+
+    def account(self, problem: int = 0) -> VariationalAccount:
+        """One problem's totals."""
+        with self._lock:
+            return VariationalAccount(*self._core.account(problem))
+
+    def accounts(self) -> list[VariationalAccount]:
+        """Every problem's."""
+        with self._lock:
+            return [VariationalAccount(*fields) for fields in self._core.accounts()]
+
+    def __repr__(self) -> str:
+        rule = [self._facts["rule"]] if "rule" in self._facts else []
+        options = {"loss": self._facts.get("loss"), "batch": self._batch, **self._placement()}
+        return shown(type(self).__name__, self._size, *rule, **options)
+
+
+class VariationalLinear(_Variational):
+    """Online variational inference for a linear model of d features.
+
+    A round is `forecast`, which changes nothing, then `update`. Batches, names, bad data and
+    checkpoints are as for an `Aggregator`.
+
+    Args:
+        features: Their number, or their names.
+        rule: A `VariationalRule`, or "oga", "oga-el", "sva", "svb" or "ngvi". A list has one for
+            each problem of a batch.
+        loss: "square", "absolute", "hinge" or "logistic". Labels are -1 and 1, or 0 and 1.
+        standardize: Scales each feature, and a numeric target, by its running deviation.
+        intercept: Whether the model has one.
+        allow_missing: A NaN in a dense row counts as its feature's running mean, not as bad data.
+        full_covariance: Only for "ngvi". A round then costs O(d²).
+        sparse_entries: Rows come as SciPy sparse arrays, with at most so many entries in each.
+    """
+
+    _native = _core.VariationalLinear
+    _core: _core.VariationalLinear
+
+    def __init__(
+        self,
+        features: int | Iterable[Hashable],
+        rule: Rules = "ngvi",
+        *,
+        loss: str = "square",
+        batch: int | None = None,
+        standardize: bool = True,
+        intercept: bool = True,
+        allow_missing: bool = True,
+        full_covariance: bool = False,
+        sparse_entries: int = 0,
+        on_bad_data: OnBadData = "raise",
+        dtype: DTypeLike = "float64",
+        device: Device = "cpu",
+    ) -> None:
+        self._names = Names(features)
+        self._make(
+            rule,
+            batch,
+            dtype,
+            device,
+            loss=loss,
+            standardize=standardize,
+            intercept=intercept,
+            allow_missing=allow_missing and not sparse_entries,
+            full_covariance=full_covariance,
+            sparse_entries=sparse_entries,
+            on_bad_data=on_bad_data,
+        )
+
+    @property
+    def features(self) -> int:
+        """Their number, d."""
+        return self._size
+
+    def _take(self, call: Call, features: Array) -> tuple[Array, Compressed | None]:
+        sparse = compressed(features, "features", self._dtype)
+        if sparse is None:
+            return call.take(self._names.match(features, "features"), "features"), None
+        if sparse.columns != self._size:
+            raise ValueError(f"features: there are {sparse.columns}, not {self._size}")
+        return None, sparse
+
+    def update(self, features: Array, target: Array) -> None:
+        """Learns from one row, [d] or [B, d], and its target; one, or [B]."""
+        with self._lock:
+            with self._call(features) as call:
+                dense, sparse = self._take(call, features)
+                parts: _Parts = (
+                    sparse.rows(0, len(sparse.offsets)) if sparse else (None, None, None)
+                )
+                self._core.update(call.lend(dense), *parts, call.argument(target, "target"))
+                self._library = call.library
+            self._check_on_cpu()
+
+    def forecast(self, features: Array) -> Prediction:
+        """For one row, [d] or [B, d]."""
+        with self._lock, self._call(features) as call:
+            dense, sparse = self._take(call, features)
+            if sparse and len(sparse.offsets) != 2:
+                raise ValueError("features: they must be one row; for several, call predict")
+            table = None if dense is None else dense.reshape(1, *dense.shape)
+            outputs = self._run(call, table, sparse, None, 1, None, None)
+            found = [call.give(output, self._lead) for output in outputs]
+            return Prediction(*(labelled(call.library, one, self._problems) for one in found))
+
+    def predict(self, features: Array) -> Prediction:
+        """For each row of [T, d] or [T, B, d], as if it came next."""
+        return self._table(None, features, None)
+
+    def replay(self, features: Array, targets: Array) -> Prediction:
+        """Predicts and learns from T rows, with the result of T calls of `update`."""
+        if targets is None:
+            raise ValueError("targets: they are missing")
+        return self._table(None, features, targets)
+
+    def _table(
+        self, report: Callable[[], FitReport] | None, features: Array, targets: Array
+    ) -> Prediction:
+        index = index_of(features)
+        with self._lock, self._call(features) as call:
+            dense, sparse = self._take(call, features)
+            targets = call.take(in_order_of(index, targets, "targets"), "targets")
+            instead = "forecast" if targets is None else "update"
+            rounds = len(sparse.offsets) - 1 if sparse else rows_of(dense, "features", instead)
+            outputs = self._run(call, dense, sparse, targets, rounds, report, index)
+            found = map(call.give, outputs)
+            return Prediction(*(labelled(call.library, a, index, self._problems) for a in found))
+
+    def _run(
+        self,
+        call: Call,
+        dense: Array,
+        sparse: Compressed | None,
+        targets: Array,
+        rounds: int,
+        report: Callable[[], FitReport] | None,
+        index: Axis,
+    ) -> list[Array]:
+        learn = targets is not None
+        shape = (rounds, *self._lead)
+        outputs = [call.empty(shape), call.empty(shape), call.empty(shape) if learn else None]
+
+        def run(first: int, tile: list[Array]) -> None:
+            parts: _Parts = sparse.rows(first, tile[2].shape[0]) if sparse else (None, None, None)
+            rows, truths, means, variances, losses = map(call.lend, tile)
+            self._core.run(
+                rows,
+                *parts,
+                truths,
+                means,
+                variances,
+                losses,
+                learn,
+                report and report(),
+                labels_from(index, first),
+            )
+            if learn:
+                self._library = call.library
+
+        tables = [dense, targets, *outputs]
+        if learn:
+            in_tiles(run, tables, self._cells)
+        else:  # One pass over the rows, whose statuses are numbered from the start of the call.
+            run(0, tables)
+        return outputs
+
+
+class VariationalModel(_Variational):
+    """Online variational inference for any model of d parameters, by Monte Carlo.
+
+    A round is `draws`, then `update` with the gradient of the round's loss at each draw.
+
+    Args:
+        parameters: Their number.
+        samples: S, the draws of a round. They come in pairs, m ± σ ε.
+        centre: The mean of the prior and of the first posterior, [d] or [B, d]. Zeros by default.
+            Until the first update, draws are of its library.
+
+    The rest are as for `VariationalLinear` and `Aggregator`.
+    """
+
+    _native = _core.VariationalModel
+    _core: _core.VariationalModel
+
+    def __init__(
+        self,
+        parameters: int,
+        rule: Rules = "ngvi",
+        *,
+        batch: int | None = None,
+        samples: int = 2,
+        centre: Array = None,
+        seed: int = 0,
+        first_id: int = 0,
+        on_bad_data: OnBadData = "raise",
+        dtype: DTypeLike = "float64",
+        device: Device = "cpu",
+    ) -> None:
+        self._names = Names(operator.index(parameters))
+        self._make(
+            rule,
+            batch,
+            dtype,
+            device,
+            samples=samples,
+            centre=vector(centre, "centre", rows=True),
+            seed=seed,
+            first_id=first_id,
+            on_bad_data=on_bad_data,
+        )
+        self._library = library_of(centre)
+
+    @property
+    def parameters(self) -> int:
+        """Their number, d."""
+        return self._size
+
+    def draws(self) -> Array:
+        """This round's draws from the posterior, [S, d] or [S, B, d]."""
+        with self._lock, self._call() as call:
+            return call.fetch(self._core.draws, (-1, *self._lead, self._size))
+
+    def update(self, gradients: Array) -> None:
+        """Learns from the gradient of the round's loss at each draw, shaped like `draws`."""
+        if gradients is None:
+            raise ValueError("gradients: they are missing")
+        with self._lock:
+            with self._call(gradients) as call:
+                self._core.update(call.argument(gradients, "gradients"))
+                self._library = call.library
+            self._check_on_cpu()
