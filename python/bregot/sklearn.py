@@ -1,0 +1,314 @@
+"""scikit-learn estimators. Each learns in one pass over the rows."""
+
+import dataclasses
+from typing import Any, Self
+
+import numpy as np
+
+from . import Aggregator, Prediction, Rule, VariationalLinear, VariationalRule
+from ._context import Device
+from ._libraries import Array, Host
+from ._variational_rules import Update, rules_of
+
+try:
+    from scipy import sparse, special
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+    from sklearn.utils import shuffle as shuffled
+    from sklearn.utils.metaestimators import available_if
+    from sklearn.utils.multiclass import check_classification_targets
+    from sklearn.utils.validation import check_is_fitted, validate_data
+except ImportError as error:
+    raise ImportError(
+        "bregot.sklearn needs scikit-learn 1.6 or newer: pip install 'bregot[sklearn]'"
+    ) from error
+
+__all__ = ["AggregatorRegressor", "VariationalClassifier", "VariationalRegressor"]
+
+_NUMBERS: dict[str, Any] = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
+
+
+class _Online(BaseEstimator):
+    """Learns into ``model_``."""
+
+    _sparse: str | bool = False
+
+    def fit(self, X: Array, y: Array) -> Self:
+        """Starts afresh, and learns from the rows."""
+        self.__dict__.pop("model_", None)
+        return self._go_on(*self._ordered(*self._checked(X, y)))
+
+    def partial_fit(self, X: Array, y: Array) -> Self:
+        """Goes on learning, from the rows in their order. How they are cut up changes nothing."""
+        return self._go_on(*self._checked(X, y))
+
+    def _ordered(self, X: Array, y: Host) -> Any:
+        return X, y
+
+    def _go_on(self, X: Array, y: Host) -> Self:
+        if not self.__sklearn_is_fitted__():
+            self.model_ = self._new_model(X)
+        self._learn(X, y)
+        return self
+
+    def _new_model(self, X: Array) -> Any:
+        raise NotImplementedError
+
+    def _learn(self, X: Array, y: Host) -> None:
+        raise NotImplementedError
+
+    def _checked(self, X: Array, y: Array) -> Any:
+        options = {"reset": not self.__sklearn_is_fitted__(), "y_numeric": not is_classifier(self)}
+        return validate_data(self, X, y, accept_sparse=self._sparse, **_NUMBERS, **options)
+
+    def _to_predict(self, X: Array) -> Array:
+        check_is_fitted(self)
+        return validate_data(self, X, reset=False, accept_sparse=self._sparse, **_NUMBERS)
+
+    def _columns(self) -> Any:
+        return getattr(self, "feature_names_in_", self.n_features_in_)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = bool(self._sparse)
+        return tags
+
+
+class AggregatorRegressor(RegressorMixin, _Online):
+    """Combines the columns of X, each of which is a forecast of y. NaN is a learner that sleeps.
+
+    It takes the rows in their order, and its parameters are an `Aggregator`'s.
+
+    Attributes:
+        model_: The `Aggregator`, which has the account.
+        weights_: Those that `predict` uses where all learners are awake.
+        forecasts_: For each row of the last `fit` or `partial_fit`, the forecast made before
+            learning from it.
+    """
+
+    def __init__(
+        self,
+        rule: Rule | str = "auto",
+        *,
+        loss: str = "square",
+        gradient: bool | None = None,
+        prior: Array = None,
+        device: Device = "cpu",
+    ) -> None:
+        self.rule = rule
+        self.loss = loss
+        self.gradient = gradient
+        self.prior = prior
+        self.device = device
+
+    def _new_model(self, X: Array) -> Aggregator:
+        if self.loss is None:
+            raise ValueError("loss must be a name such as 'square', not None")
+        model = Aggregator(self._columns(), **self.get_params(deep=False))
+        if model.batch is not None:
+            raise ValueError("give one rate and one prior; GridSearchCV can try several")
+        return model
+
+    def _learn(self, X: Array, y: Host) -> None:
+        self.forecasts_ = self.model_.replay(X, y).forecasts
+        self.weights_ = self.model_.weights()
+
+    def predict(self, X: Array) -> Array:
+        """The mixture of each row, with the present weights; NaN where all its learners sleep."""
+        X = self._to_predict(X)
+        return self.model_.predict(X)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.regressor_tags.poor_score = True  # The checks' features are not forecasts of y.
+        return tags
+
+
+class _Linear(_Online):
+    _sparse = "csr"
+    _losses: tuple[str, ...]
+
+    def __init__(
+        self,
+        rule: VariationalRule | Update,
+        loss: str,
+        standardize: bool,
+        fit_intercept: bool,
+        full_covariance: bool,
+        shuffle: bool,
+        random_state: Any,
+        device: Device,
+    ) -> None:
+        self.rule = rule
+        self.loss = loss
+        self.standardize = standardize
+        self.fit_intercept = fit_intercept
+        self.full_covariance = full_covariance
+        self.shuffle = shuffle
+        self.random_state = random_state
+        self.device = device
+
+    def _ordered(self, X: Array, y: Host) -> Any:
+        return shuffled(X, y, random_state=self.random_state) if self.shuffle else (X, y)
+
+    def _rules(self, rule: VariationalRule) -> VariationalRule | list[VariationalRule]:
+        return rule
+
+    def _new_model(self, X: Array) -> VariationalLinear:
+        if self.loss not in self._losses:
+            raise ValueError(f"loss must be {' or '.join(self._losses)}, not {self.loss!r}")
+        rules, listed = rules_of(self.rule)
+        if listed:
+            raise ValueError("give one rule; GridSearchCV can try several")
+        self._takes_sparse = sparse.issparse(X) and not self.full_covariance
+        return VariationalLinear(
+            self._columns(),
+            self._rules(rules[0]),
+            loss=self.loss,
+            standardize=self.standardize,
+            intercept=self.fit_intercept,
+            full_covariance=self.full_covariance,
+            sparse_entries=X.shape[1] if self._takes_sparse else 0,
+            device=self.device,
+        )
+
+    def _rows(self, X: Array) -> Array:
+        """A model takes only the kind of rows that it was made for."""
+        if self._takes_sparse:
+            return sparse.csr_array(X)
+        return X.toarray() if sparse.issparse(X) else X
+
+    def _learn(self, X: Array, y: Host) -> None:
+        self.model_.replay(self._rows(X), y)
+        self.model_.check()
+
+    def _scores(self, X: Array) -> Prediction:
+        X = self._to_predict(X)
+        scores: Prediction = self.model_.predict(self._rows(X))
+        return scores
+
+    def _posterior(self, field: str) -> Host:
+        check_is_fitted(self)
+        if self.model_.batch is None:
+            return np.asarray(getattr(self.model_.posterior(), field))[()]
+        problems = range(self.model_.batch)
+        return np.array([getattr(self.model_.posterior(problem), field) for problem in problems])
+
+    @property
+    def coef_(self) -> Host:
+        """The posterior's mean, in the features' own units."""
+        return self._posterior("mean")
+
+    @property
+    def intercept_(self) -> Array:
+        """The score where every feature is 0."""
+        return self._posterior("intercept")
+
+
+class VariationalRegressor(RegressorMixin, _Linear):
+    """Bayesian linear regression by online variational inference.
+
+    The parameters are a `VariationalLinear`'s, and the loss is "square" or "absolute". X may be
+    sparse, and NaN counts as the feature's mean. With ``shuffle``, `fit` takes the rows in an
+    order that ``random_state`` draws, since one pass over sorted rows learns badly.
+
+    Attributes:
+        model_: The `VariationalLinear`, which has the whole posterior.
+    """
+
+    _losses = ("square", "absolute")
+
+    def __init__(
+        self,
+        rule: VariationalRule | Update = "ngvi",
+        *,
+        loss: str = "square",
+        standardize: bool = True,
+        fit_intercept: bool = True,
+        full_covariance: bool = False,
+        shuffle: bool = True,
+        random_state: Any = 0,
+        device: Device = "cpu",
+    ) -> None:
+        super().__init__(
+            rule, loss, standardize, fit_intercept, full_covariance, shuffle, random_state, device
+        )
+
+    def predict(self, X: Array, return_std: bool = False) -> Array:
+        """Each row's mean and, if asked, its deviation, which leaves out the target's noise."""
+        scores = self._scores(X)
+        return (scores.mean, np.sqrt(scores.variance)) if return_std else scores.mean
+
+
+class VariationalClassifier(ClassifierMixin, _Linear):
+    """A Bayesian linear classifier; for more than two classes, one against all.
+
+    As `VariationalRegressor`, but the loss is "logistic" or "hinge".
+
+    Attributes:
+        model_: The `VariationalLinear`, with one problem for each row of ``coef_``.
+        classes_: The labels, sorted.
+    """
+
+    _losses = ("logistic", "hinge")
+
+    def __init__(
+        self,
+        rule: VariationalRule | Update = "ngvi",
+        *,
+        loss: str = "logistic",
+        standardize: bool = True,
+        fit_intercept: bool = True,
+        full_covariance: bool = False,
+        shuffle: bool = True,
+        random_state: Any = 0,
+        device: Device = "cpu",
+    ) -> None:
+        super().__init__(
+            rule, loss, standardize, fit_intercept, full_covariance, shuffle, random_state, device
+        )
+
+    def partial_fit(self, X: Array, y: Array, classes: Array = None) -> Self:
+        """Goes on learning. The first call needs all the ``classes`` that will ever occur."""
+        if classes is None and not self.__sklearn_is_fitted__():
+            raise ValueError("classes must be passed on the first call to partial_fit")
+        X, y = self._checked(X, y)
+        return self._go_on(X, y, self.classes_ if classes is None else classes)
+
+    def _go_on(self, X: Array, y: Host, classes: Array = None) -> Self:
+        check_classification_targets(y)
+        classes = np.unique(y if classes is None else classes)
+        if len(unknown := np.setdiff1d(y, classes)):
+            raise ValueError(f"y has labels that are not among the classes: {unknown.tolist()}")
+        if not self.__sklearn_is_fitted__():
+            if len(classes) < 2:
+                raise ValueError("there must be two classes or more, but there is one class")
+            self.classes_ = classes
+        elif not np.array_equal(classes, self.classes_):
+            raise ValueError(f"classes must stay {self.classes_.tolist()}, not {classes.tolist()}")
+        return super()._go_on(X, np.searchsorted(classes, y))
+
+    def _rules(self, rule: VariationalRule) -> list[VariationalRule]:
+        positives = [1] if len(self.classes_) == 2 else range(len(self.classes_))
+        return [dataclasses.replace(rule, positive=positive) for positive in positives]
+
+    def decision_function(self, X: Array) -> Array:
+        """The mean scores: [T] for the second of two classes, or else [T, classes]."""
+        means = self._scores(X).mean
+        return means[:, 0] if len(self.classes_) == 2 else means
+
+    def predict(self, X: Array) -> Array:
+        """The class with the highest score."""
+        scores = self.decision_function(X)
+        return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(1)]
+
+    @available_if(lambda self: self.loss == "logistic")
+    def predict_proba(self, X: Array) -> Array:
+        """The logistic function of the scores, scaled to sum 1: [T, classes]."""
+        scores = self.decision_function(X)
+        if scores.ndim == 1:
+            scores = np.column_stack([-scores, scores])
+        return special.softmax(special.log_expit(scores), axis=1)

@@ -1,0 +1,64 @@
+"""The optional modules and the examples, each in a process of its own."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def python(*arguments):
+    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    ("module", "library", "extra"),
+    [
+        ("sklearn", "sklearn", "sklearn"),
+        ("plotting", "matplotlib", "plot"),
+        ("distributed", "dask", "dask"),
+        ("distributed", "distributed", "dask"),
+    ],
+)
+def test_a_missing_library_names_its_extra(module, library, extra):
+    script = f"import sys; sys.modules[{library!r}] = None; import bregot.{module}"
+    error = python("-c", script).stderr.splitlines()[-1]
+    assert error.startswith(f"ImportError: bregot.{module} needs")
+    assert error.endswith(f"pip install 'bregot[{extra}]'")
+
+
+def test_the_package_imports_none_of_them():
+    loaded = python("-c", "import sys, bregot; print(*sys.modules)").stdout.split()
+    assert "bregot" in loaded
+    assert not {"sklearn", "matplotlib", "dask", "pandas"} & set(loaded)
+
+
+def figures(example, *arguments):
+    """The numbers of each line that it prints, by the words before them."""
+    done = python(EXAMPLES / example, *arguments)
+    assert done.returncode == 0, done.stderr
+    rows = (re.split(r"  +", line.strip()) for line in done.stdout.splitlines())
+    return {
+        name: [float(cell.rstrip("%")) for cell in cells]
+        for name, *cells in rows
+        if cells and all(re.fullmatch(r"[\d.]+%?", cell) for cell in cells)
+    }
+
+
+def test_combine_forecasts(tmp_path):
+    errors = figures("combine_forecasts.py", tmp_path / "picture.png")
+    assert len(errors) == 8
+    assert min(errors, key=errors.get) == "mixture"
+    assert (tmp_path / "picture.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_route_models():
+    """The latencies are measured, so this asserts only what holds whatever they are."""
+    rows = figures("route_models.py")
+    for router in ("tight budget", "loose budget"):
+        spent, wrong, budget = rows[router]
+        assert spent <= budget
+        assert wrong < rows["shallow tree"][1]
