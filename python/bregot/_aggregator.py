@@ -22,8 +22,8 @@ from ._rules import Rule, rule_of
 from ._stateful import Learner, shown
 
 # From here on a checkpoint costs less than the search for NaN that it saves.
-_LONG_ROUNDS = 128
-_LONG_CELLS = 1 << 18
+_LONG_ROUNDS = 48
+_LONG_CELLS = 1 << 16
 
 
 class _Unclean(Exception):
@@ -39,7 +39,8 @@ def labels_from(index: Axis, first: int) -> Callable[[int], str] | None:
 
 def _rule_settings(rule: Rule, names: Names, criteria: Host | None) -> dict[str, Any]:
     settings = dict(vars(rule))
-    settings["rate"] = vector(settings.get("rate"), "rate")
+    rate = settings.get("rate")
+    settings["rate"] = None if isinstance(rate, str) and rate == "auto" else vector(rate, "rate")
     cost = settings.get("cost")
     if isinstance(cost, str):
         if criteria is None:
@@ -112,7 +113,7 @@ class Aggregator(Learner):
         device: Device = "cpu",
     ) -> None:
         rule = rule_of(rule)
-        self._names = Names(learners)
+        self._names = Names.of(learners)
         self._size = self._names.count or 0
         prior = None if prior is None else on_host(self._names.match(prior, "prior"), "prior")
         criteria = vector(self._names.match(criteria, "criteria"), "criteria")
@@ -133,7 +134,11 @@ class Aggregator(Learner):
             "delay": delay,
             "block": block,
         }
-        others = {"prior": vector(prior, "prior", rows=True), "average": average, "seed": seed}
+        others = {
+            "prior": vector(prior, "prior", width=self._size),
+            "average": average,
+            "seed": seed,
+        }
         others |= {"first_id": first_id, "on_bad_data": on_bad_data}
         context, precision = context_of(device), precision_of(dtype)
         core = _core.Aggregator.make(
@@ -164,9 +169,10 @@ class Aggregator(Learner):
         return self._facts.get("allow_missing", True) and has_nan(values)
 
     def _awake(self, call: Call, values: Array, awake: Array, mask: bool | None = None) -> object:
-        """A mask changes the rounding, so the tiles of a table must all have one, or none."""
-        mask = self._has_sleepers(values) if mask is None else mask
-        return call.lend(call.with_sleepers(values, awake) if mask else awake)
+        """A table's tiles are told whether to mask, all alike, since that changes the rounding."""
+        if self._has_sleepers(values) if mask is None else mask:
+            awake = call.with_sleepers(values, awake, table=mask is not None)
+        return call.lend(awake)
 
     def _by_learner(self, call: Call, result: Callable[[bool], Block]) -> Array:
         found = call.fetch(result, (*self._lead, self._size))
@@ -243,6 +249,7 @@ class Aggregator(Learner):
         """
         with self._lock:
             plain = type(values) is np.ndarray and awake is None and drawn is None
+            target = float(target) if type(target) is np.float32 else target
             if plain and self._context._index is None and self._core.try_update(values, target):
                 self._library = NUMPY
                 return
@@ -409,7 +416,7 @@ class Aggregator(Learner):
     def account(self, problem: int = 0) -> Account:
         """One problem's losses, its regret and the bounds on that."""
         with self._lock:
-            return self._account(self._core.account(problem))
+            return self._account(self._core.account(operator.index(problem)))
 
     def accounts(self) -> list[Account]:
         """Every problem's."""
@@ -419,7 +426,9 @@ class Aggregator(Learner):
     def learner_losses(self, problem: int = 0) -> Array:
         """Each learner's total loss, [p], on the host. A sleeper pays what the mixture paid."""
         with self._lock:
-            return self._names.label(self._library, self._core.learner_losses(problem))
+            return self._names.label(
+                self._library, self._core.learner_losses(operator.index(problem))
+            )
 
     def __repr__(self) -> str:
         facts = self._facts

@@ -31,12 +31,21 @@ def precision_of(dtype: DTypeLike) -> DType:
 
 def on_host(value: Array, name: str, dtype: DType = FLOAT64) -> Host:
     """A NumPy array of ``dtype``, in the same memory if that can be."""
+    if (
+        type(value) is np.ndarray
+        and value.dtype is dtype
+        and value.ndim <= 3
+        and value.flags.aligned
+    ):
+        return value
     try:
         array = library_of(value).to_host(value)
         if array.dtype.kind not in "biufO":
             raise TypeError(f"they must be real numbers, not {array.dtype}")
-        with np.errstate(over="ignore", invalid="ignore"):  # The library reports what overflows.
-            cast = np.asarray(array, dtype)
+        cast = array
+        if array.dtype != dtype:
+            with np.errstate(over="ignore", invalid="ignore"):  # The library reports overflow.
+                cast = array.astype(dtype)
         if dtype == INDEX and cast is not array and not np.array_equal(cast, array):
             raise ValueError("they must be integers")
     except (TypeError, ValueError) as error:
@@ -45,21 +54,23 @@ def on_host(value: Array, name: str, dtype: DType = FLOAT64) -> Host:
         ) from None
     if cast.ndim > 3:
         raise ValueError(f"{name}: an array has at most 3 axes, not {cast.ndim}")
-    if cast.dtype.byteorder != "=" or not cast.flags.aligned:
-        return cast.astype(dtype.name)
-    return cast
+    # The extension knows a buffer's type only by its plain name, which has no byte order.
+    return cast if cast.dtype.byteorder == "=" and cast.flags.aligned else cast.astype(dtype.name)
 
 
-def vector(value: Array, name: str, *, rows: bool = False) -> Array:
-    """A setting's contiguous doubles, or None. With ``rows``, a table is laid end to end."""
+def vector(value: Array, name: str, *, width: int | None = None) -> Array:
+    """A setting's contiguous doubles, or None. With a ``width``, it may be rows of that length."""
     if value is None:
         return None
     array = on_host(value, name)
-    if array.ndim > 1 + rows:
-        shape = "one or two axes" if rows else "one axis"
-        raise ValueError(f"{name}: the shape is {list(array.shape)}, but must have {shape}")
+    if width is None and array.ndim > 1:
+        raise ValueError(f"{name}: the shape is {list(array.shape)}, but must have one axis")
     if array.size == 0:
         raise ValueError(f"{name}: there are no values")
+    if width is not None and (array.ndim > 2 or array.shape[-1:] != (width,)):
+        raise ValueError(
+            f"{name}: the shape is {list(array.shape)}, but a row needs {width} values"
+        )
     return array.ravel()
 
 
@@ -100,7 +111,7 @@ class Call:
         self.context = context
         self.dtype = dtype
         self.library = library
-        self.on_device = library.makes_device_arrays and library.index == context._index
+        self.on_device = library.index is not None and library.serves(context._index)
         self._lent: list[Array] = []
         self._foreign = False
 
@@ -186,22 +197,23 @@ class Call:
         self.library.capsule(copy, self.context._stream)  # The next call waits for the copy.
         return copy.reshape(shape)
 
-    def with_sleepers(self, values: Array, awake: Array) -> Array:
+    def with_sleepers(self, values: Array, awake: Array, *, table: bool) -> Array:
         """``awake``, with 0 where ``values`` is NaN. Both are from `take`."""
         library = library_of(values)
-        if awake is not None and library_of(awake) != library:
-            awake = library.from_host(on_host(awake, "awake", self.dtype))
-        if awake is not None and {len(values.shape), len(awake.shape)} == {2, 3}:
-            # Of a table, the one that all problems share lacks the middle axis.
-            values, awake = (
-                one[:, None] if len(one.shape) == 2 else one for one in (values, awake)
-            )
         if awake is not None:
-            try:
-                np.broadcast_shapes(shape_of(values), shape_of(awake))
-            except ValueError:
-                raise ValueError(
-                    f"awake: the shape is {list(awake.shape)}, but that of the values is "
-                    f"{list(values.shape)}"
-                ) from None
+            if not _alike(shape_of(values), shape_of(awake), table):
+                return awake  # For the library to refuse.
+            if library_of(awake) != library:
+                awake = library.from_host(on_host(awake, "awake", self.dtype))
+            if table and len(values.shape) != len(awake.shape):
+                # The one that all problems share lacks the middle axis.
+                values, awake = (a[:, None] if len(a.shape) == 2 else a for a in (values, awake))
         return self.take(library.awake(values, awake), "awake")
+
+
+def _alike(one: tuple[int, ...], other: tuple[int, ...], table: bool) -> bool:
+    """Whether two shapes differ at most in that one of them is shared by a batch."""
+    if min(len(one), len(other)) <= table or max(len(one), len(other)) > table + 2:
+        return False
+    batches = {*one[table:-1], *other[table:-1]} - {1}
+    return one[:table] == other[:table] and one[-1] == other[-1] and len(batches) < 2

@@ -28,6 +28,8 @@ def raise_statuses(statuses: Iterable[Status], *, from_solver: bool = False) -> 
         first[status.problem] = (
             dataclasses.replace(earlier, count=earlier.count + status.count) if earlier else status
         )
+    if not first:
+        return
     ordered = sorted(first.values(), key=lambda status: (status.round, status.problem))
     _core.raise_data_error([vars(status) for status in ordered], from_solver)
 

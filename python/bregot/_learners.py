@@ -1,6 +1,7 @@
 """Very many fixed models, evaluated where their parameters are."""
 
 import copy
+import operator
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Literal, Self, TypeAlias
 
@@ -158,7 +159,8 @@ class LearnerSet:
 
         They are linear, or with ``classes`` multiclass. ``centre`` is shaped like `parameters`.
         """
-        centre = None if centre is None else vector(centre, "centre", rows=True).copy()
+        if centre is not None:
+            centre = vector(centre, "centre", width=features + bool(intercept)).copy()
         sizes = {"learners": learners, "features": features, "classes": classes}
         laws = {"law": law, "scale": scale, "centre": centre, "seed": seed}
         return cls._make(
@@ -196,7 +198,7 @@ class LearnerSet:
 
         Not for stumps or sparse models.
         """
-        return self._core.parameters(learner, 1).reshape(*self._each, -1)
+        return self._core.parameters(operator.index(learner), 1).reshape(*self._each, -1)
 
     def evaluate(self, features: Array) -> Array:
         """Every learner's forecast: [T, p] from [T, d], or [p] from [d].

@@ -16,6 +16,7 @@ DType: TypeAlias = np.dtype[Any]
 
 _ON_HOST = (1, 3)  # DLPack's codes for plain and pinned memory,
 _ON_CUDA = (2, 13)  # and for device and managed memory.
+_PLAIN = (np.ndarray, type(None), float, int, list, tuple, np.generic)
 
 
 @dataclass(frozen=True)
@@ -67,9 +68,9 @@ class Library:
         present = values == values
         return present if awake is None else present * awake
 
-    @property
-    def makes_device_arrays(self) -> bool:
-        return self.index is not None and type(self) is not Library
+    def serves(self, index: int | None) -> bool:
+        """Whether results on that device can stay there."""
+        return self.index == index and type(self) is not Library
 
 
 NUMPY = Library()
@@ -211,16 +212,16 @@ class CuPy(Library):
             return bool(self.cupy.isnan(array.sum()))
 
 
-def _is(array: object, module: str, *classes: str) -> bool:
+def _is(array: object, module: str, name: str) -> bool:
     """Without importing: an array cannot come from a module that is not loaded."""
     loaded = sys.modules.get(module)
-    return any(isinstance(array, getattr(loaded, name, ())) for name in classes)
+    return isinstance(array, getattr(loaded, name, ()))
 
 
 def library_of(array: Array) -> Library:
-    if array is None or isinstance(array, np.ndarray | np.generic | float | int | list | tuple):
+    if isinstance(array, _PLAIN):
         return NUMPY
-    if _is(array, "pandas", "DataFrame", "Series"):
+    if _is(array, "pandas", "Series") or _is(array, "pandas", "DataFrame"):
         return PANDAS
     if _is(array, "torch", "Tensor"):
         return Torch(array.device.index if array.is_cuda else None, sys.modules["torch"])

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -48,6 +48,13 @@ class Names:
         elif given is not None:
             self.count = operator.index(given)
 
+    @classmethod
+    def of(cls, given: int | Iterable[Hashable]) -> Self:
+        """From a constructor's argument, which cannot be left out."""
+        if given is None:
+            raise TypeError("give a number or a list of names, not None")
+        return cls(given)
+
     def _adopt(self, labels: list[Hashable]) -> None:
         # By their text, which is all that a file keeps.
         keys = [str(label) for label in labels]
@@ -79,10 +86,14 @@ class Names:
 
     def match(self, value: Array, name: str) -> Array:
         """With its last axis in our order, if it is a dict, a Series or a DataFrame."""
+        if value is None or type(value) is np.ndarray:
+            return value
         if isinstance(value, Mapping):
             values = list(value.values())
             order = self.order(list(value), name)
-            return values if order is None else [values[place] for place in order]
+            values = values if order is None else [values[place] for place in order]
+            columns = bool(values) and np.ndim(values[0]) > 0
+            return np.moveaxis(np.array(values), 0, -1) if columns else values
         if library_of(value) is not PANDAS:
             return value
         axis = value.axes[-1]

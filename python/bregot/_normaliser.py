@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import operator
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -46,8 +47,8 @@ class Normaliser(Stateful):
         device: Device = "cpu",
     ) -> None:
         context, precision = context_of(device), precision_of(dtype)
-        reference = vector(reference, "reference", rows=True)
-        self._sizes = rows, learners
+        reference = vector(reference, "reference", width=learners)
+        self._sizes = operator.index(rows), operator.index(learners)
         self._options: dict[str, object] = {
             "divergence": divergence,
             "method": method,
@@ -94,7 +95,9 @@ class Normaliser(Stateful):
     def __getstate__(self) -> dict[str, Array]:
         rows, learners = self._sizes
         place = {"dtype": self._dtype, "device": self._context}
-        return {"rows": rows, "learners": learners, **self._options, **place}
+        state = {"rows": rows, "learners": learners, **self._options, **place}
+        reference: Array = state["reference"]
+        return state | {"reference": None if reference is None else reference.reshape(-1, learners)}
 
     def __setstate__(self, state: dict[str, Array]) -> None:
         Normaliser.__init__(self, **state)
@@ -152,7 +155,7 @@ def normalise(
         if len(shape) == 1:
             given = given.reshape(1, learners)
         weights = call.empty((rows, learners))
-        reference = vector(names.match(reference, "reference"), "reference", rows=True)
+        reference = vector(names.match(reference, "reference"), "reference", width=learners)
         hosted = isinstance(given, np.ndarray) and isinstance(weights, np.ndarray)
         shared = reference is None or len(reference) == learners
         tile = max(min(_TILE_CELLS // max(learners, 1), rows) if hosted and shared else rows, 1)

@@ -88,7 +88,7 @@ def oracle(
     if values is None:
         raise ValueError("values: they are missing")
     if allow_missing and has_nan(values):
-        awake = call.with_sleepers(values, awake)
+        awake = call.with_sleepers(values, awake, table=True)
     settings = {"loss": loss, "switches": switches}
     found = abandonable(lambda: _core.oracle(kind, values, targets, awake, settings), values.size)
 

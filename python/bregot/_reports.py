@@ -24,14 +24,18 @@ class _Page:
         runs: Sequence[str] | None,
         **text: str,
     ) -> None:
-        said = {key.title(): self._model._facts.get(key) for key in ("rule", "loss")}
-        said = {key: value for key, value in said.items() if value} | dict(facts or {})
-        pairs = [(str(key), str(value)) for key, value in said.items()]
-        self._text: dict[str, object] = {"title": title, "facts": pairs, **text}
+        self._facts = {str(key): str(value) for key, value in (facts or {}).items()}
+        self._words = {"title": title, **text}
         self._runs = [] if runs is None else [str(run) for run in runs]
         if runs is not None and len(self._runs) != (self._model.batch or 1):
             raise ValueError(f"runs: there are {len(runs)} for {self._model.batch or 1} problems")
         self._made: Native = None
+
+    def _text(self, counted: str, rounds: int) -> dict[str, object]:
+        said = {counted: f"{self._model._size:,}", "Rounds": f"{rounds:,}"}
+        said |= {key.title(): self._model._facts.get(key) or "" for key in ("rule", "loss")}
+        facts = [(key, value) for key, value in (said | self._facts).items() if value]
+        return {**self._words, "facts": facts}
 
     def _make(self) -> Native:
         raise NotImplementedError
@@ -138,7 +142,8 @@ class Report(_Page):
     def html(self) -> str:
         """The page as things stand. More rounds may follow."""
         with self._model._lock:
-            page: str = self._core().html(self._model._core, self._text)
+            text = self._text("Learners", max(one.rounds for one in self._model.accounts()))
+            page: str = self._core().html(self._model._core, text)
         return page
 
 
@@ -182,5 +187,6 @@ class FitReport(_Page):
     def html(self) -> str:
         """The page as things stand. More rounds may follow."""
         with self._model._lock:
-            page: str = self._core().html(self._model._core, self._names, self._text)
+            text = self._text("Features", self._model.account().rounds)
+            page: str = self._core().html(self._model._core, self._names, text)
         return page

@@ -9,7 +9,7 @@ from ._costs import Cost
 from ._libraries import Array, Host
 from ._stateful import shown
 
-Rate: TypeAlias = float | Sequence[float] | Host | None
+Rate: TypeAlias = float | Sequence[float] | Host | Literal["auto"] | None
 Correction: TypeAlias = Literal["none", "quadratic"]
 StepMethod: TypeAlias = Literal["auto", "closed-form", "sinkhorn", "newton", "interior-point"]
 
@@ -28,7 +28,7 @@ def changed_fields(value: object) -> dict[str, object]:
 class Rule:
     """The base of all rules.
 
-    A ``rate`` is one number, one for each problem, or None for the automatic one. A ``divergence``
+    A ``rate`` is one number, one for each problem, or automatic: None or "auto". A ``divergence``
     is "kl", "euclidean", "itakura-saito", "tsallis:Q", "chi2", "reverse-kl", "power:Q" or
     "hellinger". With ``forget``, in [0, 1), what a round taught fades by that share in each later
     round. The "quadratic" ``correction`` needs a fixed rate.

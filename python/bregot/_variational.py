@@ -82,7 +82,9 @@ class _Variational(Learner):
     def posterior(self, problem: int = 0) -> Gaussian:
         """One problem's."""
         with self._lock:
-            mean, stddev, intercept, its_stddev, flat = self._core.posterior(problem)
+            mean, stddev, intercept, its_stddev, flat = self._core.posterior(
+                operator.index(problem)
+            )
             library = self._library
         side = round(len(flat) ** 0.5)
         covariance = flat.reshape(side, side) if side else None
@@ -95,7 +97,7 @@ class _Variational(Learner):
     def account(self, problem: int = 0) -> VariationalAccount:
         """One problem's totals."""
         with self._lock:
-            return VariationalAccount(*self._core.account(problem))
+            return VariationalAccount(*self._core.account(operator.index(problem)))
 
     def accounts(self) -> list[VariationalAccount]:
         """Every problem's."""
@@ -145,7 +147,7 @@ class VariationalLinear(_Variational):
         dtype: DTypeLike = "float64",
         device: Device = "cpu",
     ) -> None:
-        self._names = Names(features)
+        self._names = Names.of(features)
         self._make(
             rule,
             batch,
@@ -189,7 +191,8 @@ class VariationalLinear(_Variational):
         """For one row, [d] or [B, d]."""
         with self._lock, self._call(features) as call:
             dense, sparse = self._take(call, features)
-            if sparse and len(sparse.offsets) != 2:
+            shape = getattr(features if sparse else dense, "shape", ())
+            if len(shape) > 1 and shape[0] not in (1, 1 if sparse else self._batch):
                 raise ValueError("features: they must be one row; for several, call predict")
             table = None if dense is None else dense.reshape(1, *dense.shape)
             outputs = self._run(call, table, sparse, None, 1, None, None)
@@ -296,7 +299,7 @@ class VariationalModel(_Variational):
             dtype,
             device,
             samples=samples,
-            centre=vector(centre, "centre", rows=True),
+            centre=vector(centre, "centre", width=parameters),
             seed=seed,
             first_id=first_id,
             on_bad_data=on_bad_data,

@@ -105,8 +105,9 @@ nb::dict fields_of(const Account& account) {
 bool try_update(const Mix& self, nb::handle values, nb::handle target) {
   Argument row;
   const bool targeted = !target.is_none();
-  if ((targeted && !PyFloat_Check(target.ptr())) || !row.borrow(values)) return false;
-  const double wide = targeted ? PyFloat_AsDouble(target.ptr()) : 0;
+  double wide = 0;
+  if (targeted && !PyFloat_Check(target.ptr()) && !PyLong_Check(target.ptr())) return false;
+  if ((targeted && !nb::try_cast(target, wide)) || !row.borrow(values)) return false;
   return self([&]<class Real>(Aggregator<Real>& mix) {
     if (!row.holds<Real>()) return false;
     const View<const Real> view = row;

@@ -86,6 +86,10 @@ nb::object Settings::find(const char* name) const {
 template <class T>
 void Settings::read(const char* name, nb::handle value, T& field) const {
   if (nb::try_cast(value, field)) return;
+  if constexpr (std::is_same_v<T, bool>) {
+    field = value.equal(nb::bool_(true));  // NumPy's booleans are no instances of Python's.
+    if (field || value.equal(nb::bool_(false))) return;
+  }
   const char* kind = std::is_same_v<T, bool>       ? "True or False"
                      : std::is_unsigned_v<T>       ? "an integer that is not negative"
                      : std::is_integral_v<T>       ? "an integer"

@@ -136,6 +136,20 @@ def test_nan_is_a_sleeper_unless_that_is_off():
     assert mix.account().idle_rounds == 1
 
 
+def test_nan_beside_the_wakefulness_of_a_batch():
+    shared, each = np.array([[np.nan, 1, 2]] * 2), np.array([[[1, 1, 0], [1, 0, 1]]] * 2)
+    trace = bregot.Aggregator(3, batch=2).replay(shared, awake=each)
+    assert trace.mixture_loss.tolist() == [[1, 2]] * 2
+    assert bregot.Aggregator(3, batch=2).forecast(shared[0], awake=each[0]).tolist() == [1, 2]
+
+
+def test_settings_may_be_numpy_scalars():
+    rule = bregot.Leader(rate="auto")
+    mix = bregot.Aggregator(np.int8(3), rule, batch=np.int32(2), average=np.True_, bandit=np.False_)
+    mix.update(np.arange(3.0))
+    assert_allclose(mix.averaged_weights(), np.full((2, 3), 1 / 3))
+
+
 def test_predict_keeps_the_weights():
     x, y = forecasts()
     mix = bregot.Aggregator(4, "leader", loss="square")
@@ -238,6 +252,10 @@ def test_bad_data_skips_its_round():
         (lambda: bregot.Aggregator(3, device="tpu"), ValueError, "device must be 'cpu'"),
         (lambda: bregot.Aggregator(3, "transport"), ValueError, "needs the option criteria"),
         (lambda: bregot.Aggregator(3, prior=[]), ValueError, "prior: there are no values"),
+        (lambda: bregot.Aggregator(3, prior=np.ones((3, 2)), batch=2), ValueError, "a row needs 3"),
+        (lambda: bregot.Aggregator(3, bandit="no"), TypeError, "bandit must be True or False"),
+        (lambda: bregot.Aggregator(2).replay([[1, None]], awake=[1, 1]), ValueError, "awake: the"),
+        (lambda: bregot.Aggregator(2).update([1, None], awake=[1]), ValueError, "awake: the shape"),
         (lambda: bregot.Aggregator("abc"), TypeError, "a number or a list of names"),
         (lambda: bregot.Aggregator(["a", "a"]), ValueError, "these repeat: 'a'"),
         (lambda: bregot.Aggregator(3).update(np.ones(2)), ValueError, r"the shape is \[2\]"),

@@ -145,6 +145,7 @@ def test_a_frame_keeps_its_labels_and_is_matched_by_them(frame):
     assert mix.learner_losses().idxmin() == mix.account().best_name
     assert mix.forecast(frame.iloc[0, ::-1]) == plain.forecast(TABLE[0])
     assert mix.forecast(frame.iloc[0, ::-1].to_dict()) == plain.forecast(TABLE[0])
+    assert_array_equal(mix.predict(frame.iloc[:4, ::-1].to_dict("list")), plain.predict(TABLE[:4]))
     assert mix.predict(frame).index.equals(frame.index)
 
 

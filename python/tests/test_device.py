@@ -222,7 +222,7 @@ def test_models_equal_the_cpu(library):
             *(linear.replay(x, y).variance, linear.model.forecast(row).mean),
             *(report.replay(x, y).forecasts, report.replay(x, y, weights=True).weights),
         ]
-        assert report.aggregator.account().rounds == 24 and "<svg" in report.html()
+        assert "<dt>Rounds</dt><dd>24</dd>" in report.html()
         return map(get, results)
 
     found, expected = run(library.put, library.get, "cuda"), run(np.asarray, np.asarray, "cpu")
