@@ -6,11 +6,10 @@ import timeit
 from collections.abc import Callable, Iterator
 from functools import partial
 
+import bregot
 import numpy as np
 import peers
 from compare import PRECISIONS, figure, parse_options, time_bregot
-
-import bregot
 
 DTYPES = {"f32": np.float32, "f64": np.float64}
 ONE_THREAD = bregot.Context(threads=1)

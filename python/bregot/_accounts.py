@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from ._libraries import Array
+from ._plottable import Plottable
 from ._stateful import shown
 
 
@@ -71,7 +72,7 @@ class Account:
 
 
 @dataclass(frozen=True, eq=False)
-class Trace:
+class Trace(Plottable):
     """What a replay played in each round, before it learned from it.
 
     An idle or skipped round has NaN, NaN, -1 and zeros. With a batch, its axis follows the rounds'.

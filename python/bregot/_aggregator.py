@@ -18,6 +18,7 @@ from ._errors import DataError, OnBadData
 from ._interrupts import in_tiles
 from ._libraries import NUMPY, Array, Host
 from ._names import Axis, Names, in_order_of, index_of, labelled
+from ._plottable import Plottable
 from ._rules import Rule, rule_of
 from ._stateful import Learner, shown
 
@@ -51,7 +52,7 @@ def _rule_settings(rule: Rule, names: Names, criteria: Host | None) -> dict[str,
     return settings
 
 
-class Aggregator(Learner):
+class Aggregator(Learner, Plottable):
     """Online aggregation of p learners, for one problem or a batch of B independent ones.
 
     A round is play (`weights`, `forecast` or `draw`, none of which changes anything), then

@@ -16,6 +16,7 @@ from ._errors import OnBadData
 from ._interrupts import in_tiles
 from ._libraries import PANDAS, Array, library_of
 from ._names import Axis, Names, in_order_of, index_of, labelled
+from ._plottable import Plottable
 from ._sparse import Compressed, compressed
 from ._stateful import Learner, shown
 from ._variational_rules import Rules, rules_of
@@ -110,7 +111,7 @@ class _Variational(Learner):
         return shown(type(self).__name__, self._size, *rule, **options)
 
 
-class VariationalLinear(_Variational):
+class VariationalLinear(_Variational, Plottable):
     """Online variational inference for a linear model of d features.
 
     A round is `forecast`, which changes nothing, then `update`. Batches, names, bad data and
@@ -191,7 +192,7 @@ class VariationalLinear(_Variational):
         """For one row, [d] or [B, d]."""
         with self._lock, self._call(features) as call:
             dense, sparse = self._take(call, features)
-            shape = getattr(features if sparse else dense, "shape", ())
+            shape: tuple[int, ...] = getattr(features if sparse else dense, "shape", ())
             if len(shape) > 1 and shape[0] not in (1, 1 if sparse else self._batch):
                 raise ValueError("features: they must be one row; for several, call predict")
             table = None if dense is None else dense.reshape(1, *dense.shape)

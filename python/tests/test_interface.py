@@ -82,3 +82,15 @@ def test_checkpoints_from_cpp_go_on():
         assert one.account().rounds == before.rounds + 2
         loaded += 1
     assert loaded >= 15
+
+
+def test_plot_is_a_method():
+    figure = pytest.importorskip("matplotlib.figure").Figure
+    mix, model = bregot.Aggregator(2), bregot.VariationalLinear(2)
+    trace = mix.replay([[0, 1], [0, 1]], weights=True)
+    assert trace.plot(ax=figure().add_subplot()).get_ylabel() == "weight"
+    for ax in (
+        mix.plot("weights", top=1, names="ab", ax=figure().add_subplot()),
+        model.plot(top=1, names="ab", ax=figure().add_subplot()),
+    ):
+        assert [label.get_text() for label in ax.get_yticklabels()] == ["a"]
