@@ -21,7 +21,7 @@ void bind_solvers(nb::module_& module);
 void bind_variational(nb::module_& module);
 
 /// An argument that may be None.
-constexpr auto maybe(const char* name) { return nb::arg(name).none(); }
+inline auto maybe(const char* name) { return nb::arg(name).none(); }
 
 /// Releases the GIL for a scope.
 class Unlocked {
