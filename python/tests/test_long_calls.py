@@ -174,6 +174,20 @@ def test_threads_share_an_object():
     assert shared.account() == alone.account()
 
 
+def test_a_forked_child_goes_on_after_threads_were_used():
+    program = """
+import multiprocessing, numpy as np, bregot
+def work(shape):
+    scores = np.random.default_rng(0).random(shape)
+    return bregot.normalise(scores, "euclidean", device=bregot.Context(threads=2)).tobytes()
+shapes = [(1000, 1000), (1, 1 << 21)]
+expected = list(map(work, shapes))
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.map_async(work, shapes).get(60) == expected)
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "True\n"
+
+
 def test_too_much_memory():
     with pytest.raises(MemoryError, match="cannot allocate"):
         bregot.LearnerSet.draws(2**30, 2**20)

@@ -1,6 +1,7 @@
 #include "src/cpu/crew.hpp"
 
 #include <omp.h>
+#include <pthread.h>
 
 #ifdef __SSE__
 #include <xmmintrin.h>
@@ -43,6 +44,14 @@ void with_flush_to_zero(void (*work)(void*, Seat), void* context, Seat seat) {
 #endif
 }
 
+/// GCC's OpenMP waits for ever in a forked child, for the threads that it started in the parent.
+bool threads_were_lost() {
+  static bool lost = false;
+  [[maybe_unused]] static const int watching =
+      pthread_atfork(nullptr, nullptr, [] { lost = true; });
+  return lost;
+}
+
 }  // namespace
 
 int default_threads() { return omp_get_max_threads(); }
@@ -50,7 +59,7 @@ int default_threads() { return omp_get_max_threads(); }
 // OpenMP hands the arguments over before `depart`, so the sanitizer must not watch this function.
 __attribute__((no_sanitize("thread"))) void in_parallel(int threads, void (*work)(void*, Seat),
                                                         void* context) {
-  if (threads == 1) return with_flush_to_zero(work, context, {});
+  if (threads == 1 || threads_were_lost()) return with_flush_to_zero(work, context, {});
   Meetings own{};
   arrive(&own.fork);
 #pragma omp parallel num_threads(threads)
