@@ -7,7 +7,7 @@ target_link_libraries(bregot_bench PRIVATE bregot::bregot benchmark::benchmark)
 if(BREGOT_COMMAND)
   # The command's reader alone, from the command's own objects.
   add_executable(bregot_read_table read_table.cpp
-    "$<FILTER:$<TARGET_OBJECTS:bregot_command>,INCLUDE,/(table/[a-z_]+|columns|text).cpp.o>")
+    "$<FILTER:$<TARGET_OBJECTS:bregot_command>,INCLUDE,/(table/[a-z_]+|text).cpp.o>")
   add_dependencies(bregot_read_table bregot_command)
   target_include_directories(bregot_read_table PRIVATE ${PROJECT_SOURCE_DIR}/src/command
                              ${PROJECT_SOURCE_DIR}/include)

@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <exception>
 
-#include "columns.hpp"
+#include "table/columns.hpp"
 
 int main(int argc, char** argv) try {
   using namespace bregot::command;

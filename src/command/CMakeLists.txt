@@ -1,57 +1,18 @@
 add_executable(bregot_command
-  arguments.cpp
-  awake_file.cpp
-  budgets.cpp
-  carried.cpp
-  columns.cpp
-  common_settings.cpp
-  cost_file.cpp
-  curve.cpp
-  json.cpp
-  layout.cpp
-  learner_rows.cpp
-  learners_file.cpp
-  levels.cpp
-  main.cpp
-  matching.cpp
-  model.cpp
-  output_file.cpp
-  overviews.cpp
-  reading_options.cpp
-  progress.cpp
-  rounds.cpp
-  rule_settings.cpp
-  run.cpp
-  settings.cpp
-  shelves.cpp
-  summary.cpp
-  text.cpp
-  trace_files.cpp
-  fit/fit.cpp
-  fit/labels.cpp
-  fit/rows.cpp
-  fit/settings.cpp
-  fit/spool.cpp
-  fit/summary.cpp
+  main.cpp info.cpp json.cpp text.cpp
+  options/arguments.cpp options/common_settings.cpp options/reading.cpp
+  table/cells.cpp table/columns.cpp table/encoding.cpp table/learner_rows.cpp table/matching.cpp
+  table/npy.cpp table/numbers.cpp table/records.cpp table/sniff.cpp table/table.cpp
+  output/carried.cpp output/layout.cpp output/output_file.cpp output/progress.cpp
+  system/spool.cpp
+  state/dates.cpp state/echoes.cpp state/lock.cpp state/memory.cpp state/options.cpp
+  state/repeats.cpp state/state_file.cpp state/stop.cpp
+  run/awake_file.cpp run/budgets.cpp run/cost_file.cpp run/learners_file.cpp run/levels.cpp
+  run/model.cpp run/outlooks.cpp run/overviews.cpp run/rounds.cpp run/rule_settings.cpp
+  run/run.cpp run/settings.cpp run/shelves.cpp run/summary.cpp run/trace_files.cpp
+  fit/best_fixed.cpp fit/fit.cpp fit/labels.cpp fit/rows.cpp fit/settings.cpp fit/summary.cpp
   fit/trace.cpp
-  fit/hindsight/best_fixed.cpp
-  oracle/oracle.cpp
-  oracle/report.cpp
-  oracle/settings.cpp
-  state/dates.cpp state/echoes.cpp
-  state/history.cpp
-  state/lock.cpp
-  state/options.cpp
-  state/repeats.cpp
-  state/state_file.cpp
-  state/stop.cpp
-  table/cells.cpp
-  table/encoding.cpp
-  table/npy.cpp
-  table/numbers.cpp
-  table/records.cpp
-  table/sniff.cpp
-  table/table.cpp)
+  oracle/oracle.cpp oracle/settings.cpp oracle/summary.cpp)
 set_target_properties(bregot_command PROPERTIES OUTPUT_NAME bregot)
 target_include_directories(bregot_command PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(bregot_command PRIVATE
@@ -59,10 +20,9 @@ target_link_libraries(bregot_command PRIVATE
 
 # The one place that reaches past the public API: fit runs the oracles' solvers on its own storage.
 target_sources(bregot_command PRIVATE $<TARGET_OBJECTS:bregot_solvers>)
-set_source_files_properties(fit/hindsight/best_fixed.cpp
-                            PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR})
-set_source_files_properties(oracle/report.cpp oracle/settings.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(fit/best_fixed.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR})
 
 # These run once and are slow to optimise, CLI11 most of all.
-set_source_files_properties(arguments.cpp common_settings.cpp fit/settings.cpp fit/summary.cpp
-                            PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(info.cpp options/arguments.cpp options/common_settings.cpp
+  fit/settings.cpp fit/summary.cpp oracle/settings.cpp oracle/summary.cpp
+  PROPERTIES COMPILE_OPTIONS -O0)

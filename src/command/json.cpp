@@ -190,6 +190,40 @@ std::string as_json(const FitSettings& settings, const FitOutcome& outcome) {
                 [&](std::size_t run) { return object_of(settings, outcome, outcome.runs[run]); });
 }
 
+std::string as_json(const OracleSettings& settings, const OracleOutcome& outcome) {
+  const Oracle& oracle = outcome.oracle;
+  Json object;
+  object["kind"] = settings.kind_name();
+  if (settings.loss) object["loss"] = settings.loss->name();
+  object["rounds"] = outcome.rounds;
+  object["idle_rounds"] = outcome.idle_rounds;
+  if (settings.target) object["skipped_rows"] = outcome.skipped_rows;
+  object["device"] = settings.device_name();
+  object[settings.loss ? "forecast_loss" : "mixture_loss"] = oracle.loss;
+  object["converged"] = oracle.converged;
+  object["optimality_gap"] = oracle.gap;
+  object["best_learner"] = outcome.name(oracle.best_learner);
+  object["best_loss"] = outcome.best_loss();
+  if (settings.has_wealth()) {
+    object["wealth"] = std::exp(-oracle.loss);
+    object["best_wealth"] = std::exp(-outcome.best_loss());
+  }
+  object["learners"] = outcome.learners;
+  object["learner_losses"] = oracle.learner_losses;
+  if (oracle.path.empty()) {
+    object["weights"] = oracle.weights;
+  } else {
+    object["switches"] = oracle.path.size() - 1;
+    object["losses_by_switches"] = oracle.losses_by_switches;
+  }
+  for (const auto& [first, rounds, learner] : oracle.path) {
+    object["path"].push_back({{"learner", outcome.name(learner)},
+                              {"first_round", first + 1},
+                              {"last_round", first + rounds}});
+  }
+  return line(object);
+}
+
 std::string as_json(const Capabilities& machine) {
   Json object;
   object["version"] = machine.version;

@@ -7,20 +7,21 @@
 #include <string>
 #include <system_error>
 
-#include "arguments.hpp"
 #include "bregot/context.hpp"
 #include "bregot/error.hpp"
 #include "diagnostics.hpp"
 #include "fit/fit.hpp"
 #include "fit/summary.hpp"
+#include "info.hpp"
 #include "json.hpp"
+#include "options/arguments.hpp"
 #include "oracle/oracle.hpp"
-#include "run.hpp"
-#include "settings.hpp"
+#include "run/run.hpp"
+#include "run/settings.hpp"
+#include "run/summary.hpp"
+#include "run/trace_files.hpp"
 #include "state/state_file.hpp"
 #include "state/stop.hpp"
-#include "summary.hpp"
-#include "trace_files.hpp"
 
 namespace bregot::command {
 namespace {

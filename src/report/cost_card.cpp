@@ -97,10 +97,7 @@ std::vector<Series> mixtures(const Findings& findings, const ChartedRun& run,
   std::vector<std::size_t> problems = {run.problem};
   if (subject.sweep) {
     const std::size_t count = findings.accounts.size();
-    problems.resize(std::min(count, most_listed_runs));
-    for (std::size_t i = 0; i < problems.size(); ++i) {
-      problems[i] = i * (count - 1) / (problems.size() - 1);
-    }
+    problems = evenly_spaced(count, most_listed_runs);
     std::ranges::sort(problems, {}, [&](std::size_t problem) { return subject.budget(problem); });
   }
   std::vector<Series> series = {{"mixture", colour(0)}, {"its draws", colour(2)}};

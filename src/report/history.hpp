@@ -87,6 +87,15 @@ std::vector<Entry> leading(std::size_t count, std::size_t most, const Key& key) 
   return kept;
 }
 
+/// Up to `most` of the indices below `count`, evenly spaced, with both ends.
+inline std::vector<std::size_t> evenly_spaced(std::size_t count, std::size_t most) {
+  std::vector<std::size_t> indices(std::min(count, most));
+  for (std::size_t i = 1; i < indices.size(); ++i) {
+    indices[i] = i * (count - 1) / (indices.size() - 1);
+  }
+  return indices;
+}
+
 /// The name at `index`, or its number from 1 if there are no names.
 inline std::string name_at(std::span<const std::string> names, std::size_t index) {
   return names.empty() ? std::to_string(index + 1) : names[index];

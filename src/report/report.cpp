@@ -75,12 +75,8 @@ struct Track {
 /// Spread over a sweep or the levels, and otherwise the first.
 std::vector<std::size_t> runs_to_chart(const Subject& subject) {
   const auto batch = static_cast<std::size_t>(subject.options.batch);
-  const bool spread = batch > 1 && (subject.sweep || !subject.options.levels.empty());
-  std::vector<std::size_t> problems(std::min(batch, most_charted_runs));
-  for (std::size_t i = 0; i < problems.size(); ++i) {
-    problems[i] = spread ? i * (batch - 1) / (problems.size() - 1) : i;
-  }
-  return problems;
+  const bool ordered = subject.sweep || !subject.options.levels.empty();
+  return evenly_spaced(ordered ? batch : std::min(batch, most_charted_runs), most_charted_runs);
 }
 
 template <Precision Real>

@@ -1,6 +1,6 @@
 // Reads any bytes as a table, the way the commands do. An `InputError` is the only way to fail.
 //
-// sources: src/command/table/*.cpp src/command/{columns,learner_rows,text}.cpp
+// sources: src/command/table/*.cpp src/command/text.cpp
 
 #include <sys/mman.h>
 
@@ -8,9 +8,9 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "columns.hpp"
-#include "learner_rows.hpp"
+#include "table/columns.hpp"
 #include "table/encoding.hpp"
+#include "table/learner_rows.hpp"
 
 namespace bregot::command {
 namespace {

@@ -5,13 +5,13 @@
 #include <limits>
 #include <utility>
 
-#include "blocks.hpp"
-#include "charts.hpp"
-#include "fit/hindsight/best_fixed.hpp"
+#include "fit/best_fixed.hpp"
 #include "fit/rows.hpp"
 #include "fit/summary.hpp"
-#include "progress.hpp"
+#include "output/charts.hpp"
+#include "output/progress.hpp"
 #include "state/stop.hpp"
+#include "table/blocks.hpp"
 
 namespace bregot::command {
 namespace {
@@ -67,7 +67,7 @@ class Batch {
         model_.replay(rows, predictions);
       }
     } catch (const DataError& error) {
-      report(error.statuses().front(), reader, block);
+      refuse(error.statuses().front(), reader, block);
     }
     for (std::size_t i = 0; i < means_.size(); ++i) {
       const std::size_t row = i / places_.size();
@@ -100,7 +100,7 @@ class Batch {
     return chosen;
   }
 
-  [[noreturn]] void report(const Status& status, const RowReader& reader,
+  [[noreturn]] void refuse(const Status& status, const RowReader& reader,
                            const RowBlock& block) const {
     const std::size_t row = static_cast<std::size_t>(status.round) - block.first_round;
     const Update update = rules().at(static_cast<std::size_t>(status.problem)).update;

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "bregot/variational.hpp"
-#include "fit/hindsight/best_loss.hpp"
+#include "fit/best_loss.hpp"
 #include "fit/labels.hpp"
 #include "fit/settings.hpp"
 #include "fit/tally.hpp"

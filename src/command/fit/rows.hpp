@@ -5,13 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "carried.hpp"
-#include "columns.hpp"
 #include "fit/labels.hpp"
 #include "fit/settings.hpp"
 #include "fit/tally.hpp"
-#include "matching.hpp"
+#include "output/carried.hpp"
 #include "state/state_file.hpp"
+#include "table/columns.hpp"
+#include "table/matching.hpp"
 #include "table/table.hpp"
 
 namespace bregot::command {

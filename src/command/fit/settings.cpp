@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <string_view>
 
-#include "option_values.hpp"
+#include "options/values.hpp"
 #include "table/cells.hpp"
 
 namespace bregot::command {

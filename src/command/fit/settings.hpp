@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "arguments.hpp"
 #include "bregot/loss.hpp"
 #include "bregot/variational_rule.hpp"
-#include "common_settings.hpp"
+#include "options/arguments.hpp"
+#include "options/common_settings.hpp"
 
 namespace bregot::command {
 

@@ -7,7 +7,7 @@
 #include <numeric>
 #include <vector>
 
-#include "layout.hpp"
+#include "output/layout.hpp"
 #include "text.hpp"
 
 namespace bregot::command {
@@ -133,8 +133,7 @@ std::string one_posterior(const FitOutcome& outcome, const std::vector<std::size
     Row& row = rows.emplace_back(Row{label(outcome, feature), figure(mean)});
     if (spread) row.push_back(figure(stddev));
     if (feature == effects.size() || greatest == 0) continue;
-    row.emplace_back(static_cast<std::size_t>(std::lround(effects[feature] / greatest * full_bar)),
-                     '#');
+    row.push_back(bar(effects[feature] / greatest, full_bar));
   }
   return aligned(rows, spread ? 2 : 1);
 }

@@ -5,7 +5,7 @@
 
 #include "fit/fit.hpp"
 #include "fit/settings.hpp"
-#include "layout.hpp"
+#include "output/layout.hpp"
 
 namespace bregot::command {
 

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "csv_cells.hpp"
+#include "output/csv_cells.hpp"
 
 namespace bregot::command {
 
@@ -25,7 +25,7 @@ void FitTrace::hold(const RowBlock& block, std::span<const Forecast> forecasts) 
   double orientation = -1;
   for (Held& held : held_ ? *held_ : held_.emplace()) {
     format(block, forecasts, std::exchange(orientation, 1));
-    held.spool.write(held.size, std::span(text_));
+    held.spool.write(held.size, std::as_bytes(std::span(text_)));
     held.size += text_.size();
   }
 }
@@ -39,7 +39,7 @@ void FitTrace::write(const RowBlock& block, std::span<const Forecast> forecasts,
     const Held& held = (*held_)[orientation < 0 ? 0 : 1];
     for (std::size_t done = 0; done < held.size; done += piece) {
       text_.resize(std::min(piece, held.size - done));
-      held.spool.read(done, std::span(text_));
+      held.spool.read(done, std::as_writable_bytes(std::span(text_)));
       file.write(text_);
     }
     held_.reset();

@@ -8,8 +8,8 @@
 
 #include "fit/rows.hpp"
 #include "fit/settings.hpp"
-#include "fit/spool.hpp"
-#include "output_file.hpp"
+#include "output/output_file.hpp"
+#include "system/spool.hpp"
 
 namespace bregot::command {
 

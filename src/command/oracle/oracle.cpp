@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "bregot/status.hpp"
-#include "columns.hpp"
-#include "csv_cells.hpp"
+#include "output/csv_cells.hpp"
+#include "table/columns.hpp"
 #include "table/table.hpp"
 #include "text.hpp"
 

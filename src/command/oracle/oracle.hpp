@@ -8,7 +8,7 @@
 
 #include "bregot/oracle.hpp"
 #include "oracle/settings.hpp"
-#include "output_file.hpp"
+#include "output/output_file.hpp"
 
 namespace bregot::command {
 
@@ -51,6 +51,5 @@ class OracleTrace {
 OracleOutcome run(const OracleSettings& settings, OracleTrace& trace);
 
 std::string summary(const OracleSettings& settings, const OracleOutcome& outcome);
-std::string as_json(const OracleSettings& settings, const OracleOutcome& outcome);
 
 }  // namespace bregot::command

@@ -4,7 +4,7 @@
 #include <array>
 #include <string_view>
 
-#include "option_values.hpp"
+#include "options/values.hpp"
 
 namespace bregot::command {
 namespace {

@@ -5,9 +5,9 @@
 #include <optional>
 #include <string>
 
-#include "arguments.hpp"
 #include "bregot/loss.hpp"
-#include "common_settings.hpp"
+#include "options/arguments.hpp"
+#include "options/common_settings.hpp"
 
 namespace bregot::command {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <vector>
 
-#include "option_values.hpp"
+#include "options/values.hpp"
 #include "table/numbers.hpp"
 
 namespace bregot::command {

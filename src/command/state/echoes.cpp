@@ -11,14 +11,14 @@ std::uint64_t in_turn(std::uint64_t first, std::uint64_t second) {
 
 }  // namespace
 
-Echoes::Echoes(const History& history) : complete_(history.recent.size() >= history.all.rounds) {
-  for (const auto& [numbers, labels] : history.recent) {
+Echoes::Echoes(const Memory& memory) : complete_(memory.recent.size() >= memory.all.rounds) {
+  for (const auto& [numbers, labels] : memory.recent) {
     rows_.insert(in_turn(numbers, labels));
     labels_.insert(labels);
     if (numbers != last_) sequences_.insert(in_turn(last_, numbers));
     last_ = numbers;
   }
-  if (labels_.size() < history.recent.size()) labels_.clear();
+  if (labels_.size() < memory.recent.size()) labels_.clear();
 }
 
 bool Echoes::has_row(const Fingerprint& round) const {

@@ -5,13 +5,13 @@
 #include <cstdint>
 #include <unordered_set>
 
-#include "state/history.hpp"
+#include "state/memory.hpp"
 
 namespace bregot::command {
 
 class Echoes {
  public:
-  explicit Echoes(const History& history);
+  explicit Echoes(const Memory& memory);
 
   /// Whether they are all the rounds that the state has learned.
   [[nodiscard]] bool complete() const { return complete_; }

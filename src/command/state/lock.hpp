@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "descriptor.hpp"
+#include "system/descriptor.hpp"
 
 namespace bregot::command {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 
-#include "option_values.hpp"
+#include "options/values.hpp"
 
 namespace bregot::command {
 namespace {

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "arguments.hpp"
+#include "options/arguments.hpp"
 
 namespace bregot::command {
 

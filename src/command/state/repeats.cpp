@@ -21,10 +21,10 @@ struct Likeness {
   std::size_t rounds = 0;  // Read, which is all or more than any match.
 };
 
-Likeness compare(Table& table, const RowShape& shape, const History& history) {
+Likeness compare(Table& table, const RowShape& shape, const Memory& memory) {
   std::multimap<std::size_t, const Stretch*> due;  // By the round at which to look next.
-  due.emplace(history.all.head_rounds, &history.all);
-  for (const Stretch& earlier : history.tables) due.emplace(earlier.head_rounds, &earlier);
+  due.emplace(memory.all.head_rounds, &memory.all);
+  for (const Stretch& earlier : memory.tables) due.emplace(earlier.head_rounds, &earlier);
   Likeness likeness;
   Stretch read;
   while (!due.empty() && table.next()) {
@@ -44,14 +44,14 @@ Likeness compare(Table& table, const RowShape& shape, const History& history) {
 }
 
 /// How many of the table's first rounds are those of an earlier table.
-std::size_t survey(const TableFile& file, const RowShape& shape, const History& history,
+std::size_t survey(const TableFile& file, const RowShape& shape, const Memory& memory,
                    const std::string& source) {
   Likeness likeness;
   try {
     const Hush hush;
     Table table(file, Totals::skip);
     table.settle_decimal(shape.numbers);
-    likeness = compare(table, shape, history);
+    likeness = compare(table, shape, memory);
   } catch (const InputError&) {
     // The main pass meets the same fault, and names the file as it was given.
     return std::numeric_limits<std::size_t>::max();
@@ -74,15 +74,15 @@ std::size_t survey(const TableFile& file, const RowShape& shape, const History& 
 
 }  // namespace
 
-Repeats::Repeats(History& history, Overlap overlap, RowShape shape,
+Repeats::Repeats(Memory& memory, Overlap overlap, RowShape shape,
                  const std::optional<TableFile>& again, const std::string& source)
-    : history_(&history), echoes_(history), overlap_(overlap), shape_(std::move(shape)) {
-  if (again) known_ = survey(*again, shape_, history, source);
+    : memory_(&memory), echoes_(memory), overlap_(overlap), shape_(std::move(shape)) {
+  if (again) known_ = survey(*again, shape_, memory, source);
 }
 
 bool Repeats::skips(Table& table, std::size_t series) {
   if (series >= standings_.size()) standings_.resize(series + 1);
-  if (series >= history_->calendars.size()) history_->calendars.resize(series + 1);
+  if (series >= memory_->calendars.size()) memory_->calendars.resize(series + 1);
   const std::optional<Date> date = shape_.date(table);
   std::optional<Fingerprint> round;
   if (shape_.is_round(table)) round = shape_.fingerprint(table);
@@ -96,15 +96,15 @@ bool Repeats::skips(Table& table, std::size_t series) {
   rounds_.add(*round);
   if (old) {
     ++skipped_;
-    if (standing.rounds > history_->calendars[series].rounds()) ++missed_;
+    if (standing.rounds > memory_->calendars[series].rounds()) ++missed_;
     last_skipped_line_ = table.line();
     return true;
   }
-  Calendar& calendar = history_->calendars[series];
+  Calendar& calendar = memory_->calendars[series];
   const bool ordered = calendar.ordered();
   calendar.add(date, round->hash, !std::exchange(standing.taught, true));
   if (ordered && !calendar.ordered() && disorder_line_ == 0) disorder_line_ = table.line();
-  history_->add(*round);
+  memory_->add(*round);
   return false;
 }
 
@@ -129,7 +129,7 @@ bool Repeats::is_echo(const Table& table, std::size_t series, bool dated,
 
 bool Repeats::is_old(const Table& table, std::size_t series, const std::optional<Date>& date,
                      const std::optional<Fingerprint>& round) {
-  const Calendar& calendar = history_->calendars[series];
+  const Calendar& calendar = memory_->calendars[series];
   Standing& standing = standings_[series];
   if (overlap_ == Overlap::none || standing.taught) return false;
   if (overlap_ == Overlap::all) return standing.rounds < calendar.rounds();
@@ -147,7 +147,7 @@ bool Repeats::is_old(const Table& table, std::size_t series, const std::optional
 /// Where rounds share a date, the table may hold the rest of the latest one's.
 bool Repeats::is_old_on_latest(const Table& table, std::size_t series,
                                const std::optional<Fingerprint>& round) {
-  const Calendar& calendar = history_->calendars[series];
+  const Calendar& calendar = memory_->calendars[series];
   if (!calendar.shared() && calendar.rounds() > 1) return true;
   // A row that was corrected keeps its date and its hour.
   const bool corrected = round && echoes_.has_labels(*round);
@@ -167,7 +167,7 @@ bool Repeats::is_old_on_latest(const Table& table, std::size_t series,
 }
 
 void Repeats::finish(const Table& table) {
-  history_->trim();
+  memory_->trim();
   if (skipped_ > 0) {
     note("{}: skipped {} that the state has learned or passed, up to line {}{}", table.source(),
          counted(skipped_, "round"), last_skipped_line_,
@@ -187,8 +187,8 @@ void Repeats::finish(const Table& table) {
         table.place(disorder_line_));
   }
   if (rounds_.rounds == skipped_) return;
-  std::vector<Stretch>& tables = history_->tables;
-  if (tables.size() >= History::most_tables) tables.erase(tables.begin());
+  std::vector<Stretch>& tables = memory_->tables;
+  if (tables.size() >= Memory::most_tables) tables.erase(tables.begin());
   tables.push_back(rounds_);
 }
 

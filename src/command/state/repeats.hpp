@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "common_settings.hpp"
+#include "options/common_settings.hpp"
 #include "state/echoes.hpp"
-#include "state/history.hpp"
+#include "state/memory.hpp"
 #include "table/table.hpp"
 
 namespace bregot::command {
@@ -19,9 +19,9 @@ namespace bregot::command {
 /// rounds learned.
 class Repeats {
  public:
-  /// `history` must outlast it, and gains the new rounds. `again` is another way to the same
-  /// table, if the history needs one, and `source` its name.
-  Repeats(History& history, Overlap overlap, RowShape shape, const std::optional<TableFile>& again,
+  /// `memory` must outlast it, and gains the new rounds. `again` is another way to the same
+  /// table, if the memory needs one, and `source` its name.
+  Repeats(Memory& memory, Overlap overlap, RowShape shape, const std::optional<TableFile>& again,
           const std::string& source);
 
   /// Whether the current row has been learned. If not, and it is a round, it now counts as learned.
@@ -44,7 +44,7 @@ class Repeats {
 
   bool is_echo(const Table& table, std::size_t series, bool dated, const Fingerprint& round);
 
-  History* history_;
+  Memory* memory_;
   Echoes echoes_;
   std::optional<Fingerprint> last_new_;  // The row before, if this table taught it.
   Overlap overlap_;

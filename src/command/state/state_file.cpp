@@ -9,10 +9,10 @@
 #include <unordered_set>
 #include <utility>
 
-#include "matching.hpp"
-#include "output_file.hpp"
+#include "output/output_file.hpp"
 #include "state/stop.hpp"
 #include "table/encoding.hpp"
+#include "table/matching.hpp"
 #include "table/source.hpp"
 #include "text.hpp"
 
@@ -32,7 +32,7 @@ std::string destination_of(const std::string& path) {
 
 void copy_stream(const std::string& path, Spool& copy) {
   const Source source(path);
-  std::vector<char> piece(std::size_t{1} << 16);
+  std::vector<std::byte> piece(std::size_t{1} << 16);
   for (std::size_t size = 0;;) {
     const ssize_t count = TEMP_FAILURE_RETRY(::read(source.file.get(), piece.data(), piece.size()));
     if (count == 0) return;
@@ -109,7 +109,7 @@ StateFile::StateFile(std::string path, std::string command)
 }
 
 void StateFile::keep(Archive& archive) {
-  archive(options_, inputs_, carried_, ignored_, history_, own_, report_);
+  archive(options_, inputs_, carried_, ignored_, memory_, own_, report_);
 }
 
 void StateFile::load() {
@@ -147,7 +147,7 @@ void StateFile::save() {
 
 void StateFile::prepare(CommonSettings& settings) {
   settings.charted = settings.charted || !report_.empty();
-  if (!resumed_ || settings.overlap != Overlap::unknown || history_.dates_suffice()) return;
+  if (!resumed_ || settings.overlap != Overlap::unknown || memory_.dates_suffice()) return;
   std::string& path = settings.table.path;
   again_ = settings.table;
   std::error_code ignored;
@@ -197,7 +197,7 @@ Repeats StateFile::watch(const Table& table, const CommonSettings& settings, Row
   std::ranges::sort(shape.labels, {}, [&](std::size_t column) {
     return std::pair(!is_date_name(table.names()[column]), fold_case(table.names()[column]));
   });
-  Repeats repeats(history_, settings.overlap, std::move(shape), again_, table.source());
+  Repeats repeats(memory_, settings.overlap, std::move(shape), again_, table.source());
   stop_on_signals(settings.table.path);
   return repeats;
 }

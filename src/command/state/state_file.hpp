@@ -9,14 +9,14 @@
 #include <vector>
 
 #include "bregot/checkpoint.hpp"
-#include "columns.hpp"
-#include "common_settings.hpp"
-#include "fit/spool.hpp"
+#include "options/common_settings.hpp"
 #include "state/archive.hpp"
-#include "state/history.hpp"
 #include "state/lock.hpp"
+#include "state/memory.hpp"
 #include "state/options.hpp"
 #include "state/repeats.hpp"
+#include "system/spool.hpp"
+#include "table/columns.hpp"
 
 namespace bregot::command {
 
@@ -101,7 +101,7 @@ class StateFile {
 
   KeptOptions options_;
   std::vector<std::string> inputs_, carried_, ignored_;  // The first table's columns.
-  History history_;
+  Memory memory_;
   std::string own_;
   std::string report_;
   std::vector<Checkpoint> checkpoints_;

@@ -6,8 +6,8 @@
 #include <cstring>
 #include <string>
 
-#include "descriptor.hpp"
 #include "diagnostics.hpp"
+#include "system/descriptor.hpp"
 
 namespace bregot::command {
 

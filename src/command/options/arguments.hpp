@@ -1,0 +1,63 @@
+// The command line as it was typed.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "options/reading.hpp"
+
+namespace bregot::command {
+
+/// An option's text, or nothing if it was not given.
+using Given = std::optional<std::string>;
+
+/// What every command that reads a table takes.
+struct CommonArguments {
+  std::string table;
+  FormatArguments table_format;
+  std::vector<std::string> ignore;
+  Given target, loss;
+  Given device, precision, threads;
+  Given trace, report;
+  Given state, rows;
+};
+
+struct RunArguments : CommonArguments {
+  Given gradient, quantiles;
+  Given group, delay, block, awake;
+  FormatArguments awake_format;
+  Given rule, divergence, rate, share, ridge, forget, correction, feedback, seed;
+  Given learners, prior, criterion, error, budget;
+  FormatArguments learners_format;
+  Given cost, cost_matrix, alpha;
+  FormatArguments cost_matrix_format;
+  Given weights;
+};
+
+struct FitArguments : CommonArguments {
+  Given positive, standardize, intercept;
+  Given rule, rate, prior_scale, forget, covariance, radius;
+  Given best;
+};
+
+struct OracleArguments : CommonArguments {
+  Given kind;
+};
+
+enum class Action : std::uint8_t { print, info, run, fit, oracle };
+
+struct Arguments {
+  Action action = Action::print;
+  std::string text;  ///< What to print: the help or the version.
+  bool json = false;
+  RunArguments run;
+  FitArguments fit;
+  OracleArguments oracle;
+};
+
+/// Throws `InputError` for an unknown or incomplete option. The values are not looked at.
+Arguments parse_arguments(int count, const char* const* words);
+
+}  // namespace bregot::command

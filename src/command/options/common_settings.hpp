@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bregot/context.hpp"
+#include "options/arguments.hpp"
+#include "output/output_file.hpp"
+#include "table/table_file.hpp"
+
+namespace bregot::command {
+
+/// How many of a table's rows a state has learned.
+enum class Overlap : std::uint8_t { unknown, none, all };
+
+/// Which table a command reads, and where it computes.
+struct CommonSettings {
+  TableFile table;
+  std::vector<std::string> ignored;
+  std::optional<std::string> trace_path, report_path, state_path;
+  bool charted = false;  ///< For a report: this run's, or that of a state that has a history.
+  Overlap overlap = Overlap::unknown;
+
+  Device device = Device::cpu;
+  CpuOptions cpu;
+  bool single_precision = false;
+
+  /// Those of the three paths that are given.
+  [[nodiscard]] std::vector<NamedPath> outputs() const;
+  [[nodiscard]] Context open_context() const {
+    return device == Device::cuda ? Context::cuda() : Context::cpu(cpu);
+  }
+  [[nodiscard]] const char* device_name() const { return device == Device::cuda ? "cuda" : "cpu"; }
+  [[nodiscard]] const char* precision_name() const { return single_precision ? "f32" : "f64"; }
+};
+
+void set_common(const CommonArguments& given, CommonSettings& settings);
+
+}  // namespace bregot::command

@@ -1,0 +1,14 @@
+// The forecasts for the rows after the last target, for people.
+#pragma once
+
+#include <string>
+
+#include "run/run.hpp"
+#include "run/settings.hpp"
+
+namespace bregot::command {
+
+/// A table below an empty line; nothing if there is no forecast.
+std::string outlooks(const RunSettings& settings, const Outcome& outcome);
+
+}  // namespace bregot::command

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "bregot/account.hpp"
+#include "run/series.hpp"
+#include "run/settings.hpp"
+#include "run/trace_files.hpp"
+
+namespace bregot::command {
+
+/// How the rule fared in one lane of one series.
+struct Run {
+  std::size_t series = 0;
+  std::size_t lane = 0;
+  std::optional<double> budget;
+  std::vector<double> weights;  ///< To play next.
+  std::vector<double> learner_losses;
+  std::vector<double> best_mixture;  ///< The weights of `Account::best_mixture_loss`.
+  Account account;
+
+  /// The loss that regret is measured from.
+  [[nodiscard]] double loss() const { return account.forecast_loss.value_or(account.mixture_loss); }
+  /// The rounds that were not idle.
+  [[nodiscard]] Index scored() const { return account.rounds - account.idle_rounds; }
+  [[nodiscard]] double per_round(double total) const {
+    return total / static_cast<double>(std::max<Index>(scored(), 1));
+  }
+  /// Nothing without a criterion, or if no round was played.
+  [[nodiscard]] std::optional<Spending> spending() const {
+    return scored() > 0 ? account.spending : std::nullopt;
+  }
+};
+
+/// What one pass over the table found.
+struct Outcome {
+  std::string machine;  ///< The back end, described for people.
+  std::vector<std::string> learners;
+  std::vector<double> criteria;  ///< Empty without --criterion.
+  std::vector<double> levels;    ///< Empty without --quantiles.
+  std::optional<double> alpha;   ///< As `Model::alpha`.
+  std::vector<Series> series;
+  std::vector<Run> runs;  ///< [series, lanes]
+  std::string page{};     ///< Of --report.
+
+  [[nodiscard]] std::span<const Run> runs_of(std::size_t place) const {
+    const std::size_t lanes = runs.size() / series.size();
+    return std::span(runs).subspan(place * lanes, lanes);
+  }
+  /// What running every awake learner would spend in a round.
+  [[nodiscard]] double full_spend(const Run& run) const {
+    return run.per_round(series[run.series].full_spend);
+  }
+  /// The share of rounds whose target was at most the forecast of this run's level.
+  [[nodiscard]] double coverage(const Run& run) const {
+    return run.per_round(static_cast<double>(series[run.series].covered.at(run.lane)));
+  }
+  [[nodiscard]] const std::string& best_learner(const Run& run) const {
+    return learners.at(static_cast<std::size_t>(run.account.best_learner));
+  }
+};
+
+/// Streams the table through the rule, and writes each round to `files`. It goes on from `state`,
+/// if there is one, and leaves that ready to be saved.
+Outcome run(const RunSettings& settings, TraceFiles& files, StateFile* state);
+
+}  // namespace bregot::command

@@ -1,0 +1,177 @@
+#include "run/settings.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <string_view>
+
+#include "options/values.hpp"
+#include "run/budgets.hpp"
+#include "run/levels.hpp"
+
+namespace bregot::command {
+namespace {
+
+void set_quantiles(const RunArguments& given, RunSettings& settings) {
+  if (!given.quantiles) return;
+  if (!given.target) throw InputError("--quantiles needs --target COL");
+  refuse_unused("--loss", given.loss.has_value(), "with --quantiles, which takes the pinball loss");
+  if (given.budget || settings.rule.bandit) {
+    throw InputError("--quantiles mixes every learner's forecast, so it takes no {}",
+                     given.budget ? "--budget" : "--feedback bandit");
+  }
+  settings.quantiles = parse_levels(*given.quantiles);
+}
+
+void set_loss(const RunArguments& given, RunSettings& settings) {
+  const Loss loss = parse_named<Loss>("--loss", given.loss);
+  refuse_unused("--target", given.target && !loss.has_target(),
+                "with --loss " + loss.name() + ", which has none");
+  if (!given.target && loss.has_target()) {
+    constexpr std::string_view unless = "without --target, since the table then holds losses";
+    refuse_unused("--loss", given.loss.has_value(), unless);
+    refuse_unused("--gradient", given.gradient.has_value(), unless);
+    return;
+  }
+  settings.target = given.target;
+  if (!settings.quantiles) settings.options.loss = loss;
+  settings.options.gradient =
+      choose<bool>("--gradient", given.gradient, {{"on", true}, {"off", false}});
+  if (settings.rule.bandit && settings.options.gradient == true) {
+    throw InputError("--gradient on needs every forecast, and --feedback bandit sees only one");
+  }
+}
+
+/// The file that an option names, in the form that the options named after it give.
+std::optional<TableFile> side_file(const std::string& option, const Given& path,
+                                   const FormatArguments& format) {
+  if (path) return table_file(*path, format, option + '-');
+  const std::string unless = "without " + option;
+  refuse_unused(option + "-delimiter", format.delimiter.has_value(), unless);
+  refuse_unused(option + "-decimal", format.decimal.has_value(), unless);
+  refuse_unused(option + "-header", format.header.has_value(), unless);
+  return std::nullopt;
+}
+
+void set_schedule(const RunArguments& given, RunSettings& settings) {
+  settings.group = given.group;
+  settings.awake = side_file("--awake", given.awake, given.awake_format);
+  if (given.delay) settings.options.delay = whole_number<Index>("--delay", *given.delay, 0);
+  if (given.block) settings.options.block = whole_number<Index>("--block", *given.block, 1);
+}
+
+void check_ridge(const RunArguments& given, RunSettings& settings) {
+  if (settings.rule.name != RuleName::ridge) return;
+  if (!settings.has_rmse()) {
+    throw InputError("--rule ridge needs --target COL and the square loss");
+  }
+  refuse_unused("--seed", given.seed.has_value(), "with --rule ridge, which draws no learner");
+  if (settings.device == Device::cpu) return;
+  settings.device = Device::cpu;
+  note("--rule ridge runs only on the CPU, so --device cuda is not used");
+}
+
+void set_budgets(const RunArguments& given, RunSettings& settings) {
+  if (!given.budget) return;
+  settings.budget_text = *given.budget;
+  settings.options.budgets = parse_budgets(*given.budget);
+  if (!given.criterion) {
+    throw InputError("--budget needs --learners FILE and --criterion COL, the column that it caps");
+  }
+}
+
+void set_seed(const RunArguments& given, RunSettings& settings) {
+  if (!given.seed) return;
+  refuse_unused(
+      "--seed",
+      !settings.rule.corrected() && !settings.reports_draws() && !given.trace && !given.state,
+      "without --budget, --feedback bandit, --correction quadratic, --trace or --state, since "
+      "nothing else draws");
+  refuse_unused("--seed", settings.quantiles && !settings.rule.corrected(), "with --quantiles");
+  settings.options.seed = whole_number<std::uint64_t>("--seed", *given.seed, 0);
+}
+
+/// Returns the column, if the prior is one.
+Given set_prior(const RunArguments& given, RunSettings& settings) {
+  const std::string prior = given.prior.value_or("uniform");
+  if (prior == "uniform") return std::nullopt;
+  const std::size_t colon = prior.find(':');
+  const std::string kind = prior.substr(0, colon);
+  std::string value = colon == std::string::npos ? "" : prior.substr(colon + 1);
+  const std::optional<double> number = parse_finite(value);
+  if (kind == "column" && !value.empty()) return value;
+  if (kind == "tradeoff" && number && *number >= 0) {
+    settings.tradeoff = number;
+  } else if (kind == "budget" && number) {
+    settings.prior_budget = number;
+  } else {
+    throw InputError(
+        "--prior must be uniform, column:COL, tradeoff:ETA with a number of 0 or more, or "
+        "budget:B with a number, not {}",
+        quote(prior));
+  }
+  if (!given.criterion || !given.error) {
+    throw InputError("--prior {} needs --criterion COL and --error COL", printable(prior));
+  }
+  return std::nullopt;
+}
+
+void set_learners(const RunArguments& given, RunSettings& settings) {
+  const Given column = set_prior(given, settings);
+  refuse_unused("--error", given.error && !settings.tradeoff && !settings.prior_budget,
+                "without --prior tradeoff:ETA or budget:B");
+  const bool needed = column || given.criterion;
+  refuse_unused("--learners", given.learners && !needed,
+                "without --prior column:COL or --criterion COL");
+  if (needed && !given.learners) {
+    throw InputError("{} needs --learners FILE",
+                     column ? "--prior column:" + printable(*column) : "--criterion");
+  }
+  if (const auto file = side_file("--learners", given.learners, given.learners_format)) {
+    settings.learners = {*file, column, given.criterion, given.error};
+  }
+}
+
+void set_cost(const RunArguments& given, RunSettings& settings) {
+  if (given.cost && given.cost_matrix) throw InputError("give --cost or --cost-matrix, not both");
+  settings.cost_matrix = side_file("--cost-matrix", given.cost_matrix, given.cost_matrix_format);
+  if (given.cost_matrix_format.header == "none") {
+    throw InputError("--cost-matrix-header must be a line: the columns are matched by their names");
+  }
+  settings.cost = choose<CriterionCost>("--cost", given.cost,
+                                        {{"absolute", {"absolute change", absolute_cost}},
+                                         {"increase", {"increase", increase_cost}},
+                                         {"signed", {"signed change", signed_cost}},
+                                         {"squared", {"squared change", squared_cost}}});
+  if (given.cost && !given.criterion) {
+    throw InputError("--cost {} needs --learners FILE and --criterion COL", *given.cost);
+  }
+}
+
+void require_one_standard_input(const RunArguments& given) {
+  const auto paths = {Given(given.table), given.learners, given.cost_matrix, given.awake};
+  if (std::ranges::count(paths, Given("-")) < 2) return;
+  throw InputError(
+      "only one of the table, --learners, --cost-matrix and --awake can be standard input");
+}
+
+}  // namespace
+
+RunSettings make_settings(const RunArguments& given) {
+  RunSettings settings;
+  set_common(given, settings);
+  settings.rule = make_rule_settings(given);
+  settings.options.bandit = settings.rule.bandit;
+  set_quantiles(given, settings);
+  set_loss(given, settings);
+  set_schedule(given, settings);
+  check_ridge(given, settings);
+  set_budgets(given, settings);
+  set_seed(given, settings);
+  set_cost(given, settings);
+  set_learners(given, settings);
+  require_one_standard_input(given);
+  settings.weights_path = given.weights;
+  return settings;
+}
+
+}  // namespace bregot::command

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bregot/aggregator.hpp"
+#include "options/arguments.hpp"
+#include "options/common_settings.hpp"
+#include "run/learners_file.hpp"
+#include "run/rule_settings.hpp"
+#include "table/table_file.hpp"
+
+namespace bregot::command {
+
+/// A cost of the change in the criterion.
+struct CriterionCost {
+  std::string description;
+  Cost (*make)(View<const double>, View<const double>) = nullptr;
+};
+
+/// What `bregot run` was asked to do, checked for sense.
+struct RunSettings : CommonSettings {
+  std::optional<std::string> target;
+  std::optional<std::string> group;
+  std::optional<TableFile> awake;
+  std::optional<std::vector<double>> quantiles;  ///< Empty if the header gives them.
+
+  RuleSettings rule;
+  AggregatorOptions options;  ///< Less what needs the files: prior, criteria and levels.
+  std::optional<LearnersFile> learners;
+  std::optional<double> tradeoff;      ///< Of --prior tradeoff:ETA.
+  std::optional<double> prior_budget;  ///< Of --prior budget:B.
+  std::string budget_text;             ///< --budget as it was typed.
+  std::optional<CriterionCost> cost;
+  std::optional<TableFile> cost_matrix;
+
+  std::optional<std::string> weights_path;
+
+  /// The name of the criterion's column.
+  [[nodiscard]] std::optional<std::string> criterion() const {
+    return learners ? learners->criterion : std::nullopt;
+  }
+  /// A bandit runs one learner, so it mixes none.
+  [[nodiscard]] bool mixes_forecasts() const {
+    return (options.loss || quantiles) && !options.bandit;
+  }
+  [[nodiscard]] bool scheduled() const { return options.delay > 0 || options.block > 1; }
+  [[nodiscard]] bool has_rmse() const { return options.loss == square_loss(); }
+  [[nodiscard]] bool has_wealth() const { return options.loss == log_wealth_loss(); }
+  /// Whether the results say what the drawn learners paid.
+  [[nodiscard]] bool reports_draws() const { return options.bandit || !options.budgets.empty(); }
+};
+
+/// Throws for a value that means nothing, and for an option that would have no effect.
+RunSettings make_settings(const RunArguments& given);
+
+}  // namespace bregot::command

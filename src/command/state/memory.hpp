@@ -1,0 +1,72 @@
+// What a state remembers of the rows that it has learned, in room that does not grow with them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "state/archive.hpp"
+#include "state/dates.hpp"
+#include "table/table.hpp"
+
+namespace bregot::command {
+
+/// What identifies a round.
+struct Fingerprint {
+  std::uint64_t hash = 0;
+  std::size_t evidence = 0;   ///< Grows with how unlikely another round is to be the same.
+  std::uint64_t numbers = 0;  ///< Of the numbers and the words alone.
+  std::uint64_t labels = 0;   ///< Of the labels and the words alone.
+  bool labelled = false;
+
+  [[nodiscard]] bool telling() const;
+};
+
+/// The columns that make up a row.
+struct RowShape {
+  std::vector<std::size_t> numbers;  ///< In the state's order.
+  std::vector<std::size_t> words;    ///< A group, or a target of labels.
+  std::vector<std::size_t> labels;   ///< Dates and the like; the first that is a date counts.
+  std::optional<std::size_t> target;
+
+  // Of the table's current row.
+  [[nodiscard]] bool is_round(const Table& table) const;
+  [[nodiscard]] Fingerprint fingerprint(Table& table) const;
+  [[nodiscard]] std::optional<Date> date(const Table& table) const;
+};
+
+/// Consecutive rounds. Its *head* is the fewest first ones that chance is unlikely to repeat.
+struct Stretch {
+  std::size_t rounds = 0;
+  std::uint64_t hash = 0;
+  std::size_t head_rounds = 0;
+  std::uint64_t head_hash = 0;
+  std::size_t evidence = 0;  ///< Of the head.
+
+  void add(const Fingerprint& round);
+  [[nodiscard]] bool telling() const;
+  void keep(Archive& archive) { archive(rounds, hash, head_rounds, head_hash, evidence); }
+};
+
+struct Memory {
+  static constexpr std::size_t most_tables = 1000;
+  static constexpr std::size_t most_recent = 4096;
+
+  std::vector<Calendar> calendars;  ///< One for each series.
+  Stretch all;
+  std::vector<Stretch> tables;  ///< The latest that taught something, with the rounds skipped.
+  /// `Fingerprint::numbers` and `labels` of the latest rounds.
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> recent;
+
+  void add(const Fingerprint& round);
+  /// Leaves `most_recent` of them.
+  void trim();
+
+  /// Whether the dates alone tell which rows have been learned.
+  [[nodiscard]] bool dates_suffice() const;
+  void keep(Archive& archive) { archive(calendars, all, tables, recent); }
+};
+
+}  // namespace bregot::command

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+
+#include "system/descriptor.hpp"
+
+namespace bregot::command {
+
+/// Bytes in a temporary file. The file has no name, so it goes however the process ends.
+class Spool {
+ public:
+  /// `remedy` is the user's way to do without the file, for errors.
+  explicit Spool(std::string remedy);
+
+  /// Its offset stays at the start.
+  [[nodiscard]] int descriptor() const { return file_.get(); }
+
+  void write(std::size_t offset, std::span<const std::byte> bytes);
+  void read(std::size_t offset, std::span<std::byte> bytes) const;
+
+ private:
+  [[noreturn]] void fail(const char* verb, int cause) const;
+
+  std::string folder_;
+  std::string remedy_;
+  Descriptor file_;
+};
+
+}  // namespace bregot::command
