@@ -4,7 +4,7 @@ add_executable(bregot_command
   table/cells.cpp table/columns.cpp table/encoding.cpp table/learner_rows.cpp table/matching.cpp
   table/npy.cpp table/numbers.cpp table/records.cpp table/sniff.cpp table/table.cpp
   output/carried.cpp output/layout.cpp output/output_file.cpp output/progress.cpp
-  system/spool.cpp
+  system/replacement.cpp system/spool.cpp
   state/dates.cpp state/echoes.cpp state/lock.cpp state/memory.cpp state/options.cpp
   state/repeats.cpp state/state_file.cpp state/stop.cpp
   run/awake_file.cpp run/budgets.cpp run/cost_file.cpp run/learners_file.cpp run/levels.cpp

@@ -100,7 +100,7 @@ std::vector<Series> mixtures(const Findings& findings, const ChartedRun& run,
     problems = evenly_spaced(count, most_listed_runs);
     std::ranges::sort(problems, {}, [&](std::size_t problem) { return subject.budget(problem); });
   }
-  std::vector<Series> series = {{"mixture", colour(0)}, {"its draws", colour(2)}};
+  std::vector<Series> series = {{"mixture", ink}, {"its draws", colour(2)}};
   for (const std::size_t problem : problems) {
     const Account& account = findings.accounts[problem];
     const Spending spent = account.spending.value_or(Spending{});

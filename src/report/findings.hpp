@@ -53,8 +53,12 @@ struct Measure {
 struct ChartedRun {
   std::size_t problem;
   std::span<const Sample> samples;
-  std::vector<double> weights;  ///< To play next.
-  std::vector<double> losses;   ///< Each learner's total.
+  std::vector<double> weights;          ///< To play next.
+  std::vector<double> losses;           ///< Each learner's total.
+  std::vector<std::size_t> coloured{};  ///< The learners with a colour, in its order.
+
+  /// The same in all of the run's charts.
+  [[nodiscard]] std::string style(std::size_t learner) const;
 };
 
 struct Findings {
@@ -69,6 +73,8 @@ struct Findings {
 
 /// The figures and charts of one run.
 std::string run_section(const Findings& findings, const ChartedRun& run);
+/// The best learner is among them. If all are, their colours are the same in every run.
+std::vector<std::size_t> coloured_learners(const Account& account, const ChartedRun& run);
 /// The weights over time, and the table of the leading learners.
 std::pair<std::string, std::string> weight_cards(const Findings& findings, const ChartedRun& run);
 /// Loss against cost: the learners as they fared in `run`, and that run or, in a sweep, all.

@@ -12,7 +12,7 @@ constexpr std::string_view style_sheet = R"(
 :root{color-scheme:light dark;--page:#f5f6f8;--card:#fff;--ink:#1b2230;--soft:#596274;--rule:#e1e4ea;--rest:#c9ced8}
 .c0{--c:#3b6fd4}.c1{--c:#ee8a2b}.c2{--c:#2ba189}.c3{--c:#dc5058}.c4{--c:#9069cf}
 .c5{--c:#d9b528}.c6{--c:#5bb8e3}.c7{--c:#e58abd}.c8{--c:#976a4a}.c9{--c:#86b53f}
-.rest{--c:var(--rest)}.soft{--c:var(--soft)}
+.rest{--c:var(--rest)}.soft{--c:var(--soft)}.ink{--c:var(--ink)}
 @media screen and (prefers-color-scheme:dark){
 :root{--page:#12151b;--card:#1c212a;--ink:#e7eaf0;--soft:#a0a9b9;--rule:#313845;--rest:#4d5666}
 .c0{--c:#6494f0}.c4{--c:#a685e0}.c8{--c:#b08260}}

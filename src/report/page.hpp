@@ -13,6 +13,8 @@ namespace bregot::report {
 
 /// The colours that tell learners or runs apart are the CSS classes c0 to c9.
 inline constexpr std::size_t colours = 10;
+/// The mixture's colour, which no learner has.
+inline constexpr const char* ink = "ink";
 /// Odd, so that the median is among those spread over a grid of levels.
 inline constexpr std::size_t most_charted_runs = 11;
 inline constexpr std::size_t most_listed_runs = 200;

@@ -252,10 +252,11 @@ std::string Report::html(Aggregator<Real>& mix, const ReportText& text) {
   for (std::size_t i = 0; i < state.tracks.size(); ++i) {
     const auto problem = static_cast<Index>(state.tracks[i].problem);
     const auto first = weights.begin() + problem * mix.learners();
-    const ChartedRun run{state.tracks[i].problem,
-                         state.histories[i].samples,
-                         {first, first + mix.learners()},
-                         mix.learner_losses(problem)};
+    ChartedRun run{state.tracks[i].problem,
+                   state.histories[i].samples,
+                   {first, first + mix.learners()},
+                   mix.learner_losses(problem)};
+    run.coloured = coloured_learners(findings.accounts[run.problem], run);
     if (several && i == 0) body = overview(findings, run);
     const std::string section = run_section(findings, run);
     body += several ? folded(state.histories[i].name, section, i == 0) : section;

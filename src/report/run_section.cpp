@@ -74,9 +74,9 @@ std::string loss_cards(const Findings& findings, const ChartedRun& run) {
                     sample.learned == 0 ? 0 : unknown);
   };
   std::vector<Series> lines = {
-      {"mixture", colour(0), totals_of(run.samples, &Sample::loss)},
-      {"best learner: " + best_name(findings.subject, account), colour(1),
-       totals_of(run.samples, best)},
+      {"mixture", ink, totals_of(run.samples, &Sample::loss)},
+      {"best learner: " + best_name(findings.subject, account),
+       run.style(static_cast<std::size_t>(account.best_learner)), totals_of(run.samples, best)},
       {"uniform mix", "soft dashed", totals_of(run.samples, &Sample::uniform_loss)}};
   std::string note = "The best learner is chosen in hindsight.";
   if (std::ranges::any_of(lines[1].points, [](Point point) { return std::isnan(point.y); })) {
@@ -103,7 +103,7 @@ std::string loss_cards(const Findings& findings, const ChartedRun& run) {
 }
 
 std::string regret_card(const ChartedRun& run) {
-  std::vector<Series> lines = {{"regret", colour(0), totals_of(run.samples, &Sample::regret)}};
+  std::vector<Series> lines = {{"regret", ink, totals_of(run.samples, &Sample::regret)}};
   const bool bounded = std::ranges::any_of(
       run.samples, [](const Sample& at) { return at.learned > 0 && std::isfinite(at.bound); });
   if (bounded) {
@@ -119,7 +119,7 @@ std::string regret_card(const ChartedRun& run) {
 
 std::string spend_card(const Findings& findings, const ChartedRun& run) {
   const std::string note = span_note(run.samples);
-  std::vector<Series> lines = {{"mixture", colour(0), means_of(run.samples, &Span::spend)}};
+  std::vector<Series> lines = {{"mixture", ink, means_of(run.samples, &Span::spend)}};
   if (!note.empty()) {
     lines.push_back({"dearest round", colour(6) + " thin", means_of(run.samples, [](auto& span) {
                        return span.most_spend * static_cast<double>(span.played);
@@ -148,9 +148,8 @@ std::string effective_card(const ChartedRun& run) {
 }
 
 std::string levels_card(const Findings& findings) {
-  std::vector<Series> lines = {{"mixture", colour(0)},
-                               {"best learner at each level", colour(1)},
-                               {"uniform mix", "soft dashed"}};
+  std::vector<Series> lines = {
+      {"mixture", ink}, {"best learner at each level", colour(1)}, {"uniform mix", "soft dashed"}};
   for (std::size_t i = 0; i < findings.accounts.size(); ++i) {
     const Account& account = findings.accounts[i];
     const double level = findings.subject.options.levels[i];

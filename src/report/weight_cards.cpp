@@ -23,19 +23,6 @@ std::vector<double> mean_sizes(const ChartedRun& run) {
   return means;
 }
 
-/// Those with a colour, in its order. If all have one, it is the same in every run.
-std::vector<std::size_t> coloured_learners(const ChartedRun& run) {
-  const std::size_t count = run.weights.size();
-  const std::vector<double> means = mean_sizes(run);
-  std::vector<std::size_t> learners;
-  for (const Entry& entry : leading(count, count > colours ? colours - 1 : colours, [&](auto i) {
-         return count > colours ? means[i] + 0.3 * std::abs(run.weights[i]) : 0.0;
-       })) {
-    learners.push_back(entry.learner);
-  }
-  return learners;
-}
-
 /// Whether the weights are shares of a whole, unlike those of a regression.
 bool are_shares(std::span<const Sample> samples) {
   return std::ranges::all_of(samples, [](const Sample& sample) {
@@ -46,8 +33,8 @@ bool are_shares(std::span<const Sample> samples) {
   });
 }
 
-std::string weights_chart(const Subject& subject, const ChartedRun& run,
-                          std::span<const std::size_t> learners, bool shares) {
+std::string weights_chart(const Subject& subject, const ChartedRun& run, bool shares) {
+  const std::vector<std::size_t>& learners = run.coloured;
   std::vector<Series> series;
   series.reserve(learners.size() + 1);
   for (std::size_t i = 0; i < learners.size(); ++i) {
@@ -77,18 +64,15 @@ std::string weights_chart(const Subject& subject, const ChartedRun& run,
   return chart.html("Weights over time", true);
 }
 
-std::string learners_table(const Findings& findings, const ChartedRun& run,
-                           std::span<const std::size_t> coloured, bool shares) {
+std::string learners_table(const Findings& findings, const ChartedRun& run, bool shares) {
   const Account& account = findings.accounts[run.problem];
   const std::vector<double>& criteria = findings.subject.options.criteria;
   const auto best = static_cast<std::size_t>(account.best_learner);
   const auto size = [&](std::size_t i) { return std::abs(run.weights[i]); };
-  std::vector<std::size_t> listed(coloured.begin(), coloured.end());
-  const auto list = [&](std::size_t learner) {
-    if (std::ranges::find(listed, learner) == listed.end()) listed.push_back(learner);
-  };
-  list(best);
-  for (const Entry& entry : leading(run.weights.size(), 3, size)) list(entry.learner);
+  std::vector<std::size_t> listed = run.coloured;
+  for (const Entry& entry : leading(run.weights.size(), 3, size)) {
+    if (std::ranges::count(listed, entry.learner) == 0) listed.push_back(entry.learner);
+  }
   std::ranges::sort(listed, {}, [&](std::size_t i) { return std::pair(-size(i), i); });
 
   const Measure measure(findings.subject);
@@ -98,11 +82,7 @@ std::string learners_table(const Findings& findings, const ChartedRun& run,
   double rest = 0;
   for (const double value : run.weights) rest += value;
   for (const std::size_t learner : listed) {
-    const auto place = std::ranges::find(coloured, learner);
-    const std::string style = place == coloured.end()
-                                  ? "rest"
-                                  : colour(static_cast<std::size_t>(place - coloured.begin()));
-    rows.push_back({swatch(style) + escaped(findings.subject.learner(learner)) +
+    rows.push_back({swatch(run.style(learner)) + escaped(findings.subject.learner(learner)) +
                         (learner == best && learned(account) > 0 ? " <small>(best)</small>" : ""),
                     weight(run.weights[learner]),
                     number(measure.of(account, run.losses[learner]))});
@@ -118,22 +98,39 @@ std::string learners_table(const Findings& findings, const ChartedRun& run,
 
 }  // namespace
 
+std::vector<std::size_t> coloured_learners(const Account& account, const ChartedRun& run) {
+  const std::size_t count = run.weights.size();
+  const std::vector<double> means = mean_sizes(run);
+  const auto claim = [&](std::size_t i) {
+    return count > colours ? means[i] + 0.3 * std::abs(run.weights[i]) : 0.0;
+  };
+  std::vector<std::size_t> learners;
+  for (const Entry& entry : leading(count, count > colours ? colours - 1 : colours, claim)) {
+    learners.push_back(entry.learner);
+  }
+  const auto best = static_cast<std::size_t>(account.best_learner);
+  if (std::ranges::count(learners, best) == 0) learners.push_back(best);
+  return learners;
+}
+
+std::string ChartedRun::style(std::size_t learner) const {
+  const auto place = std::ranges::find(coloured, learner);
+  return place == coloured.end() ? "rest"
+                                 : colour(static_cast<std::size_t>(place - coloured.begin()));
+}
+
 std::pair<std::string, std::string> weight_cards(const Findings& findings, const ChartedRun& run) {
-  const std::vector<std::size_t> learners = coloured_learners(run);
   const bool shares = are_shares(run.samples);
-  const std::string now =
-      card("Weights to play next", learners_table(findings, run, learners, shares), "");
+  const std::string now = card("Weights to play next", learners_table(findings, run, shares), "");
   if (run.samples.size() < 2) return {"", now};
 
   std::string note = span_note(run.samples);
   if (!shares) note += "These weights can be negative, and need not sum to 1. ";
-  if (!shares && learners.size() < run.weights.size()) note += "Only the largest are drawn. ";
+  if (!shares && run.coloured.size() < run.weights.size()) note += "Only the largest are drawn. ";
   if (run.weights.size() > kept_weights) {
     note += fmt::format("A learner is drawn where it is among the {} heaviest.", kept_weights);
   }
-  return {
-      card("Weights over time", weights_chart(findings.subject, run, learners, shares), note, true),
-      now};
+  return {card("Weights over time", weights_chart(findings.subject, run, shares), note, true), now};
 }
 
 }  // namespace bregot::report

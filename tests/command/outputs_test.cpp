@@ -1,9 +1,17 @@
 // The files of --trace and --weights: what they hold, and what they must never destroy.
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "harness.hpp"
 
 namespace bregot::test {
 namespace {
+
+bool has_nameless_files() {
+  const int file = ::open(testing::TempDir().c_str(), O_TMPFILE | O_WRONLY, 0600);
+  return file >= 0 && ::close(file) == 0;
+}
 
 class CommandOutputs : public Command {
  protected:
@@ -75,6 +83,17 @@ TEST_F(CommandOutputs, TerminatedRunLeavesTheOldFile) {
   const Finished finished =
       shell("mkfifo pipe; bregot run pipe --weights w.csv & exec 3>pipe; kill $!; wait $!");
   EXPECT_EQ(finished.status, 128 + 15);
+  EXPECT_EQ(read("w.csv"), "precious");
+  EXPECT_EQ(files(), (Words{"pipe", "t.csv", "w.csv"}));
+}
+
+TEST_F(CommandOutputs, KilledRunLeavesNothingBehind) {
+  if (!has_nameless_files()) GTEST_SKIP() << "the file system has no O_TMPFILE";
+  write("w.csv", "precious");
+  const Finished finished = shell(
+      "mkfifo pipe; bregot run pipe --weights w.csv --trace d.csv --report r.html & exec 3>pipe; "
+      "kill -9 $!; wait $!");
+  EXPECT_EQ(finished.status, 128 + 9);
   EXPECT_EQ(read("w.csv"), "precious");
   EXPECT_EQ(files(), (Words{"pipe", "t.csv", "w.csv"}));
 }

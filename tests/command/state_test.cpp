@@ -128,8 +128,10 @@ TEST_F(CommandState, ConflictsAreNamedAndChangeNothing) {
            {"run t.csv --state s --precision f32", {"--precision f64"}},
            {"run t.csv --state s --group a", {"without --group"}},
            {"fit t.csv --state s", {"bregot run"}},
-           {"run fewer.csv --state s", {"fewer.csv", "'c'"}},
-           {"run more.csv --state s", {"'d'", "--ignore"}},
+           {"run fewer.csv --state s", {"fewer.csv lacks", "'c'", "empty cells"}},
+           {"run t.csv --state s --ignore C", {"--ignore", "leaves out 1 learner", "'c'", "sleep"}},
+           {"run t.csv --state s --columns a", {"--columns", "'b', 'c'", "new state"}},
+           {"run more.csv --state s", {"--ignore 'd' once", "new state"}},
            {"run bad.csv --state s", {"line 5002"}},
            {"run t.csv --state s --trace s", {"same file"}},
            {"run t.csv --state cut", {"cut"}},
@@ -143,6 +145,12 @@ TEST_F(CommandState, ConflictsAreNamedAndChangeNothing) {
                 .number("rounds"),
             10);
   EXPECT_EQ(files(), (Words{"bad.csv", "cut", "fewer.csv", "more.csv", "s", "t.csv"}));
+}
+
+TEST_F(CommandState, RemediesForNewAndDroppedLearnersWork) {
+  ASSERT_EQ(rounds_after(header + forecast_rows(0, 5)), 5);
+  EXPECT_EQ(feed("y,a,b,c,d\n1.25,2.25,3.25,,5\n", "--ignore 'd'").number("rounds"), 6);
+  EXPECT_EQ(feed("y,a,b,c,d\n2.25,1.75,4.25,,6\n").words.at("learners"), (Words{"a", "b", "c"}));
 }
 
 TEST_F(CommandState, GrowingSpreadsheetIsLearnedOnceHoweverItIsDated) {
@@ -357,6 +365,19 @@ TEST_F(CommandState, KillAtAnyMomentLosesNothing) {
   }
   write("all.csv", table);
   EXPECT_EQ(out(run + " --json"), out("bregot run all.csv --rule fixed-share --json"));
+  EXPECT_EQ(files(), (Words{"all.csv", "s", "t.csv"}));
+}
+
+TEST_F(CommandState, NextRunClearsWhatAKilledOneLeftAndKeepsLinksAndModes) {
+  ASSERT_EQ(rounds_after(header + forecast_rows(0, 5)), 5);
+  write(".bregot-s", "half a state");
+  write("s.lock", "");
+  write_rows("t.csv", 5, 5);
+  EXPECT_EQ(out("chmod 660 s; ln -s s link; bregot run t.csv --state link >/dev/null; "
+                "stat -c '%a %F' s link"),
+            "660 regular file\n777 symbolic link\n");
+  EXPECT_EQ(files(), (Words{"link", "s", "t.csv"}));
+  EXPECT_EQ(rounds_after(header + forecast_rows(10, 5)), 15);
 }
 
 TEST_F(CommandState, ReportsChangeNoResultAndGoOnWithTheState) {
@@ -389,6 +410,16 @@ TEST_F(CommandState, ReportNamesTheFirstGroupsAsText) {
       holds(finished.out, {"&#60;b&#62;shop0!", "&#60;b&#62;shop31!", "first 32 of 40 groups"}));
   EXPECT_EQ(finished.out.find("<b>shop"), std::string::npos);
   EXPECT_TRUE(holds(finished.err, {"(all groups)"}));
+}
+
+TEST_F(CommandState, ReportListsTheForecastsOfRowsWithoutATarget) {
+  const std::string run = "bregot run t.csv --target y --rule uniform --report -";
+  write("t.csv", "date,y,a,b\n2024-03-01,1,2,3\n2024-03-02,,4,7\n<i>,,,\n");
+  EXPECT_TRUE(holds(out(run), {"<dt>Forecast for 2024-03-02</dt><dd>5.5</dd>",
+                               "<dt>Forecast for &#60;i&#62;</dt><dd>nobody awake</dd>"}));
+  EXPECT_TRUE(holds(out(run + " --quantiles 0.1,0.9"), {"5.5 at level 0.1, 5.5 at level 0.9"}));
+  write("t.csv", "g,y,a,b\nu,1,2,3\n" + repeated("u,,4,7\n", 30));
+  EXPECT_TRUE(holds(out(run + " --group g"), {"Forecast for u, line 26<", "24 of 30 forecasts"}));
 }
 
 // The table is endless, and the run ends when its terminal has shown progress.

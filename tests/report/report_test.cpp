@@ -11,6 +11,8 @@
 #include <numeric>
 #include <sstream>
 
+#include "bregot/array.hpp"
+
 namespace bregot {
 namespace {
 
@@ -89,6 +91,16 @@ std::vector<std::pair<double, double>> corners(const std::string& page, const st
   return points;
 }
 
+/// The last CSS class of the same path.
+std::string colour_of(const std::string& page, const std::string& heading,
+                      const std::string& name) {
+  const std::size_t title = page.find("\"><title>" + name, page.find("<h2>" + heading));
+  if (title == std::string::npos) return "no such path";
+  const std::size_t end = page.find('"', page.rfind("class=\"", title) + 7);
+  const std::size_t start = page.find_last_of("\" ", end - 1) + 1;
+  return page.substr(start, end - start);
+}
+
 TEST(Report, PlaysAsAPlainReplayDoes) {
   const Numbers losses = noisy_losses(1500, 4);
   const AggregatorOptions options{.batch = 2};
@@ -152,6 +164,21 @@ TEST(Report, FindsABestLearnerThatWasFarBehind) {
   EXPECT_TRUE(has(page, "Best: 701</small><b>0.5</b>"));
   EXPECT_TRUE(has(page, "It is drawn where it was among the best 128"));
   EXPECT_TRUE(has(page, "991 others"));
+}
+
+TEST(Report, GivesTheBestLearnerOneColourAndTheMixtureAnother) {
+  // Of 30, the best is no heavier than the others, and would not get a colour for its weight.
+  for (const Index learners : {3, 30}) {
+    const Numbers losses = noisy_losses(2000, learners);
+    Reported run(learners, Uniform{});
+    const std::string page = run.play(rows(losses, learners)).html();
+    ASSERT_EQ(run.mix.account().best_learner, learners - 1);
+    const std::string own = colour_of(page, "Weights over time", std::to_string(learners) + '<');
+    EXPECT_EQ(own, learners == 3 ? "c2" : "c9");
+    EXPECT_EQ(colour_of(page, "Cumulative loss", "best learner"), own);
+    EXPECT_EQ(colour_of(page, "The mixture’s lead", "best learner"), own);
+    EXPECT_EQ(colour_of(page, "Cumulative loss", "mixture"), "ink");
+  }
 }
 
 TEST(Report, StaysSmallWithAMillionRoundsOrLearners) {
@@ -398,6 +425,50 @@ TEST(FitReport, CutsSparseRows) {
   plain.replay(sparse);
   FitReport().replay(reported, sparse);
   EXPECT_NEAR(reported.account().forecast_loss, plain.account().forecast_loss, 1e-12);
+}
+
+/// The pages of an aggregator and of a model, on tables in the memory of `context`.
+std::pair<std::string, std::string> pages_on(const Context& context) {
+  const Index rounds = 420;  // Enough to double the spacing of the samples.
+  const Numbers table = noisy_losses(rounds, 3);
+  Numbers targets;
+  for (Index round = 0; round < rounds; ++round) targets.push_back(0.9 * table[3 * round + 1]);
+  const Array<double> values(context, view(table, {rounds, 3}));
+  const Array<double> stored_targets(context, targets);
+  const View<const double> flat = values;
+  const View<const double> matrix(flat.data(), {rounds, 3}, flat.device());
+
+  const AggregatorOptions options{.loss = square_loss(), .criteria = {1, 2, 3}};
+  Aggregator<double> mix(context, 3, Leader{.rate = 0.5}, options);
+  Report report(options);
+  report.replay(mix, {.values = matrix, .targets = stored_targets});
+  VariationalLinear<double> model(context, 3, {});
+  FitReport fit;
+  fit.replay(model, {.features = matrix, .targets = stored_targets});
+  return {report.html(mix), fit.html({.posteriors = {model.posterior()}})};
+}
+
+TEST(CudaReport, DrawsWhatTheCpuDraws) {
+  if (const std::string why = capabilities().cuda_problem; !why.empty()) GTEST_SKIP() << why;
+  const auto [run, fit] = pages_on(Context::cuda());
+  const auto [cpu_run, cpu_fit] = pages_on(cpu());
+  const std::string page = run + fit;
+  const std::string expected = cpu_run + cpu_fit;
+  for (const auto& [heading, name] : {std::pair{"Weights over time", "2<"},
+                                      {"Cumulative loss", "mixture"},
+                                      {"Cumulative loss", "best learner: 2"},
+                                      {"Regret and its bound", "bound"},
+                                      {"Spend per round", "mixture"},
+                                      {"Mean loss so far", "model"}}) {
+    const auto line = corners(page, heading, name);
+    const auto cpu_line = corners(expected, heading, name);
+    ASSERT_GT(line.size(), 200U) << heading;
+    ASSERT_EQ(line.size(), cpu_line.size()) << heading;
+    for (std::size_t i = 0; i < line.size(); ++i) {
+      ASSERT_EQ(line[i].first, cpu_line[i].first) << heading;
+      ASSERT_NEAR(line[i].second, cpu_line[i].second, 1e-3) << heading;
+    }
+  }
 }
 
 // NOLINTBEGIN(bugprone-command-processor): the commands are this test's own.

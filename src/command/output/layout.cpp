@@ -55,7 +55,9 @@ std::vector<std::size_t> evenly_spaced(std::size_t count, std::size_t most) {
 
 std::string cut_short(std::size_t shown, std::size_t count, std::string_view noun) {
   if (shown >= count) return "";
-  return fmt::format("  These are {} of {}; --json has all.\n", shown, counted(count, noun));
+  return fmt::format("These are {} of {}; --json has all.", shown, counted(count, noun));
 }
+
+std::string footnote(const std::string& text) { return text.empty() ? "" : "  " + text + '\n'; }
 
 }  // namespace bregot::command

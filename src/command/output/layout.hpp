@@ -27,7 +27,10 @@ std::string bar(double share, double full = 20);
 /// Up to `most` of so many places, spread evenly, with both ends.
 std::vector<std::size_t> evenly_spaced(std::size_t count, std::size_t most);
 
-/// The line below a table that shows only some of its rows; nothing if it shows all.
+/// Says that a table shows only some of its rows; nothing if it shows all.
 std::string cut_short(std::size_t shown, std::size_t count, std::string_view noun);
+
+/// `text`, if there is any, as a line below a table.
+std::string footnote(const std::string& text);
 
 }  // namespace bregot::command

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include "system/descriptor.hpp"
+#include "system/replacement.hpp"
 
 namespace bregot::command {
 
@@ -14,23 +16,16 @@ struct NamedPath {
   std::string path;
 };
 
-/// Where writing to `start` would land, even through a link to a file that does not exist yet.
-std::string follow_links(const std::string& start);
-
 /// Throws if an output is an input or another output, under whatever name. "-" is standard input
 /// among the first and standard output among the second.
 void require_separate(std::span<const NamedPath> inputs, std::span<const NamedPath> outputs);
 
-/// A file that takes the place of an existing one only on `commit`. Until then it is written
-/// beside it, and a failure or a signal removes it. Pipes, devices and the standard streams cannot
-/// be replaced, and are written directly.
+/// A `Replacement` where that is possible. Pipes, devices and the standard streams are written
+/// directly.
 class OutputFile {
  public:
   /// "-" is standard output.
   explicit OutputFile(std::string path);
-  OutputFile(const OutputFile&) = delete;
-  OutputFile& operator=(const OutputFile&) = delete;
-  ~OutputFile();
 
   [[nodiscard]] bool is_standard_output() const { return standard_output_; }
 
@@ -42,13 +37,11 @@ class OutputFile {
   void commit();
 
  private:
-  void open_beside(unsigned mode);
   [[noreturn]] void fail() const;
 
   std::string path_;
-  std::string destination_;  // `path_` with its links followed.
-  std::string temporary_;    // Empty when writing directly, and after `commit`.
-  Descriptor file_;
+  std::optional<Replacement> replacement_;
+  Descriptor direct_;
   bool standard_output_ = false;
 };
 

@@ -8,18 +8,25 @@
 #include "text.hpp"
 
 namespace bregot::command {
+namespace {
 
 constexpr std::size_t most_forecast_columns = 5;
 
-std::string outlooks(const RunSettings& settings, const Outcome& outcome) {
+/// The first forecasts. A row has its label, and then a figure for each of some lanes.
+struct Listing {
+  std::vector<std::string> lanes;
+  std::vector<Row> rows;
+  std::string rest;  ///< Where to find the others; empty if there are none.
+};
+
+Listing listing(const RunSettings& settings, const Outcome& outcome) {
   const std::span<const Run> lanes = outcome.runs_of(0);
   const std::vector<std::size_t> shown = evenly_spaced(lanes.size(), most_forecast_columns);
-  std::vector<Row> rows = {{"Rows without a target"}};
+  Listing list;
   for (const std::size_t lane : shown) {
-    std::string name = "forecast";
+    std::string& name = list.lanes.emplace_back("forecast");
     if (settings.quantiles) name = "level " + figure(outcome.levels[lane]);
     if (const auto budget = lanes[lane].budget) name = "budget " + figure(*budget);
-    rows.back().push_back(name);
   }
   std::size_t count = 0;
   bool cut = false;
@@ -30,17 +37,41 @@ std::string outlooks(const RunSettings& settings, const Outcome& outcome) {
       std::string label = settings.group ? printable(series.name, most_name_width) + ", " : "";
       label += outlook.label.empty() ? fmt::format("line {}", outlook.line)
                                      : printable(outlook.label, most_name_width);
-      Row& row = rows.emplace_back(1, "  " + label);
+      Row& row = list.rows.emplace_back(1, label);
       for (const std::size_t lane : shown) {
         const double forecast = outlook.forecasts[lane];
         row.push_back(std::isnan(forecast) ? "nobody awake" : figure(forecast));
       }
     }
   }
-  if (count == 0) return "";
-  return '\n' + aligned(rows, shown.size()) +
-         (cut ? "  There are many more; --trace has all.\n"
-              : cut_short(most_listed_rows, count, "forecast"));
+  list.rest = cut ? "There are many more; --trace has all."
+                  : cut_short(most_listed_rows, count, "forecast");
+  return list;
+}
+
+}  // namespace
+
+std::string outlooks(const RunSettings& settings, const Outcome& outcome) {
+  Listing list = listing(settings, outcome);
+  if (list.rows.empty()) return "";
+  for (Row& row : list.rows) row.front().insert(0, "  ");
+  Row heading = {"Rows without a target"};
+  heading.insert(heading.end(), list.lanes.begin(), list.lanes.end());
+  list.rows.insert(list.rows.begin(), heading);
+  return '\n' + aligned(list.rows, list.lanes.size()) + footnote(list.rest);
+}
+
+void add_outlooks(ReportText& text, const RunSettings& settings, const Outcome& outcome) {
+  const Listing list = listing(settings, outcome);
+  const bool named = settings.quantiles || list.lanes.size() > 1;
+  for (const Row& row : list.rows) {
+    std::string figures;
+    for (std::size_t lane = 0; lane < list.lanes.size(); ++lane) {
+      figures += (lane > 0 ? ", " : "") + row[lane + 1] + (named ? " at " + list.lanes[lane] : "");
+    }
+    text.facts.emplace_back("Forecast for " + row.front(), figures);
+  }
+  if (!list.rest.empty()) text.facts.emplace_back("Forecasts", list.rest);
 }
 
 }  // namespace bregot::command

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "bregot/report.hpp"
 #include "run/run.hpp"
 #include "run/settings.hpp"
 
@@ -10,5 +11,8 @@ namespace bregot::command {
 
 /// A table below an empty line; nothing if there is no forecast.
 std::string outlooks(const RunSettings& settings, const Outcome& outcome);
+
+/// The same, as facts of a report.
+void add_outlooks(ReportText& text, const RunSettings& settings, const Outcome& outcome);
 
 }  // namespace bregot::command

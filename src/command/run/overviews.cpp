@@ -102,7 +102,7 @@ std::string by_group(const RunSettings& settings, const Outcome& outcome) {
   return aligned(rows, numbers) +
          (settings.quantiles ? "  The last three are pinball losses, averaged over the levels.\n"
                              : "") +
-         cut_short(shown, outcome.series.size(), "group");
+         footnote(cut_short(shown, outcome.series.size(), "group"));
 }
 
 std::string by_level(const Outcome& outcome) {
@@ -126,7 +126,7 @@ std::string by_level(const Outcome& outcome) {
       "CRPS   {} per round, {} in total\n\n{}"
       "  Coverage is the share of targets at or below the forecast.\n{}",
       figure(first.per_round(crps)), figure(crps), aligned(rows, 4),
-      cut_short(shown.size(), outcome.levels.size(), "level"));
+      footnote(cut_short(shown.size(), outcome.levels.size(), "level")));
 }
 
 std::string by_budget(const RunSettings& settings, const Outcome& outcome) {

@@ -9,6 +9,7 @@
 #include "output/charts.hpp"
 #include "output/progress.hpp"
 #include "run/model.hpp"
+#include "run/outlooks.hpp"
 #include "run/rounds.hpp"
 #include "run/shelves.hpp"
 #include "run/summary.hpp"
@@ -159,6 +160,7 @@ Outcome aggregate(const Context& context, const RunSettings& settings, TraceFile
   if (settings.report_path) {
     ReportText text = report_text(reader.source(), facts(settings, outcome));
     text.criterion = settings.criterion().value_or("");
+    add_outlooks(text, settings, outcome);
     outcome.page = shelves.page(std::move(text));
   }
   put_in_order(outcome, reader.learners().table_order());

@@ -9,8 +9,8 @@
 #include <unordered_set>
 #include <utility>
 
-#include "output/output_file.hpp"
 #include "state/stop.hpp"
+#include "system/replacement.hpp"
 #include "table/encoding.hpp"
 #include "table/matching.hpp"
 #include "table/source.hpp"
@@ -51,6 +51,33 @@ std::vector<std::string> names_of(const Table& table, std::span<const std::size_
   return names;
 }
 
+[[noreturn]] void refuse_absent(const Table& table, std::span<const std::string> absent,
+                                Subject subject, const std::string& state) {
+  const auto places = match_names(absent, table.names());
+  std::vector<std::string> left_out;
+  for (std::size_t i = 0; i < absent.size(); ++i) {
+    if (places[i]) left_out.push_back(absent[i]);
+  }
+  const std::string remedy = fmt::format(
+      "A state cannot drop a {}: keep its column, with empty cells to {}, or start a new state",
+      noun(subject), subject == Subject::learner ? "let it sleep" : "count as its mean");
+  if (left_out.empty()) {
+    throw InputError("{} lacks {} of {}: {}. {}", table.source(),
+                     counted(absent.size(), noun(subject)), state, quote_all(absent), remedy);
+  }
+  throw InputError("--ignore or --columns leaves out {} of {}: {}. {}",
+                   counted(left_out.size(), noun(subject)), state, quote_all(left_out), remedy);
+}
+
+[[noreturn]] void refuse_new(const Table& table, std::span<const std::string> names,
+                             Subject subject, const std::string& state) {
+  throw InputError(
+      "{} has {} that {} does not: {}. A state cannot gain a {}: give --ignore {} once to leave "
+      "it out for good, or start a new state on all rows so far",
+      table.source(), counted(names.size(), "column"), state, quote_all(names), noun(subject),
+      names.size() == 1 ? quote(names.front()) : "NAME");
+}
+
 /// The table's columns for the state's `inputs`, which must be all that `found` has, but for those
 /// that the state `carried`.
 void match_inputs(const Table& table, std::span<const std::string> inputs,
@@ -69,10 +96,7 @@ void match_inputs(const Table& table, std::span<const std::string> inputs,
       absent.push_back(inputs[input]);
     }
   }
-  if (!absent.empty()) {
-    throw InputError("{} lacks {} of {}: {}; a column may be empty, but must be there",
-                     table.source(), counted(absent.size(), "column"), state, quote_all(absent));
-  }
+  if (!absent.empty()) refuse_absent(table, absent, found.subject, state);
   std::vector<std::string> strangers;
   for (const std::size_t column : found.inputs) {
     if (taken[column]) continue;
@@ -87,11 +111,7 @@ void match_inputs(const Table& table, std::span<const std::string> inputs,
     }
     found.carried.push_back(column);
   }
-  if (!strangers.empty()) {
-    throw InputError("{} has {} that {} does not: {}; give --ignore, or start a new state",
-                     table.source(), counted(strangers.size(), "column"), state,
-                     quote_all(strangers));
-  }
+  if (!strangers.empty()) refuse_new(table, strangers, found.subject, state);
   const auto is_taken = [&](std::size_t column) { return taken[column]; };
   std::erase_if(found.carried, is_taken);
   std::erase_if(found.labels, is_taken);
@@ -142,7 +162,10 @@ void StateFile::save() {
   for (std::size_t place = 1; place < checkpoints_.size(); ++place) {
     first.notes[key(std::to_string(place))] = checkpoints_[place].to_bytes();
   }
-  first.save(path_);
+  Replacement file(path_, Replacement::Writers::locked);
+  file.write(first.to_bytes());
+  file.sync();
+  file.commit();
 }
 
 void StateFile::prepare(CommonSettings& settings) {
@@ -155,10 +178,10 @@ void StateFile::prepare(CommonSettings& settings) {
   if (path != "-" && !is_fifo(status) && !is_character_file(status)) return;
   Spool& copy = copy_.emplace("give --rows new or --rows all");
   copy_stream(path, copy);
-  again_->path = fmt::format("/proc/self/fd/{}", copy.descriptor());
+  again_->path = copy.descriptor().path();
   if (path != "-") {
     path = again_->path;
-  } else if (::dup2(copy.descriptor(), STDIN_FILENO) < 0) {
+  } else if (::dup2(copy.descriptor().get(), STDIN_FILENO) < 0) {
     throw std::system_error(errno, std::generic_category(), "cannot read standard input");
   }
 }

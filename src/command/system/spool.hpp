@@ -15,7 +15,7 @@ class Spool {
   explicit Spool(std::string remedy);
 
   /// Its offset stays at the start.
-  [[nodiscard]] int descriptor() const { return file_.get(); }
+  [[nodiscard]] const Descriptor& descriptor() const { return file_; }
 
   void write(std::size_t offset, std::span<const std::byte> bytes);
   void read(std::size_t offset, std::span<std::byte> bytes) const;

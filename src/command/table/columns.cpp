@@ -49,10 +49,6 @@ struct Profile {
 
 enum class Role : std::uint8_t { input, index, label, spacer };
 
-std::string_view noun(Subject subject) {
-  return subject == Subject::learner ? "learner" : "feature";
-}
-
 /// Such as "ds", "order_date" or "Timestamp (UTC)".
 bool sounds_like_date(std::string_view name) {
   const std::size_t first_end = name.find_first_of(" _.(");

@@ -16,6 +16,10 @@ namespace bregot::command {
 /// What a column of numbers stands for.
 enum class Subject : std::uint8_t { learner, feature };
 
+inline std::string_view noun(Subject subject) {
+  return subject == Subject::learner ? "learner" : "feature";
+}
+
 /// What the columns of a table of rounds are for.
 struct Columns {
   Subject subject = Subject::learner;

@@ -1,0 +1,120 @@
+#include "system/replacement.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <random>
+#include <system_error>
+#include <utility>
+
+namespace bregot::command {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The temporary names that a fatal signal must remove; there is room for every output.
+std::array<std::atomic<const char*>, 8> unfinished;
+
+void remove_unfinished(int signal) {
+  for (const auto& slot : unfinished) {
+    if (const char* path = slot.load()) ::unlink(path);
+  }
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+void exchange_unfinished(const char* before, const char* after) {
+  for (auto& slot : unfinished) {
+    if (const char* expected = before; slot.compare_exchange_strong(expected, after)) return;
+  }
+}
+
+void remove_on_signal(const char* path) {
+  exchange_unfinished(nullptr, path);
+  for (const int signal : {SIGHUP, SIGINT, SIGPIPE, SIGTERM}) {
+    struct sigaction action{};
+    ::sigaction(signal, nullptr, &action);
+    // One that is ignored, as under nohup, or that asks for a stop, is not fatal.
+    if (action.sa_handler == SIG_DFL) std::signal(signal, remove_unfinished);
+  }
+}
+
+std::string random_name() {
+  std::random_device random;
+  return fmt::format("{:08x}{:08x}", random(), random());
+}
+
+}  // namespace
+
+std::string follow_links(const std::string& start) {
+  constexpr int most_links = 40;
+  fs::path path = start;
+  std::error_code ignored;  // Opening the file reports what is wrong with the path.
+  for (int links = 0; links < most_links && fs::is_symlink(path, ignored); ++links) {
+    path = path.parent_path() / fs::read_symlink(path, ignored);
+  }
+  const fs::path resolved = fs::weakly_canonical(fs::absolute(path, ignored), ignored);
+  return resolved.empty() ? path : resolved;
+}
+
+Replacement::Replacement(std::string path, Writers writers)
+    : path_(std::move(path)), destination_(follow_links(path_)) {
+  const fs::path folder = destination_.parent_path();
+  const bool locked = writers == Writers::locked;
+  temporary_ = folder / (".bregot-" + (locked ? destination_.filename().string() : random_name()));
+  if (locked) ::unlink(temporary_.c_str());
+
+  struct stat old{};
+  const bool exists = ::stat(destination_.c_str(), &old) == 0;
+  require(!exists || ::access(destination_.c_str(), W_OK) == 0);
+  const mode_t mode = exists ? old.st_mode & ACCESSPERMS : DEFFILEMODE;
+  file_.reset(::open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
+  // Naming it later takes /proc.
+  named_ = file_.get() < 0 || ::access(file_.path().c_str(), F_OK) != 0;
+  if (named_) {
+    file_.reset();
+    file_.reset(::open(temporary_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode));
+    require(file_.get() >= 0);
+  }
+  remove_on_signal(temporary_.c_str());
+  // Some file systems have no modes, which is no reason to stop.
+  if (exists) ::fchmod(file_.get(), mode);
+}
+
+Replacement::~Replacement() {
+  if (named_) ::unlink(temporary_.c_str());
+  exchange_unfinished(temporary_.c_str(), nullptr);
+}
+
+void Replacement::write(std::string_view bytes) { require(file_.write(bytes)); }
+
+void Replacement::sync() {
+  require(::fsync(file_.get()) == 0);
+  if (named_) require(file_.reset());
+}
+
+void Replacement::commit() {
+  if (!named_) {  // A link cannot replace a file.
+    require(::linkat(AT_FDCWD, file_.path().c_str(), AT_FDCWD, temporary_.c_str(),
+                     AT_SYMLINK_FOLLOW) == 0);
+    named_ = true;
+  }
+  require(std::rename(temporary_.c_str(), destination_.c_str()) == 0);
+  named_ = false;
+  // Makes the new name last. Where that is refused, the file is whole under either name.
+  const Descriptor folder(::open(destination_.parent_path().c_str(), O_RDONLY | O_CLOEXEC));
+  if (folder.get() >= 0) ::fsync(folder.get());
+}
+
+void Replacement::require(bool success) const {
+  const int cause = errno;
+  if (!success) throw std::system_error(cause, std::generic_category(), "cannot write " + path_);
+}
+
+}  // namespace bregot::command
