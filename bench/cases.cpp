@@ -4,6 +4,7 @@
 #include <memory>
 #include <numbers>
 
+#include "floor_cases.hpp"
 #include "learner_cases.hpp"
 #include "normal.hpp"
 #include "transport_cases.hpp"
@@ -83,6 +84,7 @@ Case rounds(Stock& stock, const bregot::Context& context, const Words& words) {
 template <class Real>
 Case make(Stock& stock, const bregot::Context& context, const Words& words) {
   if (words[0] == "normalise") return normalise<Real>(stock, context, words);
+  if (words[0] == "floor") return make_floor_case<Real>(context, words);
   if (words[0] == "learners") return make_learner_case<Real>(context, words);
   if (words[0] == "variational") return make_variational_case<Real>(stock, context, words);
   if (words[0] == "sinkhorn" || words[0] == "step")

@@ -46,19 +46,13 @@ def text(shape: Shape) -> str:
 
 
 def cpu_rows() -> Iterator[Row]:
-    for shape in ((4096, 1024), (1, 1 << 24)):
-        row = partial(normaliser_row, "cpu", shape=shape)
-        yield row("kl", peer="torch.softmax", target="1.5")
-        yield row("kl", peer="torch.softmax(out=)", target="1.5")
-        yield row("euclidean", peer="sparsemax", target="20")
-        yield row("euclidean", peer="sparsemax", method="bisection")
-        yield row("tsallis:1.5", peer="entmax15", target="20")
-        yield row("tsallis:1.25", peer="entmax_bisect", target="20")
-        yield row("tsallis:1.75", peer="entmax_bisect", target="20")
-        yield row("hellinger", peer="torch.softmax")
-        yield row("itakura-saito", peer="torch.softmax")
-    for job, rate in (("replay", "0.01"), ("update", "0.01"), ("replay", "auto")):
-        yield rounds_row("cpu", job, rate, (1000, 1, 1000), "NumPy loop", "5")
+    """What compare_targets.py leaves out."""
+    yield normaliser_row("cpu", "euclidean", (4096, 1024), "sparsemax", method="bisection")
+    row = partial(normaliser_row, "cpu", shape=(1, 1 << 24))
+    yield row("kl", peer="torch.softmax(out=)")
+    yield row("euclidean", peer="sparsemax")
+    yield row("tsallis:1.25", peer="entmax_bisect")
+    yield rounds_row("cpu", "update", "0.01", (1000, 1, 1000), "NumPy loop")
 
 
 def cuda_rows(tiny: bool) -> Iterator[Row]:
@@ -91,10 +85,10 @@ def peer_job(row: Row, precision: str, device: str) -> Callable[[], object]:
     return peers.normaliser(row.peer, exponent(divergence), row.shape, precision, device)
 
 
-def time_peer(job: Callable[[], object], patience: float) -> float:
-    """The best single call in `patience` seconds, and of at least two unless one takes seconds."""
+def time_peer(job: Callable[[], object], patience: float, long: float = 2) -> float:
+    """The best single call in `patience` seconds, and of at least two unless one is `long`."""
     times: list[float] = []
-    while sum(times) < (2 if len(times) < 2 else patience):
+    while sum(times) < (max(long, patience) if len(times) < 2 else patience):
         start = time.perf_counter()
         job()
         times.append(time.perf_counter() - start)

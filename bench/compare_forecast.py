@@ -7,7 +7,6 @@ from compare import PRECISIONS, figure, parse_options, time_bregot, time_peer
 
 # A rule, what it is set against, and the target: a speed-up over NumPy, or a cost over `ml-poly`.
 ROWS = (
-    ("ml-poly", "NumPy loop", "at least 5×"),
     ("boa", "NumPy loop", "at least 5×"),
     ("auto", "ml-poly", "at most 40×"),
     ("fixed-share", "ml-poly", ""),

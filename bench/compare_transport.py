@@ -33,12 +33,9 @@ def round_rows(device: str) -> Iterator[Row]:
 
 
 def cpu_rows() -> Iterator[Row]:
-    for cost, target in (("matrix", "1.5"), ("absolute", "50")):
-        for precision in ("f32", "f64"):
-            case = f"sinkhorn/cpu/{precision}/{cost}/0.05/1x2048/100"
-            yield Row(f"100 Sinkhorn iterations, `{cost}`", case, "POT `sinkhorn`", target)
-    case = "sinkhorn/cpu/f64/matrix/0.001/1x2048/1e-6"
-    yield Row("Sinkhorn to 1e-6, `matrix`, α = 0.001", case, "POT `sinkhorn_log`", "10")
+    for precision in ("f32", "f64"):
+        case = f"sinkhorn/cpu/{precision}/absolute/0.05/1x2048/100"
+        yield Row("100 Sinkhorn iterations, `absolute`", case, "POT `sinkhorn`", "50")
     for cost, alpha, size in (
         ("absolute", "0.05", 1024),
         ("squared", "0.05", 1024),
@@ -80,7 +77,7 @@ def time_peer(program: str, row: Row) -> float:
         return transport_peers.mixsqp(cost, float(alpha), size)
     if row.peer == "PyTorch loop":
         return transport_peers.torch_sinkhorn(float(alpha), batch, size, precision, int(last))
-    return transport_peers.pot(cost, float(alpha), size, precision, float(last))
+    return int(last) * transport_peers.pot_iteration(cost, size, precision)
 
 
 def tiny(case: str) -> str:

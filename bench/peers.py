@@ -38,8 +38,10 @@ def bisect(scores: torch.Tensor, q: float) -> torch.Tensor:
     return weights
 
 
-def normaliser(peer: str, q: float, shape: tuple[int, ...], precision: str, device: str) -> Job:
-    scores = normal(shape, precision, device)
+def normaliser(
+    peer: str, q: float, shape: tuple[int, ...], precision: str, device: str, deviation: float = 1
+) -> Job:
+    scores = normal(shape, precision, device).mul_(deviation)
     output = torch.empty_like(scores)
     jobs: dict[str, Job] = {
         "torch.softmax": lambda: torch.softmax(scores, -1),
@@ -52,7 +54,8 @@ def normaliser(peer: str, q: float, shape: tuple[int, ...], precision: str, devi
 
         jobs["sparsemax"] = lambda: entmax.sparsemax(scores, -1)
         jobs["entmax15"] = lambda: entmax.entmax15(scores, -1)
-        jobs["entmax_bisect"] = lambda: entmax.entmax_bisect(scores, q, -1)
+        steps = 24 if precision == "f32" else 50  # Its default, 50, is more than a float needs.
+        jobs["entmax_bisect"] = lambda: entmax.entmax_bisect(scores, q, -1, n_iter=steps)
     return waited(jobs[peer], device)
 
 

@@ -1,5 +1,9 @@
 """The peers of the transport benchmarks, on the data of transport_cases.cpp. All return seconds."""
 
+import contextlib
+import io
+import math
+import os
 import subprocess
 import tempfile
 import time
@@ -49,26 +53,74 @@ def best_time(job: Callable[[], object], repeats: int = 5) -> float:
     return min(times)
 
 
-def pot(cost: str, alpha: float, size: int, precision: str, limit: float) -> float:
-    """`limit` iterations of `sinkhorn`, less its set-up; or, below 1, `sinkhorn_log` to that error.
+def problem(cost: str, size: int, precision: str) -> list[NDArray[np.floating]]:
+    given = (marginals(3, 1, size)[0], marginals(4, 1, size)[0], costs(cost, size))
+    return [x.astype(TYPES[precision]) for x in given]
 
-    POT stops on the 2-norm of the marginal error, which is easier to meet than bregot's 1-norm.
-    """
+
+class LineTimes(io.StringIO):
+    """Notes when each line ends."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.times: list[float] = []
+
+    def write(self, text: str) -> int:
+        if text == "\n":
+            self.times.append(time.perf_counter())
+        return len(text)
+
+
+def pot_iteration(cost: str, size: int, precision: str) -> float:
+    """An iteration of `sinkhorn` without its set-up, from the line that it prints every tenth."""
     import ot
 
-    given = (marginals(3, 1, size)[0], marginals(4, 1, size)[0], costs(cost, size))
-    problem = [x.astype(TYPES[precision]) for x in given]
-    if limit < 1:
-        return best_time(
-            lambda: ot.bregman.sinkhorn_log(*problem, alpha, numItermax=100000, stopThr=limit), 1
-        )
+    given, lines = problem(cost, size, precision), LineTimes()
+    count = 101 if size <= 2048 else 31
+    with contextlib.redirect_stdout(lines):
+        ot.sinkhorn(*given, 0.05, numItermax=count, stopThr=0, warn=False, verbose=True)
+    return float(np.diff(lines.times[1:]).min() / 10)  # The first line is a heading.
 
-    def run(count: int) -> float:
-        return best_time(
-            lambda: ot.sinkhorn(*problem, alpha, numItermax=count, stopThr=0, warn=False)
-        )
 
-    return run(int(limit) + 10) - run(10)
+def pot(alpha: float, size: int, tolerance: float, precision: str) -> float:
+    """`sinkhorn` to a marginal error in the 1-norm. Infinite if it does not get there."""
+    import ot
+
+    target, source, matrix = problem("matrix", size, precision)
+    threshold = tolerance / math.sqrt(size)  # POT stops on the 2-norm.
+    start = time.perf_counter()
+    _, log = ot.sinkhorn(
+        target, source, matrix, alpha, numItermax=3000, stopThr=threshold, log=True
+    )
+    return time.perf_counter() - start if log["err"][-1] < threshold else math.inf
+
+
+def ott(alpha: float, size: int, tolerance: float, precision: str) -> float:
+    """The same in OTT-JAX, once compiled, with momentum and no logarithms, which is fastest."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})  # XLA's threads inherit this, and heed no variable.
+    try:
+        import jax
+        from ott.geometry.geometry import Geometry
+        from ott.problems.linear.linear_problem import LinearProblem
+        from ott.solvers.linear.acceleration import Momentum
+        from ott.solvers.linear.sinkhorn import Sinkhorn
+
+        def solve(target: object, source: object, matrix: object) -> object:
+            solver = Sinkhorn(
+                lse_mode=False, threshold=tolerance, max_iterations=400, momentum=Momentum(start=30)
+            )
+            geometry = Geometry(cost_matrix=matrix, epsilon=alpha)
+            return solver(LinearProblem(geometry, target, source)).converged
+
+        with jax.enable_x64(precision == "f64"):
+            given = jax.device_put(problem("matrix", size, precision), jax.devices("cpu")[0])
+            compiled = jax.jit(solve).lower(*given).compile()
+            start = time.perf_counter()
+            converged = bool(compiled(*given))
+            return time.perf_counter() - start if converged else math.inf
+    finally:
+        os.sched_setaffinity(0, cores)
 
 
 def mixsqp(cost: str, alpha: float, size: int) -> float:

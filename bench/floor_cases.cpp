@@ -1,0 +1,114 @@
+// What one CPU thread can do at best, on the widest instruction set: the floors of the other cases.
+
+#include "floor_cases.hpp"
+
+#include <benchmark/benchmark.h>
+
+#include <array>
+#include <cstring>
+#include <memory>
+#include <vector>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "bench/floor_cases.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+
+namespace bench::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr hn::ScalableTag<float> tag;
+using Vector = hn::Vec<hn::ScalableTag<float>>;
+constexpr std::size_t width = hn::MaxLanes(tag);
+
+template <std::size_t Count>
+HWY_INLINE float total(const std::array<Vector, Count>& sums) {
+  Vector all = hn::Zero(tag);
+#pragma GCC unroll 16
+  for (const Vector& sum : sums) all = hn::Add(all, sum);
+  return hn::GetLane(hn::SumOfLanes(tag, all));
+}
+
+/// Sums the values in several streams at once, since one leaves memory idle.
+float read(const float* values, std::size_t count) {
+  constexpr std::size_t streams = 4;
+  const std::size_t length = count / streams;
+  std::array<Vector, streams> sums{};
+  for (std::size_t i = 0; i + width <= length; i += width) {
+#pragma GCC unroll 16
+    for (std::size_t k = 0; k < streams; ++k) {
+      sums[k] = hn::Add(sums[k], hn::LoadU(tag, values + k * length + i));
+    }
+  }
+  return total(sums);
+}
+
+/// `count` operations on single lanes. Some processors add and multiply on different units, so half
+/// are additions and half multiply-adds, in enough chains to hide their latencies.
+float compute(const float* values, std::size_t count) {
+  constexpr std::size_t chains = 7;
+  const Vector step = hn::LoadU(tag, values);
+  std::array<Vector, 2 * chains> sums;
+#pragma GCC unroll 16
+  for (std::size_t k = 0; k < sums.size(); ++k) sums[k] = hn::LoadU(tag, values + k);
+  for (std::size_t done = 0; done < count; done += sums.size() * width) {
+#pragma GCC unroll 16
+    for (std::size_t k = 0; k < chains; ++k) {
+      sums[k] = hn::MulAdd(step, step, sums[k]);
+      sums[chains + k] = hn::Add(step, sums[chains + k]);
+    }
+  }
+  return total(sums);
+}
+
+}  // namespace bench::HWY_NAMESPACE
+
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace bench {
+
+HWY_EXPORT(read);
+HWY_EXPORT(compute);
+
+template <class Real>
+Case make_floor_case(const bregot::Context& context, const Words& words) {
+  const std::string& kind = words[3];
+  expect(words.size() == 6 && words[1] == "cpu", "the floor");
+  expect(kind == "read" || kind == "copy" || kind == "compute", "the floor " + kind);
+  const auto sizes = sizes_of(words[5], 2);
+  const bregot::Index items = sizes[0] * sizes[1];
+  // A double takes the bytes, and the lanes, of two floats.
+  const auto count = static_cast<std::size_t>(items) * sizeof(Real) / sizeof(float);
+  const auto filled = [&](std::size_t size) {
+    return std::make_shared<bregot::Array<float>>(context, std::vector<float>(size, 1));
+  };
+  const auto from = filled(kind == "compute" ? 64 : count);
+  const auto to = filled(kind == "copy" ? count : 1);
+  const auto times = static_cast<std::size_t>(sizes_of(words[4], 1)[0]);
+  return {[=] {
+            const float* values = bregot::View<float>(*from).data();
+            if (kind == "compute") {
+              benchmark::DoNotOptimize(HWY_DYNAMIC_DISPATCH(compute)(values, times * count));
+              return;
+            }
+            for (std::size_t done = 0; done < times; ++done) {
+              if (kind == "copy") {
+                std::memcpy(bregot::View<float>(*to).data(), values, count * sizeof(float));
+              } else {
+                benchmark::DoNotOptimize(HWY_DYNAMIC_DISPATCH(read)(values, count));
+              }
+              benchmark::ClobberMemory();
+            }
+          },
+          items};
+}
+
+template Case make_floor_case<float>(const bregot::Context&, const Words&);
+template Case make_floor_case<double>(const bregot::Context&, const Words&);
+
+}  // namespace bench
+#endif
