@@ -10,7 +10,8 @@ struct Sources {
 };
 
 /// One crew's rows. Each pass takes the dots of four rows from memory while it adds the four
-/// before from the cache, so that memory never idles.
+/// before from the cache, so that memory never idles. The four are a quarter of the run apart, so
+/// each goes on where the last pass ended, which is what a processor fetches ahead.
 template <class T, class Crew>
 BREGOT_FN void stream_rows(Crew& crew, const Product<T>& product, Index first, Index end, T* sums) {
   constexpr int ways = 4;
@@ -21,10 +22,13 @@ BREGOT_FN void stream_rows(Crew& crew, const Product<T>& product, Index first, I
   BREGOT_UNROLL
   for (int r = 0; r < ways; ++r) behind[r] = product.row(first);
   crew.template each<T>(product.length, [=](auto at) { at.set(sums, P(0)); });
-  for (Index k = first; k < end + ways; k += ways) {
+  const Index apart = (end - first + ways - 1) / ways;
+  for (Index done = 0; done <= apart; ++done) {
+    const auto place = [=](int r)
+                           BREGOT_LAMBDA { return done < apart ? first + r * apart + done : end; };
     std::array<const T*, ways> ahead{};
     BREGOT_UNROLL
-    for (int r = 0; r < ways; ++r) ahead[r] = product.row(k + r < end ? k + r : end - 1);
+    for (int r = 0; r < ways; ++r) ahead[r] = product.row(place(r) < end ? place(r) : end - 1);
     const auto dots = crew.template reduce<ways, T>(product.length, [=](auto at) {
       P sum = at(sums);
       std::array<P, ways> terms;
@@ -39,8 +43,9 @@ BREGOT_FN void stream_rows(Crew& crew, const Product<T>& product, Index first, I
     behind = ahead;
     BREGOT_UNROLL
     for (int r = 0; r < ways; ++r) {
-      weights[r] = k + r < end ? product.weight(product.mass_of(k + r), dots[r]) : 0;
-      if (k + r < end && crew.leads()) product.dots[product.list[k + r]] = dots[r];
+      const Index k = place(r);
+      weights[r] = k < end ? product.weight(product.mass_of(k), dots[r]) : 0;
+      if (k < end && crew.leads()) product.dots[product.list[k]] = dots[r];
     }
   }
 }
