@@ -4,8 +4,8 @@
 // The includer first provides prelude.hpp, the macros BREGOT_TARGET (a namespace's name), BREGOT_FN
 // and BREGOT_HOT (qualifiers; the second forces inlining, as BREGOT_LAMBDA does for a lambda),
 // BREGOT_APART (which keeps a function out of line) and BREGOT_UNROLL, and `Pack<Real>`, a few
-// values with arithmetic, comparisons, select, any, first, min, max, abs, fma, sqrt, exp and
-// log.
+// values with arithmetic, comparisons, select, any, first, min, max, abs, fma, sqrt, exp, log and
+// power1p.
 //
 // A *team* owns one row. Its members all run the same code and get the same result from every
 // reduction, so they take the same branches. docs/architecture.md lists what a team offers.

@@ -25,18 +25,22 @@ BREGOT_HOT Pack<Real> log1p(Pack<Real> x, Pack<Real> sum) {
   return log(sum) + select(abs(x) < Real(0.5), lost, 0);
 }
 
-// A back end may overload the next two with faster versions.
-
-/// x / y within about 2 ε, where y or 1 / y may count as 0 if it is below the normal range.
+/// x / y within about 2 ε, where y or 1 / y may count as 0 if it is below the normal range. A back
+/// end may overload it with a faster version.
 template <class T>
 BREGOT_HOT T quotient(std::type_identity_t<T> x, T y) {
   return x / y;
 }
 
-/// (1 + x)^exponent, from x and the rounded sum, which is positive and finite.
-template <class Real>
-BREGOT_HOT Pack<Real> power1p(Pack<Real> x, Pack<Real> sum, Real exponent) {
-  return exp(log1p(x, sum) * exponent);
+template <bool Wanted, class Pass>
+struct Abreast : Pass {
+  static constexpr bool runs_abreast = Wanted;
+};
+
+/// Marks a pass that takes packs of any width, so that a CPU can run several abreast.
+template <bool Wanted = true, class Pass>
+BREGOT_HOT Abreast<Wanted, Pass> abreast(const Pass& pass) {
+  return {pass};
 }
 
 /// SplitMix64's output function: a bijection whose output bits each depend on all input bits.

@@ -26,7 +26,6 @@ struct Entropy {
 /// Every other exponent. The switches fold away unless `Known` is `Form::any`.
 template <class Real, Form Known>
 struct Power {
-  using P = Pack<Real>;
   static constexpr bool closed_form = false;
   static constexpr bool own = false;
   /// How many of `terms` the solver's steps use.
@@ -105,6 +104,7 @@ struct Power {
   }
 
   /// With b = 1 + g z: b^(1/a), and that over b and over b², which give the derivatives in c.
+  template <class P>
   [[nodiscard]] BREGOT_HOT std::array<P, 3> terms(Real g, P z) const {
     // Fused by hand: for q > 2 the last bit matters, and every pass must see the same one.
     const P base = fma(z, g, 1);
@@ -153,12 +153,13 @@ struct Power {
     }
   }
 
+  template <class P>
   [[nodiscard]] BREGOT_HOT std::array<P, 3> general_terms(P excess, P base) const {
     const auto alive = base > 0 && base < infinity<Real>;
     if (!any(alive)) return {0, 0, 0};
     const P safe = select(alive, base, 1);
-    const P value = select(alive, power1p(excess, safe, inverse_a), 0);
     const P inverse = quotient(P(1), safe);
+    const P value = select(alive, power1p(excess, safe, inverse_a), 0);
     return {value, value * inverse, value * inverse * inverse};
   }
 };

@@ -54,10 +54,10 @@ BREGOT_FN void run(Team& team, const NormaliseJob<Real>& job, Share share) {
     if (const Index next = problem + share.step; next < share.end) {
       team.expect(job.scores.row(0, next), job.weights.row(0, next));
     }
-    const auto [sum, top] = team.template reduce<1>([=](auto at) {
+    const auto [sum, top] = team.template reduce<1>(abreast([=](auto at) {
       const auto y = at(row.score);
       return std::array{y, weighted ? select(at(reference) > 0, y, -infinity<Real>) : y};
-    });
+    }));
     row.top = top;
 
     const Fault fault = is_finite(sum) && is_finite(top) ? Fault{} : inspect(team, row);
@@ -66,10 +66,10 @@ BREGOT_FN void run(Team& team, const NormaliseJob<Real>& job, Share share) {
       const Real spread = top - quotient(sum, static_cast<Real>(job.learners));
       const Root<Real> root = solve<Variant::bisect>(team, generator, geometry, row,
                                                      first_guess(generator, geometry, spread));
-      team.each([=](auto at) {
+      team.each(abreast([=](auto at) {
         if constexpr (Variant::form != Form::entropy) at.fetch_ahead();
         at.set(row.spare, weight_at(generator, row, root, at));
-      });
+      }));
       if (job.constants) constant = derivative(generator, geometry, root.ratio) - top;
     } else {
       report(team, job.faults, job.first_row + problem, job.call, fault);

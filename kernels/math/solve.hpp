@@ -14,18 +14,20 @@ struct Scores {
   Real top;       ///< The largest score that may have weight; finite.
 
   template <class At>
-  [[nodiscard]] BREGOT_HOT Pack<Real> weight(At at) const {
-    return weighted ? at(reference) : Pack<Real>(1);
+  [[nodiscard]] BREGOT_HOT auto weight(At at) const {
+    return weighted ? at(reference) : decltype(at(reference))(1);
   }
   /// Only a learner whose w is 0 can lie above the top, and it must not reach the pole.
-  [[nodiscard]] BREGOT_HOT Pack<Real> below_top(Pack<Real> y) const {
+  template <class P>
+  [[nodiscard]] BREGOT_HOT P below_top(P y) const {
     return weighted ? min(y - top, 0) : y - top;
   }
-  [[nodiscard]] BREGOT_HOT Pack<Real> weigh(Pack<Real> value, Pack<Real> w) const {
+  template <class P>
+  [[nodiscard]] BREGOT_HOT P weigh(P value, P w) const {
     return weighted ? value * w : value;
   }
   template <class At>
-  [[nodiscard]] BREGOT_HOT Pack<Real> exponential(At at) const {
+  [[nodiscard]] BREGOT_HOT auto exponential(At at) const {
     return weigh(exp(below_top(at(score))), weight(at));
   }
 };
@@ -41,13 +43,13 @@ struct Root {
 };
 
 template <class Team, class G, class At, class Real = typename Team::Real>
-BREGOT_HOT Pack<Real> weight_at(const G& generator, const Scores<Team>& row, const Root<Real>& root,
-                                At at) {
+BREGOT_HOT auto weight_at(const G& generator, const Scores<Team>& row, const Root<Real>& root,
+                          At at) {
   if constexpr (G::closed_form) {
     return (Team::minds_traffic ? row.exponential(at) : at(row.spare)) * root.factor;
   } else {
-    const Pack<Real> z = row.below_top(at(row.score));
-    Pack<Real> ratio = generator.terms(root.slope, z)[0] * root.factor;
+    const auto z = row.below_top(at(row.score));
+    auto ratio = generator.terms(root.slope, z)[0] * root.factor;
     if (root.other_factor > 0) {
       ratio = fma(generator.terms(root.other_slope, z)[0], root.other_factor, ratio);
     }
@@ -118,6 +120,16 @@ BREGOT_HOT Real newton_step(const G& generator, Real mass, const std::array<Real
   return bend > Real(0.5) ? quotient(step, bend) : step;  // Halley
 }
 
+/// Whether a Halley step is so small that what it leaves, its cube, is below rounding. That takes
+/// three derivatives, which a cut-off allows only for a ≤ 1/3. There the step counts beside the
+/// base of an even weight, which is `excess` times lighter than the top one.
+template <class G, class Real>
+BREGOT_HOT bool is_last_step(const G& generator, Real step, Real excess) {
+  constexpr Real small = by_precision<Real>(3e-3, 4e-6);
+  if (G::own || 3 * generator.a > 1 || !(std::fabs(step) < small)) return false;
+  return generator.a < 0 || std::fabs(step) * generator.power(excess) < small;
+}
+
 /// Newton or Halley steps from `guess`, with bisection whenever they stall or leave the bracket.
 template <class Team, class G, class Real = typename Team::Real>
 BREGOT_FN Root<Real> solve_by_steps(Team& team, const G generator, const Geometry<Real>& geometry,
@@ -128,28 +140,33 @@ BREGOT_FN Root<Real> solve_by_steps(Team& team, const G generator, const Geometr
   Real t = clamp(guess, bracket.low, bracket.high);
   Real best = infinity<Real>;
   bool worth_pruning = 16 * t > bracket.high;  // A light top weight means that few are cut off.
+  Real pruned_at = 0;
   for (int pass = 0, stalls = 0;; ++pass) {
-    if (worth_pruning) prune(list, generator, row.top, bracket.high);
+    if (worth_pruning) {
+      prune(list, generator, row.top, bracket.high);
+      pruned_at = bracket.high;
+    }
     const Real slope = generator.slope(t);
-    const auto sums = list.template sum<G::orders>([=](Pack<Real> y, Pack<Real> w) {
-      const auto terms = generator.terms(slope, row.below_top(y));
-      std::array<Pack<Real>, G::orders> weighed;
-      BREGOT_UNROLL
-      for (int k = 0; k < G::orders; ++k) weighed[k] = row.weigh(terms[k], w);
-      return weighed;
-    });
+    const auto sums =
+        list.template sum<G::orders>(abreast<!G::own>([=]<class P>(P y, P w) BREGOT_LAMBDA {
+          const auto terms = generator.terms(slope, row.below_top(y));
+          std::array<P, G::orders> weighed;
+          BREGOT_UNROLL
+          for (int k = 0; k < G::orders; ++k) weighed[k] = row.weigh(terms[k], w);
+          return weighed;
+        }));
     const Real mass = t * geometry.unit * sums[0];
     bool solved = sums_to_one(mass);
     if constexpr (G::own) solved = std::fabs(mass - 1) <= generator.noise(t, 0);
     if (solved) return {t, 1 / sums[0], slope};
-    worth_pruning = mass > 2;
+    worth_pruning = pruned_at > 0 ? mass > 1 && 2 * t < pruned_at : mass > 2;
     bracket.add(t, mass);
     if (bracket.collapsed()) return bracket.root(generator, geometry.unit);
 
     const Real step = newton_step(generator, mass, sums);
     Real next = t * generator.unlink(step);
-    // Without a cut-off the curve is smooth: a step this small leaves its cube, below rounding.
-    if (generator.a < 0 && std::fabs(step) < by_precision<Real>(3e-3, 4e-6)) {
+    if (is_last_step(generator, step, t * geometry.total)) {
+      next = clamp(next, bracket.low, bracket.high);
       return {next, next * geometry.unit, generator.slope(next)};
     }
     // Always move, so that a root reached from one side is crossed and the bracket closes.
@@ -212,12 +229,12 @@ template <bool Bisect, class Team, class G, class Real = typename Team::Real>
 BREGOT_FN Root<Real> solve(Team& team, const G generator, const Geometry<Real>& geometry,
                            const Scores<Team> row, [[maybe_unused]] Real guess) {
   if constexpr (G::closed_form) {
-    const auto [sum] = team.template reduce<1>([=](auto at) {
+    const auto [sum] = team.template reduce<1>(abreast([=](auto at) {
       at.fetch_ahead();
       const auto term = row.exponential(at);
       if constexpr (!Team::minds_traffic) at.set(row.spare, term);
       return std::array{term};
-    });
+    }));
     return {1 / sum, 1 / sum};
   } else if constexpr (Bisect) {
     return solve_by_bisection(team, generator, geometry, row);

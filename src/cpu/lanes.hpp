@@ -20,6 +20,7 @@ HWY_BEFORE_NAMESPACE();
 
 // clang-format off: each file builds on those above it.
 #include "src/cpu/pack.hpp"
+#include "src/cpu/wide.hpp"
 #include "src/cpu/team.hpp"
 #include "src/cpu/shortlist.hpp"
 // clang-format on

@@ -4,23 +4,27 @@ namespace bregot::detail::BREGOT_TARGET {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+// The members are mutable because GCC 12 keeps a `const` struct in memory, not in registers.
+
 template <class Real>
 struct Mask {
-  hn::Mask<hn::ScalableTag<Real>> raw;
+  mutable hn::Mask<hn::ScalableTag<Real>> raw;
 
   friend BREGOT_HOT Mask operator&&(Mask x, Mask y) { return {hn::And(x.raw, y.raw)}; }
+  friend BREGOT_HOT Mask operator||(Mask x, Mask y) { return {hn::Or(x.raw, y.raw)}; }
   friend BREGOT_HOT Mask operator!(Mask x) { return {hn::Not(x.raw)}; }
   friend BREGOT_HOT bool any(Mask x) { return !hn::AllFalse(hn::ScalableTag<Real>(), x.raw); }
 };
 
 /// The operations are friends, so that a scalar converts to a pack wherever one is wanted.
-template <class Real>
+template <class R>
 struct Pack {
+  using Real = R;
   using Tag = hn::ScalableTag<Real>;
   using Raw = hn::Vec<Tag>;
   static constexpr Index width = hn::MaxLanes(Tag());
 
-  Raw raw;
+  mutable Raw raw;
 
   Pack() = default;
   BREGOT_HOT Pack(Raw vector) : raw(vector) {}
@@ -31,10 +35,20 @@ struct Pack {
   friend BREGOT_HOT Pack operator*(Pack x, Pack y) { return hn::Mul(x.raw, y.raw); }
   friend BREGOT_HOT Pack operator/(Pack x, Pack y) { return hn::Div(x.raw, y.raw); }
   friend BREGOT_HOT Pack operator-(Pack x) { return hn::Neg(x.raw); }
+#if HWY_TARGET == HWY_AVX2
+  // GCC cannot see that an intrinsic's result is a mask, and compares it again before each select.
+  friend BREGOT_HOT Mask<Real> operator<(Pack x, Pack y) {
+    return {{reinterpret_cast<decltype(Raw::raw)>(x.raw.raw < y.raw.raw)}};
+  }
+  friend BREGOT_HOT Mask<Real> operator<=(Pack x, Pack y) {
+    return {{reinterpret_cast<decltype(Raw::raw)>(x.raw.raw <= y.raw.raw)}};
+  }
+#else
   friend BREGOT_HOT Mask<Real> operator<(Pack x, Pack y) { return {hn::Lt(x.raw, y.raw)}; }
-  friend BREGOT_HOT Mask<Real> operator>(Pack x, Pack y) { return {hn::Gt(x.raw, y.raw)}; }
   friend BREGOT_HOT Mask<Real> operator<=(Pack x, Pack y) { return {hn::Le(x.raw, y.raw)}; }
-  friend BREGOT_HOT Mask<Real> operator>=(Pack x, Pack y) { return {hn::Ge(x.raw, y.raw)}; }
+#endif
+  friend BREGOT_HOT Mask<Real> operator>(Pack x, Pack y) { return y < x; }
+  friend BREGOT_HOT Mask<Real> operator>=(Pack x, Pack y) { return y <= x; }
 
   friend BREGOT_HOT Pack fma(Pack x, Pack y, Pack z) { return hn::MulAdd(x.raw, y.raw, z.raw); }
   friend BREGOT_HOT Pack min(Pack x, Pack y) { return hn::Min(x.raw, y.raw); }
@@ -50,87 +64,114 @@ BREGOT_HOT Pack<Real> select(Mask<Real> mask, std::type_identity_t<Pack<Real>> y
   return hn::IfThenElse(mask.raw, yes.raw, no.raw);
 }
 
-/// Σ c[k] x^k, as an even and an odd chain that run side by side.
-template <class Real, std::size_t Count>
-BREGOT_HOT Pack<Real> polynomial(Pack<Real> x, Pack<Real> square,
-                                 const std::array<Real, Count>& c) {
-  std::array<Pack<Real>, 2> chains;
+/// x 2^n, where the low bits of `n` hold the integer, and the result is normal.
+template <class Real>
+BREGOT_HOT Pack<Real> add_exponent(Pack<Real> x, Pack<Real> n) {
+  constexpr int fraction_bits = std::numeric_limits<Real>::digits - 1;
+  const hn::RebindToUnsigned<typename Pack<Real>::Tag> bits;
+  return hn::BitCast(
+      typename Pack<Real>::Tag(),
+      hn::Add(hn::BitCast(bits, x.raw), hn::ShiftLeft<fraction_bits>(hn::BitCast(bits, n.raw))));
+}
+
+/// Divides a positive normal x by the 2^n that brings it into [√½, √2), and returns n.
+template <class Real>
+BREGOT_HOT Pack<Real> take_exponent(Pack<Real>& x) {
+  using Bits = hwy::MakeUnsigned<Real>;
+  constexpr int fraction_bits = std::numeric_limits<Real>::digits - 1;
+  constexpr Real integer = by_precision<Real>(0x1p23, 0x1p52);
+  constexpr auto one = std::bit_cast<Bits>(Real(1));
+  constexpr auto root_half = std::bit_cast<Bits>(1 / std::numbers::sqrt2_v<Real>);
+  const typename Pack<Real>::Tag tag;
+  const hn::RebindToUnsigned<typename Pack<Real>::Tag> bits;
+
+  const auto raw = hn::BitCast(bits, x.raw);
+  const auto biased = hn::ShiftRight<fraction_bits>(hn::Add(raw, hn::Set(bits, one - root_half)));
+  x = hn::BitCast(tag,
+                  hn::Sub(hn::Add(raw, hn::Set(bits, one)), hn::ShiftLeft<fraction_bits>(biased)));
+  return Pack<Real>(hn::BitCast(tag, hn::Or(biased, hn::Set(bits, std::bit_cast<Bits>(integer))))) -
+         (integer + static_cast<Real>(one >> fraction_bits));
+}
+
+// The rest serves wide packs too.
+
+/// Σ c[k] x^k, by Horner's rule. Two chains take the even and the odd terms side by side.
+template <std::size_t Chains, class P, class Real, std::size_t Count>
+BREGOT_HOT P polynomial(P x, const std::array<Real, Count>& c) {
+  const P step = Chains == 1 ? x : x * x;
+  std::array<P, Chains> chains;
   BREGOT_UNROLL
   for (std::size_t done = 1; done <= Count; ++done) {
     const std::size_t k = Count - done;
-    chains[k % 2] = done <= 2 ? Pack<Real>(c[k]) : fma(chains[k % 2], square, c[k]);
+    chains[k % Chains] = done <= Chains ? P(c[k]) : fma(chains[k % Chains], step, c[k]);
   }
-  return fma(chains[1], x, chains[0]);
+  return Chains == 1 ? chains[0] : fma(chains[Chains - 1], x, chains[0]);
 }
 
 // Highway's own Exp and Log are slower, and handle cases that the callers here rule out.
 // The coefficients are minimax fits, with errors of a tenth of the rounding unit or less.
 
 /// For x ≤ 80. Results below the normal range, -inf's too, are 0.
-template <class Real>
-BREGOT_HOT Pack<Real> exp(Pack<Real> x) {
-  using P = Pack<Real>;
-  constexpr int fraction_bits = std::numeric_limits<Real>::digits - 1;
+template <class P, class Real = typename P::Real>
+BREGOT_HOT P exp(P x) {
+  constexpr bool single = std::is_same_v<Real, float>;
   constexpr Real rounder = by_precision<Real>(0x1.8p23, 0x1.8p52);
-  const typename P::Tag tag;
-  const hn::RebindToUnsigned<typename P::Tag> bits;
-
+  const auto normal = x >= by_precision<Real>(-86.9, -707.5);
   const P shifted = fma(x, std::numbers::log2e_v<Real>, rounder);  // Its low bits are n.
   const P n = shifted - rounder;
-  // Only the leading bits of ln 2, so that n times it is exact.
-  // NOLINTNEXTLINE(modernize-use-std-numbers)
-  P r = fma(n, by_precision<Real>(-0x1.62ep-1, -0x1.62e42feep-1), x);
-  r = fma(n, by_precision<Real>(-3.1946184945309415e-05, -1.9082149292705877e-10), r);
-  const P square = r * r;
-  P tail;
-  if constexpr (std::is_same_v<Real, float>) {
-    tail = polynomial(
-        r, square, std::array{0.49999995F, 0.16666533F, 0.04166817F, 0.0083675413F, 0.0013820216F});
+  P r;
+  if constexpr (single && HWY_NATIVE_FMA) {
+    r = fma(n, -std::numbers::ln2_v<Real>, x);  // That float is within ε / 60 of ln 2.
   } else {
-    tail = polynomial(r, square,
-                      std::array{0.5000000000000003, 0.16666666666666488, 0.041666666666588616,
-                                 0.008333333333470208, 0.0013888888929270325, 0.0001984126952023122,
-                                 2.480150703601512e-05, 2.7557600220045714e-06,
-                                 2.762557356613763e-07, 2.498931336267996e-08});
+    // Only the leading bits of ln 2, so that n times it is exact.
+    // NOLINTNEXTLINE(modernize-use-std-numbers)
+    r = fma(n, by_precision<Real>(-0x1.62ep-1, -0x1.62e42feep-1), x);
+    r = fma(n, by_precision<Real>(-3.1946184945309415e-05, -1.9082149292705877e-10), r);
   }
-  const P near_one = fma(tail, square, r) + 1;
-  const auto scaled = hn::Add(hn::BitCast(bits, near_one.raw),
-                              hn::ShiftLeft<fraction_bits>(hn::BitCast(bits, shifted.raw)));
-  const auto normal = x >= by_precision<Real>(-86.9, -707.5);
-  return hn::IfThenElseZero(normal.raw, hn::BitCast(tag, scaled));
+  P near_one;
+  if constexpr (single) {
+    near_one = polynomial<1>(r, std::array{1.0F, 1.0F, 0.49999995F, 0.16666533F, 0.04166817F,
+                                           0.0083675413F, 0.0013820216F});
+  } else {
+    const P tail = polynomial<2>(
+        r, std::array{0.5000000000000003, 0.16666666666666488, 0.041666666666588616,
+                      0.008333333333470208, 0.0013888888929270325, 0.0001984126952023122,
+                      2.480150703601512e-05, 2.7557600220045714e-06, 2.762557356613763e-07,
+                      2.498931336267996e-08});
+    near_one = fma(tail, r * r, r) + 1;
+  }
+  return select(normal, add_exponent(near_one, shifted), 0);
 }
 
-/// For positive normal x.
-template <class Real>
-BREGOT_HOT Pack<Real> log(Pack<Real> x) {
-  using P = Pack<Real>;
-  using Bits = hwy::MakeUnsigned<Real>;
-  constexpr int fraction_bits = std::numeric_limits<Real>::digits - 1;
-  constexpr Real integer = by_precision<Real>(0x1p23, 0x1p52);
-  constexpr auto one = std::bit_cast<Bits>(Real(1));
-  constexpr auto root_half = std::bit_cast<Bits>(1 / std::numbers::sqrt2_v<Real>);
-  const typename P::Tag tag;
-  const hn::RebindToUnsigned<typename P::Tag> bits;
-
-  // x = 2^n m, with m in [√½, √2).
-  const auto raw = hn::BitCast(bits, x.raw);
-  const auto biased = hn::ShiftRight<fraction_bits>(hn::Add(raw, hn::Set(bits, one - root_half)));
-  const P m = hn::BitCast(
-      tag, hn::Sub(hn::Add(raw, hn::Set(bits, one)), hn::ShiftLeft<fraction_bits>(biased)));
-  const P n = P(hn::BitCast(tag, hn::Or(biased, hn::Set(bits, std::bit_cast<Bits>(integer))))) -
-              (integer + static_cast<Real>(one >> fraction_bits));
-  const P s = (m - 1) / (m + 1);
+/// log(2^n (1 + f)), with 1 + f in [√½, √2).
+template <class P, class Real = typename P::Real>
+BREGOT_HOT P log_of_parts(P n, P f) {
+  const P s = f / (f + 2);
   const P z = s * s;
   P tail;
   if constexpr (std::is_same_v<Real, float>) {
-    tail = polynomial(z, z * z, std::array{0.66666765F, 0.39978603F, 0.2984783F});
+    tail = polynomial<1>(z, std::array{0.66666765F, 0.39978603F, 0.2984783F});
   } else {
-    tail = polynomial(
-        z, z * z,
-        std::array{0.6666666666666698, 0.3999999999961188, 0.28571428703866814, 0.22222202139531486,
-                   0.1818339415789501, 0.15318097039772174, 0.14757975473981563});
+    tail = polynomial<2>(z, std::array{0.6666666666666698, 0.3999999999961188, 0.28571428703866814,
+                                       0.22222202139531486, 0.1818339415789501, 0.15318097039772174,
+                                       0.14757975473981563});
   }
   return fma(n, std::numbers::ln2_v<Real>, s * fma(tail, z, 2));
+}
+
+/// For positive normal x.
+template <class P, class Real = typename P::Real>
+BREGOT_HOT P log(P x) {
+  const P n = take_exponent(x);
+  return log_of_parts(n, x - 1);
+}
+
+/// (1 + x)^exponent, from x and the rounded sum, which is positive and finite.
+template <class P>
+BREGOT_HOT P power1p(P x, P sum, typename P::Real exponent) {
+  const P n = take_exponent(sum);
+  // Near 1, where n is 0, x has the digits that the sum lost.
+  return exp(log_of_parts(n, select(abs(x) < 0.28125F, x, sum - 1)) * exponent);
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET

@@ -18,19 +18,22 @@ class Shortlist {
     Real* const weights = scores + workspace.pitch;
     const Real* const old_scores = scores_;
     const Real* const old_weights = weights_;
+    const Real* const next = team_.next_input_;
     for (Index chunk = team_.first_chunk_; chunk < team_.end_chunk_; ++chunk) {
       const auto [begin, end] = span(chunk);
       Index kept = begin;
       // In place after the first time: a store reaches no further than the pack just read.
       const auto sift = [&](auto at) BREGOT_LAMBDA {
+        at.fetch_input();
         const P y = at(old_scores);
         const auto keep = at.or_else(y, not_a_number<Real>) >= cut_off;
         if (old_weights != nullptr) squeeze(at(old_weights), keep, weights + kept);
         kept += squeeze(y, keep, scores + kept);
       };
       Index index = begin;
-      for (; index + P::width <= end; index += P::width) sift(Cursor<Real, true>{index, 0, {}, {}});
-      if (index < end) sift(Cursor<Real, false>{index, end - index, {}, {}});
+      _Pragma("GCC unroll 4") for (; index + P::width <= end; index += P::width)
+          sift(Cursor<Real, true>{index, 0, next, {}});
+      if (index < end) sift(Cursor<Real, false>{index, end - index, next, {}});
       workspace.counts[chunk] = kept - begin;
     }
     scores_ = scores;
@@ -43,8 +46,12 @@ class Shortlist {
   BREGOT_HOT std::array<Real, Count> sum(const Terms terms) {
     const Real* const scores = scores_;
     const Real* const weights = weights_;
-    return team_.template reduce_chunks<Count>(
-        [=](auto at) { return terms(at(scores), weights != nullptr ? at(weights) : P(1)); },
+    if (packed_) fetch_some_output();
+    return team_.template reduce_chunks<Count, gait_of<Terms, Real>>(
+        [=](auto at) {
+          at.fetch_input();
+          return terms(at(scores), weights != nullptr ? at(weights) : decltype(at(scores))(1));
+        },
         [this](Index chunk) BREGOT_LAMBDA { return span(chunk); });
   }
 
@@ -53,6 +60,13 @@ class Shortlist {
     const Index begin = chunk * chunk_size;
     return {begin, packed_ ? begin + team_.workspace_.counts[chunk]
                            : std::min(begin + chunk_size, team_.size_)};
+  }
+
+  /// A pass over a few scores mostly waits on its own results, so memory can work meanwhile.
+  BREGOT_HOT void fetch_some_output() {
+    const Index count = std::min<Index>(768 / sizeof(Real), team_.size_ - fetched_);
+    prefetch<true>(team_.next_output_, fetched_, count);
+    fetched_ += count;
   }
 
   /// Stores a whole pack that starts with the lanes to keep, and returns their number.
@@ -93,6 +107,7 @@ class Shortlist {
   Team<Real>& team_;
   const Real* scores_;
   const Real* weights_;
+  Index fetched_ = 0;
   bool packed_ = false;
 };
 

@@ -38,7 +38,7 @@ struct Cursor {
   }
 
   BREGOT_HOT void set(Real* column, P x) const {
-    if constexpr (Whole) {
+    if (Whole || count == P::width) {  // A masked store takes a dozen cycles on Zen.
       hn::StoreU(x.raw, Tag(), column + index);
     } else if constexpr (masked_access) {
       hn::BlendedStore(x.raw, lanes(count).raw, Tag(), column + index);
@@ -51,9 +51,10 @@ struct Cursor {
 
   /// For a pass that is bound by arithmetic: fetches what the team will need next.
   BREGOT_HOT void fetch_ahead() const {
-    __builtin_prefetch(next_input + index, 0, 2);
-    __builtin_prefetch(next_output + index, 1, 2);
+    fetch_input();
+    prefetch<true>(next_output, index, 1);
   }
+  BREGOT_HOT void fetch_input() const { prefetch<false>(next_input, index, 1); }
 
  private:
   // Elsewhere Highway's masked access touches the whole vector.
@@ -78,9 +79,7 @@ class Team {
         end_chunk_(chunks_ * (seat.rank + 1) / seat.size),
         scratch_slots_(scratch_slots),
         workspace_(workspace),
-        seat_(seat),
-        next_input_(workspace.columns),
-        next_output_(workspace.columns) {}
+        seat_(seat) {}
 
   [[nodiscard]] BREGOT_HOT Index size() const { return size_; }
   [[nodiscard]] BREGOT_HOT bool leads() const { return seat_.rank == 0; }
@@ -130,25 +129,34 @@ class Team {
   /// Names the rows that come next. Long ones would leave the cache before their turn.
   BREGOT_HOT void expect(Row<const Real> input, Row<Real> output) {
     if (size_ * Index{sizeof(Real)} > (Index{64} << 10)) return;
-    next_input_ = input.stride == 1 ? input.data : workspace_.columns;
-    next_output_ = output.data != nullptr && output.stride == 1 ? output.data : next_input_;
+    next_input_ = input.stride == 1 ? input.data : nullptr;
+    next_output_ = output.stride == 1 ? output.data : nullptr;
   }
   static BREGOT_HOT void expect(const Real& /*scalar*/) {}
 
   template <class Pass>
   BREGOT_PASS void each(const Pass pass) const {
     const Index end = own_end();
-    Cursor<Real, true> at{own_begin(), width, next_input_, next_output_};
-    for (; at.index + width <= end; at.index += width) pass(at);
-    if (at.index < end)
-      pass(Cursor<Real, false>{at.index, end - at.index, at.next_input, at.next_output});
+    Index index = own_begin();
+    const Real* const input = next_input_;
+    const Real* const output = next_output_;
+    if constexpr (gait_of<Pass, Real> == Gait::wide) {
+      for (; index + Wide<Real>::width <= end; index += Wide<Real>::width)
+        pass(WideCursor<Real>{index, input, output});
+      for (; index < end; index += width)
+        pass(Cursor<Real, false>{index, std::min(end - index, Index{width}), input, output});
+    } else {
+      for (; index + width <= end; index += width)
+        pass(Cursor<Real, true>{index, width, input, output});
+      if (index < end) pass(Cursor<Real, false>{index, end - index, input, output});
+    }
   }
 
   /// `pass` returns an array of packs: the first `Sums` are summed, and of the rest the maximum is
   /// taken. Packs that lie outside [begin, end) may be left out.
   template <int Sums, class Pass>
   BREGOT_HOT auto reduce(Index begin, Index end, const Pass pass) {
-    return reduce_chunks<Sums>(pass, [=](Index chunk) BREGOT_LAMBDA {
+    return reduce_chunks<Sums, gait_of<Pass, Real>>(pass, [=](Index chunk) BREGOT_LAMBDA {
       return std::array{std::max(chunk * chunk_size, begin / width * width),
                         std::min((chunk + 1) * chunk_size, end)};
     });
@@ -161,7 +169,7 @@ class Team {
   /// `reduce` for a row of whole packs, with one copy of a pass that is long.
   template <int Sums, class Pass>
   BREGOT_HOT auto reduce_whole(const Pass pass) {
-    return reduce_chunks<Sums, true>(pass, [this](Index chunk) BREGOT_LAMBDA {
+    return reduce_chunks<Sums, Gait::whole>(pass, [this](Index chunk) BREGOT_LAMBDA {
       return std::array{chunk * chunk_size, std::min((chunk + 1) * chunk_size, size_)};
     });
   }
@@ -193,6 +201,21 @@ class Team {
     }
   }
 
+  /// Folds each wide pack into one pack.
+  template <int Sums, class Half, std::size_t Count>
+  static BREGOT_HOT auto narrow(const std::array<Twin<Half>, Count>& terms) {
+    std::array<Half, Count> halves;
+    BREGOT_UNROLL
+    for (int k = 0; k < int{Count}; ++k) {
+      halves[k] = k < Sums ? terms[k].low + terms[k].high : max(terms[k].low, terms[k].high);
+    }
+    if constexpr (Half::width == width) {
+      return halves;
+    } else {
+      return narrow<Sums>(halves);
+    }
+  }
+
   template <int Sums, class T, std::size_t Count>
   static BREGOT_HOT std::array<T, Count> nothing() {
     std::array<T, Count> total;
@@ -201,23 +224,30 @@ class Team {
     return total;
   }
 
-  template <int Sums, std::size_t Count, bool Whole, class Pass>
+  template <int Sums, std::size_t Count, Gait How, class Pass>
   [[nodiscard]] BREGOT_HOT std::array<double, Count> reduce_span(const Pass& pass, Index begin,
                                                                  Index end) const {
-    // Two sets of totals hide the latency of an addition, where there are registers for them.
-    constexpr Index ways = Count <= 3 && width > 1 && !Whole ? 2 : 1;
     auto total = nothing<Sums, Pack<Real>, Count>();
-    auto second = total;
     Cursor<Real, true> at{begin, width, next_input_, next_output_};
-    for (; at.index + ways * width <= end; at.index += width) {
-      fold<Sums>(total, pass(at));
-      if constexpr (ways == 2) {
-        at.index += width;
-        fold<Sums>(second, pass(at));
+    if constexpr (How == Gait::wide) {
+      for (; at.index + Wide<Real>::width <= end; at.index += Wide<Real>::width) {
+        const auto terms = pass(WideCursor<Real>{at.index, at.next_input, at.next_output});
+        fold<Sums>(total, narrow<Sums>(terms));
       }
+    } else {
+      // Two sets of totals hide the latency of an addition, where there are registers for them.
+      constexpr Index ways = Count <= 3 && width > 1 && How == Gait::single ? 2 : 1;
+      auto second = total;
+      for (; at.index + ways * width <= end; at.index += width) {
+        fold<Sums>(total, pass(at));
+        if constexpr (ways == 2) {
+          at.index += width;
+          fold<Sums>(second, pass(at));
+        }
+      }
+      if constexpr (ways == 2) fold<Sums>(total, second);
     }
-    if constexpr (ways == 2) fold<Sums>(total, second);
-    for (; !Whole && width > 1 && at.index < end; at.index += width) {
+    for (; How != Gait::whole && width > 1 && at.index < end; at.index += width) {
       const Cursor<Real, false> part{at.index, std::min(end - at.index, Index{width}),
                                      at.next_input, at.next_output};
       auto terms = pass(part);
@@ -245,7 +275,7 @@ class Team {
   }
 
   /// `span(chunk)` gives the part of each chunk to reduce.
-  template <int Sums, bool Whole = false, class Pass, class Span>
+  template <int Sums, Gait How, class Pass, class Span>
   BREGOT_PASS auto reduce_chunks(const Pass pass, const Span span) {
     constexpr std::size_t count = std::tuple_size_v<decltype(pass(Cursor<Real, true>{}))>;
     static_assert(count <= widest_reduction);
@@ -268,7 +298,7 @@ class Team {
       constexpr Index piece = width == 1 ? 64 : chunk_size;
       auto part = nothing<Sums, double, count>();
       for (Index from = begin; from < end; from += piece) {
-        fold<Sums>(part, reduce_span<Sums, count, Whole>(pass, from, std::min(from + piece, end)));
+        fold<Sums>(part, reduce_span<Sums, count, How>(pass, from, std::min(from + piece, end)));
       }
       if (alone) {
         add(part);
@@ -300,8 +330,8 @@ class Team {
   std::array<double, widest_reduction> lost_{};  // Here, so that short rows do not pay for it.
   Workspace<Real> workspace_;
   Seat seat_;
-  const Real* next_input_;
-  const Real* next_output_;
+  const Real* next_input_ = nullptr;
+  const Real* next_output_ = nullptr;
 };
 
 }  // namespace bregot::detail::BREGOT_TARGET
