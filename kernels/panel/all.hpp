@@ -10,5 +10,6 @@
 #include "kernels/panel/teach.hpp"
 #include "kernels/panel/blend.hpp"
 #include "kernels/panel/quantiles.hpp"
+#include "kernels/panel/review.hpp"
 #include "kernels/panel/rounds.hpp"
 // clang-format on

@@ -12,7 +12,6 @@ template <class Team>
 struct Field {
   using Real = typename Team::Real;
   using Column = typename Team::Column;
-  using P = Pack<Real>;
 
   Column value;
   Column loss;
@@ -30,31 +29,32 @@ struct Field {
   bool confined;  ///< Only with a prior.
 
   template <class At>
-  [[nodiscard]] BREGOT_HOT P prior_of(At at) const {
-    return has_prior ? at(prior) : P(even);
+  [[nodiscard]] BREGOT_HOT auto prior_of(At at) const {
+    return has_prior ? at(prior) : decltype(at(prior))(even);
   }
   /// `x` times the wakefulness.
-  template <class At>
+  template <class At, class P>
   [[nodiscard]] BREGOT_HOT P awake(At at, P x) const {
     return sleepers ? at(wake) * x : x;
   }
   /// `x` for the learners that are awake at all, else 0.
-  template <class At>
+  template <class At, class P>
   [[nodiscard]] BREGOT_HOT P if_awake(At at, P x) const {
     return sleepers ? select(at(wake) > 0, x, 0) : x;
   }
 };
 
 /// As `reduce_columns`: on the CPU, the pass is compiled again for everyone awake and no prior.
-template <int Sums, class Team, class Pass>
+/// That copy runs abreast, unless the pass takes only single packs.
+template <int Sums, bool AnyWidth = true, class Team, class Pass>
 BREGOT_HOT auto reduce_field(Team& team, const Field<Team> field, const Pass pass) {
   if constexpr (Team::minds_branches) {
     if (!field.sleepers && !field.has_prior) {
-      return team.template reduce<Sums>([=](auto at) {
+      return team.template reduce<Sums>(abreast<AnyWidth>([=](auto at) {
         Field<Team> usual = field;
         usual.sleepers = usual.has_prior = usual.confined = false;
         return pass(at, usual);
-      });
+      }));
     }
   }
   return team.template reduce<Sums>([=](auto at) { return pass(at, field); });

@@ -32,7 +32,8 @@ class Sitting {
     field_ = field_of<Team>(job.learners, job.origin.row(0, problem).data, team);
     field_.log_size = job.log_size;
     field_.loss = columns_.loss;
-    field_.weight = team.scratch(Job::member_slot);
+    // A lone member's weights become those played where they lie, which spares the cache a column.
+    field_.weight = keeps_minutes() ? team.scratch(Job::member_slot) : columns_.played;
     field_.signal = columns_.signal;
     field_.spare = team.scratch(Job::spare_slot);
     field_.sleepers = columns_.sleepers;
@@ -68,14 +69,18 @@ class Sitting {
     field_.value = columns_.value;
     if (job_.values && round + 1 < job_.rounds)
       team_.expect(job_.values.row(round + 1, problem_), {});
-    const bool complete = choose_weights(round);
-    if (play.stands() && job_.values) mix(team_, columns_, play);
+    const auto [complete, last_issued] = choose_weights(round);
+    if (play.stands() && job_.values) {
+      play.mixture = last_issued;
+      if (job_.size > 1 || !is_finite(last_issued)) mix(team_, columns_, play);
+    }
     if (play.stands() && complete && (job_.traced_draws || (job_.learn && columns_.costed))) {
       play.draw = locate(team_, uniform(job_.seed, job_.first_id + problem_, progress_.rounds),
                          [played = columns_.played](auto at) { return at(played); });
     }
 
-    Observation<Real> seen;
+    Review<Real> reviewed{};
+    const Observation<Real>& seen = reviewed.seen;
     const Real target =
         job_.learn && job_.targets ? team_.read(job_.targets.at(round, problem_)) : 0;
     const LossAt<Real> loss = BuiltInLosses{}(job_, problem_, target);
@@ -83,7 +88,7 @@ class Sitting {
       if (job_.forecasting && loss.fault() != Cause::none) {
         play.fault = {loss.fault(), -1, target};
       } else {
-        seen = observe(team_, job_, columns_, progress_, play, loss);
+        reviewed = review(team_, field_, columns_.played, progress_, play, loss, job_.forecasting);
         if (seen.fault.cause != Cause::none || !complete) {
           play.fault = blame_overflow(team_, columns_, job_.loss, target);
         }
@@ -97,8 +102,8 @@ class Sitting {
     } else if (play.idle) {
       ++progress_.idle;
     } else if (job_.learn) {
-      const Real size = charge(round, play, seen, loss);
-      learn_all(play.mixture, {loss, size, job_.forecasting});
+      charge(round, play, seen, loss);
+      learn_all(play.mixture, {loss, reviewed.size, job_.forecasting});
     }
   }
 
@@ -125,8 +130,13 @@ class Sitting {
     return {.drowsy = sleep > 0, .awake = count};
   }
 
-  /// Fills `played`. False if a member that another job runs has skipped the round.
-  BREGOT_HOT bool choose_weights(Index round) {
+  struct Choice {
+    bool complete = true;  ///< False if a member that another job runs has skipped the round.
+    Real last_issued = 0;  ///< The last member's forecast.
+  };
+
+  /// Fills `played`.
+  BREGOT_HOT Choice choose_weights(Index round) {
     const Timetable& timetable = job_.timetable;
     const Index ring = lags_ ? problem_ * timetable.slots() : 0;
     const Index saved_to = lags_ ? timetable.saved_to(progress_.rounds) : -1;
@@ -138,7 +148,7 @@ class Sitting {
       if (lags_) shares = job_.chair_ring + issued_from * job_.chair_pitch;
     }
 
-    bool complete = true;
+    Choice choice;
     for (int member = 0; member < job_.size; ++member) {
       const auto snapshot = [&](Index slot) BREGOT_LAMBDA {
         return column_at(team_, job_.member_ring + (slot * job_.size + member) * job_.pitch);
@@ -170,13 +180,13 @@ class Sitting {
       const Real share = job_.size > 1 ? team_.read(shares[member]) : 1;
       const auto [issued, mass] = blend(team_, field_, weights, scale, job_.offers && !heedless,
                                         {columns_.played, share, member == 0});
-      complete = complete && (heedless || mass != 0);
+      choice = {choice.complete && (heedless || mass != 0), issued};
       if (keeps_minutes() && team_.leads()) {
         minute(Job::own_minute)[member] = lags_ ? own : issued;
         minute(Job::issued_minute)[member] = issued;
       }
     }
-    return complete;
+    return choice;
   }
 
   /// Leaves the chair's weights in its minutes, and in `saved` unless that is null.
@@ -194,8 +204,8 @@ class Sitting {
     });
   }
 
-  /// Adds the round to the account, and returns ⟨played, |values|⟩.
-  BREGOT_HOT Real charge(Index round, const Play<Real>& play, const Observation<Real>& seen,
+  /// Adds the round to the account.
+  BREGOT_HOT void charge(Index round, const Play<Real>& play, const Observation<Real>& seen,
                          const LossAt<Real> loss) {
     const Columns<Team> columns = columns_;
     if (job_.extended()) {
@@ -205,11 +215,9 @@ class Sitting {
       tally(team_, columns, progress_, play, drawn, purse_);
     }
     seen.charge(progress_);
-    return reduce_columns<1>(team_, columns, [paid = seen.paid](auto at, const Columns<Team>& row) {
-      at.fetch_ahead();
-      row.total.add(at, row.by_wakefulness(at, at(row.loss), paid));
-      return std::array{at(row.played) * abs(row.if_awake(at, at(row.value), 0))};
-    })[0];
+    team_.each([=, paid = seen.paid](auto at) {
+      columns.total.add(at, columns.by_wakefulness(at, at(columns.loss), paid));
+    });
   }
 
   BREGOT_HOT void learn_all(Real mixture, const Verdict<Real> verdict) {

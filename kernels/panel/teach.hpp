@@ -93,15 +93,15 @@ BREGOT_FN void add_regrets(Team& team, const Field<Team> field, const Books<Team
   const Real kept = (1 - to.forget) * to.past;
   const bool spares_sleepers = field.sleepers && to.forget > 0;
   if (!spares_sleepers && scheme == Scheme::exponential) {
-    return team.each(
-        [=](auto at) { at.set(regret, fma(at(regret), kept, at(field.signal) * to.signal)); });
+    return team.each(abreast(
+        [=](auto at) { at.set(regret, fma(at(regret), kept, at(field.signal) * to.signal)); }));
   }
   if (!spares_sleepers && (scheme == Scheme::ml_poly || scheme == Scheme::ml_ewa)) {
-    return team.each([=](auto at) {
-      const P r = at(field.signal) * to.signal;
+    return team.each(abreast([=](auto at) {
+      const auto r = at(field.signal) * to.signal;
       at.set(regret, fma(at(regret), kept, r));
       at.set(variance, fma(at(variance), kept * kept, r * r));
-    });
+    }));
   }
   const Real one = scheme == Scheme::ml_prod ? books.one() : 0;
   team.each([=](auto at) {

@@ -27,28 +27,30 @@ BREGOT_FN Real weigh_scores(Team& team, const Field<Team> field, const Books<Tea
   const auto variance = books.variance;
   const auto third = books.third;
   const Real one = scheme == Scheme::ml_prod ? books.one() : 0;
-  const auto [top, newcomers] = reduce_field<0>(team, field, [=](auto at, const Field<Team>& f) {
-    P factor = f.prior_of(at);
-    P score = at(regret);
-    P newcomer = 0;
-    if (scheme == Scheme::boa) {
-      const P rate = at(third);
-      newcomer = select(at(variance) > 0, 0, factor);
-      factor = select(at(variance) > 0, factor * rate, 0);
-      score = score * rate;
-    } else if (scheme == Scheme::ml_ewa) {
-      score = select(at(variance) > 0,
-                     score * sqrt(f.log_size / max(at(variance), 64 * smallest<Real>)), 0);
-    } else if (scheme == Scheme::ml_prod) {
-      factor = factor * prod_rate(at(third), at(variance), one, f.log_size);
-    }
-    at.set(f.weight, factor);
-    at.set(f.spare, score);
-    return std::array{select(f.awake(at, factor) > 0, score, -largest<Real> / 4), newcomer};
-  });
+  const auto [top, newcomers] =
+      reduce_field<0, false>(team, field, [=](auto at, const Field<Team>& f) {
+        P factor = f.prior_of(at);
+        P score = at(regret);
+        P newcomer = 0;
+        if (scheme == Scheme::boa) {
+          const P rate = at(third);
+          newcomer = select(at(variance) > 0, 0, factor);
+          factor = select(at(variance) > 0, factor * rate, 0);
+          score = score * rate;
+        } else if (scheme == Scheme::ml_ewa) {
+          score = select(at(variance) > 0,
+                         score * sqrt(f.log_size / max(at(variance), 64 * smallest<Real>)), 0);
+        } else if (scheme == Scheme::ml_prod) {
+          factor = factor * prod_rate(at(third), at(variance), one, f.log_size);
+        }
+        at.set(f.weight, factor);
+        at.set(f.spare, score);
+        return std::array{select(f.awake(at, factor) > 0, score, -largest<Real> / 4), newcomer};
+      });
   const Real speed = scheme == Scheme::exponential ? books.rate() : 1;
   const Real mass = reduce_field<1>(team, field, [=, top = top](auto at, const Field<Team>& f) {
-    const P weight = at(f.weight) * exp(min(at(f.spare) - top, 0) * speed);
+    at.fetch_ahead();
+    const auto weight = at(f.weight) * exp(min(at(f.spare) - top, 0) * speed);
     at.set(f.weight, weight);
     return std::array{f.awake(at, weight)};
   })[0];
@@ -58,15 +60,15 @@ BREGOT_FN Real weigh_scores(Team& team, const Field<Team> field, const Books<Tea
 /// Fills `weight` with the rule's weights up to a factor, and returns their sum over the awake.
 template <class Team, class Real = typename Team::Real>
 BREGOT_FN Real weigh(Team& team, const Field<Team> field, const Books<Team>& books) {
-  using P = Pack<Real>;
   const Scheme scheme = books.member.scheme;
   if (scheme >= Scheme::exponential) return weigh_scores(team, field, books);
   const auto regret = books.regret;
   const auto variance = books.variance;
   if (scheme == Scheme::ml_poly) {
     return reduce_field<1>(team, field, [=](auto at, const Field<Team>& f) {
+      at.fetch_ahead();
       // A regret that is positive only by rounding would take all the weight.
-      P weight = select(at(regret) > 32 * epsilon<Real>, at(regret), 0) / (1 + at(variance));
+      auto weight = select(at(regret) > 32 * epsilon<Real>, at(regret), 0) / (1 + at(variance));
       if (f.has_prior) weight = weight * at(f.prior);
       at.set(f.weight, weight);
       return std::array{f.awake(at, weight)};
@@ -74,7 +76,8 @@ BREGOT_FN Real weigh(Team& team, const Field<Team> field, const Books<Team>& boo
   }
   const bool moved = scheme != Scheme::uniform && books.record.peak > 0;
   return reduce_field<1>(team, field, [=](auto at, const Field<Team>& f) {
-    const P weight = moved ? at(regret) : f.prior_of(at);
+    at.fetch_ahead();
+    const auto weight = moved ? at(regret) : f.prior_of(at);
     at.set(f.weight, weight);
     return std::array{f.awake(at, weight)};
   })[0];
