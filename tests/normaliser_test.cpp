@@ -176,6 +176,17 @@ TEST_P(Normaliser, OneLargeWeightAmongManyTinyOnes) {
   EXPECT_NEAR(got.weights[8] * 20001, 0.5, 64 * epsilon());
 }
 
+// The solver takes its last step unchecked where the mass is smooth, and here it is least so.
+TEST_P(Normaliser, ACrowdAtTheCutOff) {
+  for (const double q : {1.2, 1.33}) {
+    for (const double share : {0.9, 0.97, 0.99, 0.999}) {
+      Numbers scores(4000, -share * q / (q - 1));
+      scores[7] = 0;
+      check("tsallis:" + std::to_string(q), scores, std::ssize(scores));
+    }
+  }
+}
+
 TEST_P(Normaliser, RandomExponentsSizesAndScales) {
   for (int trial = 0; trial < 300; ++trial) {
     const double q = std::exp(uniform(1, -4, 1.6)[0]);
