@@ -111,16 +111,52 @@ BREGOT_HOT P polynomial(P x, const std::array<Real, Count>& c) {
 // Highway's own Exp and Log are slower, and handle cases that the callers here rule out.
 // The coefficients are minimax fits, with errors of a tenth of the rounding unit or less.
 
+/// The coefficients of first · p(ratio · x), from those of p.
+template <class Real, std::size_t Count>
+consteval std::array<Real, Count> scaled(std::array<double, Count> c, long double first,
+                                         long double ratio) {
+  std::array<Real, Count> result{};
+  for (std::size_t k = 0; k < Count; ++k, first *= ratio)
+    result[k] = static_cast<Real>(c[k] * first);
+  return result;
+}
+
+/// e^r, or 2^r if `Binary`, where that is in [√½, √2].
+template <bool Binary, class P, class Real = typename P::Real>
+BREGOT_HOT P exp_near_zero(P r) {
+  constexpr long double unit = Binary ? std::numbers::ln2_v<long double> : 1;
+  if constexpr (std::is_same_v<Real, float>) {
+    constexpr std::array c{1.0,        1.0,          0.49999995,  0.16666533,
+                           0.04166817, 0.0083675413, 0.0013820216};
+    return polynomial<1>(r, scaled<Real>(c, 1, unit));
+  } else {
+    constexpr std::array c{1.0,
+                           0.5000000000000003,
+                           0.16666666666666488,
+                           0.041666666666588616,
+                           0.008333333333470208,
+                           0.0013888888929270325,
+                           0.0001984126952023122,
+                           2.480150703601512e-05,
+                           2.7557600220045714e-06,
+                           2.762557356613763e-07,
+                           2.498931336267996e-08};
+    return fma(polynomial<2>(r, scaled<Real>(c, unit, unit)), r, 1);
+  }
+}
+
+/// Adding it rounds a number to an integer, which the low bits then hold.
+template <class Real>
+inline constexpr Real rounder = by_precision<Real>(0x1.8p23, 0x1.8p52);
+
 /// For x ≤ 80. Results below the normal range, -inf's too, are 0.
 template <class P, class Real = typename P::Real>
 BREGOT_HOT P exp(P x) {
-  constexpr bool single = std::is_same_v<Real, float>;
-  constexpr Real rounder = by_precision<Real>(0x1.8p23, 0x1.8p52);
   const auto normal = x >= by_precision<Real>(-86.9, -707.5);
-  const P shifted = fma(x, std::numbers::log2e_v<Real>, rounder);  // Its low bits are n.
-  const P n = shifted - rounder;
+  const P shifted = fma(x, std::numbers::log2e_v<Real>, rounder<Real>);
+  const P n = shifted - rounder<Real>;
   P r;
-  if constexpr (single && HWY_NATIVE_FMA) {
+  if constexpr (std::is_same_v<Real, float> && HWY_NATIVE_FMA) {
     r = fma(n, -std::numbers::ln2_v<Real>, x);  // That float is within ε / 60 of ln 2.
   } else {
     // Only the leading bits of ln 2, so that n times it is exact.
@@ -128,50 +164,49 @@ BREGOT_HOT P exp(P x) {
     r = fma(n, by_precision<Real>(-0x1.62ep-1, -0x1.62e42feep-1), x);
     r = fma(n, by_precision<Real>(-3.1946184945309415e-05, -1.9082149292705877e-10), r);
   }
-  P near_one;
-  if constexpr (single) {
-    near_one = polynomial<1>(r, std::array{1.0F, 1.0F, 0.49999995F, 0.16666533F, 0.04166817F,
-                                           0.0083675413F, 0.0013820216F});
-  } else {
-    const P tail = polynomial<2>(
-        r, std::array{0.5000000000000003, 0.16666666666666488, 0.041666666666588616,
-                      0.008333333333470208, 0.0013888888929270325, 0.0001984126952023122,
-                      2.480150703601512e-05, 2.7557600220045714e-06, 2.762557356613763e-07,
-                      2.498931336267996e-08});
-    near_one = fma(tail, r * r, r) + 1;
-  }
-  return select(normal, add_exponent(near_one, shifted), 0);
+  return select(normal, add_exponent(exp_near_zero<false>(r), shifted), 0);
 }
 
-/// log(2^n (1 + f)), with 1 + f in [√½, √2).
-template <class P, class Real = typename P::Real>
+/// The logarithm of 2^n (1 + f), natural or `Binary`, with 1 + f in [√½, √2).
+template <bool Binary, class P, class Real = typename P::Real>
 BREGOT_HOT P log_of_parts(P n, P f) {
+  constexpr long double unit = Binary ? std::numbers::log2e_v<long double> : 1;
   const P s = f / (f + 2);
   const P z = s * s;
   P tail;
   if constexpr (std::is_same_v<Real, float>) {
-    tail = polynomial<1>(z, std::array{0.66666765F, 0.39978603F, 0.2984783F});
+    constexpr std::array c{0.66666765, 0.39978603, 0.2984783};
+    tail = polynomial<1>(z, scaled<Real>(c, unit, 1));
   } else {
-    tail = polynomial<2>(z, std::array{0.6666666666666698, 0.3999999999961188, 0.28571428703866814,
-                                       0.22222202139531486, 0.1818339415789501, 0.15318097039772174,
-                                       0.14757975473981563});
+    constexpr std::array c{0.6666666666666698,  0.3999999999961188, 0.28571428703866814,
+                           0.22222202139531486, 0.1818339415789501, 0.15318097039772174,
+                           0.14757975473981563};
+    tail = polynomial<2>(z, scaled<Real>(c, unit, 1));
   }
-  return fma(n, std::numbers::ln2_v<Real>, s * fma(tail, z, 2));
+  const P series = fma(tail, z, static_cast<Real>(2 * unit));
+  return Binary ? fma(s, series, n) : fma(n, std::numbers::ln2_v<Real>, s * series);
 }
 
 /// For positive normal x.
 template <class P, class Real = typename P::Real>
 BREGOT_HOT P log(P x) {
   const P n = take_exponent(x);
-  return log_of_parts(n, x - 1);
+  return log_of_parts<false>(n, x - 1);
 }
 
-/// (1 + x)^exponent, from x and the rounded sum, which is positive and finite.
-template <class P>
+/// (1 + x)^exponent, from x and the rounded sum, which is positive and finite. As `exp`, it gives 0
+/// below the normal range, and must not overflow.
+template <class P, class Real = typename P::Real>
 BREGOT_HOT P power1p(P x, P sum, typename P::Real exponent) {
-  const P n = take_exponent(sum);
-  // Near 1, where n is 0, x has the digits that the sum lost.
-  return exp(log_of_parts(n, select(abs(x) < 0.28125F, x, sum - 1)) * exponent);
+  const P whole = take_exponent(sum);
+  P f = sum - 1;
+  // The exponent multiplies the sum's rounding. Near 1, x has the digits that the sum lost.
+  if (std::fabs(exponent) > 12) f = select(abs(x) < 0.28125F, x, f);
+  const P logarithm = log_of_parts<true>(whole, f);
+  const P shifted = fma(logarithm, exponent, rounder<Real>);
+  const P n = shifted - rounder<Real>;
+  return select(n >= by_precision<Real>(-125, -1021),
+                add_exponent(exp_near_zero<true>(fma(logarithm, exponent, -n)), shifted), 0);
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET

@@ -46,7 +46,11 @@ class CostModel {
   [[nodiscard]] Index pitch() const {
     return pitch_for(std::max(places(targets), places(sources)));
   }
-  [[nodiscard]] Index row_pitch() const { return pitch_for(places(targets)); }
+  /// Rows that are a multiple of 4 KiB apart would compete for the same sets of a cache.
+  [[nodiscard]] Index row_pitch() const {
+    const Index tight = pitch_for(places(targets));
+    return tight % 512 == 0 ? tight + 32 : tight;
+  }
 
   /// By the caller's indices.
   [[nodiscard]] double at(Index target, Index source) const;
