@@ -20,7 +20,7 @@ if(BREGOT_TESTS)
            replay/cpu/f64/kl/auto/5x2x9 update/cpu/f32/hellinger/0.1/5x1x9
            sinkhorn/cpu/f32/matrix/0.05/2x9/1e-4 step/cpu/f64/squared/0.05/2x9/newton
            learners/cpu/f32/multiclass/auto/5x3x9/play learners/cpu/f64/sparse/0.1/5x3x9/replay
-           floor/cpu/f32/read/1/9x9 floor/cpu/f64/copy/2/9x9 floor/cpu/f32/compute/3/9x9
+           floor/cpu/f32/read/1/9x9 floor/cpu/f64/copy/1/9x9 floor/cpu/f32/compute/2/9x9
            replay/cpu/f64/transport:absolute/auto/5x2x9
            variational/cpu/f32/svb/0.01/5x2x9/hinge/dense/raw/update
            variational/cpu/f64/full/auto/5x2x9/square/shared/standardize/replay

@@ -35,9 +35,9 @@ struct Stock {
 ///     step/DEVICE/PRECISION/COST/ALPHA/BATCHxSIZE/METHOD
 ///     learners/DEVICE/PRECISION/SET/RATE/ROUNDSxFEATURESxLEARNERS/CALL
 ///     variational/DEVICE/PRECISION/RULE/RATE/ROUNDSxBATCHxFEATURES/LOSS/ROWS/SCALING/CALL
-///     floor/cpu/PRECISION/WORK/TIMES/ROWSxCOLUMNS
+///     floor/cpu/PRECISION/WORK/THREADS/ROWSxCOLUMNS
 ///
-/// WORK is read, copy or compute (one operation), which is done so many times for each value.
+/// WORK is read, copy or compute, which is one operation for each value and alone takes threads.
 ///
 /// SET is linear, logistic, multiclass (4 classes), stumps or sparse (4 entries each). CALL is
 /// replay, update, play (a forecast, then its update) or summary (3 quantiles, the posterior mean

@@ -95,9 +95,13 @@ def time_peer(job: Callable[[], object], patience: float, long: float = 2) -> fl
     return min(times)
 
 
-def time_bregot(program: str, cases: list[str]) -> dict[str, float]:
-    """For each case, the best of five means."""
-    flags = ["--benchmark_min_time=0.02", "--benchmark_repetitions=5", "--benchmark_format=json"]
+def time_bregot(program: str, cases: list[str], calls: int = 0) -> dict[str, float]:
+    """For each case, the best of so many single calls, or else of five means."""
+    flags = [
+        f"--benchmark_min_time={1e-9 if calls else 0.02}",
+        f"--benchmark_repetitions={calls or 5}",
+        "--benchmark_format=json",
+    ]
     done = subprocess.run([program, *flags, *cases], check=True, stdout=subprocess.PIPE)
     best = dict.fromkeys(cases, math.inf)
     for run in json.loads(done.stdout)["benchmarks"]:

@@ -18,7 +18,8 @@ SCORES = (4096, 1024)
 FEWER_SCORES = (1024, 1024)  # entmax_bisect takes a microsecond for each.
 REPLAY = (1000, 1, 1000)
 SWEEPS = 3
-SLOW = 3  # Seconds. What takes longer to time is timed in the first sweep only.
+PATIENCE = 0.2  # Seconds of calls, of which the fastest counts.
+SLOW = 7  # Seconds. What takes longer to time is timed in the first sweep only.
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,11 +47,16 @@ def floor(kind: str, shape: Shape, count: int = 0) -> Timing:
 
 
 def operations(count: int) -> Timing:
-    return Timing(f"{count} operations", f"floor/cpu/{{}}/compute/{count}/100x1000", 10**5)
+    return Timing(f"{count} operations", f"floor/cpu/{{}}/compute/1/{count}x1000000", 10**6)
+
+
+def arithmetic(threads: int) -> Timing:
+    """Shows what the machine itself gains from a second thread."""
+    return Timing("", f"floor/cpu/{{}}/compute/{threads}/1000x1000000")
 
 
 def peer(name: str, job: Callable[[str], peers.Job], shape: Shape) -> Timing:
-    return Timing(name, lambda precision: time_peer(job(precision), 0.2, 0), math.prod(shape))
+    return Timing(name, lambda precision: time_peer(job(precision), PATIENCE, 0), math.prod(shape))
 
 
 def normaliser(divergence: str, shape: Shape, deviation: float = 1, threads: int = 1) -> Timing:
@@ -143,12 +149,13 @@ def transport_rows() -> Iterator[Row]:
 
 def thread_rows() -> Iterator[Row]:
     jobs: tuple[tuple[str, str, Callable[..., Timing]], ...] = (
+        ("arithmetic alone", "ms", arithmetic),
         ("`tsallis:1.25`", "ns", partial(normaliser, "tsallis:1.25", FEWER_SCORES)),
         ("`leader`, 16 problems", "ns", partial(replay, "kl", "auto", (256, 16, 1000))),
         ("`leader`, p = 10⁵", "ns", partial(replay, "kl", "auto", (32, 1, 10**5))),
         ("`ml-poly`, 16 problems", "ns", partial(replay, "ml-poly", "auto", (256, 16, 1000))),
         ("a Sinkhorn iteration, n = 1,024", "ms", partial(sinkhorn, 1024, 100)),
-        ("16 steps, `absolute`", "ms", partial(step, "absolute", 0.05, 16)),
+        ("a step, `absolute`, 16 problems", "ms", partial(step, "absolute", 0.05, 16)),
     )
     for label, unit, job in jobs:
         one = job(threads=1)
@@ -172,7 +179,9 @@ class Stopwatch:
                 if key in self.slow:
                     continue
                 if isinstance(source, str):
-                    (seconds,) = time_bregot(self.program, [source.format(precision)]).values()
+                    calls = max(3, int(PATIENCE / self.best.get(key, math.inf)))
+                    case = source.format(precision)
+                    seconds = time_bregot(self.program, [case], calls)[case]
                 else:
                     seconds = source(precision)
                 self.best[key] = min(self.best.get(key, math.inf), seconds)

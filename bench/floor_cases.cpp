@@ -1,4 +1,4 @@
-// What one CPU thread can do at best, on the widest instruction set: the floors of the other cases.
+// What the CPU can do at best, on the widest instruction set: the floors of the other cases.
 
 #include "floor_cases.hpp"
 
@@ -7,6 +7,7 @@
 #include <array>
 #include <cstring>
 #include <memory>
+#include <thread>
 #include <vector>
 
 #undef HWY_TARGET_INCLUDE
@@ -77,8 +78,7 @@ HWY_EXPORT(compute);
 template <class Real>
 Case make_floor_case(const bregot::Context& context, const Words& words) {
   const std::string& kind = words[3];
-  expect(words.size() == 6 && words[1] == "cpu", "the floor");
-  expect(kind == "read" || kind == "copy" || kind == "compute", "the floor " + kind);
+  expect(words.size() == 6 && words[1] != "cuda", "the floor");
   const auto sizes = sizes_of(words[5], 2);
   const bregot::Index items = sizes[0] * sizes[1];
   // A double takes the bytes, and the lanes, of two floats.
@@ -86,23 +86,30 @@ Case make_floor_case(const bregot::Context& context, const Words& words) {
   const auto filled = [&](std::size_t size) {
     return std::make_shared<bregot::Array<float>>(context, std::vector<float>(size, 1));
   };
-  const auto from = filled(kind == "compute" ? 64 : count);
-  const auto to = filled(kind == "copy" ? count : 1);
-  const auto times = static_cast<std::size_t>(sizes_of(words[4], 1)[0]);
+  const auto data = [](const auto& array) { return bregot::View<float>(*array).data(); };
+  const auto threads = static_cast<int>(sizes_of(words[4], 1)[0]);
+  expect(threads == 1 || kind == "compute", "the threads");
+
+  if (kind == "read") {
+    return {[=, from = filled(count)] {
+              benchmark::DoNotOptimize(HWY_DYNAMIC_DISPATCH(read)(data(from), count));
+            },
+            items};
+  }
+  if (kind == "copy") {
+    return {[=, from = filled(count), to = filled(count)] {
+              std::memcpy(data(to), data(from), count * sizeof(float));
+            },
+            items};
+  }
+  expect(kind == "compute", "the floor " + kind);
+  const auto share = [=, from = filled(64)] {
+    benchmark::DoNotOptimize(HWY_DYNAMIC_DISPATCH(compute)(data(from), count / threads));
+  };
   return {[=] {
-            const float* values = bregot::View<float>(*from).data();
-            if (kind == "compute") {
-              benchmark::DoNotOptimize(HWY_DYNAMIC_DISPATCH(compute)(values, times * count));
-              return;
-            }
-            for (std::size_t done = 0; done < times; ++done) {
-              if (kind == "copy") {
-                std::memcpy(bregot::View<float>(*to).data(), values, count * sizeof(float));
-              } else {
-                benchmark::DoNotOptimize(HWY_DYNAMIC_DISPATCH(read)(values, count));
-              }
-              benchmark::ClobberMemory();
-            }
+            std::vector<std::jthread> others;
+            for (int k = 1; k < threads; ++k) others.emplace_back(share);
+            share();
           },
           items};
 }
