@@ -48,10 +48,8 @@ def text(shape: Shape) -> str:
 def cpu_rows() -> Iterator[Row]:
     """What compare_targets.py leaves out."""
     yield normaliser_row("cpu", "euclidean", (4096, 1024), "sparsemax", method="bisection")
-    row = partial(normaliser_row, "cpu", shape=(1, 1 << 24))
-    yield row("kl", peer="torch.softmax(out=)")
-    yield row("euclidean", peer="sparsemax")
-    yield row("tsallis:1.25", peer="entmax_bisect")
+    for divergence in ("kl", "euclidean", "tsallis:1.25"):
+        yield normaliser_row("cpu", divergence, (1, 1 << 24), "torch.softmax(out=)")
     yield rounds_row("cpu", "update", "0.01", (1000, 1, 1000), "NumPy loop")
 
 

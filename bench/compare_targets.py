@@ -133,7 +133,7 @@ def transport_rows() -> Iterator[Row]:
         for size in (2048, 8192)
     }
     read = {size: floor("read", (size, size), 1) for size in pot}
-    for size, iterations in ((2048, 50), (8192, 10)):
+    for size, iterations in ((2048, 20), (8192, 10)):
         label, ours = f"A dense Sinkhorn iteration, n = {size:,}", sinkhorn(size, iterations)
         yield row(label, ours, pot[size], 1.8)
         yield row(label, ours, read[size], 1.3, is_cost=True)
@@ -154,7 +154,7 @@ def thread_rows() -> Iterator[Row]:
         ("`leader`, 16 problems", "ns", partial(replay, "kl", "auto", (256, 16, 1000))),
         ("`leader`, p = 10⁵", "ns", partial(replay, "kl", "auto", (32, 1, 10**5))),
         ("`ml-poly`, 16 problems", "ns", partial(replay, "ml-poly", "auto", (256, 16, 1000))),
-        ("a Sinkhorn iteration, n = 1,024", "ms", partial(sinkhorn, 1024, 100)),
+        ("a Sinkhorn iteration, n = 1,024", "ms", partial(sinkhorn, 1024, 50)),
         ("a step, `absolute`, 16 problems", "ms", partial(step, "absolute", 0.05, 16)),
     )
     for label, unit, job in jobs:
