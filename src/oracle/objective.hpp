@@ -7,12 +7,9 @@
 
 #include "src/oracle/record.hpp"
 #include "src/oracle/solvers/interior_point.hpp"
+#include "src/oracle/solvers/solution.hpp"
 
 namespace bregot::hindsight {
-
-// Gaps, as shares of the loss: to stop at once, and to count as converged.
-inline constexpr double sought_gap = 1e-10;
-inline constexpr double accepted_gap = 1e-7;
 
 /// Every loss as one function, the same in all rounds, of an affine map of the forecast.
 class Objective {

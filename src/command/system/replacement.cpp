@@ -72,7 +72,7 @@ Replacement::Replacement(std::string path, Writers writers)
 
   struct stat old{};
   const bool exists = ::stat(destination_.c_str(), &old) == 0;
-  require(!exists || ::access(destination_.c_str(), W_OK) == 0);
+  if (exists && ::access(destination_.c_str(), W_OK) != 0) fail();
   const mode_t mode = exists ? old.st_mode & ACCESSPERMS : DEFFILEMODE;
   file_.reset(::open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
   // Naming it later takes /proc.
@@ -80,11 +80,12 @@ Replacement::Replacement(std::string path, Writers writers)
   if (named_) {
     file_.reset();
     file_.reset(::open(temporary_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode));
-    require(file_.get() >= 0);
   }
+  const int file = file_.get();
+  if (file < 0) fail();
   remove_on_signal(temporary_.c_str());
   // Some file systems have no modes, which is no reason to stop.
-  if (exists) ::fchmod(file_.get(), mode);
+  if (exists) ::fchmod(file, mode);
 }
 
 Replacement::~Replacement() {
@@ -92,29 +93,32 @@ Replacement::~Replacement() {
   exchange_unfinished(temporary_.c_str(), nullptr);
 }
 
-void Replacement::write(std::string_view bytes) { require(file_.write(bytes)); }
+void Replacement::write(std::string_view bytes) {
+  if (!file_.write(bytes)) fail();
+}
 
 void Replacement::sync() {
-  require(::fsync(file_.get()) == 0);
-  if (named_) require(file_.reset());
+  if (::fsync(file_.get()) != 0 || (named_ && !file_.reset())) fail();
 }
 
 void Replacement::commit() {
   if (!named_) {  // A link cannot replace a file.
-    require(::linkat(AT_FDCWD, file_.path().c_str(), AT_FDCWD, temporary_.c_str(),
-                     AT_SYMLINK_FOLLOW) == 0);
+    if (::linkat(AT_FDCWD, file_.path().c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) !=
+        0) {
+      fail();
+    }
     named_ = true;
   }
-  require(std::rename(temporary_.c_str(), destination_.c_str()) == 0);
+  if (std::rename(temporary_.c_str(), destination_.c_str()) != 0) fail();
   named_ = false;
   // Makes the new name last. Where that is refused, the file is whole under either name.
   const Descriptor folder(::open(destination_.parent_path().c_str(), O_RDONLY | O_CLOEXEC));
   if (folder.get() >= 0) ::fsync(folder.get());
 }
 
-void Replacement::require(bool success) const {
+void Replacement::fail() const {
   const int cause = errno;
-  if (!success) throw std::system_error(cause, std::generic_category(), "cannot write " + path_);
+  throw std::system_error(cause, std::generic_category(), "cannot write " + path_);
 }
 
 }  // namespace bregot::command

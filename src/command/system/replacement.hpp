@@ -32,7 +32,7 @@ class Replacement {
   void commit();
 
  private:
-  void require(bool success) const;
+  [[noreturn]] void fail() const;
 
   std::string path_;
   std::filesystem::path destination_;  // `path_` with its links followed.

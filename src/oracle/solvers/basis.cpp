@@ -12,10 +12,10 @@ constexpr double least_independence = 1e-13;
 
 using Column = Basis::Column;
 
-/// Folds the panel's rows into R by Householder reflections, and empties it.
-void absorb(Panel& panel, std::vector<Column>& columns) {
+/// Folds the tile's rows into R by Householder reflections, and empties it.
+void absorb(Tile& tile, std::vector<Column>& columns) {
   for (std::size_t k = 0; k < columns.size(); ++k) {
-    const Values below = panel.column(k);
+    const Values below = tile.column(k);
     const double squares = dot(below, below);
     if (squares < 1e-200) continue;  // Nothing but rounding, whose reciprocal could overflow.
     double& diagonal = columns[k].rest[k];
@@ -23,27 +23,27 @@ void absorb(Panel& panel, std::vector<Column>& columns) {
     const double head = diagonal + length;
     for (std::size_t j = k + 1; j < columns.size(); ++j) {
       double& entry = columns[j].rest[k];
-      const double share = (head * entry + dot(below, panel.column(j))) / (head * length);
+      const double share = (head * entry + dot(below, tile.column(j))) / (head * length);
       entry -= share * head;
-      add_multiple(panel.column(j), -share, below);
+      add_multiple(tile.column(j), -share, below);
     }
     diagonal = -length;
   }
-  panel.clear();
+  tile.clear();
 }
 
 /// Products of the columns themselves would lose half the digits.
 std::vector<Column> triangle(Design& design, std::span<const Scale> scales) {
   std::vector<Column> columns(design.width());
   for (Column& column : columns) column.rest.resize(columns.size());
-  Panel panel(columns.size());
+  Tile tile(columns.size());
   const double factor = 1 / std::sqrt(static_cast<double>(design.rows()));
   design.pass([&](Values features, double) {
     double size = 1;
     for (const double value : features) size = std::max(size, std::abs(value));
-    if (panel.add(features, factor / size)) absorb(panel, columns);
+    if (tile.add(features, factor / size)) absorb(tile, columns);
   });
-  absorb(panel, columns);
+  absorb(tile, columns);
   for (std::size_t k = 0; k < columns.size(); ++k) {
     columns[k].index = k;
     columns[k].share = scales[k].share();

@@ -35,16 +35,16 @@ Vector NormalEquations::solve(Values right) {
 void NormalEquations::accumulate() {
   const std::size_t width = design_->width();
   lower_.assign(width * (width + 1) / 2, 0);
-  Panel panel(width);
+  Tile tile(width);
   const auto absorb = [&] {
     for (std::size_t i = 0; i < width; ++i) {
-      for (std::size_t j = 0; j <= i; ++j) row(i)[j] += dot(panel.column(i), panel.column(j));
+      for (std::size_t j = 0; j <= i; ++j) row(i)[j] += dot(tile.column(i), tile.column(j));
     }
-    panel.clear();
+    tile.clear();
   };
   pass_([&](Values z, double weight) {
     // Smaller weights count for nothing, and their products would be slow subnormals.
-    if (weight > 1e-100 && panel.add(z, std::sqrt(weight))) absorb();
+    if (weight > 1e-100 && tile.add(z, std::sqrt(weight))) absorb();
   });
   absorb();
   design_->spend(static_cast<double>(lower_.size() * (3 * design_->rows() + width)) / 3);

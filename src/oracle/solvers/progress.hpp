@@ -30,7 +30,7 @@ class Progress {
   bool record(Values model, double loss, double gap) {
     if (!std::isfinite(loss + gap)) return false;
     // A feature with a wild value can hide a long way down, which shows only by going there.
-    if (loss < floor_ - accepted * loss) gap_ = infinity;
+    if (loss < floor_ - accepted_gap * loss) gap_ = infinity;
     idle_ = gap < gap_ / 2 ? 0 : idle_ + 1;
     if (loss < least_) {
       least_ = loss;
@@ -40,7 +40,7 @@ class Progress {
       gap_ = gap;
       floor_ = loss - gap;
     }
-    if (gap_ <= sought * least_ || (converged() && idle_ >= patience)) return false;
+    if (gap_ <= sought_gap * least_ || (converged() && idle_ >= patience)) return false;
     return ++steps_ < most_steps && !design_->exhausted();
   }
 
@@ -53,11 +53,9 @@ class Progress {
   }
 
  private:
-  [[nodiscard]] bool converged() const { return gap_ < accepted * least_; }
+  [[nodiscard]] bool converged() const { return gap_ < accepted_gap * least_; }
 
   static constexpr double infinity = std::numeric_limits<double>::infinity();
-  static constexpr double sought = 1e-10;   // Relative gaps: to stop at once,
-  static constexpr double accepted = 1e-7;  // and to settle for if rounding allows no better.
   static constexpr int patience = 4;
   static constexpr int most_steps = 300;
 

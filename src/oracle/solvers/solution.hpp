@@ -4,6 +4,10 @@
 
 namespace bregot::hindsight {
 
+// Gaps, as shares of the loss: to stop at once, and to settle for if rounding allows no better.
+inline constexpr double sought_gap = 1e-10;
+inline constexpr double accepted_gap = 1e-7;
+
 /// The model with the least total loss that a search met.
 struct Solution {
   Vector model;

@@ -33,11 +33,11 @@ inline void add_multiple(std::span<double> sum, double factor, Values a) {
 }
 
 /// A few rows, stored column by column so that products of columns run from the cache.
-class Panel {
+class Tile {
  public:
-  explicit Panel(std::size_t width) : values_(width * height) {}
+  explicit Tile(std::size_t width) : values_(width * height) {}
 
-  /// Appends `factor` × `row`. True if the panel is then full.
+  /// Appends `factor` × `row`. True if the tile is then full.
   bool add(Values row, double factor) {
     for (std::size_t k = 0; k < row.size(); ++k) values_[k * height + rows_] = factor * row[k];
     return ++rows_ == most_rows;
