@@ -116,7 +116,7 @@ def cases_of(rows: list[Row]) -> list[str]:
 
 
 def figure(value: float) -> str:
-    return f"{value:.0f}" if value >= 100 else f"{value:#.3g}"
+    return f"{value:.0f}" if value >= 99.95 else f"{value:#.3g}"
 
 
 def print_table(program: str, rows: list[Row], device: str) -> None:
