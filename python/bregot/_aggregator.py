@@ -1,6 +1,5 @@
 """Online aggregation."""
 
-import operator
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial
 from typing import Any
@@ -10,14 +9,26 @@ from numpy.typing import DTypeLike
 
 from . import _core
 from ._accounts import Account, Spending, Trace
-from ._call import FLOAT32, INDEX, Call, has_nan, on_host, precision_of, vector
+from ._call import (
+    FLOAT32,
+    INDEX,
+    Call,
+    cut,
+    has_nan,
+    on_host,
+    precision_of,
+    rounds_with_targets,
+    vector,
+)
 from ._context import Context, Device, context_of
 from ._core import Block, Checkpoint, Report
 from ._costs import Cost, cost_of
 from ._errors import DataError, OnBadData
-from ._interrupts import in_tiles
+from ._interrupts import BadData, in_tiles
 from ._libraries import NUMPY, Array, Host
-from ._names import Axis, Names, in_order_of, index_of, labelled
+from ._names import Axis, Names, framed, in_order_of, index_of, labelled, rows_in_order_of
+from ._notes import is_bandit
+from ._numbers import integer
 from ._plottable import Plottable
 from ._rules import Rule, rule_of
 from ._stateful import Learner, shown
@@ -61,7 +72,7 @@ class Aggregator(Learner, Plottable):
 
     Args:
         learners: Their number, or their names. Series, DataFrames and dicts are matched by name;
-            the first one gives the names if they are not given here.
+            the first one learned from gives the names if they are not given here.
         rule: A rule such as ``Leader("chi2", rate=0.1)``, or a name such as ``"ml-poly"``.
         loss: With one, the learners give forecasts; without, they give losses. "square",
             "absolute", "percentage", "pinball:LEVEL", "hinge", "logistic", "log" or "log-wealth".
@@ -79,7 +90,8 @@ class Aggregator(Learner, Plottable):
         average: Keeps `averaged_weights`.
         seed: A draw depends on this, the problem's id and the round.
         first_id: The id of problem 0, so that a batch can be split and draw the same.
-        allow_missing: A learner whose value is NaN sleeps in that round. If off, NaN is bad data.
+        allow_missing: A learner whose value is NaN sleeps in that round, except a bandit's, and a
+            replay's last rows may lack their targets. If off, NaN is bad data.
         on_bad_data: A problem skips a round with bad data. "raise" then raises `DataError`, at
             the end of the call on the CPU and at the next wait on CUDA; "record" leaves it to
             `statuses`.
@@ -114,7 +126,7 @@ class Aggregator(Learner, Plottable):
         device: Device = "cpu",
     ) -> None:
         rule = rule_of(rule)
-        self._names = Names.of(learners)
+        self._names = Names.of(learners, "learners")
         self._size = self._names.count or 0
         prior = None if prior is None else on_host(self._names.match(prior, "prior"), "prior")
         criteria = vector(self._names.match(criteria, "criteria"), "criteria")
@@ -123,7 +135,7 @@ class Aggregator(Learner, Plottable):
         implied = [len(values) for values in lists if values is not None and np.ndim(values) == 1]
         if prior is not None and prior.ndim == 2:
             implied.append(len(prior))
-        self._batch = max(implied, default=None) if batch is None else operator.index(batch)
+        self._batch = max(implied, default=None) if batch is None else integer(batch, "batch")
         options = {
             "batch": self._batch,
             "loss": loss,
@@ -149,38 +161,51 @@ class Aggregator(Learner, Plottable):
         self._facts = {key: np.asarray(value).tolist() for key, value in options.items()}
         self._facts |= {"rule": repr(rule), "allow_missing": bool(allow_missing)}
         self._facts["forecasting"] = loss is not None or levels is not None
+        self._facts["quadratic"] = rule.name == "ridge" or "cost" in settings
 
     def _resume(self, saved: Checkpoint, context: Context) -> None:
         super()._resume(saved, context)
         if "forecasting" not in self._facts:  # C++ wrote it.
             self._facts["forecasting"] = self.account().forecast_loss is not None
+            self._facts["bandit"] = is_bandit(saved)
 
     @property
     def learners(self) -> int:
         """Their number, p."""
         return self._size
 
-    def _row(self, call: Call, values: Array, awake: Array, name: str) -> tuple[Array, Array]:
+    def _row(
+        self, call: Call, names: Names, values: Array, awake: Array, name: str
+    ) -> tuple[Array, Array]:
         return (
-            call.take(self._names.match(values, name), name),
-            call.take(self._names.match(awake, "awake"), "awake"),
+            call.take(names.match(values, name), name),
+            call.take(names.match(awake, "awake"), "awake"),
         )
 
-    def _has_sleepers(self, values: Array) -> bool:
-        return self._facts.get("allow_missing", True) and has_nan(values)
+    def _has_sleepers(self, values: Array, awake: Array) -> bool:
+        if not self._allows_missing or not has_nan(values):
+            return False
+        # Sleepers change the draw, so NaN for those not drawn would credit another learner.
+        if self._facts.get("bandit") and awake is None:
+            raise ValueError(
+                "a bandit takes no NaN for a learner: give the drawn learner's value alone as "
+                "drawn=, and give awake= to both draw and update if some learners sleep"
+            )
+        return not self._facts.get("bandit")
 
     def _awake(self, call: Call, values: Array, awake: Array, mask: bool | None = None) -> object:
         """A table's tiles are told whether to mask, all alike, since that changes the rounding."""
-        if self._has_sleepers(values) if mask is None else mask:
+        if self._has_sleepers(values, awake) if mask is None else mask:
             awake = call.with_sleepers(values, awake, table=mask is not None)
         return call.lend(awake)
 
-    def _by_learner(self, call: Call, result: Callable[[bool], Block]) -> Array:
-        found = call.fetch(result, (*self._lead, self._size))
-        return self._names.label(call.library, found, self._problems)
+    def _by_learner(
+        self, call: Call, result: Callable[[bool], Block], names: Names, problems: Axis
+    ) -> Array:
+        return names.label(call.library, call.fetch(result, (*self._lead, self._size)), problems)
 
-    def _by_problem(self, call: Call, result: Callable[[bool], Block]) -> Array:
-        return labelled(call.library, call.fetch(result, self._lead), self._problems)
+    def _by_problem(self, call: Call, result: Callable[[bool], Block], problems: Axis) -> Array:
+        return labelled(call.library, call.fetch(result, self._lead), problems)
 
     def weights(self, awake: Array = None) -> Array:
         """The weights to play, [p] or [B, p]; zeros with nobody awake.
@@ -188,49 +213,68 @@ class Aggregator(Learner, Plottable):
         Args:
             awake: Each learner's wakefulness in [0, 1]. By default all are awake.
         """
-        with self._lock, self._call(awake) as call:
-            given = call.argument(self._names.match(awake, "awake"), "awake")
-            return self._by_learner(call, lambda host: self._core.weights(given, host))
+        awake = framed(awake, "awake")
+        with self._lock, self._query(awake) as call:
+            names = self._names.draft()
+            play = partial(self._core.weights, call.argument(names.match(awake, "awake"), "awake"))
+            return self._by_learner(call, play, names, self._problems_of(awake))
 
     def averaged_weights(self) -> Array:
         """The mean of the weights played so far. Needs the option ``average``."""
-        with self._lock, self._call() as call:
-            return self._by_learner(call, self._core.averaged_weights)
+        with self._lock, self._query() as call:
+            return self._by_learner(call, self._core.averaged_weights, self._names, self._problems)
 
     def draw(self, awake: Array = None) -> Array:
         """The index of this round's learner, drawn from the weights; -1 with nobody awake."""
-        with self._lock, self._call(awake) as call:
-            given = call.argument(self._names.match(awake, "awake"), "awake")
-            return self._by_problem(call, lambda host: self._core.draw(given, host))
+        awake = framed(awake, "awake")
+        with self._lock, self._query(awake) as call:
+            given = call.argument(self._names.draft().match(awake, "awake"), "awake")
+            return self._by_problem(call, partial(self._core.draw, given), self._problems_of(awake))
 
     def forecast(self, forecasts: Array, *, awake: Array = None) -> Array:
         """The mixture of one round's forecasts, [p] or [B, p]; NaN with nobody awake."""
+        forecasts = framed(forecasts, "forecasts")
         with self._lock, self._call(forecasts) as call:
-            values, awake = self._row(call, forecasts, awake, "forecasts")
-            given = call.lend(values), self._awake(call, values, awake)
-            return self._by_problem(call, lambda host: self._core.forecast(*given, host))
+            awake = rows_in_order_of(self._rows_of(forecasts), awake, "awake")
+            values, awake = self._row(call, self._names.draft(), forecasts, awake, "forecasts")
+            play = partial(self._core.forecast, call.lend(values), self._awake(call, values, awake))
+            return self._by_problem(call, play, self._problems_of(forecasts))
 
     def predict(self, forecasts: Array, *, awake: Array = None) -> Array:
         """`forecast` for each row of a table, [T, p] or [T, B, p], all with today's weights."""
+        forecasts = framed(forecasts, "forecasts")
         index = index_of(forecasts)
         with self._lock, self._call(forecasts) as call:
-            values, awake = self._row(
-                call, forecasts, in_order_of(index, awake, "awake"), "forecasts"
-            )
+            awake = in_order_of(index, awake, "awake")
+            values, awake = self._row(call, self._names.draft(), forecasts, awake, "forecasts")
             rows = rows_of(values, "forecasts", "forecast")
             if awake is not None and rows_of(awake, "awake", "forecast") != rows:
                 raise ValueError(f"awake: it has {awake.shape[0]} rows, not {rows}")
-            parts, mask = [], self._has_sleepers(values)
+            found = np.empty((rows, *self._lead), self._dtype)
+            self._predict(call, [values, awake, found], self._has_sleepers(values, awake))
+            return labelled(call.library, call.give(found), index, self._problems)
 
-            def run(_: int, tile: list[Array]) -> None:
-                block = self._core.predict(
-                    call.lend(tile[0]), self._awake(call, tile[0], tile[1], mask)
-                )
-                parts.append(block.numpy())
+    def _predict(self, call: Call, tables: list[Array], mask: bool) -> None:
+        """Of the values and the wakefulness, into the third table, which is on the host."""
 
-            in_tiles(run, [values, awake], self._cells)
-            found = call.give(np.concatenate(parts), (rows, *self._lead))
-            return labelled(call.library, found, index, self._problems)
+        def run(_: int, tile: list[Array]) -> None:
+            values, awake, found = tile
+            block = self._core.predict(call.lend(values), self._awake(call, values, awake, mask))
+            found[:] = block.numpy().reshape(found.shape)
+
+        in_tiles(run, tables, self._cells)
+
+    def _play_rest(self, call: Call, tables: list[Array], mask: bool) -> None:
+        """Fills the trace, on the host, of rows that have no target yet."""
+        values, _, awake, _, *outputs = tables
+        _, forecasts, _, weights = outputs
+        mark_idle(outputs, slice(None))
+        if weights is not None:
+            each = call.with_sleepers(values, awake, table=True) if mask else awake
+            for row in range(len(weights)):
+                played = self._core.weights(None if each is None else call.lend(each[row]), True)
+                weights[row] = played.numpy().reshape(weights.shape[1:])
+        self._predict(call, [values, awake, forecasts], mask)
 
     def update(
         self,
@@ -254,15 +298,18 @@ class Aggregator(Learner, Plottable):
             if plain and self._context._index is None and self._core.try_update(values, target):
                 self._library = NUMPY
                 return
+            values, names = framed(values, "values"), self._names.draft()
+            rows = index_of(drawn) if values is None else self._rows_of(values)
+            awake = rows_in_order_of(rows, awake, "awake")
             with self._call(values, awake) as call:
-                values, awake = self._row(call, values, awake, "values")
-                self._core.update(
-                    call.lend(values),
-                    call.argument(target, "target"),
-                    self._awake(call, values, awake),
-                    call.argument(drawn, "drawn"),
-                )
-                self._library = call.library
+                values, awake = self._row(call, names, values, awake, "values")
+                with self._learning(call, names):
+                    self._core.update(
+                        call.lend(values),
+                        call.argument(in_order_of(rows, target, "target"), "target"),
+                        self._awake(call, values, awake),
+                        call.argument(drawn, "drawn"),
+                    )
             self._check_on_cpu()
 
     def replay(
@@ -282,7 +329,8 @@ class Aggregator(Learner, Plottable):
 
         Args:
             values: The learners' losses or forecasts, [T, p] or [T, B, p].
-            targets: [T] or [T, B], if the loss has them.
+            targets: [T] or [T, B], if the loss has them. Without ``lengths``, last rows in which
+                all are NaN are forecast with the final weights, and are no rounds.
             awake: Wakefulness in [0, 1], shaped like ``values``.
             drawn: For a bandit, in place of ``values``: [T] or [T, B].
             lengths: [B]: problem b takes only its first ``lengths[b]`` rounds. The trace of the
@@ -294,7 +342,7 @@ class Aggregator(Learner, Plottable):
 
     def _replay(
         self,
-        report: Callable[[], Report] | None,
+        report: Callable[[Names], Report] | None,
         values: Array,
         targets: Array,
         awake: Array,
@@ -303,47 +351,62 @@ class Aggregator(Learner, Plottable):
         weights: bool,
         draws: bool,
     ) -> Trace:
+        values, drawn = framed(values, "values"), framed(drawn, "drawn")
         index = index_of(values, drawn)
         with self._lock, self._call(values, drawn) as call:
-            values, awake = self._row(call, values, in_order_of(index, awake, "awake"), "values")
+            names, awake = self._names.draft(), in_order_of(index, awake, "awake")
+            values, awake = self._row(call, names, values, awake, "values")
             targets = call.take(in_order_of(index, targets, "targets"), "targets")
             drawn = call.take(drawn, "drawn")
             lengths = None if lengths is None else on_host(lengths, "lengths", INDEX)
+            if lengths is not None and (lengths < 0).any():
+                raise ValueError(f"lengths: they must not be negative, but one is {lengths.min()}")
             if drawn is None:
                 rounds = rows_of(values, "values", "update")
             else:
                 rounds = drawn.shape[0] if drawn.shape else 1
+            known = rounds
+            if drawn is None and lengths is None and self._allows_missing:
+                known = rounds_with_targets(rounds, targets, values, awake)
             # A report reads the weights on the host, and there the rounds left out are marked.
-            call.on_device &= lengths is None and not (report and weights)
+            call.on_device &= lengths is None and known == rounds and not (report and weights)
             forecasts = drawn is None and (targets is not None or self._facts["forecasting"])
             outputs = self._room_for_trace(call, rounds, forecasts, draws, weights)
 
             def run(mask: bool, first: int, tile: list[Array]) -> None:
                 rows, truths, wakeful, seen, losses, mixed, picks, played = tile
-                self._core.replay(
-                    call.lend(rows),
-                    call.lend(truths),
-                    self._awake(call, rows, wakeful, mask),
-                    call.lend(seen),
-                    call.lend(losses),
-                    call.lend(mixed),
-                    call.lend(picks),
-                    call.lend(played),
-                    lengths if lengths is None or first == 0 else np.maximum(lengths - first, 0),
-                    report and report(),
-                    labels_from(index, first),
-                )
-                self._library = call.library
+                with self._learning(call, names):
+                    self._core.replay(
+                        call.lend(rows),
+                        call.lend(truths),
+                        self._awake(call, rows, wakeful, mask),
+                        call.lend(seen),
+                        call.lend(losses),
+                        call.lend(mixed),
+                        call.lend(picks),
+                        call.lend(played),
+                        lengths
+                        if lengths is None or first == 0
+                        else np.maximum(lengths - first, 0),
+                        report and report(names),
+                        labels_from(index, first),
+                    )
 
-            tables = [values, targets, awake, drawn, *outputs]
-            if report or not self._replay_if_clean(partial(run, False), tables):
-                in_tiles(partial(run, self._has_sleepers(values)), tables, self._cells)
+            whole, bad = [values, targets, awake, drawn, *outputs], BadData()
+            tables, rest = whole, None
+            if known < rounds:
+                tables, last = cut(whole, 0, known), cut(whole, known, rounds)
+                rest = partial(self._play_rest, call, last, self._has_sleepers(last[0], awake))
+            with bad:
+                if report or not self._replay_if_clean(partial(run, False), tables):
+                    in_tiles(partial(run, self._has_sleepers(tables[0], awake)), tables, self._work)
+            if rest:
+                with bad:
+                    rest()
             if lengths is not None:
                 beyond = np.arange(rounds)[:, None] >= np.broadcast_to(lengths, self._lead or 1)
-                for output, idle in zip(outputs, (np.nan, np.nan, -1, 0), strict=True):
-                    if output is not None:
-                        output[beyond if self._lead else beyond[:, 0]] = idle
-            return self._trace(call, outputs, index)
+                mark_idle(outputs, beyond if self._lead else beyond[:, 0])
+            return bad.finish(self._trace(call, outputs, index))
 
     def _replay_if_clean(
         self, run: Callable[[int, list[Array]], None], tables: list[Array]
@@ -354,8 +417,8 @@ class Aggregator(Learner, Plottable):
         """
         values = tables[0]
         if (
-            not self._facts.get("allow_missing", True)
-            or self._facts.get("bandit", True)  # It would look at the drawn learners alone.
+            not self._allows_missing
+            or self._facts.get("bandit")  # NaN never puts its learners to sleep.
             or self._context._index is not None
             or values is None
             or len(values) < _LONG_ROUNDS
@@ -376,7 +439,7 @@ class Aggregator(Learner, Plottable):
                 raise _Unclean
 
         try:
-            in_tiles(attempt, tables, self._cells)
+            in_tiles(attempt, tables, self._work)
         except BaseException as stop:
             unclean = isinstance(stop, _Unclean)
             if unclean or has_nan(values[:end]):  # Ctrl-C may hide what the last tile met.
@@ -417,7 +480,7 @@ class Aggregator(Learner, Plottable):
     def account(self, problem: int = 0) -> Account:
         """One problem's losses, its regret and the bounds on that."""
         with self._lock:
-            return self._account(self._core.account(operator.index(problem)))
+            return self._account(self._core.account(integer(problem, "problem")))
 
     def accounts(self) -> list[Account]:
         """Every problem's."""
@@ -427,9 +490,8 @@ class Aggregator(Learner, Plottable):
     def learner_losses(self, problem: int = 0) -> Array:
         """Each learner's total loss, [p], on the host. A sleeper pays what the mixture paid."""
         with self._lock:
-            return self._names.label(
-                self._library, self._core.learner_losses(operator.index(problem))
-            )
+            losses = self._core.learner_losses(integer(problem, "problem"))
+            return self._names.label(self._host_library, losses)
 
     def __repr__(self) -> str:
         facts = self._facts
@@ -438,6 +500,13 @@ class Aggregator(Learner, Plottable):
         return shown(
             "Aggregator", self._size, *rule, **options, batch=self._batch, **self._placement()
         )
+
+
+def mark_idle(outputs: list[Array], where: Array) -> None:
+    """In a trace on the host."""
+    for output, idle in zip(outputs, (np.nan, np.nan, -1, 0), strict=True):
+        if output is not None:
+            output[where] = idle
 
 
 def rows_of(table: Array, name: str, instead: str) -> int:

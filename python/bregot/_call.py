@@ -42,6 +42,8 @@ def on_host(value: Array, name: str, dtype: DType = FLOAT64) -> Host:
         array = library_of(value).to_host(value)
         if array.dtype.kind not in "biufO":
             raise TypeError(f"they must be real numbers, not {array.dtype}")
+        if array.dtype.kind == "O" and {np.datetime64, np.timedelta64} & set(map(type, array.flat)):
+            raise TypeError("they must be real numbers, not dates or durations")
         cast = array
         if array.dtype != dtype:
             with np.errstate(over="ignore", invalid="ignore"):  # The library reports overflow.
@@ -81,6 +83,26 @@ def shape_of(array: Array) -> tuple[int, ...]:
 def has_nan(values: Array) -> bool:
     """Of an array from `Call.take`. On a device it waits."""
     return values is not None and 0 not in values.shape and library_of(values).has_nan(values)
+
+
+def rounds_with_targets(rounds: int, targets: Array, *tables: Array) -> int:
+    """All but the last rows whose targets, on the host, are all NaN. The arrays are from `take`."""
+    if not isinstance(targets, np.ndarray) or targets.shape[:1] != (rounds,) or targets.size == 0:
+        return rounds
+    if not math.isnan(targets.item(-1)):
+        return rounds
+    given = [table for table in tables if table is not None]
+    if not all(
+        hasattr(table, "__getitem__") and shape_of(table)[:1] == (rounds,) for table in given
+    ):
+        return rounds
+    known = np.flatnonzero(~np.isnan(targets).reshape(rounds, -1).all(1))
+    return int(known[-1]) + 1 if len(known) else 0
+
+
+def cut(tables: list[Array], first: int, end: int) -> list[Array]:
+    """The same rows of each that is not None."""
+    return [None if table is None else table[first:end] for table in tables]
 
 
 @dataclass
@@ -196,6 +218,12 @@ class Call:
         copy = self.library.adopt(_Export(result(False), self.context), copy=True)
         self.library.capsule(copy, self.context._stream)  # The next call waits for the copy.
         return copy.reshape(shape)
+
+    def keep(self, array: Array) -> Array:
+        """A copy of an array from `take`, where it is; None if its library cannot make one."""
+        if isinstance(array, np.ndarray):
+            return array.copy()
+        return self.library.adopt(array, copy=True) if self.on_device else None
 
     def with_sleepers(self, values: Array, awake: Array, *, table: bool) -> Array:
         """``awake``, with 0 where ``values`` is NaN. Both are from `take`."""

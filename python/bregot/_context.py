@@ -1,12 +1,12 @@
 """Where work runs."""
 
 import functools
-import operator
 import re
 from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
 from . import _core
+from ._numbers import integer
 
 _DEFAULT_STREAM = 1  # DLPack's name for CUDA's stream 0, and CUDA's other name for it.
 
@@ -37,7 +37,7 @@ class Context:
         match = re.fullmatch(r"cpu|cuda(?::(\d{1,6}))?", str(device))
         if match is None:
             raise ValueError(f"device must be 'cpu', 'cuda' or 'cuda:N', not {device!r}")
-        self._threads = operator.index(threads)
+        self._threads = integer(threads, "threads", bits=32)
         self._index = None if match[0] == "cpu" else int(match[1] or 0)
         self._stream = _DEFAULT_STREAM
         if self._index is None:

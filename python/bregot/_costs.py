@@ -1,33 +1,37 @@
 """The costs of moving weight between learners."""
 
-from collections.abc import Hashable
-from typing import Any, Self
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from . import _core
 from ._call import FLOAT32, FLOAT64, on_host
 from ._libraries import PANDAS, Array, library_of
-from ._names import Names
+from ._names import Names, framed, is_frame
+from ._numbers import integer
 
 KINDS = ("absolute", "increase", "signed", "squared", "matrix")
 
 
 def _rows_of(values: Array) -> Names:
     """The names along the first axis."""
-    names = Names()
-    if isinstance(values, dict):
-        names.match(values, "values")
-    elif library_of(values) is PANDAS:
-        names.match(values.T, "values")
-    return names
+    if library_of(values) is PANDAS:
+        return Names.along(values.index)
+    return Names(list(values)) if isinstance(values, Mapping) else Names()
+
+
+def _table(values: Array, name: str) -> Array:
+    """Here a dict's keys name the rows."""
+    table = framed(values, name)
+    return table.T if isinstance(values, Mapping) and is_frame(table) else table
 
 
 def _copy(values: Array, name: str) -> Array:
     if values is None:
         return None
     single = name == "values" and getattr(values, "dtype", None) == FLOAT32
-    plain = list(values.values()) if isinstance(values, dict) else values
+    plain = list(values.values()) if isinstance(values, Mapping) else values
     return np.array(on_host(plain, name, FLOAT32 if single else FLOAT64))
 
 
@@ -44,6 +48,9 @@ class Cost:
         sources: The sources' criteria, if they are not the targets.
     """
 
+    # So that `vars` has what a subclass or a caller added, and nothing else, for pickling.
+    __slots__ = ("__dict__", "__weakref__", "_arrays", "_core", "_kind", "_sources", "_targets")
+
     def __init__(self, kind: str, values: Array, sources: Array = None) -> None:
         if kind not in KINDS:
             raise ValueError(f"unknown cost {kind!r}; choose from {', '.join(KINDS)}")
@@ -51,11 +58,14 @@ class Cost:
             raise ValueError("sources: a matrix has them as its columns")
         if values is None:
             raise ValueError("values: they are missing")
+        values, sources = _table(values, "values"), _table(sources, "sources")
+        if is_frame(values) and is_frame(sources):  # Their columns are the same dimensions.
+            sources = Names.along(values.columns).match(sources, "sources")
         self._kind = kind
         self._targets = _rows_of(values)
         self._sources = self._targets if sources is None else _rows_of(sources)
-        if kind == "matrix" and library_of(values) is PANDAS:
-            self._sources = _rows_of(values.T)
+        if kind == "matrix":
+            self._sources = _rows_of(values.T) if is_frame(values) else Names()
         self._arrays = (
             _copy(values, "values" if kind == "matrix" else "criteria"),
             _copy(sources, "sources"),
@@ -83,15 +93,17 @@ class Cost:
         return self._core.default_alpha()
 
     def __call__(self, target: int, source: int) -> float:
-        """One entry."""
-        return self._core.at(target, source)
+        """One entry, by its indices."""
+        return self._core.at(integer(target, "target"), integer(source, "source"))
 
     def _among(self, names: Names) -> "Cost":
         """With its targets and sources in the learners' order."""
+        nameless = names.labels is None
         rows, columns = (
-            None if side.labels is None else names.order(list(side.labels), "cost")
+            None if side.count is None else names.order(side.axis(side.count), "cost")
             for side in (self._targets, self._sources)
         )
+        names.pandas |= nameless and self._targets.pandas
         if rows is None and columns is None:
             return self
         values, sources = self._arrays
@@ -102,11 +114,14 @@ class Cost:
             sources = sources[columns]
         return Cost(self._kind, values, sources)
 
-    def __reduce__(self) -> tuple[type[Self], tuple[Any, ...], tuple[Any, Any]]:
-        return type(self), (self._kind, *self._arrays), (self._targets.labels, self._sources.labels)
+    def __getstate__(self) -> dict[str, Any]:
+        names = self._targets, self._sources
+        return {"make": (self._kind, *self._arrays), "names": names, "attributes": vars(self)}
 
-    def __setstate__(self, labels: tuple[tuple[Hashable, ...] | None, ...]) -> None:
-        self._targets, self._sources = map(Names, labels)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Cost.__init__(self, *state["make"])
+        self._targets, self._sources = state["names"]
+        vars(self).update(state["attributes"])
 
     def __repr__(self) -> str:
         return "<Cost {!r}, {} x {}>".format(self._kind, *self.shape)

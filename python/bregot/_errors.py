@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 OnBadData: TypeAlias = Literal["raise", "record"]
 
@@ -32,6 +32,8 @@ class DataError(ValueError):
 
     statuses: tuple[Status, ...]
     """One for each such problem, earliest round first."""
+    trace: Any = None
+    """From a replay, what it would have returned."""
 
     def __init__(self, message: str, statuses: Iterable[Status] = ()) -> None:
         super().__init__(message)

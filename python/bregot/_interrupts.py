@@ -4,11 +4,12 @@ import dataclasses
 import threading
 import time
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from . import _core
+from ._call import cut
 from ._errors import DataError, Status
 from ._libraries import Array
 
@@ -20,18 +21,44 @@ _MOST_GROWTH = 32
 _BRIEF_CELLS = 1 << 16
 
 
-def raise_statuses(statuses: Iterable[Status], *, from_solver: bool = False) -> None:
-    """Raises what one call would have that met them all, if there are any."""
+def merged(statuses: Iterable[Status]) -> list[Status]:
+    """As one call would have noted them all: each problem's first, earliest first."""
     first: dict[int, Status] = {}
     for status in statuses:
         earlier = first.get(status.problem)
         first[status.problem] = (
             dataclasses.replace(earlier, count=earlier.count + status.count) if earlier else status
         )
-    if not first:
-        return
-    ordered = sorted(first.values(), key=lambda status: (status.round, status.problem))
-    _core.raise_data_error([vars(status) for status in ordered], from_solver)
+    return sorted(first.values(), key=lambda status: (status.round, status.problem))
+
+
+def raise_statuses(statuses: Iterable[Status], *, from_solver: bool = False) -> None:
+    """Raises what one call would have that met them all, if there are any."""
+    if ordered := merged(statuses):
+        _core.raise_data_error([vars(status) for status in ordered], from_solver)
+
+
+class BadData:
+    """Puts off the `DataError` of each ``with`` block until a replay has its trace."""
+
+    def __init__(self) -> None:
+        self._statuses: list[Status] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
+        if isinstance(error, DataError):
+            self._statuses += error.statuses
+        return isinstance(error, DataError)
+
+    def finish(self, trace: T) -> T:
+        try:
+            raise_statuses(self._statuses)
+        except DataError as error:
+            error.trace = trace
+            raise
+        return trace
 
 
 def in_tiles(
@@ -53,7 +80,7 @@ def in_tiles(
     while first < len(given[0]):
         began = time.perf_counter()
         try:
-            run(first, [None if table is None else table[first : first + size] for table in tables])
+            run(first, cut(tables, first, first + size))
         except DataError as error:
             statuses += error.statuses
         except ValueError:

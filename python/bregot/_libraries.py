@@ -16,7 +16,8 @@ DType: TypeAlias = np.dtype[Any]
 
 _ON_HOST = (1, 3)  # DLPack's codes for plain and pinned memory,
 _ON_CUDA = (2, 13)  # and for device and managed memory.
-_PLAIN = (np.ndarray, type(None), float, int, list, tuple, np.generic)
+_SCALARS = (type(None), float, int, np.generic)
+_PLAIN = (np.ndarray, list, tuple, *_SCALARS)
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,12 @@ class Library:
         """Whether what is written to an array's view, with no cast, reaches the array."""
         return type(array) is not np.ma.MaskedArray and bool(array.flags.aligned)
 
+    def before_writing(self, array: Array) -> None:
+        """Refuses an output that must not change, or tells its library that it will."""
+
     def to_host(self, array: Array) -> Host:
+        if isinstance(array, list | tuple):
+            return np.asarray(_hosted(array))
         if isinstance(array, np.ma.MaskedArray):
             return np.where(np.ma.getmaskarray(array), np.nan, array.data)
         if hasattr(array, "__dlpack__") and not hasattr(array, "__array__"):
@@ -82,6 +88,13 @@ class Pandas(Library):
 
     def to_host(self, array: Array) -> Host:
         plain: Host = array.to_numpy()
+        if plain.dtype.kind in "OmM":  # pandas would turn times into counts of their units.
+            columns = array.dtypes.items() if array.ndim == 2 else [(array.name, array.dtype)]
+            for label, dtype in columns:
+                held = dtype.categories.dtype if dtype.name == "category" else dtype
+                if held.kind in "mMc":
+                    which = "they" if label is None else f"the column {label!r}"
+                    raise TypeError(f"{which} must be real numbers, not {held}")
         if plain.dtype == object:  # Mixed or nullable columns.
             plain = array.to_numpy(dtype=np.float64, na_value=np.nan)
         return plain
@@ -127,6 +140,12 @@ class Torch(Library):
 
     def in_place(self, array: Array) -> bool:
         return not array.is_neg() and (array.is_cuda or array.is_cpu)
+
+    def before_writing(self, array: Array) -> None:
+        if array.requires_grad:
+            raise ValueError("out: it requires grad, and gradients do not flow through this call")
+        if not array.is_inference():  # So that a backward pass that saved it fails.
+            self.torch.autograd.graph.increment_version(array)
 
     @property
     def device(self) -> str:
@@ -212,20 +231,36 @@ class CuPy(Library):
             return bool(self.cupy.isnan(array.sum()))
 
 
-def _is(array: object, module: str, name: str) -> bool:
+def is_instance(array: object, module: str, name: str) -> bool:
     """Without importing: an array cannot come from a module that is not loaded."""
     loaded = sys.modules.get(module)
     return isinstance(array, getattr(loaded, name, ()))
 
 
+def _hosted(items: list[Any] | tuple[Any, ...]) -> Array:
+    """A nested list with NumPy's arrays in place of other libraries'."""
+    if all(issubclass(kind, _SCALARS) for kind in set(map(type, items))):
+        return items
+    hosted = []
+    for item in items:
+        library = library_of(item)
+        if library is PANDAS:
+            raise TypeError(
+                "the labels of the pandas objects in it cannot be matched; give one DataFrame, "
+                "or arrays in the learners' order"
+            )
+        hosted.append(item if isinstance(item, _SCALARS) else library.to_host(item))
+    return hosted
+
+
 def library_of(array: Array) -> Library:
     if isinstance(array, _PLAIN):
         return NUMPY
-    if _is(array, "pandas", "Series") or _is(array, "pandas", "DataFrame"):
+    if is_instance(array, "pandas", "Series") or is_instance(array, "pandas", "DataFrame"):
         return PANDAS
-    if _is(array, "torch", "Tensor"):
+    if is_instance(array, "torch", "Tensor"):
         return Torch(array.device.index if array.is_cuda else None, sys.modules["torch"])
-    if _is(array, "cupy", "ndarray"):
+    if is_instance(array, "cupy", "ndarray"):
         return CuPy(array.device.id, sys.modules["cupy"])
     if not hasattr(array, "__dlpack_device__"):
         return NUMPY

@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-import operator
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -13,8 +12,9 @@ from ._call import FLOAT32, Call, precision_of, shape_of, vector
 from ._context import Device, context_of
 from ._errors import DataError, OnBadData, Status
 from ._interrupts import raise_statuses
-from ._libraries import Array, library_of
-from ._names import Names, index_of, labelled
+from ._libraries import PANDAS, Array, library_of
+from ._names import Names, framed, in_order_of, index_of, is_frame, labelled, labels_of
+from ._numbers import integer
 from ._stateful import Stateful, shown
 
 Method: TypeAlias = Literal["auto", "bisection"]
@@ -32,6 +32,7 @@ class Normaliser(Stateful):
     The rest are those of `normalise` and `Aggregator`.
     """
 
+    __slots__ = ("_index", "_names", "_options", "_sizes")
     _core: _core.Normaliser
 
     def __init__(
@@ -47,8 +48,13 @@ class Normaliser(Stateful):
         device: Device = "cpu",
     ) -> None:
         context, precision = context_of(device), precision_of(dtype)
+        self._sizes = integer(rows, "rows"), integer(learners, "learners")
+        reference = framed(reference, "reference")
+        self._index = reference.index if _has_rows(reference) else None
+        self._names = None if labels_of(reference) is None else Names(learners)
+        if self._names is not None:
+            reference = self._names.match(reference, "reference")
         reference = vector(reference, "reference", width=learners)
-        self._sizes = operator.index(rows), operator.index(learners)
         self._options: dict[str, object] = {
             "divergence": divergence,
             "method": method,
@@ -76,9 +82,21 @@ class Normaliser(Stateful):
         """The weights, and the constant c of each row."""
         return self._solve(scores, None, constants=True)
 
+    def _in_order(self, scores: Array) -> Array:
+        """In that of the reference, if both have labels."""
+        if self._names is None or library_of(scores) is not PANDAS:
+            return scores
+        if self._index is not None and is_frame(scores):
+            scores = in_order_of(self._index[: len(scores)], scores, "scores", "the reference's")
+        return self._names.draft().match(scores, "scores")
+
     def _solve(self, scores: Array, out: Array, *, constants: bool) -> tuple[Array, Array]:
+        scores = framed(scores, "scores")
         with self._lock, self._call(scores) as call:
-            given = call.take(scores, "scores")
+            ordered = self._in_order(scores)
+            if ordered is not scores and out is not None:
+                raise ValueError("out: with it, the scores must be in the reference's order")
+            given = call.take(ordered, "scores")
             if given is None:
                 raise ValueError("scores: they are missing")
             shape = shape_of(given)
@@ -87,24 +105,35 @@ class Normaliser(Stateful):
             self._core.solve(call.lend(given), call.lend(weights), call.lend(shifts))
             if out is not None:
                 return None, None
-            return (
-                labelled(call.library, call.give(weights), *getattr(scores, "axes", ())),
-                labelled(call.library, call.give(shifts, shape[:-1]), index_of(scores)),
-            )
+            weights = labelled(call.library, call.give(weights), *getattr(ordered, "axes", ()))
+            shifts = labelled(call.library, call.give(shifts, shape[:-1]), index_of(ordered))
+            if ordered is not scores:
+                weights = weights.reindex_like(scores)
+                shifts = shifts.reindex(scores.index) if constants and is_frame(scores) else shifts
+            return weights, shifts
 
     def __getstate__(self) -> dict[str, Array]:
         rows, learners = self._sizes
         place = {"dtype": self._dtype, "device": self._context}
-        state = {"rows": rows, "learners": learners, **self._options, **place}
-        reference: Array = state["reference"]
-        return state | {"reference": None if reference is None else reference.reshape(-1, learners)}
+        make: dict[str, Array] = {"rows": rows, "learners": learners, **self._options, **place}
+        if make["reference"] is not None:
+            make["reference"] = make["reference"].reshape(-1, learners)
+        kept = self._index, self._names, self.statuses()
+        return {"make": make, "kept": kept, "attributes": vars(self)}
 
     def __setstate__(self, state: dict[str, Array]) -> None:
-        Normaliser.__init__(self, **state)
+        Normaliser.__init__(self, **state["make"])
+        self._index, self._names, self._recorded = state["kept"]
+        vars(self).update(state["attributes"])
 
     def __repr__(self) -> str:
         divergence = repr(self._options["divergence"])
         return shown("Normaliser", *self._sizes, divergence, **self._placement())
+
+
+def _has_rows(reference: Array) -> bool:
+    """Whether it has a labelled one for each row of the scores."""
+    return is_frame(reference) and len(reference) > 1
 
 
 def _writable(call: Call, out: Array) -> Array:
@@ -113,6 +142,7 @@ def _writable(call: Call, out: Array) -> Array:
         raise TypeError(f"out must be a NumPy, PyTorch or CuPy array of {call.dtype}")
     if not library_of(out).in_place(out):
         raise ValueError("out: it cannot be written where it lies; give a plain, writable array")
+    library_of(out).before_writing(out)
     return call.take(out, "out")
 
 
@@ -139,11 +169,16 @@ def normalise(
     Raises:
         DataError: A row has a NaN, +inf or no usable score.
     """
+    scores, reference = framed(scores, "scores"), framed(reference, "reference")
+    if is_frame(scores) and _has_rows(reference):
+        reference = in_order_of(scores.index, reference, "reference", "the scores'")
     with Call.of(scores, device=device) as call:
         names = Names()
         axes = getattr(scores, "axes", ())
         scores = names.match(scores, "scores") if isinstance(scores, dict) or axes else scores
-        shape = shape_of(scores) if hasattr(scores, "shape") else np.shape(scores)
+        if not hasattr(scores, "shape"):
+            scores = library_of(scores).to_host(scores)
+        shape = shape_of(scores)
         if not shape:
             raise ValueError("scores: they need at least one axis")
         rows, learners = math.prod(shape[:-1]), shape[-1]
@@ -155,7 +190,9 @@ def normalise(
         if len(shape) == 1:
             given = given.reshape(1, learners)
         weights = call.empty((rows, learners))
-        reference = vector(names.match(reference, "reference"), "reference", width=learners)
+        reference = vector(
+            names.sized(learners).match(reference, "reference"), "reference", width=learners
+        )
         hosted = isinstance(given, np.ndarray) and isinstance(weights, np.ndarray)
         shared = reference is None or len(reference) == learners
         tile = max(min(_TILE_CELLS // max(learners, 1), rows) if hosted and shared else rows, 1)

@@ -8,6 +8,7 @@ from . import _core
 from ._call import vector
 from ._libraries import NUMPY, PANDAS, Array, Host, library_of
 from ._names import Names
+from ._numbers import integer, real
 
 
 class _Vectors:
@@ -17,12 +18,17 @@ class _Vectors:
         self.names = Names()
         libraries = (library_of(value) for value in given.values())
         self.library = next((library for library in libraries if library is not NUMPY), NUMPY)
+        self.arrays: dict[str, Array] = {}
         self.arrays = {name: self.take(value, name) for name, value in given.items()}
 
     def take(self, value: Array, name: str) -> Array:
         if value is None:
             return None
-        return vector(self.names.match(value, name), name).copy()
+        # Only the constructor's vectors may give the names.
+        names = self.names.draft() if self.arrays else self.names
+        found = vector(names.match(value, name), name).copy()
+        names.count = names.count or len(found)
+        return found
 
     def need(self, name: str) -> Host:
         found: Host | None = self.arrays[name]
@@ -37,13 +43,17 @@ class _Vectors:
 def tradeoff_prior(errors: Array, criteria: Array, eta: float) -> Array:
     """All mass on the first learner with the least error + ``eta`` · criterion."""
     given = _Vectors(errors=errors, criteria=criteria)
-    return given.give(_core.tradeoff_prior(given.need("errors"), given.need("criteria"), eta))
+    return given.give(
+        _core.tradeoff_prior(given.need("errors"), given.need("criteria"), real(eta, "eta"))
+    )
 
 
 def budget_prior(errors: Array, criteria: Array, budget: float) -> Array:
     """The mixture with the least expected error whose expected criterion is within ``budget``."""
     given = _Vectors(errors=errors, criteria=criteria)
-    return given.give(_core.budget_prior(given.need("errors"), given.need("criteria"), budget))
+    return given.give(
+        _core.budget_prior(given.need("errors"), given.need("criteria"), real(budget, "budget"))
+    )
 
 
 class LossSample:
@@ -59,6 +69,9 @@ class LossSample:
         prior: π; scaled to sum 1. Uniform by default.
         lowest_loss: With ``highest_loss``, the range of every possible loss on one example.
     """
+
+    # So that `vars` has what a subclass or a caller added, and nothing else, for pickling.
+    __slots__ = ("__dict__", "__weakref__", "_given", "_sample")
 
     def __init__(
         self,
@@ -77,7 +90,7 @@ class LossSample:
 
     def occam_bound(self, learner: int) -> float:
         """On one learner's risk: its mean loss + range · √((log 1/π_i + log 1/δ) / 2m)."""
-        return _core.occam_bound(self._sample, learner)
+        return _core.occam_bound(self._sample, integer(learner, "learner"))
 
     def occam_learner(self) -> int:
         """The index of the first learner that minimises that formula."""
@@ -91,19 +104,22 @@ class LossSample:
         """
         if posterior is None:
             raise ValueError("posterior: it is missing")
+        rate = None if rate is None else real(rate, "rate")
         return _core.pac_bayes_bound(self._sample, self._given.take(posterior, "posterior"), rate)
 
     def gibbs_posterior(self, rate: float | None = None) -> Array:
         """The posterior that minimises `pac_bayes_bound`: π exp(−λ · mean loss), normalised."""
+        rate = None if rate is None else real(rate, "rate")
         return self._given.give(_core.gibbs_posterior(self._sample, rate))
 
     def __getstate__(self) -> dict[str, Any]:
-        labels = self._given.names.labels
-        return {"sample": self._sample, "names": labels, "pandas": self._given.library is PANDAS}
+        names, pandas = self._given.names, self._given.library is PANDAS
+        return {"sample": self._sample, "names": names, "pandas": pandas, "attributes": vars(self)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         LossSample.__init__(self, **state["sample"])
-        self._given.names = Names(state["names"])
+        self._given.names = state["names"]
+        vars(self).update(state["attributes"])
         self._given.library = PANDAS if state["pandas"] else NUMPY
 
     def __repr__(self) -> str:

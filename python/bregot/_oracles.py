@@ -4,12 +4,14 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Literal, get_args
 
+import numpy as np
+
 from . import _core
-from ._call import FLOAT64, Call, has_nan, on_host
+from ._call import FLOAT64, Call, cut, has_nan, on_host, rounds_with_targets
 from ._context import context_of
 from ._interrupts import abandonable
 from ._libraries import Array, library_of
-from ._names import Names, in_order_of, index_of, labelled
+from ._names import Names, framed, in_order_of, index_of, labelled
 
 Kind = Literal["learner", "convex", "linear", "path"]
 
@@ -39,13 +41,17 @@ class Oracle:
     losses_by_switches: Array
     """For a path, the least total with at most 0, 1, … switches, up to the number it makes."""
     round_losses: Array
-    """[T]; NaN with nobody awake."""
+    """[T]; NaN with nobody awake, or no target."""
     forecasts: Array
     """[T], with a loss."""
     best_learner: int
     best_name: Hashable | None
     learner_losses: Array
     """[p]; NaN for a learner that never wakes."""
+
+
+def _hosted(value: Array, name: str) -> Array:
+    return None if value is None else on_host(value, name)
 
 
 def oracle(
@@ -64,7 +70,7 @@ def oracle(
 
     Args:
         values: The learners' losses or, with a loss, forecasts: [T, p].
-        targets: [T], if the loss has them.
+        targets: [T], if the loss has them. Last rows in which they are NaN are left out.
         kind: The best "learner"; the best "convex" mixture; the best "linear" one, of any
             weights; or the best "path", which follows one learner in each round.
         switches: For a path, the most changes of learner.
@@ -75,18 +81,20 @@ def oracle(
         raise ValueError(f"unknown kind {kind!r}; choose from {', '.join(get_args(Kind))}")
     if (kind == "path") != (switches is not None):
         raise ValueError("switches: the kind 'path' needs them, and no other takes them")
-    names, index = Names(), index_of(values)
-    call = Call(context_of("cpu"), FLOAT64, library_of(values))
-    values, targets, awake = (
-        None if value is None else on_host(value, name)
-        for name, value in {
-            "values": names.match(values, "values"),
-            "targets": in_order_of(index, targets, "targets"),
-            "awake": names.match(in_order_of(index, awake, "awake"), "awake"),
-        }.items()
-    )
     if values is None:
         raise ValueError("values: they are missing")
+    values = framed(values, "values")
+    names, index = Names(), index_of(values)
+    call = Call(context_of("cpu"), FLOAT64, library_of(values))
+    values = on_host(names.match(values, "values"), "values")
+    names = names.sized(values.shape[-1] if values.ndim else 1)
+    targets = _hosted(in_order_of(index, targets, "targets"), "targets")
+    awake = _hosted(names.match(in_order_of(index, awake, "awake"), "awake"), "awake")
+    rows = len(values) if values.ndim else 0
+    known = rounds_with_targets(rows, targets, values, awake) if allow_missing else rows
+    known = known or rows  # With no target at all, the library says so.
+    if known < rows:
+        values, targets, awake = cut([values, targets, awake], 0, known)
     if allow_missing and has_nan(values):
         awake = call.with_sleepers(values, awake, table=True)
     settings = {"loss": loss, "switches": switches}
@@ -98,6 +106,9 @@ def oracle(
     def give(key: str) -> Array:
         return call.give(found[key]) if len(found[key]) else None
 
+    for key in ("round_losses", "forecasts"):
+        if known < rows and len(found[key]):
+            found[key] = np.append(found[key], np.full(rows - known, np.nan))
     found |= {key: names.label(call.library, give(key)) for key in ("weights", "learner_losses")}
     found |= {
         key: labelled(call.library, give(key), index) for key in ("round_losses", "forecasts")

@@ -9,9 +9,15 @@ from . import _core
 from ._accounts import Trace
 from ._aggregator import Aggregator
 from ._call import vector
+from ._errors import DataError
 from ._libraries import Array
+from ._names import Names
 from ._stateful import Learner, Native, Path
 from ._variational import Prediction, VariationalLinear
+
+
+def _texts(names: Names) -> list[str]:
+    return [str(name) for name in names.labels or ()]
 
 
 class _Page:
@@ -37,21 +43,20 @@ class _Page:
         facts = [(key, value) for key, value in (said | self._facts).items() if value]
         return {**self._words, "facts": facts}
 
-    def _make(self) -> Native:
+    def _make(self, names: Names) -> Native:
         raise NotImplementedError
 
     def _history(self) -> bytes:
         raise NotImplementedError
 
-    def _core(self) -> Native:
-        """Made at its first use, since the first table may bring the names."""
+    def _core(self, names: Names) -> Native:
+        """Made by the first replay, since its table may bring the names."""
         if self._made is None:
-            self._made = self._make()
+            self._made = self._make(names)
         return self._made
 
-    @property
-    def _names(self) -> list[str]:
-        return [str(name) for name in self._model.names or ()]
+    def _shown(self) -> Native:
+        return self._make(self._model._names) if self._made is None else self._made
 
     def html(self) -> str:
         """The page as things stand. More rounds may follow."""
@@ -73,7 +78,7 @@ class _Page:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _made=None)
         if state["_made"] is not None:
-            self._core().load(state["_made"])
+            self._core(self._model._names).load(state["_made"])
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._model!r})"
@@ -113,14 +118,14 @@ class Report(_Page):
         """The one that it records."""
         return self._model
 
-    def _make(self) -> _core.Report:
+    def _make(self, names: Names) -> _core.Report:
         facts = self._model._facts
         lists = {key: vector(facts.get(key), key) for key in ("criteria", "budget", "levels")}
         options = facts | lists | {"batch": self._model.batch}
-        return _core.Report.make(options, self._names, self._runs)
+        return _core.Report.make(options, _texts(names), self._runs)
 
     def _history(self) -> bytes:
-        saved: bytes = self._core().save(self._model._core)
+        saved: bytes = self._made.save(self._model._core)
         return saved
 
     def replay(
@@ -135,15 +140,22 @@ class Report(_Page):
         draws: bool = False,
     ) -> Trace:
         """In place of `Aggregator.replay`. A DataFrame's index labels the charts."""
-        return self._model._replay(
-            self._core, values, targets, awake, drawn, lengths, weights, draws
-        )
+        with self._model._lock:
+            made = self._made
+            try:
+                return self._model._replay(
+                    self._core, values, targets, awake, drawn, lengths, weights, draws
+                )
+            except ValueError as error:
+                if not isinstance(error, DataError):
+                    self._made = made  # A table that is refused gives no names.
+                raise
 
     def html(self) -> str:
         """The page as things stand. More rounds may follow."""
         with self._model._lock:
             text = self._text("Learners", max(one.rounds for one in self._model.accounts()))
-            page: str = self._core().html(self._model._core, text)
+            page: str = self._shown().html(self._model._core, text)
         return page
 
 
@@ -170,12 +182,12 @@ class FitReport(_Page):
         """The one that it records."""
         return self._model
 
-    def _make(self) -> _core.FitReport:
+    def _make(self, names: Names) -> _core.FitReport:
         numbered = [f"run {problem + 1}" for problem in range(self._model.batch or 0)]
         return _core.FitReport.make(self._runs or numbered or ["model"])
 
     def _history(self) -> bytes:
-        saved: bytes = self._core().save()
+        saved: bytes = self._made.save()
         return saved
 
     def replay(self, features: Array, targets: Array) -> Prediction:
@@ -188,5 +200,5 @@ class FitReport(_Page):
         """The page as things stand. More rounds may follow."""
         with self._model._lock:
             text = self._text("Features", self._model.account().rounds)
-            page: str = self._core().html(self._model._core, self._names, text)
+            page: str = self._shown().html(self._model._core, _texts(self._model._names), text)
         return page

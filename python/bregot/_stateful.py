@@ -1,9 +1,10 @@
 """What the classes with a state have in common: a lock, statuses and checkpoints."""
 
-import json
+import contextlib
+import dataclasses
 import os
 import threading
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
@@ -11,14 +12,14 @@ import numpy as np
 from . import _core
 from ._call import FLOAT32, FLOAT64, Call
 from ._context import Context, Device, context_of
-from ._errors import CheckpointError, Status
-from ._libraries import NUMPY, PANDAS, Array, DType, library_of
-from ._names import Axis, Names
+from ._errors import DataError, Status
+from ._interrupts import merged
+from ._libraries import NUMPY, PANDAS, Array, DType, Library, library_of
+from ._names import Axis, Names, is_frame
+from ._notes import read_note, write_note
 
 Path: TypeAlias = str | os.PathLike[str]
 Native: TypeAlias = Any  # One of the extension's classes, which share methods but no base.
-
-_NOTE = "python"
 
 
 def shown(name: str, *arguments: object, **options: object) -> str:
@@ -27,8 +28,24 @@ def shown(name: str, *arguments: object, **options: object) -> str:
     return f"{name}({', '.join([*map(str, arguments), *given])})"
 
 
+def shifted(statuses: Iterable[Status], rounds: int) -> list[Status]:
+    return [dataclasses.replace(status, round=status.round + rounds) for status in statuses]
+
+
 class Stateful:
     """An object of the library on a device. Calls from several threads take turns."""
+
+    # So that `vars` has what a subclass or a caller added, and nothing else, for pickling.
+    __slots__ = (
+        "__dict__",
+        "__weakref__",
+        "_context",
+        "_core",
+        "_dtype",
+        "_library",
+        "_lock",
+        "_recorded",
+    )
 
     def _hold(self, core: Native, context: Context, dtype: DType) -> None:
         self._core = core
@@ -36,6 +53,7 @@ class Stateful:
         self._dtype = dtype
         self._lock = threading.RLock()
         self._library = NUMPY  # Of the arrays last learned from.
+        self._recorded: list[Status] = []  # Earlier than those that the library holds.
 
     @property
     def context(self) -> Context:
@@ -55,13 +73,19 @@ class Stateful:
     def statuses(self) -> list[Status]:
         """Waits, and gives the status of every problem that met bad data, earliest first."""
         with self._lock:
-            found: list[Status] = self._core.statuses()
-        return found
+            return merged([*self._recorded, *self._core.statuses()])
 
     def clear_statuses(self) -> None:
         """Forgets the bad data met so far."""
         with self._lock:
             self._core.clear_statuses()
+            self._recorded = []
+
+    def _take_over_statuses(self, later: int = 0) -> None:
+        """Those that the library has recorded, with their rounds so many ``later``."""
+        if found := self._core.statuses():
+            self._core.clear_statuses()
+            self._recorded = merged([*self._recorded, *shifted(found, later)])
 
     def _call(self, *arrays: Array) -> Call:
         """Whose results are of the kind of the first array given, or else of the last learned."""
@@ -83,6 +107,7 @@ class Stateful:
 class Learner(Stateful):
     """One that learns a batch of problems, and can be saved."""
 
+    __slots__ = ("_batch", "_facts", "_names", "_size")
     _native: ClassVar[Native]
     _names: Names
     _size: int
@@ -109,6 +134,43 @@ class Learner(Stateful):
         return (self._batch or 1) * self._size
 
     @property
+    def _work(self) -> int:
+        """The same for the first tile, which must be short even if a round takes O(p²)."""
+        return self._cells * (self._size if self._facts.get("quadratic", True) else 1)
+
+    @property
+    def _allows_missing(self) -> bool:
+        return bool(self._facts.get("allow_missing", True))
+
+    @property
+    def _host_library(self) -> Library:
+        """For a result that is on the host wherever the arrays were."""
+        return self._names.answer(PANDAS if self._library is PANDAS else NUMPY)
+
+    def _query(self, array: Array = None) -> Call:
+        """For a result by learner or problem, which pandas' names keep in pandas."""
+        library = self._library if array is None else library_of(array)
+        return Call(self._context, self._dtype, self._names.answer(library))
+
+    @contextlib.contextmanager
+    def _learning(self, call: Call, names: Names) -> Iterator[None]:
+        """Keeps a call's names and library, unless the library refuses the call."""
+        try:
+            yield
+        except (DataError, KeyboardInterrupt):
+            self._names, self._library = names.learned(call.library), call.library
+            raise
+        self._names, self._library = names.learned(call.library), call.library
+
+    def _rows_of(self, value: Array) -> Axis:
+        """The index of one round's DataFrame, if it has a row for each problem."""
+        return value.index if is_frame(value) and len(value) == self._batch else None
+
+    def _problems_of(self, value: Array) -> Axis:
+        rows = self._rows_of(value)
+        return self._problems if rows is None else rows
+
+    @property
     def _problems(self) -> Axis:
         """The labels of the batch's axis."""
         if self._batch is None:
@@ -122,16 +184,14 @@ class Learner(Stateful):
     def _checkpoint(self) -> _core.Checkpoint:
         with self._lock:
             saved: _core.Checkpoint = self._core.checkpoint()
-            names = self.names and [n if type(n) is int else str(n) for n in self.names]
-        note = {"names": names, "batched": self._batch is not None, "facts": self._facts}
-        saved.set_note(_NOTE, json.dumps(note).encode())
+            write_note(saved, self._names, self._batch is not None, self._facts)
         return saved
 
     def _resume(self, saved: _core.Checkpoint, context: Context) -> None:
         core = self._native.resume(context._core, saved)
         self._hold(core, context, FLOAT32 if saved.single_precision() else FLOAT64)
         self._size = saved.size()
-        self._names, batched, self._facts = _read_note(saved)
+        self._names, batched, self._facts = read_note(saved)
         self._batch = saved.batch() if batched else None
 
     def save(self, path: Path) -> None:
@@ -151,40 +211,33 @@ class Learner(Stateful):
         A checkpoint of a smaller batch fills the first problems.
         """
         saved = _read(path)
-        names = _read_note(saved)[0]
+        names = read_note(saved)[0]
         with self._lock:
             if names.labels and self.names and self._names.order(list(names.labels), "checkpoint"):
                 raise ValueError("checkpoint: it has the same names, but in another order")
             self._core.restore(saved)
             if self.names is None:
                 self._names = names
+            self._names.pandas |= names.pandas and names.labels is not None
 
     def __getstate__(self) -> dict[str, Any]:
         with self._lock:
             return {
                 "checkpoint": self._checkpoint().to_bytes(),
                 "context": self._context,
-                "names": self.names,
+                "names": self._names,
+                "statuses": self.statuses(),
+                "attributes": vars(self),
                 "pandas": self._library is PANDAS,
             }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._resume(_core.Checkpoint.from_bytes(state["checkpoint"]), state["context"])
-        self._names = Names(state["names"] or self._size)
+        self._names, self._recorded = state["names"].sized(self._size), list(state["statuses"])
+        vars(self).update(state["attributes"])
         self._library = PANDAS if state["pandas"] else NUMPY
 
 
 def _read(path: Path) -> _core.Checkpoint:
     with open(path, "rb"):  # For Python's own errors, such as FileNotFoundError.
         return _core.Checkpoint.load(os.fsencode(path))
-
-
-def _read_note(saved: _core.Checkpoint) -> tuple[Names, bool, dict[str, Any]]:
-    try:
-        note = json.loads(saved.note(_NOTE) or "{}")
-        names = Names(note.get("names") or saved.size())
-        if names.count != saved.size():
-            raise ValueError(f"it has {names.count} names for {saved.size()}")
-        return names, saved.batch() > 1 or bool(note.get("batched")), dict(note.get("facts", {}))
-    except (ValueError, TypeError, AttributeError) as error:
-        raise CheckpointError(f"the checkpoint's note {_NOTE!r} is damaged: {error}") from None

@@ -13,7 +13,7 @@ from ._costs import Cost, cost_of
 from ._errors import OnBadData
 from ._interrupts import abandonable
 from ._libraries import Array
-from ._names import Names, in_order_of, index_of, labelled
+from ._names import framed, index_of, is_frame, labelled, labels_of, rows_in_order_of
 from ._rules import StepMethod
 from ._stateful import Native
 
@@ -59,23 +59,35 @@ class _Problem:
     """A solver's arguments, each over the cost's targets or its sources, and their batch."""
 
     def __init__(
-        self, cost: Cost | Array, device: Device | None, **sides: tuple[Array, str]
+        self,
+        cost: Cost | Array,
+        device: Device | None,
+        square: bool = False,
+        **sides: tuple[Array, str],
     ) -> None:
+        """``square`` says that the cost's targets must be its sources."""
         self.cost = cost_of(cost)
+        sides = {name: (framed(value, name), side) for name, (value, side) in sides.items()}
         given = [value for value, _ in sides.values() if value is not None]
         self.call = Call.of(*given, *([] if cost is self.cost else [cost]), device=device)
         targets, sources = self.cost.shape
-        self.names = {"targets": Names(self.cost._targets.labels or targets)}
-        shared = self.cost._sources is self.cost._targets and self.cost.kind != "matrix"
+        shared = self.cost._sources is self.cost._targets
+        self.names = {"targets": self.cost._targets.sized(targets)}
         self.names["sources"] = (
-            self.names["targets"] if shared else Names(self.cost._sources.labels or sources)
+            self.names["targets"] if shared else self.cost._sources.sized(sources)
         )
-        tables = [value for value in given if getattr(value, "ndim", 0) == 2]
-        index = index_of(*tables)
+        if square and targets == sources:
+            self.cost = self.cost._among(self.names["targets"])
+        nameless = targets == sources and not any(names.labels for names in self.names.values())
+        index = index_of(*filter(is_frame, given))
         self.arrays = []
         for name, (value, side) in sides.items():
-            value = in_order_of(index, value, name) if getattr(value, "ndim", 0) == 2 else value
-            self.arrays.append(self.call.take(self.names[side].match(value, name), name))
+            # Where the cost does not say, the same labels on both sides are the same learners.
+            other = self.names["sources" if side == "targets" else "targets"]
+            if nameless and self.names[side].labels is None and other.cover(labels_of(value)):
+                self.names[side] = other
+            value = self.names[side].match(rows_in_order_of(index, value, name), name)
+            self.arrays.append(self.call.take(value, name))
         rows = [one.shape[0] for one in self.arrays if one is not None and len(one.shape) == 2]
         self.batch = max(rows, default=1)
         self.lead = (self.batch,) if rows else ()
@@ -200,7 +212,7 @@ def sinkhorn_divergence(
     sides = {"rho": (rho, "targets"), "pi": (pi, "targets")}
     if anchor is not None:
         sides["anchor"] = anchor, "sources"
-    problem = _Problem(cost, device, **sides)
+    problem = _Problem(cost, device, anchor is None, **sides)
     with problem.call:
         core = problem.solver(
             _core.Sinkhorn, alpha=alpha, tolerance=tolerance, max_iterations=max_iterations

@@ -1,24 +1,25 @@
 """Online variational inference."""
 
-import operator
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
+import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _core
 from ._aggregator import labels_from, rows_of
-from ._call import FLOAT32, Call, precision_of, vector
+from ._call import FLOAT32, Call, cut, precision_of, rounds_with_targets, vector
 from ._context import Device, context_of
 from ._core import FitReport
-from ._errors import OnBadData
-from ._interrupts import in_tiles
+from ._errors import DataError, OnBadData
+from ._interrupts import BadData, in_tiles
 from ._libraries import PANDAS, Array, library_of
-from ._names import Axis, Names, in_order_of, index_of, labelled
+from ._names import Names, framed, in_order_of, index_of, labelled
+from ._numbers import integer
 from ._plottable import Plottable
 from ._sparse import Compressed, compressed
-from ._stateful import Learner, shown
+from ._stateful import Learner, shifted, shown
 from ._variational_rules import Rules, rules_of
 
 _Parts: TypeAlias = tuple[object, object, object]  # Sparse offsets, indices and values.
@@ -70,7 +71,7 @@ class _Variational(Learner):
     ) -> None:
         rules, listed = rules_of(rule)
         self._size = self._names.count or 0
-        self._batch = (len(rules) if listed else None) if batch is None else operator.index(batch)
+        self._batch = (len(rules) if listed else None) if batch is None else integer(batch, "batch")
         if batch is not None and batch < 1:
             raise ValueError(f"the batch must be positive, not {batch}")
         context, precision = context_of(device), precision_of(dtype)
@@ -79,18 +80,19 @@ class _Variational(Learner):
         core = self._native.make(context._core, precision == FLOAT32, self._size, settings, options)
         self._hold(core, context, precision)
         self._facts = {"rule": repr(rules if listed else rules[0]), "loss": options.get("loss")}
+        self._facts["quadratic"] = bool(options.get("full_covariance"))
 
     def posterior(self, problem: int = 0) -> Gaussian:
         """One problem's."""
         with self._lock:
             mean, stddev, intercept, its_stddev, flat = self._core.posterior(
-                operator.index(problem)
+                integer(problem, "problem")
             )
-            library = self._library
+            library = self._host_library
         side = round(len(flat) ** 0.5)
         covariance = flat.reshape(side, side) if side else None
         if library is PANDAS:
-            axis = [*self._names.axis(self._size), "intercept"][:side]
+            axis = self._names.axis_with_intercept(self._size, side)
             covariance = labelled(library, covariance, axis, axis)
         mean, stddev = (self._names.label(library, values) for values in (mean, stddev))
         return Gaussian(mean, stddev, intercept, its_stddev, covariance)
@@ -98,7 +100,7 @@ class _Variational(Learner):
     def account(self, problem: int = 0) -> VariationalAccount:
         """One problem's totals."""
         with self._lock:
-            return VariationalAccount(*self._core.account(operator.index(problem)))
+            return VariationalAccount(*self._core.account(integer(problem, "problem")))
 
     def accounts(self) -> list[VariationalAccount]:
         """Every problem's."""
@@ -124,7 +126,8 @@ class VariationalLinear(_Variational, Plottable):
         loss: "square", "absolute", "hinge" or "logistic". Labels are -1 and 1, or 0 and 1.
         standardize: Scales each feature, and a numeric target, by its running deviation.
         intercept: Whether the model has one.
-        allow_missing: A NaN in a dense row counts as its feature's running mean, not as bad data.
+        allow_missing: A NaN in a dense row counts as its feature's running mean, not as bad data,
+            and a replay's last rows may lack their targets.
         full_covariance: Only for "ngvi". A round then costs O(d²).
         sparse_entries: Rows come as SciPy sparse arrays, with at most so many entries in each.
     """
@@ -148,7 +151,7 @@ class VariationalLinear(_Variational, Plottable):
         dtype: DTypeLike = "float64",
         device: Device = "cpu",
     ) -> None:
-        self._names = Names.of(features)
+        self._names = Names.of(features, "features")
         self._make(
             rule,
             batch,
@@ -162,104 +165,132 @@ class VariationalLinear(_Variational, Plottable):
             sparse_entries=sparse_entries,
             on_bad_data=on_bad_data,
         )
+        self._facts["allow_missing"] = bool(allow_missing)
 
     @property
     def features(self) -> int:
         """Their number, d."""
         return self._size
 
-    def _take(self, call: Call, features: Array) -> tuple[Array, Compressed | None]:
+    def _take(self, call: Call, names: Names, features: Array) -> tuple[Array, Compressed | None]:
         sparse = compressed(features, "features", self._dtype)
         if sparse is None:
-            return call.take(self._names.match(features, "features"), "features"), None
+            return call.take(names.match(features, "features"), "features"), None
         if sparse.columns != self._size:
             raise ValueError(f"features: there are {sparse.columns}, not {self._size}")
         return None, sparse
 
     def update(self, features: Array, target: Array) -> None:
         """Learns from one row, [d] or [B, d], and its target; one, or [B]."""
+        features = framed(features, "features")
         with self._lock:
+            target = in_order_of(self._rows_of(features), target, "target")
             with self._call(features) as call:
-                dense, sparse = self._take(call, features)
+                names = self._names.draft()
+                dense, sparse = self._take(call, names, features)
                 parts: _Parts = (
                     sparse.rows(0, len(sparse.offsets)) if sparse else (None, None, None)
                 )
-                self._core.update(call.lend(dense), *parts, call.argument(target, "target"))
-                self._library = call.library
+                with self._learning(call, names):
+                    self._core.update(call.lend(dense), *parts, call.argument(target, "target"))
             self._check_on_cpu()
 
     def forecast(self, features: Array) -> Prediction:
         """For one row, [d] or [B, d]."""
+        features = framed(features, "features")
         with self._lock, self._call(features) as call:
-            dense, sparse = self._take(call, features)
+            dense, sparse = self._take(call, self._names.draft(), features)
             shape: tuple[int, ...] = getattr(features if sparse else dense, "shape", ())
             if len(shape) > 1 and shape[0] not in (1, 1 if sparse else self._batch):
                 raise ValueError("features: they must be one row; for several, call predict")
             table = None if dense is None else dense.reshape(1, *dense.shape)
-            outputs = self._run(call, table, sparse, None, 1, None, None)
+            outputs = [call.empty((1, *self._lead)), call.empty((1, *self._lead))]
+            self._run(call, sparse, 0, [table, None, *outputs, None])
             found = [call.give(output, self._lead) for output in outputs]
-            return Prediction(*(labelled(call.library, one, self._problems) for one in found))
+            problems = self._problems_of(features)
+            return Prediction(*(labelled(call.library, one, problems) for one in found))
 
     def predict(self, features: Array) -> Prediction:
         """For each row of [T, d] or [T, B, d], as if it came next."""
         return self._table(None, features, None)
 
     def replay(self, features: Array, targets: Array) -> Prediction:
-        """Predicts and learns from T rows, with the result of T calls of `update`."""
+        """Predicts and learns from T rows, with the result of T calls of `update`.
+
+        Last rows whose targets are all NaN are only predicted, and are no rounds.
+        """
         if targets is None:
             raise ValueError("targets: they are missing")
         return self._table(None, features, targets)
 
     def _table(
-        self, report: Callable[[], FitReport] | None, features: Array, targets: Array
+        self, report: Callable[[Names], FitReport] | None, features: Array, targets: Array
     ) -> Prediction:
+        features = framed(features, "features")
         index = index_of(features)
         with self._lock, self._call(features) as call:
-            dense, sparse = self._take(call, features)
+            names = self._names.draft()
+            dense, sparse = self._take(call, names, features)
             targets = call.take(in_order_of(index, targets, "targets"), "targets")
-            instead = "forecast" if targets is None else "update"
+            learn = targets is not None
+            instead = "update" if learn else "forecast"
             rounds = len(sparse.offsets) - 1 if sparse else rows_of(dense, "features", instead)
-            outputs = self._run(call, dense, sparse, targets, rounds, report, index)
-            found = map(call.give, outputs)
-            return Prediction(*(labelled(call.library, a, index, self._problems) for a in found))
+            known = rounds_with_targets(rounds, targets, dense) if self._allows_missing else rounds
+            call.on_device &= known == rounds
+            shape = (rounds, *self._lead)
+            outputs = [call.empty(shape), call.empty(shape), call.empty(shape) if learn else None]
+            tables, bad = [dense, targets, *outputs], BadData()
+
+            def run(first: int, tile: list[Array]) -> None:
+                with self._learning(call, names):
+                    page = report and report(names)
+                    self._run(call, sparse, first, tile, page, labels_from(index, first))
+
+            with bad:
+                if learn:
+                    in_tiles(run, tables if known == rounds else cut(tables, 0, known), self._work)
+                else:
+                    self._predict(call, sparse, 0, tables)
+            if known < rounds:
+                rows, _, means, variances, losses = cut(tables, known, rounds)
+                losses[:] = np.nan
+                with bad:
+                    self._predict(call, sparse, known, [rows, None, means, variances, None])
+            found = (labelled(call.library, call.give(a), index, self._problems) for a in outputs)
+            return bad.finish(Prediction(*found))
+
+    def _predict(
+        self, call: Call, sparse: Compressed | None, start: int, tables: list[Array]
+    ) -> None:
+        """In tiles. The library numbers each one's statuses as if its first row came next."""
+
+        def run(first: int, tile: list[Array]) -> None:
+            if first == 0:
+                return self._run(call, sparse, start, tile)
+            self._take_over_statuses()
+            try:
+                self._run(call, sparse, start + first, tile)
+            except DataError as error:
+                raise DataError(str(error), shifted(error.statuses, first)) from None
+            finally:
+                self._take_over_statuses(first)
+
+        in_tiles(run, tables, self._work)
 
     def _run(
         self,
         call: Call,
-        dense: Array,
         sparse: Compressed | None,
-        targets: Array,
-        rounds: int,
-        report: Callable[[], FitReport] | None,
-        index: Axis,
-    ) -> list[Array]:
+        first: int,
+        tile: list[Array],
+        report: FitReport | None = None,
+        labels: Callable[[int], str] | None = None,
+    ) -> None:
+        """Learns if ``tile``, the dense rows, targets and three outputs, has targets."""
+        parts: _Parts = sparse.rows(first, tile[2].shape[0]) if sparse else (None, None, None)
+        rows, targets, means, variances, losses = map(call.lend, tile)
         learn = targets is not None
-        shape = (rounds, *self._lead)
-        outputs = [call.empty(shape), call.empty(shape), call.empty(shape) if learn else None]
-
-        def run(first: int, tile: list[Array]) -> None:
-            parts: _Parts = sparse.rows(first, tile[2].shape[0]) if sparse else (None, None, None)
-            rows, truths, means, variances, losses = map(call.lend, tile)
-            self._core.run(
-                rows,
-                *parts,
-                truths,
-                means,
-                variances,
-                losses,
-                learn,
-                report and report(),
-                labels_from(index, first),
-            )
-            if learn:
-                self._library = call.library
-
-        tables = [dense, targets, *outputs]
-        if learn:
-            in_tiles(run, tables, self._cells)
-        else:  # One pass over the rows, whose statuses are numbered from the start of the call.
-            run(0, tables)
-        return outputs
+        self._core.run(rows, *parts, targets, means, variances, losses, learn, report, labels)
 
 
 class VariationalModel(_Variational):
@@ -293,19 +324,20 @@ class VariationalModel(_Variational):
         dtype: DTypeLike = "float64",
         device: Device = "cpu",
     ) -> None:
-        self._names = Names(operator.index(parameters))
+        self._names = Names(integer(parameters, "parameters"))
+        given = framed(centre, "centre")
         self._make(
             rule,
             batch,
             dtype,
             device,
             samples=samples,
-            centre=vector(centre, "centre", width=parameters),
+            centre=vector(self._names.match(given, "centre"), "centre", width=parameters),
             seed=seed,
             first_id=first_id,
             on_bad_data=on_bad_data,
         )
-        self._library = library_of(centre)
+        self._library = library_of(given)
 
     @property
     def parameters(self) -> int:
@@ -323,6 +355,8 @@ class VariationalModel(_Variational):
             raise ValueError("gradients: they are missing")
         with self._lock:
             with self._call(gradients) as call:
-                self._core.update(call.argument(gradients, "gradients"))
-                self._library = call.library
+                names = self._names.draft()
+                given = call.argument(names.match(gradients, "gradients"), "gradients")
+                with self._learning(call, names):
+                    self._core.update(given)
             self._check_on_cpu()

@@ -5,6 +5,8 @@ import pickle
 from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
+from . import Aggregator, Ensemble, FitReport, Report, VariationalLinear
+
 try:
     import cloudpickle
     import dask
@@ -37,7 +39,8 @@ def replay(
     worker that dies run again with the same results.
 
     Args:
-        models: An `Aggregator` or a `VariationalLinear`, new or not, or a dict of them.
+        models: An `Aggregator`, `Ensemble`, `VariationalLinear`, `Report` or `FitReport`, new or
+            not, or a dict of them.
         client: By default the current one. Without any, the problems run on this process's threads.
 
     Returns:
@@ -74,13 +77,24 @@ def _keys_of(given: dict[str, Any]) -> list[Hashable]:
     return list(keys)
 
 
+def _learner_of(model: object) -> Aggregator | VariationalLinear:
+    if isinstance(model, Aggregator | VariationalLinear):
+        return model
+    if isinstance(model, Ensemble | Report):
+        return model.aggregator
+    if isinstance(model, FitReport):
+        return model.model
+    kind = type(model).__name__
+    raise TypeError(
+        f"models must be one of bregot's that has replay, or a dict of them, not a {kind}"
+    )
+
+
 def _pickled(models: Any) -> Any:
     """Bytes, which no task can change for one that runs after it."""
     if isinstance(models, Mapping):
         return {key: _pickled(model) for key, model in models.items()}
-    if not hasattr(models, "replay"):
-        kind = type(models).__name__
-        raise TypeError(f"models must be one that has replay, or a dict of them, not a {kind}")
+    _learner_of(models)
     return cloudpickle.dumps(models)  # It also carries a subclass from a script or a notebook.
 
 
@@ -102,7 +116,7 @@ def _run(key: str, names: list[str], saved: bytes, *values: Any) -> Run:
     try:
         model = pickle.loads(saved)
         trace = model.replay(*values[:split], **dict(zip(names, values[split:], strict=True)))
-        model.check()  # A CUDA model reports bad data only when it waits.
+        _learner_of(model).check()  # A CUDA model reports bad data only when it waits.
     except Exception as error:
         error.add_note(f"in the problem {key}")
         raise

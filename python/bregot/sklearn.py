@@ -1,6 +1,8 @@
 """scikit-learn estimators. Each learns in one pass over the rows."""
 
+import contextlib
 import dataclasses
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -34,12 +36,26 @@ class _Online(BaseEstimator):
 
     def fit(self, X: Array, y: Array) -> Self:
         """Starts afresh, and learns from the rows."""
-        self.__dict__.pop("model_", None)
-        return self._go_on(*self._ordered(*self._checked(X, y)))
+        with self._undoing():
+            self.__dict__.pop("model_", None)
+            return self._go_on(*self._ordered(*self._checked(X, y)))
 
     def partial_fit(self, X: Array, y: Array) -> Self:
         """Goes on learning, from the rows in their order. How they are cut up changes nothing."""
-        return self._go_on(*self._checked(X, y))
+        with self._undoing():
+            return self._go_on(*self._checked(X, y))
+
+    @contextlib.contextmanager
+    def _undoing(self) -> Iterator[None]:
+        """A call that fails to start a model leaves the estimator as it was."""
+        before = dict(vars(self))
+        try:
+            yield
+        except BaseException:
+            if "model_" not in before or vars(self).get("model_") is not before["model_"]:
+                self.__dict__.clear()
+                self.__dict__.update(before)
+            raise
 
     def _ordered(self, X: Array, y: Host) -> Any:
         return X, y
@@ -113,8 +129,10 @@ class AggregatorRegressor(RegressorMixin, _Online):
         return model
 
     def _learn(self, X: Array, y: Host) -> None:
-        self.forecasts_ = self.model_.replay(X, y).forecasts
-        self.weights_ = self.model_.weights()
+        try:
+            self.forecasts_ = self.model_.replay(X, y).forecasts
+        finally:  # Bad data skips only its own rows.
+            self.weights_ = np.asarray(self.model_.weights())
 
     def predict(self, X: Array) -> Array:
         """The mixture of each row, with the present weights; NaN where all its learners sleep."""
@@ -275,8 +293,9 @@ class VariationalClassifier(ClassifierMixin, _Linear):
         """Goes on learning. The first call needs all the ``classes`` that will ever occur."""
         if classes is None and not self.__sklearn_is_fitted__():
             raise ValueError("classes must be passed on the first call to partial_fit")
-        X, y = self._checked(X, y)
-        return self._go_on(X, y, self.classes_ if classes is None else classes)
+        with self._undoing():
+            X, y = self._checked(X, y)
+            return self._go_on(X, y, self.classes_ if classes is None else classes)
 
     def _go_on(self, X: Array, y: Host, classes: Array = None) -> Self:
         check_classification_targets(y)

@@ -207,6 +207,70 @@ def test_a_bandit_keeps_to_its_budget():
     assert account.drawn_loss == pytest.approx(losses[0, draws].sum())
 
 
+def test_nan_never_puts_a_bandits_learner_to_sleep():
+    mix = bregot.Aggregator(3, bandit=True)
+    row = np.where(np.arange(3) == mix.draw(), 1.0, np.nan)
+    for act in (lambda: mix.update(row), lambda: mix.replay([row] * 2)):
+        with pytest.raises(ValueError, match="drawn="):
+            act()
+    assert mix.account().rounds == 0
+    twin, awake = copy.copy(mix), [0, 1, 1]
+    mix.update([np.nan, 0.5, 0.5], awake=awake)
+    twin.update(drawn=0.5, awake=awake)
+    assert_array_equal(mix.weights(), twin.weights())
+
+
+@pytest.mark.parametrize("known", [0, 37])
+@pytest.mark.parametrize("options", [{}, {"levels": [0.1, 0.9]}, {"delay": 2}], ids=str)
+def test_last_rows_without_a_target_are_only_forecast(options, known):
+    x, y = forecasts()
+    x[-1, 0], y[known:] = np.nan, np.nan
+    options = options if "levels" in options else options | {"loss": "square"}
+    mix, twin = (bregot.Aggregator(4, **options) for _ in "ab")
+    trace = bregot.Report(mix).replay(x, y, weights=True, draws=True)
+    assert_array_equal(trace.forecasts[:known], twin.replay(x[:known], y[:known]).forecasts)
+    assert_array_equal(trace.forecasts[known:], twin.predict(x[known:]))
+    assert_allclose(trace.weights[-2:], [twin.weights(), twin.weights([0, 1, 1, 1])])
+    assert np.isnan(trace.mixture_loss[known:]).all() and (trace.draws[known:] == -1).all()
+    assert mix.account().rounds == known
+    assert_array_equal(mix.weights(), twin.weights())
+    with pytest.raises(bregot.DataError, match="target"):
+        bregot.Aggregator(4, allow_missing=False, **options).replay(x[:-1], y[:-1])
+
+
+def test_models_and_oracles_leave_out_last_rows_without_a_target():
+    x, y = forecasts()
+    y[-2:] = np.nan
+    ensemble, model = bregot.Ensemble(bregot.LearnerSet.draws(9, 4)), bregot.VariationalLinear(4)
+    trace, fit = ensemble.replay(x, y, weights=True), model.replay(x, y)
+    assert ensemble.aggregator.account().rounds == model.account().rounds == 38
+    assert_array_equal(trace.forecasts[-2:], ensemble.predict(x[-2:]))
+    assert_array_equal(trace.weights[-1], ensemble.aggregator.weights())
+    assert_array_equal(fit.mean[-2:], model.predict(x[-2:]).mean)
+    assert np.isnan(fit.loss).tolist() == np.isnan(trace.mixture_loss).tolist() == [0] * 38 + [1, 1]
+    best = bregot.oracle(x, y, loss="square")
+    assert best.loss == bregot.oracle(x[:-2], y[:-2], loss="square").loss
+    assert_array_equal(np.isnan(best.round_losses), np.isnan(y))
+
+
+@pytest.mark.parametrize(
+    "make, field",
+    [
+        (lambda **given: bregot.Aggregator(4, loss="square", **given), "forecasts"),
+        (lambda **given: bregot.Ensemble(bregot.LearnerSet.draws(9, 4), **given), "forecasts"),
+        (lambda **given: bregot.VariationalLinear(4, **given), "mean"),
+    ],
+)
+def test_the_error_of_a_replay_has_its_trace(make, field):
+    x, y = forecasts()
+    y[[5, -1]] = np.nan
+    with pytest.raises(bregot.DataError, match="round 5") as caught:
+        make().replay(x, y)
+    found = getattr(pickle.loads(pickle.dumps(caught.value)).trace, field)
+    assert_array_equal(found, getattr(make(on_bad_data="record").replay(x, y), field))
+    assert np.isfinite(found[6:]).all()
+
+
 def test_results_never_change_or_dangle():
     mix = bregot.Aggregator(3)
     before = mix.weights()
@@ -232,8 +296,8 @@ def test_bad_data_skips_its_round():
     assert mix.account().skipped_rounds == 1
 
     quiet = bregot.Aggregator(2, loss="square", on_bad_data="record")
-    assert np.isnan(quiet.replay([[1, 2], [1, 2]], [1, np.nan]).forecasts).tolist() == [0, 1]
-    assert [(status.cause, status.round) for status in quiet.statuses()] == [("target", 1)]
+    assert np.isnan(quiet.replay([[1, 2], [1, 2]], [np.nan, 1]).forecasts).tolist() == [1, 0]
+    assert [(status.cause, status.round) for status in quiet.statuses()] == [("target", 0)]
     quiet.clear_statuses()
     assert quiet.statuses() == []
 
@@ -257,6 +321,16 @@ def test_bad_data_skips_its_round():
         (lambda: bregot.Aggregator(2).replay([[1, None]], awake=[1, 1]), ValueError, "awake: the"),
         (lambda: bregot.Aggregator(2).update([1, None], awake=[1]), ValueError, "awake: the shape"),
         (lambda: bregot.Aggregator("abc"), TypeError, "a number or a list of names"),
+        (lambda: bregot.Aggregator({"a", "b"}), TypeError, "names, not a set"),
+        (lambda: bregot.Aggregator(np.eye(2)), TypeError, "names, not a table"),
+        (lambda: bregot.Aggregator([[1], [2]]), TypeError, "names, not a table"),
+        (lambda: bregot.Aggregator(10**20), ValueError, "learners: 10+ is out of range"),
+        (lambda: bregot.Aggregator(2).account("a"), TypeError, "problem must be an integer"),
+        (lambda: bregot.Aggregator(1).replay([[1]], lengths=[-1]), ValueError, "not be negative"),
+        (lambda: bregot.Cost("absolute", [1, 2])("a", 0), TypeError, "target must be an integer"),
+        (lambda: bregot.LossSample([1], 2).occam_bound("a"), TypeError, "learner must be an int"),
+        (lambda: bregot.budget_prior([1], [1], "a"), TypeError, "budget must be a number"),
+        (lambda: bregot.Context(threads=2**40), ValueError, "threads: .* is out of range"),
         (lambda: bregot.Aggregator(["a", "a"]), ValueError, "these repeat: 'a'"),
         (lambda: bregot.Aggregator(3).update(np.ones(2)), ValueError, r"the shape is \[2\]"),
         (lambda: bregot.Aggregator(3).update(), ValueError, "the losses or forecasts are missing"),

@@ -115,6 +115,22 @@ def test_bfloat16(name):
     assert_allclose(weights_after(table), weights_after(TABLE), 1e-6)
 
 
+def test_tensors_that_require_grad():
+    torch = pytest.importorskip("torch")
+    table = torch.tensor(TABLE, requires_grad=True)
+    assert_array_equal(weights_after([list(row) for row in table]), weights_after(TABLE))
+    assert_array_equal(weights_after(dict(zip("abcd", table.T, strict=True))), weights_after(TABLE))
+    assert_array_equal(bregot.normalise(list(table[0])), bregot.normalise(TABLE[0]))
+
+    scores = table * 2
+    loss = (scores * scores).sum()
+    with pytest.raises(ValueError, match="out: it requires grad"):
+        bregot.Normaliser(6, 4)(scores, out=scores)
+    bregot.Normaliser(6, 4)(scores, out=scores.detach())
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
 def test_the_package_needs_only_numpy():
     program = """
 import sys, numpy

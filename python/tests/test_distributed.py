@@ -131,3 +131,26 @@ def test_bad_arguments():
     with pytest.raises(TypeError, match="not a list"):
         replay([mix], {"a": LOSSES})
     assert replay({}, LOSSES) == {}
+
+
+def test_recorded_statuses_come_back(client):
+    losses = LOSSES.copy()
+    losses[3, 1] = np.inf
+    mix = bregot.Aggregator(5, on_bad_data="record")
+    run = replay({0: mix}, losses, client=client)[0]
+    mix.replay(losses)
+    assert run.model.statuses() == mix.statuses() != []
+
+
+def test_ensembles_and_reports(client):
+    models = {
+        "ensemble": bregot.Ensemble(bregot.LearnerSet.draws(7, 3)),
+        "report": bregot.Report(bregot.Aggregator(3, loss="square")),
+        "fit": bregot.FitReport(bregot.VariationalLinear(3)),
+    }
+    runs = replay(models, TABLES["a"], TARGETS["a"], client=client)
+    for key, model in models.items():
+        field = "mean" if key == "fit" else "forecasts"
+        expected = model.replay(TABLES["a"], TARGETS["a"])
+        assert_array_equal(getattr(runs[key].trace, field), getattr(expected, field))
+    assert runs["report"].model.html() == models["report"].html()

@@ -51,7 +51,8 @@ def test_tiles_change_nothing(cut, options, holes, on_bad_data):
     def run():
         mix = bregot.Aggregator(5, loss="square", on_bad_data=on_bad_data, **options)
         lengths = [200, 77] if mix.batch else None
-        trace = mix.replay(x, Y, weights=True, lengths=lengths)
+        awake = ~np.isnan(x) if "bandit" in options else None
+        trace = mix.replay(x, Y, awake=awake, weights=True, lengths=lengths)
         return trace.weights.tobytes(), trace.forecasts.tobytes(), mix.accounts(), mix.statuses()
 
     expected = run()
@@ -90,6 +91,43 @@ def test_tiles_of_models(cut):
     found = run()
     assert_allclose(found[:2], expected[:2], 1e-12)
     assert_array_equal(found[2], expected[2])
+
+
+@pytest.mark.parametrize("on_bad_data", ["raise", "record"])
+def test_tiles_of_predictions_keep_their_statuses(cut, on_bad_data):
+    x = X.copy()
+    x[[60, 150], 1] = np.inf
+
+    def run():
+        model = bregot.VariationalLinear(5, on_bad_data=on_bad_data)
+        model.replay(X[:9], Y[:9])
+        try:
+            return model.predict(x).mean.tobytes(), model.statuses()
+        except bregot.DataError as error:
+            return error.trace.mean.tobytes(), error.statuses
+
+    expected = run()
+    assert [(status.round, status.count) for status in expected[1]] == [(69, 2)]
+    cut()
+    assert run() == expected
+
+
+def test_the_first_tile_of_a_quadratic_rule_is_short(monkeypatch):
+    rows, cut = [], _interrupts.cut
+
+    def counted(tables, first, end):
+        rows.append(end - first)
+        return cut(tables, first, end)
+
+    monkeypatch.setattr(_interrupts, "cut", counted)
+    x = np.random.default_rng(0).random((3, 400))
+    for call in (
+        lambda: bregot.Aggregator(400, bregot.Ridge(penalty=1), loss="square").replay(x, Y[:3]),
+        lambda: bregot.VariationalLinear(400, full_covariance=True).predict(x),
+    ):
+        rows.clear()
+        call()
+        assert rows[0] == 1
 
 
 # Each would run for many minutes.

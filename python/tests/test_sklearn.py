@@ -136,3 +136,16 @@ def test_bad_classes():
     with pytest.raises(ValueError, match="must stay"):
         classifier.partial_fit([[1]], ["a"], classes=["a", "c"])
     assert classifier.model_.account().rounds == 1
+
+
+def test_a_failed_fit_changes_nothing():
+    x, y = np.arange(1.0, 13).reshape(4, 3), np.ones(4)
+    mixture = AggregatorRegressor(loss="percentage")
+    for fit in (mixture.fit, mixture.partial_fit):
+        with pytest.raises(bregot.DataError):
+            fit(x, 0 * y)
+        assert not [name for name in vars(mixture) if name.endswith("_")]
+    expected = mixture.fit(x, y).predict(x)
+    with pytest.raises(bregot.DataError):
+        mixture.fit(x[:, :2], 0 * y)
+    assert mixture.predict(x).tolist() == expected.tolist()
