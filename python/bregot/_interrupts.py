@@ -53,6 +53,8 @@ class BadData:
         return isinstance(error, DataError)
 
     def finish(self, trace: T) -> T:
+        if not self._statuses:
+            return trace
         try:
             raise_statuses(self._statuses)
         except DataError as error:

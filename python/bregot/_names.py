@@ -31,6 +31,8 @@ def _are_positions(labels: Sequence[Any]) -> bool:
 
 def framed(value: Array, name: str) -> Array:
     """A dict of columns or a list of rows as a DataFrame, if they are Series; all else as it is."""
+    if value is None or type(value) is np.ndarray:
+        return value
     pd = sys.modules.get("pandas")
     if pd is None or not isinstance(value, Mapping | list | tuple):
         return value
@@ -95,10 +97,10 @@ class Names:
         self.pandas = pandas  # Whether they were met on one of its objects.
         self._keys: list[str] = []
         self._matched: Axis = None  # The last pandas index that was in order. They never change.
-        if isinstance(given, Iterable):
-            self._adopt(list(given))
-        else:
+        if given is None or isinstance(given, int):
             self.count = given
+        else:
+            self._adopt(list(given))
 
     @classmethod
     def of(cls, given: Any, name: str) -> Self:

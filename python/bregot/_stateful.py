@@ -1,10 +1,9 @@
 """What the classes with a state have in common: a lock, statuses and checkpoints."""
 
-import contextlib
 import dataclasses
 import os
 import threading
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
@@ -152,15 +151,8 @@ class Learner(Stateful):
         library = self._library if array is None else library_of(array)
         return Call(self._context, self._dtype, self._names.answer(library))
 
-    @contextlib.contextmanager
-    def _learning(self, call: Call, names: Names) -> Iterator[None]:
-        """Keeps a call's names and library, unless the library refuses the call."""
-        try:
-            yield
-        except (DataError, KeyboardInterrupt):
-            self._names, self._library = names.learned(call.library), call.library
-            raise
-        self._names, self._library = names.learned(call.library), call.library
+    def _learning(self, call: Call, names: Names) -> "_Learning":
+        return _Learning(self, call.library, names)
 
     def _rows_of(self, value: Array) -> Axis:
         """The index of one round's DataFrame, if it has a row for each problem."""
@@ -236,6 +228,22 @@ class Learner(Stateful):
         self._names, self._recorded = state["names"].sized(self._size), list(state["statuses"])
         vars(self).update(state["attributes"])
         self._library = PANDAS if state["pandas"] else NUMPY
+
+
+@dataclasses.dataclass(slots=True)
+class _Learning:
+    """Keeps a call's names and library, unless the call is refused. A generator would cost more."""
+
+    model: Learner
+    library: Library
+    names: Names
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if error is None or isinstance(error, DataError | KeyboardInterrupt):
+            self.model._names, self.model._library = self.names.learned(self.library), self.library
 
 
 def _read(path: Path) -> _core.Checkpoint:
