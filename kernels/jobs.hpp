@@ -181,7 +181,8 @@ struct RoundsJob {  // NOLINT(clang-analyzer-optin.performance.Padding): grouped
   bool corrected = false;
   bool forecasting = false;
   bool gradient = false;
-  LossKind loss = LossKind::square;
+  /// Apart from the flags, or nvcc 13.0 merges their loads and marks `gradient`'s byte as unused.
+  alignas(4) LossKind loss = LossKind::square;
   Real level = 0;
   Table<const Real> levels{};  ///< In its place, one for each source.
   /// So many problems in a row share a *source*: one problem's inputs.

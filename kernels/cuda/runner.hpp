@@ -1,9 +1,6 @@
 // Chooses a job's regime and launch shape once, and then launches it.
 #pragma once
 
-#include <memory>
-#include <type_traits>
-
 #include "kernels/cuda/card.hpp"
 #include "src/buffer.hpp"
 
@@ -25,7 +22,6 @@ class CudaRunner final : public Runner<Job> {
     const Index threads = divide_up(packs_, Limit::packs);
     if (allows(Regime::warp) && threads <= warp_size) {
       plan_warp(model, threads);
-      plan_stand_in(backend, model);
     } else if (Limit::rounds && allows(Regime::block) && threads <= Limit::block_threads) {
       plan_registers(model, Regime::block, whole_warps(threads, Limit::block_threads));
     } else if (!allows(Regime::shared) || !plan_shared(model)) {
@@ -40,9 +36,6 @@ class CudaRunner final : public Runner<Job> {
   }
 
   void run(const Job& job) override {
-    if constexpr (Limit::rounds) {
-      if (stand_in_ && !job.plain()) return stand_in_->run(job);
-    }
     const OnDevice scope(card_.device);
     if (!launch_.on_chip) {
       // The rows of this call share out the resident blocks, however many rows were planned for.
@@ -98,17 +91,6 @@ class CudaRunner final : public Runner<Job> {
     teams_per_block_ = threads_ / launch_.lanes;
   }
 
-  /// As nvcc 13.0 builds it, one warp kernel gives wrong weights in the simulator, from source that
-  /// is right in all the others: rounds in double that are neither `kl` nor plain, under the
-  /// gradient trick. The cause is not known, so a block runs all rounds of that kernel.
-  void plan_stand_in(Backend& backend, const Job& model) {
-    if (!Limit::rounds || !std::is_same_v<Real, double> || model.geometry.form == Form::entropy)
-      return;
-    Card other = card_;
-    other.forced = Regime::block;
-    stand_in_ = std::make_unique<CudaRunner>(backend, other, model);
-  }
-
   bool plan_shared(const Job& model) {
     kernel_ = memory_kernel(model, Regime::shared);
     const Index room = reserve_shared(kernel_, card_);
@@ -150,7 +132,6 @@ class CudaRunner final : public Runner<Job> {
   Index packs_;  // In one row.
   const void* kernel_ = nullptr;
   const void* plain_kernel_ = nullptr;
-  std::unique_ptr<CudaRunner> stand_in_;
   Index threads_ = 0;
   Index teams_per_block_ = 1;
   Index most_blocks_ = Index{1} << 30;
