@@ -237,17 +237,12 @@ class Blocks {
  private:
   /// Called by one thread of each block. Makes what each wrote before visible to all after.
   BREGOT_FN void meet() const {
-    using Counter = cuda::atomic_ref<unsigned, cuda::thread_scope_device>;
-    Gate& gate = launch_.gates[team()];
-    const Counter arrived(gate.arrived);
-    const Counter generation(gate.generation);
-    const unsigned current = generation.load(cuda::memory_order_relaxed);
-    if (arrived.fetch_add(1, cuda::memory_order_acq_rel) + 1 == launch_.blocks) {
-      arrived.store(0, cuda::memory_order_relaxed);
-      generation.store(current + 1, cuda::memory_order_release);
-    } else {
-      while (generation.load(cuda::memory_order_acquire) == current) {
-      }
+    constexpr unsigned phase = 1U << 31U;
+    const cuda::atomic_ref<unsigned, cuda::thread_scope_device> count(launch_.gates[team()].count);
+    // The steps add up to `phase`, so the last to arrive opens the gate with no further store.
+    const unsigned step = place() == 0 ? phase - (launch_.blocks - 1) : 1;
+    const unsigned before = count.fetch_add(step, cuda::memory_order_release);
+    while (((count.load(cuda::memory_order_acquire) ^ before) & phase) == 0) {
     }
   }
 

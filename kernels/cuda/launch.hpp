@@ -30,10 +30,9 @@ struct Limits {
   static constexpr int resident_threads = rounds ? 512 : 1024;  ///< The aim for one processor.
 };
 
-/// Lets the blocks of one row wait for each other. Zero between launches, but for `generation`.
+/// Lets the blocks of one row wait for each other. Its top bit flips each time that all have come.
 struct alignas(128) Gate {
-  unsigned arrived;
-  unsigned generation;
+  unsigned count;
 };
 
 /// A kernel's argument beside the job.

@@ -39,6 +39,8 @@ BREGOT_FN void run_round(Team& team, const G generator, const Losses losses,
     columns.wake = team.load(job.awake.row(round, source), Job::wake_slot);
     play = wake_up(team, generator, job, columns, progress, purse);
   }
+  // Asked for here, it arrives while the values are mixed.
+  const Real target = job.learn && job.targets ? team.read(job.targets.at(round, source)) : 0;
   if (play.stands() && job.values) {
     columns.value = team.load(job.values.row(round, source), Job::value_slot);
     if (round + 1 < job.rounds) {
@@ -57,7 +59,6 @@ BREGOT_FN void run_round(Team& team, const G generator, const Losses losses,
   Observation<Real> seen;
   [[maybe_unused]] Drawn<Real> drawn;
   if (play.stands() && job.learn) {
-    const Real target = job.targets ? team.read(job.targets.at(round, source)) : 0;
     const auto loss = losses(job, source, target);
     if (job.forecasting && loss.fault() != Cause::none) {
       seen.fault = {loss.fault(), -1, target};
