@@ -12,7 +12,7 @@ namespace bregot {
 using namespace detail;
 
 template <Precision Real>
-struct Aggregator<Real>::State {
+struct [[gnu::visibility("hidden")]] Aggregator<Real>::State {
   using Job = RoundsJob<Real>;
 
   State(const Context& context, Index learners, const Request& asked, Settings resolved)

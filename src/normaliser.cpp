@@ -27,7 +27,7 @@ DeviceGeometry<Real> geometry_of(Backend& backend, Index rows, Index learners,
 }  // namespace
 
 template <Precision Real>
-struct Normaliser<Real>::State {
+struct [[gnu::visibility("hidden")]] Normaliser<Real>::State {
   State(const Context& context, Index rows, Index learners, const NormaliserOptions& options)
       : backend(Access::backend(context)),
         geometry(geometry_of<Real>(*backend, rows, learners, options)),

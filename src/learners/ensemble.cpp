@@ -45,7 +45,7 @@ class Held {
 }  // namespace
 
 template <Precision Real>
-struct Ensemble<Real>::State {
+struct [[gnu::visibility("hidden")]] Ensemble<Real>::State {
   State(const LearnerSet<Real>& learners, Aggregator<Real>&& aggregator)
       : set(learners),
         plan(set.data_->plan),

@@ -24,7 +24,7 @@ inline constexpr AxisNames feature_axes{"rounds", "batch", "features"};
 }  // namespace detail
 
 template <Precision Real>
-struct Variational<Real>::State {
+struct [[gnu::visibility("hidden")]] Variational<Real>::State {
   using Job = detail::VariationalJob<Real>;
   template <class T>
   using Buffer = detail::Buffer<T>;
