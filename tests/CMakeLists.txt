@@ -37,13 +37,18 @@ add_subdirectory(transport)
 add_subdirectory(variational)
 
 if(BREGOT_HAS_CUDA)
-  add_executable(bregot_cuda_tests cuda/runtime_test.cpp cuda/traffic_test.cpp cuda/thrust_test.cu)
+  add_executable(bregot_cuda_tests cuda/runtime_test.cpp cuda/traffic_test.cpp
+    cuda/work_test.cpp cuda/thrust_test.cu)
   target_link_libraries(bregot_cuda_tests PRIVATE bregot_test_support CUDA::cudart ${CMAKE_DL_LIBS})
   add_dependencies(bregot_cuda_tests bregot_cuda)
   add_dependencies(bregot_tests bregot_cuda)
-  bregot_add_suite(Cuda_runtime cuda bregot_cuda_tests -CudaTraffic.*)
-  bregot_add_suite(Cuda_traffic cuda bregot_cuda_tests CudaTraffic.*)
+  bregot_add_suite(Cuda_runtime cuda bregot_cuda_tests -CudaTraffic.*:CudaWork.*)
+  bregot_add_suite(Cuda_traffic cuda bregot_cuda_tests CudaTraffic.*:CudaWork.*)
 endif()
+
+add_test(NAME Exports COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:bregot>
+         -DHEADERS=${PROJECT_SOURCE_DIR}/include -P ${CMAKE_CURRENT_SOURCE_DIR}/exports.cmake)
+set_tests_properties(Exports PROPERTIES LABELS cpu)
 
 add_test(NAME InstalledPackage COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR}
          -DSOURCE=${PROJECT_SOURCE_DIR} -DCOMPILER=${CMAKE_CXX_COMPILER} -DWITH_COMMAND=${BREGOT_COMMAND}

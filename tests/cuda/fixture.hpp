@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <cmath>
+
 #include "tests/support/harness.hpp"
 
 namespace harness {
@@ -23,6 +25,18 @@ class CountedCudaTest : public CudaTest {
   }
 
   [[nodiscard]] Index count(const char* name) const { return static_cast<Index>(counter_(name)); }
+
+  template <class Real>
+  [[nodiscard]] static bregot::Array<Real> wave(Index size) {
+    std::vector<Real> values(static_cast<std::size_t>(size));
+    for (Index i = 0; i < size; ++i) values[i] = std::sin(static_cast<Real>(i));
+    return {gpu(), values};
+  }
+
+  static const bregot::Context& gpu() {
+    static const bregot::Context context = bregot::Context::cuda();
+    return context;
+  }
 
  private:
   using Counter = unsigned long long (*)(const char*);

@@ -2,7 +2,6 @@
 // threads ask for and the 32-byte sectors that bring them must stay within 1.1 times that, which
 // also means that over 90% of each sector is used.
 
-#include <cmath>
 #include <cstdio>
 
 #include "tests/cuda/fixture.hpp"
@@ -13,18 +12,6 @@ using namespace bregot;
 
 class CudaTraffic : public harness::CountedCudaTest {
  protected:
-  template <class Real>
-  [[nodiscard]] Array<Real> wave(Index size) const {
-    std::vector<Real> values(static_cast<std::size_t>(size));
-    for (Index i = 0; i < size; ++i) values[i] = std::sin(static_cast<Real>(i));
-    return {gpu(), values};
-  }
-
-  static const Context& gpu() {
-    static const Context context = Context::cuda();
-    return context;
-  }
-
   template <class Real, class Work>
   void expect_lean(const std::string& what, Index learners, Index least_bytes, Work work) const {
     const auto moved = [&](const std::string& unit) {
