@@ -1,7 +1,14 @@
 #include "src/cpu/crew.hpp"
 
+#include <linux/futex.h>
 #include <omp.h>
 #include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <chrono>
+#include <climits>
 
 #ifdef __SSE__
 #include <xmmintrin.h>
@@ -24,13 +31,49 @@ void arrive(void* /*place*/) {}
 void depart(void* /*place*/) {}
 #endif
 
-/// Stands for the fork, the join and two barriers in turn of one call of `in_parallel`.
+/// A barrier that soon sleeps. OpenMP's spins for milliseconds, so on a busy machine each wait
+/// holds the core that the awaited thread needs; std::barrier yields, which costs a time slice.
+class alignas(64) Gate {
+ public:
+  void pass(int threads) {
+    const unsigned phase = phase_.load();
+    if (arrived_.fetch_add(1) + 1 == threads) {
+      arrived_.store(0, std::memory_order_relaxed);
+      ++phase_;
+      if (sleepers_ > 0) futex(FUTEX_WAKE_PRIVATE, INT_MAX);
+    } else if (!spin_past(phase)) {
+      ++sleepers_;
+      while (phase_ == phase) futex(FUTEX_WAIT_PRIVATE, phase);
+      --sleepers_;
+    }
+  }
+
+ private:
+  /// Waits about as long as it takes to wake a thread.
+  [[nodiscard]] bool spin_past(unsigned phase) const {
+    using Clock = std::chrono::steady_clock;
+    const auto end = Clock::now() + std::chrono::microseconds(50);
+    while (phase_ == phase) {
+      if (Clock::now() > end) return false;
+    }
+    return true;
+  }
+
+  void futex(int operation, unsigned value) {
+    syscall(SYS_futex, &phase_, operation, value, nullptr, nullptr, 0);
+  }
+
+  std::atomic<unsigned> phase_;
+  std::atomic<int> arrived_;
+  std::atomic<int> sleepers_;
+};
+
+/// Where the threads of one call of `in_parallel` meet.
 struct Meetings {
+  Gate gate;
   char fork, join;
-  std::array<char, 2> barriers;
 };
 thread_local Meetings* meetings = nullptr;
-thread_local std::size_t turn = 0;
 
 /// Old losses drive weights towards 0, and on x86 their subnormal products are slow.
 void with_flush_to_zero(void (*work)(void*, Seat), void* context, Seat seat) {
@@ -66,7 +109,6 @@ __attribute__((no_sanitize("thread"))) void in_parallel(int threads, void (*work
   {
     depart(&own.fork);
     meetings = &own;
-    turn = 0;
     with_flush_to_zero(work, context, {omp_get_thread_num(), omp_get_num_threads()});
     meetings = nullptr;
     arrive(&own.join);
@@ -75,10 +117,7 @@ __attribute__((no_sanitize("thread"))) void in_parallel(int threads, void (*work
 }
 
 void barrier() {
-  void* place = meetings == nullptr ? nullptr : &meetings->barriers.at(turn ^= 1U);
-  arrive(place);
-#pragma omp barrier
-  depart(place);
+  if (meetings != nullptr) meetings->gate.pass(omp_get_num_threads());
 }
 
 }  // namespace bregot::detail
