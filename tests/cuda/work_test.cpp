@@ -92,19 +92,19 @@ TEST_F(CudaWork, LongRowsAreReadAFewTimes) {
            sizeof(float);
   };
   expect_within("columns a round, leader", columns(Leader{.rate = 0.01}), 27);
-  expect_within("columns a round, ml-poly", columns(MlPoly{}), 31);
+  expect_within("columns a round, ml-poly", columns(MlPoly{}), 26);
 }
 
 TEST_F(CudaWork, InstructionsForEachLearner) {
   const char* const counter = "thread_instructions";
   expect_within("normalise kl", normalising(counter, 16, 256, kl()), 42);
   expect_within("normalise euclidean", normalising(counter, 16, 256, euclidean()), 128);
-  expect_within("normalise tsallis:1.25", normalising(counter, 16, 256, tsallis(1.25)), 238);
+  expect_within("normalise tsallis:1.25", normalising(counter, 16, 256, tsallis(1.25)), 197);
   expect_within("leader, in a warp", replaying(counter, 8, 128, Leader{.rate = 0.01}), 170);
   expect_within("leader, in a block", replaying(counter, 1, 1024, Leader{.rate = 0.01}), 171);
   expect_within("leader, automatic rate", replaying(counter, 8, 128, Leader{}), 197);
   expect_within("leader, euclidean", replaying(counter, 8, 128, Leader{euclidean()}), 383);
-  expect_within("ml-poly", replaying(counter, 1, 1024, MlPoly{}), 458);
+  expect_within("ml-poly", replaying(counter, 1, 1024, MlPoly{}), 372);
   expect_within("auto", replaying(counter, 1, 1024, Auto{}), 4200);
 }
 
