@@ -9,6 +9,7 @@
 #include <atomic>
 #include <chrono>
 #include <climits>
+#include <utility>
 
 #ifdef __SSE__
 #include <xmmintrin.h>
@@ -108,9 +109,9 @@ __attribute__((no_sanitize("thread"))) void in_parallel(int threads, void (*work
 #pragma omp parallel num_threads(threads)
   {
     depart(&own.fork);
-    meetings = &own;
+    Meetings* const outer = std::exchange(meetings, &own);
     with_flush_to_zero(work, context, {omp_get_thread_num(), omp_get_num_threads()});
-    meetings = nullptr;
+    meetings = outer;
     arrive(&own.join);
   }
   depart(&own.join);
