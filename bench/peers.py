@@ -25,6 +25,15 @@ def normal(shape: tuple[int, ...], precision: str, device: str) -> torch.Tensor:
     return torch.randn(shape, dtype=TORCH_TYPES[precision], device=device)
 
 
+def multiply_adds(count: int, steps: int, precision: str) -> Job:
+    """So many for each of `count` values on the GPU, in a kernel that needs no nvcc."""
+    body = "a = a * x + x; b = b * x + x; " * (steps // 2)
+    code = f"template <typename T> T chains(T x) {{ T a = x, b = -x; {body} return a + b; }}"
+    kernel = torch.cuda.jiterator._create_jit_fn(code)
+    values = torch.rand(count, dtype=TORCH_TYPES[precision], device="cuda")
+    return waited(lambda: kernel(values), "cuda")
+
+
 def bisect(scores: torch.Tensor, q: float) -> torch.Tensor:
     """entmax for q > 1 by plain bisection, with one step for each bit of the precision."""
     scaled = scores * (q - 1)

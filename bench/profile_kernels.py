@@ -1,0 +1,76 @@
+"""Prints Nsight Compute's counters for the longest kernel of each case, as a Markdown table."""
+
+import argparse
+import csv
+import subprocess
+
+STALLS = {
+    "long_scoreboard": "memory",
+    "short_scoreboard": "shared memory, shuffles",
+    "barrier": "barriers",
+    "membar": "fences",
+    "wait": "the last result",
+    "math_pipe_throttle": "arithmetic units",
+    "no_instruction": "instruction fetches",
+    "not_selected": "its turn",
+}
+STALL = "smsp__average_warps_issue_stalled_{}_per_issue_active.ratio"
+TIME = "gpu__time_duration.sum"
+COLUMNS = {
+    "registers": "launch__registers_per_thread",
+    "warps": "sm__warps_active.avg.per_cycle_active",
+    "issue %": "smsp__issue_active.avg.pct_of_peak_sustained_active",
+    "f64 units %": "sm__pipe_fp64_cycles_active.avg.pct_of_peak_sustained_active",
+    "memory %": "dram__throughput.avg.pct_of_peak_sustained_elapsed",
+}
+TOTALS = {"GB moved": "dram__bytes.sum", "10⁹ warp instructions": "smsp__inst_executed.sum"}
+
+# One for each reason why a target is missed.
+CASES = (
+    "normalise/cuda/f32/tsallis:1.25/automatic/65536x4096/1",
+    "normalise/cuda/f64/tsallis:1.25/automatic/65536x4096/1",
+    "normalise/cuda/f32/euclidean/automatic/16x16777216/1",
+    "replay/cuda/f32/kl/0.01/1000x1x1000",
+    "replay/cuda/f32/kl/0.01/256x1024x1024",
+    "replay/cuda/f64/kl/0.01/256x1024x1024",
+    "replay/cuda/f32/kl/0.01/16x1x16777216",
+    "replay/cuda/f32/kl/0.01/256x1024x1024/0.2",
+    "replay/cuda/f32/ml-poly/auto/256x1024x1024",
+    "replay/cuda/f32/transport:absolute/0.001/2x1x1048576",
+    "sinkhorn/cuda/f32/matrix/0.05/1x2048/100",
+    "sinkhorn/cuda/f32/matrix/0.05/1x8192/100",
+    "sinkhorn/cuda/f32/matrix/0.05/1024x256/100",
+    "variational/cuda/f32/svb/0.001/256x8192x128/square/dense/raw/replay",
+)
+
+
+def longest_kernel(program: str, case: str) -> dict[str, float]:
+    metrics = [TIME, *COLUMNS.values(), *TOTALS.values(), *map(STALL.format, STALLS)]
+    command = ["ncu", "--clock-control=none", "--target-processes=all", "--csv", "--page=raw"]
+    command += ["--print-units=base", f"--metrics={','.join(metrics)}", program, "--once", case]
+    output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    _units, *kernels = csv.DictReader(line for line in output.splitlines() if line.startswith('"'))
+    counters = ({name: float(row[name].replace(",", "")) for name in metrics} for row in kernels)
+    return max(counters, key=lambda kernel: kernel[TIME])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("program", help="the path of bregot_bench")
+    parser.add_argument("cases", nargs="*", default=CASES)
+    options = parser.parse_args()
+    heads = ["case", "ms", *COLUMNS, *TOTALS, "a warp waits most for"]
+    print("\n|", " | ".join(heads), "|\n" + "|---" * len(heads) + "|")
+    for case in options.cases:
+        kernel = longest_kernel(options.program, case)
+        stalls = {reason: kernel[STALL.format(name)] for name, reason in STALLS.items()}
+        worst = sorted(stalls, key=stalls.__getitem__, reverse=True)[:2]
+        cells = [f"`{case}`", f"{1e-6 * kernel[TIME]:.3g}"]
+        cells += [f"{kernel[name]:.0f}" for name in COLUMNS.values()]
+        cells += [f"{1e-9 * kernel[name]:.3g}" for name in TOTALS.values()]
+        cells.append("; ".join(f"{reason} {stalls[reason]:.1f}" for reason in worst))
+        print("|", " | ".join(cells), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()
