@@ -9,7 +9,7 @@ if(BREGOT_COMMAND)
   add_executable(bregot_read_table read_table.cpp
     "$<FILTER:$<TARGET_OBJECTS:bregot_command>,INCLUDE,/(table/[a-z_]+|text).cpp.o>")
   add_dependencies(bregot_read_table bregot_command)
-  target_include_directories(bregot_read_table PRIVATE ${PROJECT_SOURCE_DIR}/src/command
+  target_include_directories(bregot_read_table PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src/command
                              ${PROJECT_SOURCE_DIR}/include)
   find_package(fmt REQUIRED)
   target_link_libraries(bregot_read_table PRIVATE fmt::fmt)

@@ -36,6 +36,11 @@ bregot_compile_per_job(bregot cpu/kernels.cpp bregot_simd Rounds Normalise)
 target_sources(bregot PRIVATE bregman/newton.cpp bregman/objective.cpp bregman/step.cpp
                pac_bayes.cpp)
 add_subdirectory(oracle)
+# The command shares it.
+add_library(bregot_system OBJECT system/replacement.cpp)
+set_target_properties(bregot_system PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_link_libraries(bregot_system PRIVATE bregot_internal fmt::fmt)
+target_sources(bregot PRIVATE $<TARGET_OBJECTS:bregot_system>)
 target_compile_features(bregot PUBLIC cxx_std_20)
 target_compile_definitions(bregot PRIVATE BREGOT_CUDA_MODULE="libbregot_cuda.so")
 target_include_directories(bregot PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

@@ -4,7 +4,7 @@ add_executable(bregot_command
   table/cells.cpp table/columns.cpp table/encoding.cpp table/learner_rows.cpp table/matching.cpp
   table/npy.cpp table/numbers.cpp table/records.cpp table/sniff.cpp table/table.cpp
   output/carried.cpp output/layout.cpp output/output_file.cpp output/progress.cpp
-  system/replacement.cpp system/spool.cpp
+  system/spool.cpp system/tidy_replacement.cpp
   state/dates.cpp state/echoes.cpp state/lock.cpp state/memory.cpp state/options.cpp
   state/repeats.cpp state/state_file.cpp state/stop.cpp
   run/awake_file.cpp run/budgets.cpp run/cost_file.cpp run/learners_file.cpp run/levels.cpp
@@ -14,13 +14,12 @@ add_executable(bregot_command
   fit/trace.cpp
   oracle/oracle.cpp oracle/settings.cpp oracle/summary.cpp)
 set_target_properties(bregot_command PROPERTIES OUTPUT_NAME bregot)
-target_include_directories(bregot_command PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(bregot_command PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR})
 target_link_libraries(bregot_command PRIVATE
   bregot::bregot CLI11::CLI11 FastFloat::fast_float fmt::fmt nlohmann_json::nlohmann_json)
 
-# The one place that reaches past the public API: fit runs the oracles' solvers on its own storage.
-target_sources(bregot_command PRIVATE $<TARGET_OBJECTS:bregot_solvers>)
-set_source_files_properties(fit/best_fixed.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR})
+# All that it has beside the public API. fit runs the oracles' solvers on its own storage.
+target_sources(bregot_command PRIVATE $<TARGET_OBJECTS:bregot_solvers> $<TARGET_OBJECTS:bregot_system>)
 
 # These run once and are slow to optimise, CLI11 most of all.
 set_source_files_properties(info.cpp options/arguments.cpp options/common_settings.cpp

@@ -80,7 +80,7 @@ void read_with_options(const std::string& path, std::size_t choice) {
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace bregot::command;
-  static const Descriptor file(::memfd_create("table", 0));
+  static const bregot::detail::Descriptor file(::memfd_create("table", 0));
   expect(::ftruncate(file.get(), 0) == 0 &&
          ::pwrite(file.get(), data, size, 0) == static_cast<ssize_t>(size));
   for (const std::size_t choice : {std::size_t{0}, size}) {

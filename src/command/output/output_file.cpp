@@ -49,7 +49,7 @@ void require_separate(std::span<const NamedPath> inputs, std::span<const NamedPa
     if (is_null_device(status)) continue;
     for (const NamedPath& earlier : outputs.first(i)) {
       if (status ? same_file(status, status_of(earlier.path, STDOUT_FILENO))
-                 : follow_links(output.path) == follow_links(earlier.path)) {
+                 : detail::follow_links(output.path) == detail::follow_links(earlier.path)) {
         throw refuse(earlier);
       }
     }

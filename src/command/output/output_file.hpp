@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "system/descriptor.hpp"
-#include "system/replacement.hpp"
+#include "src/system/descriptor.hpp"
+#include "system/tidy_replacement.hpp"
 
 namespace bregot::command {
 
@@ -20,7 +20,7 @@ struct NamedPath {
 /// among the first and standard output among the second.
 void require_separate(std::span<const NamedPath> inputs, std::span<const NamedPath> outputs);
 
-/// A `Replacement` where that is possible. Pipes, devices and the standard streams are written
+/// A `TidyReplacement` where that is possible. Pipes, devices and the standard streams are written
 /// directly.
 class OutputFile {
  public:
@@ -40,8 +40,8 @@ class OutputFile {
   [[noreturn]] void fail() const;
 
   std::string path_;
-  std::optional<Replacement> replacement_;
-  Descriptor direct_;
+  std::optional<TidyReplacement> replacement_;
+  detail::Descriptor direct_;
   bool standard_output_ = false;
 };
 

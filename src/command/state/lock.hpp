@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "system/descriptor.hpp"
+#include "src/system/descriptor.hpp"
 
 namespace bregot::command {
 
@@ -18,7 +18,7 @@ class StateLock {
 
  private:
   std::string path_;
-  Descriptor file_;
+  detail::Descriptor file_;
 };
 
 }  // namespace bregot::command

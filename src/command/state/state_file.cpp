@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "state/stop.hpp"
-#include "system/replacement.hpp"
+#include "system/tidy_replacement.hpp"
 #include "table/encoding.hpp"
 #include "table/matching.hpp"
 #include "table/source.hpp"
@@ -27,7 +27,7 @@ std::string destination_of(const std::string& path) {
   if (path.empty() || path == "-" || (exists(status) && !is_regular_file(status))) {
     throw InputError("--state needs the name of an ordinary file, not {}", quote(path));
   }
-  return follow_links(path);
+  return detail::follow_links(path);
 }
 
 void copy_stream(const std::string& path, Spool& copy) {
@@ -162,7 +162,7 @@ void StateFile::save() {
   for (std::size_t place = 1; place < checkpoints_.size(); ++place) {
     first.notes[key(std::to_string(place))] = checkpoints_[place].to_bytes();
   }
-  Replacement file(path_, Replacement::Writers::locked);
+  TidyReplacement file(path_, TidyReplacement::Writers::locked);
   file.write(first.to_bytes());
   file.sync();
   file.commit();

@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "system/descriptor.hpp"
+#include "src/system/descriptor.hpp"
 
 namespace bregot::command {
 
@@ -15,7 +15,7 @@ class Spool {
   explicit Spool(std::string remedy);
 
   /// Its offset stays at the start.
-  [[nodiscard]] const Descriptor& descriptor() const { return file_; }
+  [[nodiscard]] const detail::Descriptor& descriptor() const { return file_; }
 
   void write(std::size_t offset, std::span<const std::byte> bytes);
   void read(std::size_t offset, std::span<std::byte> bytes) const;
@@ -25,7 +25,7 @@ class Spool {
 
   std::string folder_;
   std::string remedy_;
-  Descriptor file_;
+  detail::Descriptor file_;
 };
 
 }  // namespace bregot::command

@@ -7,14 +7,14 @@
 #include <string>
 
 #include "diagnostics.hpp"
-#include "system/descriptor.hpp"
+#include "src/system/descriptor.hpp"
 
 namespace bregot::command {
 
 /// An open file, and what messages call it.
 struct Source {
   std::string name;
-  Descriptor file;
+  detail::Descriptor file;
 
   /// "-" is standard input.
   explicit Source(const std::string& path)

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <utility>
 
-namespace bregot::command {
+namespace bregot::detail {
 
 /// Owns a POSIX file descriptor; a negative one stands for none.
 class Descriptor {
@@ -43,4 +43,4 @@ class Descriptor {
   int number_ = -1;
 };
 
-}  // namespace bregot::command
+}  // namespace bregot::detail

@@ -1,49 +1,19 @@
-#include "system/replacement.hpp"
+#include "src/system/replacement.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 
-#include <array>
-#include <atomic>
 #include <cerrno>
-#include <csignal>
 #include <cstdio>
 #include <random>
 #include <system_error>
 #include <utility>
 
-namespace bregot::command {
+namespace bregot::detail {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// The temporary names that a fatal signal must remove; there is room for every output.
-std::array<std::atomic<const char*>, 8> unfinished;
-
-void remove_unfinished(int signal) {
-  for (const auto& slot : unfinished) {
-    if (const char* path = slot.load()) ::unlink(path);
-  }
-  std::signal(signal, SIG_DFL);
-  std::raise(signal);
-}
-
-void exchange_unfinished(const char* before, const char* after) {
-  for (auto& slot : unfinished) {
-    if (const char* expected = before; slot.compare_exchange_strong(expected, after)) return;
-  }
-}
-
-void remove_on_signal(const char* path) {
-  exchange_unfinished(nullptr, path);
-  for (const int signal : {SIGHUP, SIGINT, SIGPIPE, SIGTERM}) {
-    struct sigaction action{};
-    ::sigaction(signal, nullptr, &action);
-    // One that is ignored, as under nohup, or that asks for a stop, is not fatal.
-    if (action.sa_handler == SIG_DFL) std::signal(signal, remove_unfinished);
-  }
-}
 
 std::string random_name() {
   std::random_device random;
@@ -83,14 +53,12 @@ Replacement::Replacement(std::string path, Writers writers)
   }
   const int file = file_.get();
   if (file < 0) fail();
-  remove_on_signal(temporary_.c_str());
   // Some file systems have no modes, which is no reason to stop.
   if (exists) ::fchmod(file, mode);
 }
 
-Replacement::~Replacement() {
-  if (named_) ::unlink(temporary_.c_str());
-  exchange_unfinished(temporary_.c_str(), nullptr);
+void Replacement::discard() {
+  if (std::exchange(named_, false)) ::unlink(temporary_.c_str());
 }
 
 void Replacement::write(std::string_view bytes) {
@@ -121,4 +89,4 @@ void Replacement::fail() const {
   throw std::system_error(cause, std::generic_category(), "cannot write " + path_);
 }
 
-}  // namespace bregot::command
+}  // namespace bregot::detail

@@ -5,16 +5,16 @@
 #include <string>
 #include <string_view>
 
-#include "system/descriptor.hpp"
+#include "src/system/descriptor.hpp"
 
-namespace bregot::command {
+namespace bregot::detail {
 
 /// Where writing to `start` would land, even through a link to a file that does not exist yet.
 std::string follow_links(const std::string& start);
 
 /// A new file that takes the place of any old one in one step, and keeps its links and mode. Until
 /// then it has no name, so it goes however the process ends. On a file system that cannot do that,
-/// it has a temporary name, which a failure or a signal that can be caught removes.
+/// it has a temporary name, which a failure removes. Errors are `std::system_error`.
 class Replacement {
  public:
   /// Under a lock the temporary name is always the same, so whatever a killed run left goes too.
@@ -23,13 +23,17 @@ class Replacement {
   explicit Replacement(std::string path, Writers writers = Writers::many);
   Replacement(const Replacement&) = delete;
   Replacement& operator=(const Replacement&) = delete;
-  ~Replacement();
+  ~Replacement() { discard(); }
 
   void write(std::string_view bytes);
   /// Ends the writing. A full disk shows here at the latest.
   void sync();
   /// After `sync`, puts the file in its place.
   void commit();
+
+ protected:
+  [[nodiscard]] const char* temporary() const { return temporary_.c_str(); }
+  void discard();
 
  private:
   [[noreturn]] void fail() const;
@@ -41,4 +45,4 @@ class Replacement {
   Descriptor file_;
 };
 
-}  // namespace bregot::command
+}  // namespace bregot::detail

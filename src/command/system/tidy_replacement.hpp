@@ -1,0 +1,14 @@
+#pragma once
+
+#include "src/system/replacement.hpp"
+
+namespace bregot::command {
+
+/// Also removes its temporary name on a fatal signal, whose handler a library must not install.
+class TidyReplacement : public detail::Replacement {
+ public:
+  explicit TidyReplacement(std::string path, Writers writers = Writers::many);
+  ~TidyReplacement();
+};
+
+}  // namespace bregot::command
