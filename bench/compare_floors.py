@@ -94,9 +94,15 @@ def main() -> None:
     for row in rows:
         cells = [row.label, text(row.shape).replace("x", " × ")]
         for precision in PRECISIONS:
-            own, least = ours[row.name(precision)], row.floor(precision, bandwidth, rates[precision])
+            own, least = (
+                ours[row.name(precision)],
+                row.floor(precision, bandwidth, rates[precision]),
+            )
             mark = "**" * (least < TARGET * own)
-            cells += [f"{figure(1e3 * own)} / {figure(1e3 * least)}", f"{mark}{least / own:.0%}{mark}"]
+            cells += [
+                f"{figure(1e3 * own)} / {figure(1e3 * least)}",
+                f"{mark}{least / own:.0%}{mark}",
+            ]
         print("|", " | ".join(cells), "|")
 
 

@@ -182,6 +182,11 @@ Index Aggregator<Real>::batch() const noexcept {
 }
 
 template <Precision Real>
+const AggregatorOptions& Aggregator<Real>::options() const noexcept {
+  return state_->request.options;
+}
+
+template <Precision Real>
 Result<Real> Aggregator<Real>::weights(View<const Real> awake) {
   const Layout layout{batch(), learners()};
   if (!awake.given()) return state_->ledger.result(state_->rule->weights(), layout);

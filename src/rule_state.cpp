@@ -238,9 +238,8 @@ Account RuleState<Real>::account(Index problem, const Progress& progress, const 
                   .uniform_loss = progress.uniform_loss,
                   .best_learner = best,
                   .best_loss = losses[best],
-                  .has_gap = !panel_ && (!transport_ || transport_->has_gap()),
-                  .gap = progress.gap,
                   .rate = progress.rate};
+  if (!panel_ && (!transport_ || transport_->has_gap())) account.gap = progress.gap;
   if (model_.forecasting && !model_.bandit) account.forecast_loss = progress.forecast_loss;
   account.regret = account.forecast_loss.value_or(account.mixture_loss) - account.best_loss;
 
@@ -249,7 +248,7 @@ Account RuleState<Real>::account(Index problem, const Progress& progress, const 
                                    : penalty_.gap_bound(problem, progress, model_.automatic);
   }
   if (const auto start = head_start(problem, best, progress, purse)) {
-    account.regret_bound = *start + account.gap;
+    account.regret_bound = *start + progress.gap;
     if (account.gap_bound) account.a_priori_bound = *start + *account.gap_bound;
   }
 
@@ -259,7 +258,7 @@ Account RuleState<Real>::account(Index problem, const Progress& progress, const 
   // The penalty is convex, so that of a mixture is at most the mixture of its atoms'.
   const auto mixture = budget_prior(losses, budgets_.criteria(), budgets_.budget(problem));
   double least = 0;
-  double bound = account.gap;
+  double bound = progress.gap;
   for (Index i = 0; i < model_.learners; ++i) {
     if (mixture[i] == 0) continue;
     least += mixture[i] * losses[i];

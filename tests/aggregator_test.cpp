@@ -57,7 +57,7 @@ class Aggregator : public Suite {
     EXPECT_EQ(account.rounds, data.rounds);
     expect_close("mixture", account.mixture_loss, want.mixture_loss);
     expect_close("uniform", account.uniform_loss, want.uniform_loss);
-    expect_close("gap", account.gap, want.gap);
+    expect_close("gap", account.gap.value_or(NAN), want.gap);
     expect_close("1 / rate", 1 / account.rate, 1 / want.rate);
     expect_close("best", account.best_loss, std::ranges::min(want.totals));
     expect_close("its learner", account.best_loss, want.totals.at(account.best_learner));
@@ -191,7 +191,8 @@ TEST_P(Aggregator, GapKeepsItsDigitsAtTinyRates) {
                                           {"hellinger", 0.5},
                                           {"reverse-kl", 1.0},
                                           {"power:1.3", 1.3}}) {
-      const double gap = replay(data, rule_of({.divergence = name, .rate = rate})).accounts[0].gap;
+      const double gap =
+          replay(data, rule_of({.divergence = name, .rate = rate})).accounts[0].gap.value_or(NAN);
       EXPECT_NEAR(gap / (rate / 8 / curvature), 1, 1e-5) << name << " at " << rate;
     }
   }

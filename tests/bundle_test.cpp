@@ -47,7 +47,7 @@ Numbers numbers_of(const Account& account) {
           account.forecast_loss.value_or(0),
           account.uniform_loss,
           account.best_loss,
-          account.gap,
+          account.gap.value_or(NAN),
           1 / account.rate,
           account.gap_bound.value_or(0),
           account.regret_bound.value_or(0)};
@@ -184,7 +184,9 @@ TEST_P(Bundles, KeepTheGapsDigitsAtAnyRate) {
     const Outcome whole = replay(data, Leader{kl(), rate});
     const Outcome part = replay(slice(data, 0, small_batch), Leader{kl(), rate});
     for (Index k = 0; k < small_batch; ++k) {
-      EXPECT_NEAR(whole.accounts[k].gap / part.accounts[k].gap, 1, tolerance()) << rate;
+      EXPECT_NEAR(whole.accounts[k].gap.value_or(NAN) / part.accounts[k].gap.value_or(NAN), 1,
+                  tolerance())
+          << rate;
     }
   }
 }

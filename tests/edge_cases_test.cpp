@@ -27,7 +27,7 @@ TEST_P(EdgeCases, LossesEqualUpToRoundingKeepThePrior) {
   const double next = 0.3 * (1 + epsilon());
   const Outcome got = replay({2, 1, 2, {0.3, 0.3, 0.3, next}}, Leader{}, {.prior = {1, 3}});
   EXPECT_EQ(got.weights, (Numbers{0.25, 0.75}));
-  EXPECT_EQ(got.accounts[0].gap, 0);
+  EXPECT_EQ(got.accounts[0].gap.value_or(NAN), 0);
   EXPECT_EQ(got.accounts[0].rate, HUGE_VAL);
 }
 
@@ -40,7 +40,7 @@ TEST_P(EdgeCases, AWeightThatUnderflowedComesBack) {
     EXPECT_EQ(got.played[3], 0);
     EXPECT_NEAR(got.weights[1], second, 4 * epsilon());
     // Σ⟨ρ, h⟩ less M, by hand.
-    EXPECT_NEAR(got.accounts[0].gap, 2501 + std::log(0.5 / second), 1e4 * epsilon());
+    EXPECT_NEAR(got.accounts[0].gap.value_or(NAN), 2501 + std::log(0.5 / second), 1e4 * epsilon());
   }
 }
 
@@ -68,7 +68,8 @@ TEST_P(EdgeCases, ExtremeRatesAndLossesGiveWeights) {
       SCOPED_TRACE(name + " at " + testing::PrintToString(rate));
       EXPECT_NEAR(std::accumulate(got.weights.begin(), got.weights.end(), 0.0), 1, 16 * epsilon());
       EXPECT_GE(std::ranges::min(got.weights), 0);
-      EXPECT_TRUE(got.accounts[0].gap >= 0 && got.accounts[0].gap <= 3.01 * scale);
+      EXPECT_TRUE(got.accounts[0].gap.value_or(NAN) >= 0 &&
+                  got.accounts[0].gap.value_or(NAN) <= 3.01 * scale);
     }
   }
 }
@@ -115,7 +116,7 @@ TEST_P(EdgeCases, TinyMovesAcrossTheCutOffHaveTheirGap) {
   const double rate = GetParam().single ? 0x1p-11 : 0x1p-27;
   const Rounds data = repeated(50, 2, {1, 0, 0, 1});
   const Outcome got = replay(data, Mirror{bregot::euclidean(), rate}, {.prior = {1, 0}});
-  EXPECT_NEAR(got.accounts[0].gap / (50 * rate / 4), 1, 0.02);
+  EXPECT_NEAR(got.accounts[0].gap.value_or(NAN) / (50 * rate / 4), 1, 0.02);
 }
 
 TEST_P(EdgeCases, TheGapSurvivesPowersThatOverflow) {
@@ -124,7 +125,7 @@ TEST_P(EdgeCases, TheGapSurvivesPowersThatOverflow) {
   const double q = GetParam().single ? 21 : 160;
   reference::Aggregator want(100, {.divergence = "tsallis:" + std::to_string(q), .rate = 1});
   want.update(row_of(data.values, 0, 100), 0, reference::Vector(100, 1), 0);
-  EXPECT_NEAR(replay(data, Leader{bregot::tsallis(q), 1}).accounts[0].gap, want.gap,
+  EXPECT_NEAR(replay(data, Leader{bregot::tsallis(q), 1}).accounts[0].gap.value_or(NAN), want.gap,
               1000 * epsilon());
 }
 

@@ -30,6 +30,13 @@ expect("0\\.665 0\\.245 0\\.090")
 run(${COMPILER} -std=c++20 -M -I${scratch}/prefix/include
     -I${scratch}/prefix/include/bregot/experimental/sources ${SOURCE}/examples/own_mathematics.cpp)
 expect("prefix/include/bregot/experimental/sources/kernels/math/own\\.hpp")
+# -MG lets CUDA's headers be missing, and names any of the library's by its relative path.
+run(${COMPILER} -std=c++20 -M -MG -I${scratch}/prefix/include
+    -I${scratch}/prefix/include/bregot/experimental/sources
+    -x c++ ${scratch}/prefix/include/bregot/experimental/on_cuda.cuh)
+if(output MATCHES " (kernels|src)/[^ ]*")
+  message(FATAL_ERROR "${CMAKE_MATCH_0} is not installed")
+endif()
 
 if(WITH_COMMAND)
   run(${scratch}/prefix/bin/bregot info)

@@ -27,7 +27,7 @@ TEST_P(Properties, ReplayEqualsSingleRoundsBitForBit) {
       EXPECT_EQ(whole.forecasts, single.forecasts) << name;
       EXPECT_EQ(whole.draws, single.draws) << name;
       EXPECT_EQ(whole.learner_losses, single.learner_losses) << name;
-      EXPECT_EQ(whole.accounts[2].gap, single.accounts[2].gap) << name;
+      EXPECT_EQ(whole.accounts[2].gap.value_or(NAN), single.accounts[2].gap.value_or(NAN)) << name;
     }
   }
 }
@@ -139,7 +139,8 @@ TEST_P(Properties, FloatFollowsDoubleOverAMillionRounds) {
     narrow.replay({bregot::view(floats, table)}, {.weights = bregot::view(got, table)});
     wide.replay({bregot::view(values, table)}, {.weights = bregot::view(want, table)});
     EXPECT_LT(max_distance(Numbers(got.begin(), got.end()), want), 1e-4) << "rule " << k;
-    EXPECT_NEAR(narrow.account().gap / wide.account().gap, 1, 1e-4) << "rule " << k;
+    EXPECT_NEAR(narrow.account().gap.value_or(NAN) / wide.account().gap.value_or(NAN), 1, 1e-4)
+        << "rule " << k;
     EXPECT_NEAR(narrow.account().regret, wide.account().regret, 0.05) << "rule " << k;
   }
 }

@@ -73,7 +73,7 @@ class Regret : public Suite {
     EXPECT_LE(account.regret, account.regret_bound.value_or(NAN) + slack);
     ASSERT_EQ(account.a_priori_bound.has_value(), has_a_priori);
     if (!has_a_priori) return;
-    EXPECT_LE(account.gap, account.gap_bound.value_or(NAN) + slack);
+    EXPECT_LE(account.gap.value_or(NAN), account.gap_bound.value_or(NAN) + slack);
     EXPECT_LE(account.regret, account.a_priori_bound.value_or(NAN) + slack);
   }
 };
@@ -83,11 +83,11 @@ TEST_P(Regret, GapsStayUnderTheTextbookBounds) {
   for (const Adversary adversary : adversaries) {
     for (const bool mirror : {false, true}) {
       const Game entropic = play({"kl", mirror, rate}, adversary);
-      EXPECT_LE(entropic.account.gap, rate * entropic.ranges / 8);
+      EXPECT_LE(entropic.account.gap.value_or(NAN), rate * entropic.ranges / 8);
       EXPECT_NEAR(entropic.account.gap_bound.value_or(NAN) / (rate * entropic.ranges / 8), 1, 1e-6);
       const double head_start = -std::log(prior[entropic.account.best_learner]) / rate;
-      EXPECT_NEAR(entropic.account.regret_bound.value_or(NAN), head_start + entropic.account.gap,
-                  1e-9);
+      EXPECT_NEAR(entropic.account.regret_bound.value_or(NAN),
+                  head_start + entropic.account.gap.value_or(NAN), 1e-9);
 
       const Game chi2 = play({"chi2", mirror, rate}, adversary);
       EXPECT_LE(chi2.account.gap_bound.value_or(NAN), rate * chi2.prior_squares / 4);
@@ -100,7 +100,7 @@ TEST_P(Regret, GapsStayUnderTheTextbookBounds) {
 
 TEST_P(Regret, TheEntropicBoundIsNearlyAttained) {
   const Game game = play({.rate = 0.01}, Adversary::split);
-  EXPECT_GT(game.account.gap, 0.9 * game.account.gap_bound.value_or(NAN));
+  EXPECT_GT(game.account.gap.value_or(NAN), 0.9 * game.account.gap_bound.value_or(NAN));
 }
 
 TEST_P(Regret, EveryDivergenceKeepsItsReportedBounds) {
@@ -118,9 +118,9 @@ TEST_P(Regret, AutomaticRateGrowsAsTheSquareRoot) {
   for (const Adversary adversary : adversaries) {
     const Game game = play({}, adversary);
     const double radius = -std::log(0.0625);
-    EXPECT_LE(game.account.regret, 2 * game.account.gap);
-    EXPECT_LE(game.account.gap, std::sqrt(radius * game.ranges / 4 + game.ranges));
-    EXPECT_NEAR(game.account.rate * game.account.gap, radius, 1e-12);
+    EXPECT_LE(game.account.regret, 2 * game.account.gap.value_or(NAN));
+    EXPECT_LE(game.account.gap.value_or(NAN), std::sqrt(radius * game.ranges / 4 + game.ranges));
+    EXPECT_NEAR(game.account.rate * game.account.gap.value_or(NAN), radius, 1e-12);
   }
 }
 

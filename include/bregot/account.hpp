@@ -34,10 +34,9 @@ struct Account {
   double best_loss = 0;
   double regret = 0;  ///< `forecast_loss`, or else `mixture_loss`, minus `best_loss`.
 
-  /// Whether the rule keeps a gap and the bounds below: `Leader`, `Transport` and, at a fixed rate,
-  /// `Mirror` and `Tracking`; none of them with a delay or blocks.
-  bool has_gap = false;
-  double gap = 0;  ///< Γ, in the units of what the rule learns from.
+  /// Γ, in the units of what the rule learns from. Only `Leader`, `Transport` and, at a fixed rate,
+  /// `Mirror` and `Tracking` keep it and the bounds below; none of them with a delay or blocks.
+  std::optional<double> gap{};
   /// λ for the next round; infinite while an automatic rate has seen no gap, and 0 for a rule that
   /// has no single rate.
   double rate = 0;

@@ -101,6 +101,8 @@ class BREGOT_API Aggregator {
 
   [[nodiscard]] Index learners() const noexcept;
   [[nodiscard]] Index batch() const noexcept;
+  /// As given here, or as stored in the checkpoint.
+  [[nodiscard]] const AggregatorOptions& options() const noexcept;
 
   // These three use all that has been learned, whatever the delay and the block.
 

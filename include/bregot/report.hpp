@@ -33,8 +33,8 @@ struct ReportText {
 /// figures are the aggregator's own. Every problem is listed, and up to 11 get charts.
 class BREGOT_API Report {
  public:
-  /// `options` are the aggregator's. `runs` names its problems; by default they go by their level,
-  /// budget or number, and learners by their number.
+  /// Takes the aggregator's `options()`. `runs` names its problems; by default they go by their
+  /// level, budget or number, and learners by their number.
   explicit Report(const AggregatorOptions& options = {}, std::vector<std::string> learners = {},
                   std::vector<std::string> runs = {});
   Report(Report&&) noexcept;

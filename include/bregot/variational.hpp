@@ -27,8 +27,8 @@ struct Gaussian {
 
 /// One problem's totals.
 struct VariationalAccount {
-  Index rounds = 0;   ///< Skipped ones included.
-  Index skipped = 0;  ///< For bad data.
+  Index rounds = 0;          ///< Skipped ones included.
+  Index skipped_rounds = 0;  ///< For bad data.
   /// Σ loss(prediction, target), each predicted before its update. Only for linear models.
   double forecast_loss = 0;
   /// Σ E loss under the posterior before each update, on the rows as standardised. Likewise.
@@ -133,7 +133,7 @@ struct PredictionTrace {
 
 /// Online variational inference for a linear model of d features, in a batch of B problems.
 ///
-/// A round is `predict`, which changes nothing, then `update`. As an aggregator's, those calls
+/// A round is `forecast`, which changes nothing, then `update`. As an aggregator's, those calls
 /// queue work and return, and a problem that meets bad data skips the round.
 template <Precision Real>
 class BREGOT_API VariationalLinear : public Variational<Real> {
@@ -149,7 +149,7 @@ class BREGOT_API VariationalLinear : public Variational<Real> {
                                    const VariationalLinearOptions& options = {});
 
   /// For one row, whose target is not read.
-  [[nodiscard]] Prediction<Real> predict(const Rows<Real>& row);
+  [[nodiscard]] Prediction<Real> forecast(const Rows<Real>& row);
   /// For T rows, each as if it came next; a status numbers them on from there. Waits as `replay`
   /// does.
   void predict(const Rows<Real>& rows, const PredictionTrace<Real>& predictions);

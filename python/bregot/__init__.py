@@ -15,7 +15,7 @@ from ._costs import Cost
 from ._errors import CheckpointError, DataError, Status
 from ._learners import Ensemble, LearnerSet
 from ._normaliser import Normaliser, normalise
-from ._offline import BregmanStep, LossSample, bregman_step, budget_prior, tradeoff_prior
+from ._offline import BregmanResult, LossSample, bregman_step, budget_prior, tradeoff_prior
 from ._oracles import Oracle, Segment, oracle
 from ._reports import FitReport, Report
 from ._rules import (
@@ -38,7 +38,7 @@ from ._rules import (
 )
 from ._transport import (
     Coupling,
-    TransportStep,
+    TransportStepResult,
     sinkhorn,
     sinkhorn_divergence,
     smooth,
@@ -60,7 +60,7 @@ __all__ = [
     "Aggregator",
     "Auto",
     "Boa",
-    "BregmanStep",
+    "BregmanResult",
     "Capabilities",
     "CheckpointError",
     "Context",
@@ -94,7 +94,7 @@ __all__ = [
     "Transport",
     "TransportLeader",
     "TransportProximal",
-    "TransportStep",
+    "TransportStepResult",
     "Uniform",
     "VariationalAccount",
     "VariationalLinear",

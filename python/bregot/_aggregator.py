@@ -27,7 +27,6 @@ from ._errors import DataError, OnBadData
 from ._interrupts import BadData, in_tiles
 from ._libraries import NUMPY, Array, Host
 from ._names import Axis, Names, framed, in_order_of, index_of, labelled, rows_in_order_of
-from ._notes import is_bandit
 from ._numbers import integer
 from ._plottable import Plottable
 from ._rules import Rule, rule_of
@@ -166,8 +165,8 @@ class Aggregator(Learner, Plottable):
     def _resume(self, saved: Checkpoint, context: Context) -> None:
         super()._resume(saved, context)
         if "forecasting" not in self._facts:  # C++ wrote it.
-            self._facts["forecasting"] = self.account().forecast_loss is not None
-            self._facts["bandit"] = is_bandit(saved)
+            self._facts |= self._core.options()
+            self._facts["forecasting"] = bool(self._facts["loss"] or self._facts["levels"])
 
     @property
     def learners(self) -> int:

@@ -45,3 +45,7 @@ class DataError(ValueError):
 
 class CheckpointError(ValueError):
     """A checkpoint that is damaged, is from a newer release, or cannot be written."""
+
+
+class UnwritableError(CheckpointError, OSError):
+    """So that a failed save can be caught as any other file's."""

@@ -354,8 +354,8 @@ class Ensemble:
         return twin
 
     @property
-    def learners(self) -> LearnerSet:
-        """The set."""
+    def learner_set(self) -> LearnerSet:
+        """The one that it mixes."""
         return self._set
 
     @property

@@ -45,11 +45,17 @@ def read_note(saved: Checkpoint) -> tuple[Names, bool, dict[str, Any]]:
         raise CheckpointError(f"the checkpoint's note {_NOTE!r} is damaged: {error}") from None
 
 
+def _command_note(saved: Checkpoint) -> bytes:
+    return saved.note("run.notes") or saved.note("fit.notes")
+
+
 def _command_names(saved: Checkpoint) -> Names:
     """The columns of a --state file, which follow its version and options; see docs/state.md."""
-    note = saved.note("run.notes") or saved.note("fit.notes")
+    note = _command_note(saved)
     if not note:
         return Names(saved.size())
+    if saved.note("run.1") or saved.note("fit.1"):
+        warnings.warn("this state file has several batches; only the first is read", stacklevel=4)
     rest = io.BytesIO(note)
 
     def number() -> int:
@@ -73,7 +79,5 @@ def _command_names(saved: Checkpoint) -> Names:
     return Names(saved.size())
 
 
-def is_bandit(saved: Checkpoint) -> bool:
-    """The library does not hand it back. This is the field as docs/checkpoints.md lays it out."""
-    name = b"options.bandit"
-    return struct.pack("<I", len(name)) + name + struct.pack("<BQq", 1, 1, 1) in saved.to_bytes()
+def is_the_commands(saved: Checkpoint) -> bool:
+    return bool(_command_note(saved))

@@ -128,7 +128,7 @@ class LossSample:
 
 
 @dataclass(frozen=True, eq=False)
-class BregmanStep:
+class BregmanResult:
     """What `bregman_step` found."""
 
     weights: Array
@@ -152,7 +152,7 @@ def bregman_step(
     budget: float | None = None,
     tolerance: float | None = None,
     max_iterations: int = 200,
-) -> BregmanStep:
+) -> BregmanResult:
     """The argmin of λ⟨ρ, h⟩ + B(ρ, μ), with B the Bregman divergence of any convex Φ.
 
     Failing to converge is not an error.
@@ -174,4 +174,4 @@ def bregman_step(
         lambda weights: vector(gradient(weights), "gradient"),
         {**given.arrays, **settings, "max_iterations": max_iterations},
     )
-    return BregmanStep(given.give(weights), *figures)
+    return BregmanResult(given.give(weights), *figures)

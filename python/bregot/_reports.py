@@ -62,7 +62,7 @@ class _Page:
         """The page as things stand. More rounds may follow."""
         raise NotImplementedError
 
-    def save(self, path: Path) -> None:
+    def write_html(self, path: Path) -> None:
         """Writes the page."""
         pathlib.Path(path).write_text(self.html(), encoding="utf-8")
 

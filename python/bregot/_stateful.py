@@ -11,11 +11,11 @@ import numpy as np
 from . import _core
 from ._call import FLOAT32, FLOAT64, Call
 from ._context import Context, Device, context_of
-from ._errors import DataError, Status
+from ._errors import CheckpointError, DataError, Status, UnwritableError
 from ._interrupts import merged
 from ._libraries import NUMPY, PANDAS, Array, DType, Library, library_of
 from ._names import Axis, Names, is_frame
-from ._notes import read_note, write_note
+from ._notes import is_the_commands, read_note, write_note
 
 Path: TypeAlias = str | os.PathLike[str]
 Native: TypeAlias = Any  # One of the extension's classes, which share methods but no base.
@@ -187,8 +187,20 @@ class Learner(Stateful):
         self._batch = saved.batch() if batched else None
 
     def save(self, path: Path) -> None:
-        """Writes a checkpoint. After a failure or a kill, the file is the old or the new, whole."""
-        self._checkpoint().save(os.fsencode(path))
+        """Writes a checkpoint. After a failure or a kill, the file is the old or the new, whole.
+
+        It refuses to replace a state file of the command, which holds more than a checkpoint.
+        """
+        if _holds_a_commands_state(path):
+            raise UnwritableError(
+                f"{os.fsdecode(path)} is a state file of the bregot command, whose options, dates "
+                "and history would be lost; save to another path"
+            )
+        saved = self._checkpoint()
+        try:
+            saved.save(os.fsencode(path))
+        except CheckpointError as error:
+            raise UnwritableError(str(error)) from None
 
     @classmethod
     def load(cls, path: Path, *, device: Device = "cpu") -> Self:
@@ -249,3 +261,10 @@ class _Learning:
 def _read(path: Path) -> _core.Checkpoint:
     with open(path, "rb"):  # For Python's own errors, such as FileNotFoundError.
         return _core.Checkpoint.load(os.fsencode(path))
+
+
+def _holds_a_commands_state(path: Path) -> bool:
+    try:
+        return os.path.isfile(path) and is_the_commands(_read(path))
+    except (OSError, CheckpointError):
+        return False

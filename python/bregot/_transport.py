@@ -40,7 +40,7 @@ class Coupling:
 
 
 @dataclass(frozen=True, eq=False)
-class TransportStep:
+class TransportStepResult:
     """What `transport_step` found. With a batch, all but ``alpha`` have that as a first axis."""
 
     weights: Array
@@ -234,7 +234,7 @@ def transport_step(
     max_iterations: int = 10000,
     on_bad_data: OnBadData = "raise",
     device: Device | None = None,
-) -> TransportStep:
+) -> TransportStepResult:
     """The argmin over ρ of ⟨ρ, h⟩ + W_α(ρ, π).
 
     It is also the rate-distortion problem, and maximum likelihood for the weights of a mixture.
@@ -262,7 +262,7 @@ def transport_step(
         )
         weights, value = problem.room("targets"), problem.room()
         reports = problem.run(core.solve, weights, value)
-        return TransportStep(
+        return TransportStepResult(
             problem.give(weights, "targets"),
             problem.give(value),
             core.alpha(),

@@ -1,6 +1,5 @@
 """The settings of online variational inference."""
 
-import dataclasses
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Self, TypeAlias
@@ -12,37 +11,47 @@ from ._stateful import shown
 Update: TypeAlias = Literal["oga", "oga-el", "sva", "svb", "ngvi"]
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, init=False)
 class Steps:
-    """The step size η of round t, where t counts from 1. The class methods make one."""
+    """The step size η of round t, where t counts from 1: ``rate``, or by default automatic."""
 
     _schedule: str = "auto"
     _numbers: tuple[float, ...] = ()
     _damped: bool = False
 
+    def __init__(self, rate: float | None = None) -> None:
+        if rate is not None:
+            vars(self).update(_schedule="constant", _numbers=(rate,))
+
+    @classmethod
+    def _of(cls, schedule: str, *numbers: float, damped: bool = False) -> Self:
+        steps = cls()
+        vars(steps).update(_schedule=schedule, _numbers=numbers, _damped=damped)
+        return steps
+
     @classmethod
     def constant(cls, rate: float) -> Self:
         """η = rate."""
-        return cls("constant", (rate,))
+        return cls._of("constant", rate)
 
     @classmethod
     def decaying(cls, rate: float, delay: float = 0.0) -> Self:
         """η = rate / √(t + delay)."""
-        return cls("decaying", (rate, delay))
+        return cls._of("decaying", rate, delay)
 
     @classmethod
     def lipschitz(cls, diameter: float, lipschitz: float) -> Self:
         """For "svb", with a constraint of this diameter: η = diameter / (lipschitz √(2t) σ²)."""
-        return cls("lipschitz", (diameter, lipschitz))
+        return cls._of("lipschitz", diameter, lipschitz)
 
     @classmethod
     def strongly_convex(cls, convexity: float) -> Self:
         """For "svb", with losses this strongly convex: η = 1 / (convexity t σ²)."""
-        return cls("strongly_convex", (convexity,))
+        return cls._of("strongly_convex", convexity)
 
     def damped(self) -> Self:
         """The same, but the mean's step shrinks on a row that would make it overshoot."""
-        return dataclasses.replace(self, _damped=True)
+        return self._of(self._schedule, *self._numbers, damped=True)
 
     def __repr__(self) -> str:
         made = shown(f"Steps.{self._schedule}", *self._numbers) if self._numbers else "Steps()"
@@ -71,7 +80,7 @@ class VariationalRule:
     def _settings(self) -> dict[str, Any]:
         steps = self.steps
         if not isinstance(steps, Steps):
-            steps = Steps() if steps is None else Steps.constant(steps)
+            steps = Steps(steps)
         box = vector(self.box, "box")
         if box is not None and (len(box) != 2 or self.radius is not None):
             raise ValueError("box: it is a pair (low, high), in place of a radius")

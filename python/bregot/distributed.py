@@ -3,7 +3,8 @@
 import functools
 import pickle
 from collections.abc import Hashable, Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from . import Aggregator, Ensemble, FitReport, Report, VariationalLinear
 
@@ -17,7 +18,8 @@ except ImportError as error:
 __all__ = ["Run", "replay"]
 
 
-class Run(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Run:
     """One problem, after its replay."""
 
     model: Any

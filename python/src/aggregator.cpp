@@ -70,6 +70,23 @@ AggregatorOptions options_of(const Settings& get) {
   return options;
 }
 
+/// Those that the package needs of an aggregator that it did not make.
+nb::dict fields_of(const AggregatorOptions& options) {
+  nb::dict fields;
+  const auto put = [&](const char* name, const std::vector<double>& values) {
+    fields[name] = values.empty() ? nb::none() : nb::cast(values);
+  };
+  put("criteria", options.criteria);
+  put("budget", options.budgets);
+  put("levels", options.levels);
+  fields["loss"] = options.loss ? nb::cast(options.loss->name()) : nb::none();
+  fields["gradient"] = options.gradient;
+  fields["bandit"] = options.bandit;
+  fields["delay"] = options.delay;
+  fields["block"] = options.block;
+  return fields;
+}
+
 nb::dict fields_of(const Account& account) {
   nb::dict fields;
   const auto put = [&](const char* name, const auto& value) { fields[name] = value; };
@@ -82,7 +99,7 @@ nb::dict fields_of(const Account& account) {
   put("best_learner", account.best_learner);
   put("best_loss", account.best_loss);
   put("regret", account.regret);
-  put("gap", account.has_gap ? std::optional(account.gap) : std::nullopt);
+  put("gap", account.gap);
   put("rate", account.rate);
   put("regret_bound", account.regret_bound);
   put("gap_bound", account.gap_bound);
@@ -205,6 +222,8 @@ void bind_mix(nb::module_& module) {
           maybe("values"), maybe("targets"), maybe("awake"), maybe("drawn"), maybe("mixture_loss"),
           maybe("forecasts"), maybe("draws"), maybe("weights"), maybe("lengths"), maybe("report"),
           maybe("labels"))
+      .def("options",
+           [](const Mix& self) { return fields_of(self([](auto& mix) { return mix.options(); })); })
       .def("account",
            [](const Mix& self, Index problem) {
              return fields_of(self([&](auto& mix) { return mix.account(problem); }));

@@ -66,7 +66,7 @@ VariationalModelOptions model_options(const Settings& get) {
 }
 
 nb::tuple fields_of(const VariationalAccount& account) {
-  return nb::make_tuple(account.rounds, account.skipped, account.forecast_loss,
+  return nb::make_tuple(account.rounds, account.skipped_rounds, account.forecast_loss,
                         account.expected_loss, account.rate);
 }
 

@@ -170,7 +170,7 @@ def test_a_report(tmp_path, monkeypatch):
     page = whole.html()
     for words in ("Load", "north", "joules", "forêt", "2024-02-29"):
         assert words in page
-    whole.save(tmp_path / "page.html")
+    whole.write_html(tmp_path / "page.html")
     assert (tmp_path / "page.html").read_text("utf-8") == page
     monkeypatch.setattr("bregot._interrupts.FIRST_TILE_CELLS", 9)
     halves.replay(table[:30], Y[:30])

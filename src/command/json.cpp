@@ -75,7 +75,7 @@ Json object_of(const RunSettings& settings, const Outcome& outcome, const Run& r
     object["mixture_regret"] = run.loss() - *account.best_mixture_loss;
   }
   add_if_present("mixture_regret_bound", account.mixture_regret_bound);
-  if (account.has_gap) object["gap"] = account.gap;
+  if (account.gap) object["gap"] = *account.gap;
   add_if_present("gap_bound", account.gap_bound);
   add_if_present("transport_residual", account.transport_residual);
   add_if_present("log_smoothing_mass", account.log_smoothing_mass);
@@ -141,7 +141,7 @@ Json object_of(const FitSettings& settings, const FitOutcome& outcome, const Fit
   object["rule"] = name_of(run.update);
   object["loss"] = settings.loss.name();
   object["rounds"] = outcome.rounds;
-  object["skipped_rows"] = outcome.skipped_rows;
+  object["rows_without_target"] = outcome.rows_without_target;
   object["missing_cells"] = outcome.missing_cells();
   object["device"] = settings.device_name();
   if (outcome.classes.positive) object["positive"] = *outcome.classes.positive;
@@ -197,7 +197,7 @@ std::string as_json(const OracleSettings& settings, const OracleOutcome& outcome
   if (settings.loss) object["loss"] = settings.loss->name();
   object["rounds"] = outcome.rounds;
   object["idle_rounds"] = outcome.idle_rounds;
-  if (settings.target) object["skipped_rows"] = outcome.skipped_rows;
+  if (settings.target) object["rows_without_target"] = outcome.rows_without_target;
   object["device"] = settings.device_name();
   object[settings.loss ? "forecast_loss" : "mixture_loss"] = oracle.loss;
   object["converged"] = oracle.converged;

@@ -19,7 +19,7 @@ constexpr double interval = 1.959963984540054;  // In deviations, for 95%.
 
 Sample sample_of(const VariationalAccount& account, bool recorded, std::string_view label = {}) {
   return {.round = account.rounds,
-          .learned = account.rounds - account.skipped,
+          .learned = account.rounds - account.skipped_rounds,
           .label = shortened(label, 60),
           .loss = account.forecast_loss,
           .span = {.recorded = recorded}};

@@ -189,7 +189,7 @@ VariationalLinear<Real> VariationalLinear<Real>::batched(const Context& context,
 }
 
 template <Precision Real>
-Prediction<Real> VariationalLinear<Real>::predict(const Rows<Real>& row) {
+Prediction<Real> VariationalLinear<Real>::forecast(const Rows<Real>& row) {
   State& state = this->state();
   const Layout layout{1, this->batch()};
   const Device device = state.backend->device();

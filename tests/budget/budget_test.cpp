@@ -69,7 +69,7 @@ class Budget : public Suite {
         slow.learn(h);
       }
       EXPECT_LT(l1_distance(row_of(got.weights, b, data.learners), slow.weights), tolerance);
-      EXPECT_NEAR(got.accounts[b].gap, slow.gap, tolerance * (1 + slow.gap));
+      EXPECT_NEAR(got.accounts[b].gap.value_or(NAN), slow.gap, tolerance * (1 + slow.gap));
       EXPECT_LE(got.accounts[b].spending.value_or(bregot::Spending{.most = HUGE_VAL}).most,
                 budgets[b]);
     }
@@ -86,7 +86,7 @@ TEST_P(Budget, CaseDoneByHand) {
   EXPECT_EQ(account.best_learner, 0);
   EXPECT_NEAR(account.regret, -0.5, 1e-4);
   EXPECT_NEAR(account.best_mixture_loss.value_or(0), 1.5, 1e-12);
-  EXPECT_NEAR(account.gap, 0, 1e-5);
+  EXPECT_NEAR(account.gap.value_or(NAN), 0, 1e-5);
 }
 
 TEST_P(Budget, FollowsTheDefinition) {
@@ -251,7 +251,7 @@ TEST_P(Budget, RegretAgainstTheBestMixtureIsBounded) {
       EXPECT_NEAR(account.best_mixture_loss.value_or(0), best, 1e-9);
       EXPECT_LE(account.mixture_loss - best, account.mixture_regret_bound.value_or(-1));
       EXPECT_LE(account.regret, account.regret_bound.value_or(-HUGE_VAL));
-      EXPECT_LE(account.gap, account.gap_bound.value_or(-1));
+      EXPECT_LE(account.gap.value_or(NAN), account.gap_bound.value_or(-1));
       EXPECT_LE(criteria[account.best_learner], 2.5);
     });
   }

@@ -35,7 +35,8 @@ class OwnMaths : public Suite {
     const bregot::Account got = own.account(1);
     const bregot::Account wanted = built_in.account(1);
     EXPECT_NEAR(got.regret, wanted.regret, tolerance * (1 + wanted.mixture_loss));
-    EXPECT_NEAR(got.gap, wanted.gap, tolerance * wanted.gap);
+    EXPECT_NEAR(got.gap.value_or(NAN), wanted.gap.value_or(NAN),
+                tolerance * wanted.gap.value_or(NAN));
     EXPECT_NEAR(got.regret_bound.value_or(0), wanted.regret_bound.value_or(0),
                 tolerance * wanted.regret_bound.value_or(0));
   }

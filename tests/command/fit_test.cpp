@@ -181,7 +181,7 @@ TEST_F(CommandFit, ARowWithoutATargetIsSkippedAndCounted) {
   write("t.csv", "a,y,b\n1,2,0\n9,,9\n2,1,1\n-1,0,3\n9,NA,\n0.5,3,-2\n");
   const Object gaps = json(fit + "--trace d.csv");
   EXPECT_EQ(gaps.number("rounds"), 4);
-  EXPECT_EQ(gaps.number("skipped_rows"), 2);
+  EXPECT_EQ(gaps.number("rows_without_target"), 2);
   EXPECT_EQ(gaps.numbers.at("mean"), whole.numbers.at("mean"));
   EXPECT_TRUE(holds(gaps.notes, {"line 3, column 'y'", "skipped"}));
   EXPECT_EQ(read_rows("d.csv").back().back(), "7");

@@ -66,7 +66,7 @@ TEST_F(CommandOracle, SaysWhatItMakesOfEmptyCells) {
   const Object result = json(oracle + "--kind expert --trace trace.csv");
   EXPECT_EQ(result.word("best_learner"), "c");
   EXPECT_EQ(result.number("idle_rounds"), 1);
-  EXPECT_EQ(result.number("skipped_rows"), 1);
+  EXPECT_EQ(result.number("rows_without_target"), 1);
   EXPECT_TRUE(holds(result.notes, {"1 row without a target", "line 5", "never chosen: 'never'"}));
   EXPECT_EQ(read("trace.csv"), "round,forecast,loss,line\n1,2,0,2\n2,,,3\n3,5,0,4\n");
 }

@@ -276,6 +276,17 @@ TEST(CheckpointConflicts, AreNamedAndChangeNothing) {
   taught(MlPoly{}, {.batch = 2, .loss = square_loss(), .gradient = true}).restore(saved);
 }
 
+TEST(CheckpointOptions, AreHandedBack) {
+  const AggregatorOptions given{
+      .loss = pinball_loss(0.25), .criteria = {1, 2, 3}, .budgets = {1.5}, .delay = 2};
+  const Aggregator<double> resumed(
+      Context::cpu(), Aggregator<double>(Context::cpu(), 3, Leader{}, given).checkpoint());
+  EXPECT_EQ(resumed.options().loss, given.loss);
+  EXPECT_EQ(resumed.options().criteria, given.criteria);
+  EXPECT_EQ(resumed.options().budgets, given.budgets);
+  EXPECT_EQ(resumed.options().delay, 2);
+}
+
 TEST(CheckpointDamage, IsAlwaysNoticed) {
   auto mix = taught();
   const std::string bytes = mix.checkpoint().to_bytes();

@@ -54,7 +54,7 @@ class Rules : public Forecasting {
       const auto paid = static_cast<double>(want.paid);
       EXPECT_NEAR(account.forecast_loss.value_or(account.mixture_loss), paid,
                   tolerance() * (1 + std::fabs(paid)));
-      EXPECT_FALSE(account.has_gap || account.regret_bound);
+      EXPECT_FALSE(account.gap || account.regret_bound);
     }
   }
 

@@ -32,7 +32,7 @@ TEST_P(Schedules, ARoundIsChargedForTheWeightsThatForecastIt) {
       }
       EXPECT_NEAR(late.accounts[0].forecast_loss.value_or(0), paid, paid * tolerance());
       EXPECT_LT(max_distance(late.weights, prompt.weights), tolerance());
-      EXPECT_FALSE(late.accounts[0].has_gap);
+      EXPECT_FALSE(late.accounts[0].gap);
     }
   }
 }

@@ -105,8 +105,9 @@ TEST_P(Guarantees, TrackingAgainstAnAdversaryAndEveryPath) {
       }
       best = next;
     }
-    EXPECT_LE(game.account.mixture_loss, least + game.account.gap + 1e-3) << space.label();
-    EXPECT_LE(game.account.gap, rate * static_cast<double>(rounds()) / 8 + 1e-3);
+    EXPECT_LE(game.account.mixture_loss, least + game.account.gap.value_or(NAN) + 1e-3)
+        << space.label();
+    EXPECT_LE(game.account.gap.value_or(NAN), rate * static_cast<double>(rounds()) / 8 + 1e-3);
     expect_ordered(game.account);
   }
 }

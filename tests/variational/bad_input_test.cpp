@@ -34,7 +34,7 @@ TEST_P(Variational, ABadRowIsSkippedAndChangesNothing) {
       EXPECT_EQ(found.statuses[4].cause, cause);
       EXPECT_EQ(found.statuses[4].learner, culprit);
       EXPECT_EQ(found.statuses[4].round, 2);
-      EXPECT_EQ(found.accounts[4].skipped, 1);
+      EXPECT_EQ(found.accounts[4].skipped_rounds, 1);
       EXPECT_TRUE(std::isnan(found.means[10]));
     }
   }

@@ -43,7 +43,7 @@ Fit fit_in(const bregot::Context& context, const Data& data, const Rules& rules,
   std::vector<Real> variances(layout.size());
   for (Index t = 0; t < data.rounds() && round_by_round; ++t) {
     const auto row = rows_from(t, 1, {data.features});
-    const auto [mean, variance] = learner.predict(row);
+    const auto [mean, variance] = learner.forecast(row);
     std::ranges::copy(mean.to_vector(), means.begin() + t * learner.batch());
     std::ranges::copy(variance.to_vector(), variances.begin() + t * learner.batch());
     learner.update(row);

@@ -118,7 +118,7 @@ TEST_P(Variational, ABadGradientSkipsItsProblemsRound) {
     EXPECT_THROW(model.check(), bregot::DataError);
     EXPECT_EQ(model.posterior(0).mean, Numbers(2, -0.5));
     EXPECT_EQ(model.posterior(1).mean, Numbers(2));
-    EXPECT_EQ(model.account(1).skipped, 1);
+    EXPECT_EQ(model.account(1).skipped_rounds, 1);
   });
 }
 

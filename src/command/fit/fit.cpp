@@ -264,7 +264,7 @@ FitOutcome run(const FitSettings& settings, FitTrace& trace, StateFile* state) {
   outcome.names = reader.names();
   outcome.features = reader.features();
   outcome.rounds = reader.rounds();
-  outcome.skipped_rows = reader.skipped_rows();
+  outcome.rows_without_target = reader.rows_without_target();
   if (const auto& labels = reader.labels())
     outcome.classes = labels->finish(reader.table(), state != nullptr);
   put_in_order(outcome, reader.table_order(), settings.intercept);

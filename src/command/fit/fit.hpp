@@ -32,7 +32,7 @@ struct FitOutcome {
   std::vector<std::string> names;
   std::vector<Tally> features;
   std::size_t rounds = 0;
-  std::size_t skipped_rows = 0;  ///< For want of a target.
+  std::size_t rows_without_target = 0;
   Classes classes;
   std::optional<BestLoss> best;
   std::vector<FitRun> runs;  ///< One for each rule, in the order given.

@@ -52,7 +52,7 @@ class RowReader {
   [[nodiscard]] const std::string& target_name() const { return table_.names()[target_]; }
   [[nodiscard]] const std::vector<Tally>& features() const { return features_; }
   [[nodiscard]] std::size_t rounds() const { return rounds_; }
-  [[nodiscard]] std::size_t skipped_rows() const { return skipped_; }
+  [[nodiscard]] std::size_t rows_without_target() const { return skipped_; }
   /// Nothing unless the loss takes labels.
   [[nodiscard]] const std::optional<Labels>& labels() const { return labels_; }
   /// A line, with the column of `feature` if there is such a feature.

@@ -177,8 +177,8 @@ std::vector<Row> facts(const FitSettings& settings, const FitOutcome& outcome) {
                                                 counted(outcome.rounds, "round"),
                                                 quote(outcome.target), settings.loss.name())}};
   if (settings.classifies()) rows.push_back({"Labels", describe_labels(outcome)});
-  if (outcome.skipped_rows > 0) {
-    rows.push_back({"Skipped", counted(outcome.skipped_rows, "row") + " without a target"});
+  if (outcome.rows_without_target > 0) {
+    rows.push_back({"Skipped", counted(outcome.rows_without_target, "row") + " without a target"});
   }
   if (outcome.missing_cells() > 0) rows.push_back({"Missing", describe_missing(outcome)});
   if (const auto constant = outcome.constant_features(); !constant.empty()) {

@@ -124,8 +124,8 @@ void add_model_options(CLI::App& run, RunArguments& given) {
   rule.add("--share", "S", given.share, "What fixed-share hands back each round; tuned by default");
   rule.add("--ridge", "X", given.ridge, "The penalty of ridge; tuned by default");
   rule.add("--forget", "B", given.forget,
-           "The share of the past that boa, ml-poly, ml-prod, ml-ewa, ogd\nand ridge forget each "
-           "round, from 0 (default) to below 1");
+           "The share of the past that boa, ml-poly, ml-prod, ml-ewa, ogd,\nridge and fixed-share "
+           "with --share 0 forget each round, from 0\n(default) to below 1");
   rule.add("--correction", "NAME", given.correction,
            "none, or quadratic, which needs a numeric rate and is the\n"
            "default of transport-proximal and transport-leader");

@@ -96,7 +96,7 @@ OracleOutcome run(const OracleSettings& settings, OracleTrace& trace) {
   OracleOutcome outcome;
   for (const std::size_t column : columns.inputs) outcome.learners.push_back(table.names()[column]);
   outcome.rounds = rows.lines.size();
-  outcome.skipped_rows = rows.skipped;
+  outcome.rows_without_target = rows.skipped;
   outcome.has_sleepers = std::ranges::any_of(rows.values, missing);
 
   const Layout shape = {std::ssize(rows.lines), std::ssize(columns.inputs)};

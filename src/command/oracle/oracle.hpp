@@ -16,8 +16,8 @@ struct OracleOutcome {
   std::vector<std::string> learners;
   Oracle oracle;
   std::size_t rounds = 0;
-  std::size_t idle_rounds = 0;   ///< Of those, with nobody awake.
-  std::size_t skipped_rows = 0;  ///< Without a target.
+  std::size_t idle_rounds = 0;  ///< Of those, with nobody awake.
+  std::size_t rows_without_target = 0;
   bool has_sleepers = false;
 
   [[nodiscard]] const std::string& name(Index learner) const {
