@@ -64,12 +64,12 @@ class Rules : public TransportSuite {
     expect_close("mixture", account.mixture_loss, want.mixture_loss);
     expect_close("paid", account.forecast_loss.value_or(account.mixture_loss), want.paid);
     expect_close("regret", account.regret, want.paid - std::ranges::min(want.totals));
-    expect_close("gap", account.gap, want.gap);
     expect_close("1 / rate", 1 / account.rate, 1 / want.rate);
     EXPECT_EQ(account.transport_residual.has_value(), setup.rule == Rule::proximal);
     EXPECT_EQ(account.log_smoothing_mass.has_value(), solves_steps(setup.rule));
     if (solves_steps(setup.rule)) {
-      EXPECT_FALSE(account.regret_bound || account.gap_bound || account.a_priori_bound);
+      EXPECT_FALSE(account.gap || account.regret_bound || account.gap_bound ||
+                   account.a_priori_bound);
       expect_close("log A", account.log_smoothing_mass, want.log_mass);
       if (setup.rule == Rule::proximal) {
         expect_close("residual", account.transport_residual, want.residual());
@@ -77,7 +77,8 @@ class Rules : public TransportSuite {
       return;
     }
 
-    EXPECT_LE(account.gap, account.gap_bound.value_or(NAN) + tolerance(setup.rule));
+    expect_close("gap", account.gap, want.gap);
+    EXPECT_LE(account.gap.value_or(NAN), account.gap_bound.value_or(NAN) + tolerance(setup.rule));
     if (setup.rate > 0 && all_awake) {
       const double heat = setup.rate / (setup.rule == Rule::transport ? space.alpha() : 1);
       expect_close("gap bound", account.gap_bound, heat * want.squared_ranges / 8);
