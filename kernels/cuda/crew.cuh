@@ -64,8 +64,7 @@ class Crew {
 
   template <int Sums, class T = double, class Pass>
   BREGOT_FN auto reduce(Index size, const Pass pass) const {
-    Tally<Sums, T, std::tuple_size_v<decltype(pass(Spot<T>{}))>> tally;
-    each<T>(size, [&](Spot<T> at) BREGOT_LAMBDA { at.fold(tally, pass(at)); });
+    auto tally = own_share<Sums, T>(size, pass);
     if constexpr (std::is_same_v<Group, Blocks<double>>) {
       return combined(group_, tally).values;
     } else {
@@ -84,14 +83,20 @@ class Crew {
   }
 
  protected:
-  Group& group_;
+  template <int Sums, class T, class Pass>
+  BREGOT_FN auto own_share(Index size, const Pass pass) const {
+    Tally<Sums, T, std::tuple_size_v<decltype(pass(Spot<T>{}))>> tally;
+    each<T>(size, [&](Spot<T> at) BREGOT_LAMBDA { at.fold(tally, pass(at)); });
+    return tally;
+  }
 
- private:
   template <class T>
   static __device__ __noinline__ T combined(Group& group, T tally) {
     group.combine(tally);
     return tally;
   }
+
+  Group& group_;
 };
 
 }  // namespace bregot::detail::gpu

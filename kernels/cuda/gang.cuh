@@ -13,6 +13,27 @@ class Gang : public Crew<Blocks<double>> {
 
   static BREGOT_FN void raise(int* flag) { atomicOr(flag, 1); }
 
+  /// Two reductions for the price of one barrier between blocks.
+  template <int Sums, int OtherSums, class Pass, class OtherPass>
+  BREGOT_FN auto reduce_both(Index size, const Pass pass, Index other_size,
+                             const OtherPass other_pass) const {
+    auto one = own_share<Sums, double>(size, pass).values;
+    auto other = own_share<OtherSums, double>(other_size, other_pass).values;
+    constexpr int count = std::tuple_size_v<decltype(one)>;
+    constexpr int total = count + std::tuple_size_v<decltype(other)>;
+    // Both sets of sums come first.
+    const auto value = [&](int k) BREGOT_LAMBDA -> double& {
+      if (k < Sums) return one[k];
+      if (k < Sums + OtherSums) return other[k - Sums];
+      return k < count + OtherSums ? one[k - OtherSums] : other[k - count];
+    };
+    Tally<Sums + OtherSums, double, total> both;
+    repeat<total>([&](int k) BREGOT_LAMBDA { both.values[k] = value(k); });
+    both = combined(group_, both);
+    repeat<total>([&](int k) BREGOT_LAMBDA { value(k) = both.values[k]; });
+    return std::pair{one, other};
+  }
+
   template <class Work>
   BREGOT_FN void alone(const Work work) const {
     sync();

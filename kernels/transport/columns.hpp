@@ -14,6 +14,7 @@ struct Desk {
   Index problem = 0;
   double alpha = 0;       ///< The cost's, except while annealing.
   StoredKernel kernel{};  ///< The one that suits `alpha`, if any.
+  Index products = 0;     ///< With a stored matrix, in this problem.
 
   [[nodiscard]] BREGOT_HOT double* cost_column(int k) const { return memory + k * cost.pitch; }
   [[nodiscard]] BREGOT_HOT double* task_column(int k) const {

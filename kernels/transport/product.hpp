@@ -52,7 +52,8 @@ BREGOT_FN void stream_rows(Crew& crew, const Product<T>& product, Index first, I
 
 /// Fills the product's dots for the listed sources, and `sums` for every target.
 template <class T>
-BREGOT_APART void multiply(Desk& desk, const Product<T> product, Index count, double* sums) {
+BREGOT_APART void multiply(Desk& desk, Product<T> product, Index count, double* sums) {
+  product.backwards = desk.products++ % 2 == 1;
   T* slabs = reinterpret_cast<T*>(desk.memory + desk.bench.slabs);
   const Index used = desk.gang.slabs(
       count, product.length, [=]<class Crew>(Crew& crew, Index slab, Index first, Index end) {

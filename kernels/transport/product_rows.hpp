@@ -14,7 +14,8 @@ struct Product {
   const T* x;
   const double* mass;
   double* dots;
-  bool divide;  ///< A row's weight is its mass over its dot; otherwise its mass.
+  bool divide;             ///< A row's weight is its mass over its dot; otherwise its mass.
+  bool backwards = false;  ///< Starts with the rows that the last product left in a GPU's cache.
 
   [[nodiscard]] constexpr const T* row(Index k) const { return matrix + list[k] * pitch; }
   [[nodiscard]] constexpr T mass_of(Index k) const { return static_cast<T>(mass[list[k]]); }

@@ -35,17 +35,20 @@ BREGOT_APART Trial try_potential(Desk& desk, const double* target, const Sources
   double* image = Matching::image(desk);
   gang.each(desk.targets(), [=](auto at) { at.set(v, at(x) + at(log_target)); });
   sweep(desk, v, sources, log_u, log_d);
-  const auto [error, here, next, most] = gang.reduce<3>(desk.targets(), [=](auto at) {
+  const auto at_targets = [=](auto at) BREGOT_LAMBDA {
     const Lane mass = at(target);
     const Lane t = select(mass > 0, -at(log_d), 0);
     at.set(image, t);
     const Lane marginal = select(mass > 0, capped_exp(at(v) - t), 0);
     return std::array{abs(marginal - mass), mass * at(x), mass * t, abs(t)};
-  });
-  const auto [pulled, deepest] = gang.reduce<1>(desk.sources(), [=](auto at) {
+  };
+  const auto at_sources = [=](auto at) BREGOT_LAMBDA {
     const Lane g = select(at(sources.mass) > 0, at(log_u), 0);
     return std::array{at(sources.mass) * g, abs(g)};
-  });
+  };
+  const auto both = gang.reduce_both<3, 1>(desk.targets(), at_targets, desk.sources(), at_sources);
+  const auto [error, here, next, most] = both.first;
+  const auto [pulled, deepest] = both.second;
   return {error, here - pulled, next - pulled, larger(most, deepest)};
 }
 

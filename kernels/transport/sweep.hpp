@@ -18,17 +18,20 @@ BREGOT_FN Sources sources_of(Desk& desk, const double* mass, bool always = false
 template <class T>
 inline constexpr double trusted = std::is_same_v<T, float> ? 1e-28 : 1e-280;
 
-/// Turns sums over the stored kernel into logarithms, unless one is too small beside `heaviest`.
-template <class T>
-BREGOT_FN bool unscale_targets(Desk& desk, double heaviest, double shift, double* sums) {
-  const double* offsets = desk.kernel.target_offsets;
-  const double least = -max_of(desk.gang, desk.targets(), [=](auto at) {
+/// A pass that turns sums over the stored kernel into logarithms. Its maximum is minus the least
+/// sum.
+struct Unscale {
+  double* sums;
+  const double* offsets;
+  double shift;
+
+  template <class At>
+  BREGOT_HOT std::array<Lane, 1> operator()(At at) const {
     const Lane sum = at(sums);
     at.set(sums, log_or_nil(sum) - at(offsets) + shift);
-    return -select(sum < largest<double>, sum, 0);
-  });
-  return least >= trusted<T> * heaviest;
-}
+    return {-select(sum < largest<double>, sum, 0)};
+  }
+};
 
 /// A sweep in one read of the stored kernel. False if underflow may have spoiled it.
 template <class T>
@@ -45,14 +48,18 @@ BREGOT_APART bool sweep_stored(Desk& desk, const double* v, const Sources source
               {static_cast<const T*>(kernel.rows), desk.cost.row_pitch, desk.targets(),
                sources.list, x, sources.mass, log_u, true},
               sources.count, sums);
-  const auto [lack, heaviest] = gang.reduce<0>(desk.sources(), [=](auto at) {
+  const auto at_sources = [=](auto at) BREGOT_LAMBDA {
     const Lane mass = at(sources.mass);
     const Lane dot = select(mass > 0, at(log_u), 1);
     at.set(log_u, select(mass > 0, log_or_nil(dot) - at(kernel.source_offsets) + top, 0));
     return std::array{-dot, mass / max(dot, trusted<T>)};
-  });
+  };
+  const auto both =
+      gang.reduce_both<0, 0>(desk.sources(), at_sources, log_d != nullptr ? desk.targets() : 0,
+                             Unscale{sums, kernel.target_offsets, -top});
+  const auto [lack, heaviest] = both.first;
   if (!(-lack >= trusted<T>)) return false;
-  return log_d == nullptr || unscale_targets<T>(desk, larger(heaviest, 1.0), -top, log_d);
+  return log_d == nullptr || -both.second[0] >= trusted<T> * larger(heaviest, 1.0);
 }
 
 /// Stores the kernel that makes sweeps near this one safe: K_ij π_j / (u_j d_i).
@@ -126,7 +133,8 @@ BREGOT_APART void push(Desk& desk, const double* in, double* out) {
                      {static_cast<const double*>(kernel.rows), desk.cost.row_pitch, desk.targets(),
                       sources.list, x, mass, desk.cost_column(3), false},
                      sources.count, out);
-    if (unscale_targets<double>(desk, 1, top, out)) return;
+    const Unscale unscale{out, kernel.target_offsets, top};
+    if (-gang.reduce<0>(desk.targets(), unscale)[0] >= trusted<double>) return;
   }
   push_by_logs(desk, in, sources, out);
 }

@@ -159,6 +159,7 @@ BREGOT_FN void run(Gang& gang, const TransportJob& job, const Workbench& bench, 
   Desk desk{gang, job, job.cost, bench, memory};
   for (desk.problem = share.first; desk.problem < share.end; desk.problem += share.step) {
     desk.use_alpha(job.cost.alpha);
+    desk.products = 0;
     switch (job.task) {
       case Task::prepare:
         prepare(desk);

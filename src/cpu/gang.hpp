@@ -50,6 +50,11 @@ class Gang : public Crew {
 
   static BREGOT_HOT void raise(int* flag) { Team<double>::raise(flag); }
   static BREGOT_HOT void sync() {}
+  template <int Sums, int OtherSums, class Pass, class OtherPass>
+  static BREGOT_HOT auto reduce_both(Index size, const Pass pass, Index other_size,
+                                     const OtherPass other_pass) {
+    return std::pair{reduce<Sums>(size, pass), reduce<OtherSums>(other_size, other_pass)};
+  }
   template <class Work>
   static BREGOT_HOT void alone(const Work work) {
     work();
