@@ -40,7 +40,7 @@ BREGOT_FN Observation<Real> observe_draw(Team& team, const RoundsJob<Real>& job,
   const Index draw = play.draw;
   const Real estimate = drawn.loss / drawn.weight;
   const Real even = 1 / play.awake;
-  const auto [mixture, uniform, size] = team.template reduce<2>([=](auto at) {
+  const auto [mixture, uniform, size] = team.template reduce<2>([=](auto at) BREGOT_LAMBDA {
     const auto signal = select(at.before(draw + 1) && !at.before(draw), Pack<Real>(estimate), 0);
     auto paid = table ? columns.if_awake(at, at(columns.value), drawn.value) : signal;
     if (table && forecasting) paid = loss(paid);

@@ -167,7 +167,7 @@ BREGOT_FN double step(Team& team, const G generator, const RoundsJob<Real>& job,
     cut_off = solution.row.top - top_base * generator.scale * generator.inverse_a;
   }
   const auto series = gap_series<Real>(generator.a);
-  const auto [sum] = team.template reduce<1>([=](auto at) {
+  const auto [sum] = team.template reduce<1>([=](auto at) BREGOT_LAMBDA {
     Point<Real> from{at(columns.weight), 1};
     Point<Real> to{weight_at(generator, solution.row, solution.root, at), 1};
     at.set(columns.weight, to.weight);

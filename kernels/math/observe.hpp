@@ -55,7 +55,6 @@ BREGOT_FN Observation<Real> observe(Team& team, const RoundsJob<Real>& job,
   using P = Pack<Real>;
   const bool forecasting = job.forecasting;
   const bool gradient = job.gradient;
-  const bool corrected = columns.corrected;
 
   const Real forecast = play.mixture;
   const Real slope = gradient ? loss.slope(forecast) : 0;
@@ -64,17 +63,17 @@ BREGOT_FN Observation<Real> observe(Team& team, const RoundsJob<Real>& job,
   const auto signal_of = [=](P x, P paid)
                              BREGOT_LAMBDA { return gradient ? slope * (x - forecast) : paid; };
   Real drawn = 0;
-  if (corrected) {
+  if (columns.corrected) {
     const P x = pick(team, columns.value, play.draw);
     drawn = first(signal_of(x, loss_of(x)));
   }
   const Real half_rate = rate_in_use<Real>(progress) * job.correction_scale / 2;
 
-  const auto sums = reduce_columns<2>(team, columns, [=](auto at, const Columns<Team>& row) {
+  const auto sums = reduce_columns<2>(team, columns, [=](auto at, const Columns<Team>& row) BREGOT_LAMBDA {
     const P x = row.if_awake(at, at(row.value), forecast);
     const P paid = loss_of(x);
     P signal = signal_of(x, paid);
-    if (corrected) signal = fma(half_rate * (signal - drawn), signal - drawn, signal);
+    if (row.corrected) signal = fma(half_rate * (signal - drawn), signal - drawn, signal);
     at.set(row.loss, paid);
     at.set(row.signal, signal);
     const auto counted = [=](P h) BREGOT_LAMBDA {

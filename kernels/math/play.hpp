@@ -33,7 +33,7 @@ BREGOT_HOT Real cut_off_noise(const G& generator, const Progress& progress) {
 template <class Team, class G, class Real = typename Team::Real>
 BREGOT_FN Real weigh_awake(Team& team, const G generator, const Columns<Team> columns,
                            const Solution<Team> solution) {
-  return team.template reduce<1>([=](auto at) {
+  return team.template reduce<1>([=](auto at) BREGOT_LAMBDA {
     const auto weight = at(columns.wake) * weight_at(generator, solution.row, solution.root, at);
     at.set(columns.played, weight);
     return std::array{weight};

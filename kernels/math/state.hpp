@@ -94,14 +94,14 @@ template <class T>
 inline constexpr bool is_purse = std::is_same_v<T, Purse>;
 
 /// Reduces `pass(at, columns)`. On a team whose loops suffer from branches, the pass is compiled a
-/// second time for the usual case, with everyone awake and no prior.
+/// second time for the usual case, with everyone awake, no prior and no correction.
 template <int Sums, class Team, class Pass>
 BREGOT_HOT auto reduce_columns(Team& team, const Columns<Team> columns, const Pass pass) {
   if constexpr (Team::minds_branches) {
-    if (!columns.sleepers && !columns.has_prior) {
+    if (!columns.sleepers && !columns.has_prior && !columns.corrected) {
       return team.template reduce<Sums>([=](auto at) {
         Columns<Team> usual = columns;
-        usual.sleepers = usual.has_prior = false;
+        usual.sleepers = usual.has_prior = usual.corrected = false;
         return pass(at, usual);
       });
     }

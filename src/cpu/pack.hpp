@@ -64,6 +64,17 @@ BREGOT_HOT Pack<Real> select(Mask<Real> mask, std::type_identity_t<Pack<Real>> y
   return hn::IfThenElse(mask.raw, yes.raw, no.raw);
 }
 
+#if HWY_TARGET == HWY_AVX3
+/// Dividing eight doubles takes longer than refining a 14-bit reciprocal, unless that is 0 or ∞.
+BREGOT_HOT Pack<double> quotient(Pack<double> x, Pack<double> y) {
+  using P = Pack<double>;
+  const P rough = P::Raw{_mm512_rcp14_pd(y.raw.raw)};
+  const P error = hn::NegMulAdd(y.raw, rough.raw, P(1).raw);
+  const P half = fma(error, error, error);
+  return x * select(abs(error) < 1, fma(rough, fma(half, error * error, half), rough), rough);
+}
+#endif
+
 /// x 2^n, where the low bits of `n` hold the integer, and the result is normal.
 template <class Real>
 BREGOT_HOT Pack<Real> add_exponent(Pack<Real> x, Pack<Real> n) {

@@ -72,9 +72,8 @@ class Shortlist {
   /// Stores a whole pack that starts with the lanes to keep, and returns their number.
   static BREGOT_HOT Index squeeze(P x, Mask<Real> keep, Real* to) {
     const typename P::Tag tag;
+    // Where Highway 1.0's Compress has a table, it copies it to the stack on every call.
 #if HWY_TARGET == HWY_AVX2
-    // Highway 1.0's CompressStore copies its table to the stack on every call, at ten times the
-    // cost.
     const hn::Repartition<std::uint32_t, typename P::Tag> words;
     std::array<std::uint8_t, 8> bits{};
     hn::StoreMaskBits(tag, keep.raw, bits.data());
@@ -83,8 +82,15 @@ class Shortlist {
     const auto indices = hn::IndicesFromVec(words, hn::PromoteTo(words, order));
     hn::StoreU(hn::BitCast(tag, hn::TableLookupLanes(hn::BitCast(words, x.raw), indices)), tag, to);
     return std::popcount(bits[0]);
-#else
+#elif HWY_TARGET == HWY_AVX3
     // Compressing straight into memory is slow on Zen 4.
+    if constexpr (std::is_same_v<Real, float>) {
+      _mm512_storeu_ps(to, _mm512_mask_compress_ps(x.raw.raw, keep.raw.raw, x.raw.raw));
+    } else {
+      _mm512_storeu_pd(to, _mm512_mask_compress_pd(x.raw.raw, keep.raw.raw, x.raw.raw));
+    }
+    return std::popcount(keep.raw.raw);
+#else
     hn::StoreU(hn::Compress(x.raw, keep.raw), tag, to);
     return static_cast<Index>(hn::CountTrue(tag, keep.raw));
 #endif

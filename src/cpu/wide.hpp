@@ -57,6 +57,14 @@ struct Twin {
   }
 };
 
+#if HWY_TARGET == HWY_AVX3
+template <class Half>
+  requires std::is_same_v<typename Half::Real, double>
+BREGOT_HOT Twin<Half> quotient(std::type_identity_t<Twin<Half>> x, Twin<Half> y) {
+  return {quotient(x.low, y.low), quotient(x.high, y.high)};
+}
+#endif
+
 template <class Real>
 using Wide = Twin<Twin<Pack<Real>>>;
 
