@@ -31,7 +31,9 @@ def multiply_adds(count: int, steps: int, precision: str) -> Job:
     code = f"template <typename T> T chains(T x) {{ T a = x, b = -x; {body} return a + b; }}"
     kernel = torch.cuda.jiterator._create_jit_fn(code)
     values = torch.rand(count, dtype=TORCH_TYPES[precision], device="cuda")
-    return waited(lambda: kernel(values), "cuda")
+    run = waited(lambda: kernel(values), "cuda")
+    run()  # The first call compiles, and a long call is not repeated.
+    return run
 
 
 def bisect(scores: torch.Tensor, q: float) -> torch.Tensor:

@@ -44,13 +44,20 @@ CASES = (
 )
 
 
+def number(cell: str) -> float:
+    return float(cell.replace(",", "").replace("n/a", "nan"))
+
+
 def longest_kernel(program: str, case: str) -> dict[str, float]:
     metrics = [TIME, *COLUMNS.values(), *TOTALS.values(), *map(STALL.format, STALLS)]
     command = ["ncu", "--clock-control=none", "--target-processes=all", "--csv", "--page=raw"]
     command += ["--print-units=base", f"--metrics={','.join(metrics)}", program, "--once", case]
-    output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
-    _units, *kernels = csv.DictReader(line for line in output.splitlines() if line.startswith('"'))
-    counters = ({name: float(row[name].replace(",", "")) for name in metrics} for row in kernels)
+    done = subprocess.run(command, check=False, stdout=subprocess.PIPE, text=True)
+    table = [line for line in done.stdout.splitlines() if line.startswith('"')]
+    if done.returncode != 0 or not table:
+        raise SystemExit(f"ncu failed on {case}:\n{done.stdout[-2000:]}")
+    _units, *kernels = csv.DictReader(table)
+    counters = ({name: number(row[name]) for name in metrics} for row in kernels)
     return max(counters, key=lambda kernel: kernel[TIME])
 
 
