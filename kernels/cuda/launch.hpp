@@ -1,6 +1,7 @@
 // How a job is spread over the GPU. Plain C++, shared by the kernels and the host code.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "kernels/math/prelude.hpp"
@@ -30,6 +31,12 @@ struct Limits {
   static constexpr int resident_threads = rounds ? 512 : 1024;  ///< The aim for one processor.
 };
 
+/// A thread's copy. The padding puts its neighbours' in other banks.
+struct HeldProgress {
+  Progress own;
+  std::byte padding[pack_bytes];
+};
+
 /// Lets the blocks of one row wait for each other. Its top bit flips each time that all have come.
 struct alignas(128) Gate {
   unsigned count;
@@ -41,6 +48,7 @@ struct Launch {
   int lanes = 0;             ///< Threads for each row, in the warp regime.
   int blocks = 1;            ///< Blocks for each row.
   bool on_chip = true;       ///< False in the grid regime, which alone uses the pointers.
+  Index teams = 0;           ///< Side by side, where rows are in registers.
   Index pitch = 0;           ///< From one column in shared or scratch memory to the next.
   Real* scratch = nullptr;   ///< The scratch columns of each team.
   Real* partials = nullptr;  ///< For each block, two sets of a reduction's results.

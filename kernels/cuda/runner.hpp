@@ -44,6 +44,7 @@ class CudaRunner final : public Runner<Job> {
     }
     const Index teams =
         std::min(divide_up(job.problems, teams_per_block_), most_blocks_ / launch_.blocks);
+    launch_.teams = teams * teams_per_block_;
     launch_kernel(kernel_of(job), teams * launch_.blocks, threads_, shared_bytes_,
                   launch_.blocks > 1, card_, job, launch_);
   }
@@ -76,7 +77,11 @@ class CudaRunner final : public Runner<Job> {
     kernel_ = kernel_for(model, regime);
     plain_kernel_ = kernel_for(model, regime, true);
     threads_ = threads;
-    shared_bytes_ = static_cast<std::size_t>(threads * Limit::packs * pack_bytes);
+    constexpr Index each =
+        Index{Limit::packs} * pack_bytes + (Limit::rounds ? Index{sizeof(HeldProgress)} : 0);
+    static_assert(Limit::block_threads * each <= Index{44} * 1024,
+                  "A block has 48 KiB unasked, and its reductions take up to 4");
+    shared_bytes_ = static_cast<std::size_t>(threads * each);
   }
 
   void plan_warp(const Job& model, Index threads) {

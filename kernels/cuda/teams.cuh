@@ -64,6 +64,8 @@ class TeamOf {
   BREGOT_FN T read(const T& from) const {
     return read_together(group_.lanes(), from);
   }
+  /// A copy to work on through many rounds.
+  BREGOT_FN Progress hold(const Progress& from) const { return read(from); }
   template <class T>
   BREGOT_FN void write(T& to, const T& record) const {
     if (group_.rank() < warp_size) write_together(group_.lanes(), to, record);
@@ -221,8 +223,13 @@ class RegisterTeam : public TeamOf<RegisterTeam<Job, Group>, typename Job::Real,
 
   /// The registers lie outside, so that the compiler can tell them from the other members.
   BREGOT_FN RegisterTeam(const Job& job, const Launch<Real>& launch, Registers (&registers)[packs])
-      : Base(launch), holding_(group_, static_cast<int>(job.learners)), registers_(registers) {}
+      : Base(launch),
+        holding_(group_, static_cast<int>(job.learners)),
+        registers_(registers),
+        teams_(launch.teams) {}
 
+  /// A step that comes with the launch takes no register.
+  BREGOT_FN Share share(Index problems) const { return {group_.team(), problems, teams_}; }
   BREGOT_FN Index size() const { return holding_.size; }
   /// Cleared, or the compiler would keep the old values for paths that it cannot rule out.
   BREGOT_FN Column scratch(int slot) {
@@ -231,6 +238,12 @@ class RegisterTeam : public TeamOf<RegisterTeam<Job, Group>, typename Job::Real,
     return slot;
   }
   BREGOT_FN Column stage(Row<Real> /*row*/, int slot) const { return slot; }
+
+  /// In shared memory, after the rows' tiles, since the registers are for the columns.
+  BREGOT_FN Progress& hold(const Progress& from) const {
+    Real* const end = dynamic_shared<Real>() + blockDim.x * (packs * pack_width<Real>);
+    return reinterpret_cast<HeldProgress*>(end)[threadIdx.x].own = this->read(from);
+  }
 
   using Base::expect;
   /// The normaliser has warps enough to hide the wait.
@@ -279,6 +292,7 @@ class RegisterTeam : public TeamOf<RegisterTeam<Job, Group>, typename Job::Real,
 
   Holding<Real, packs> holding_;
   Registers (&registers_)[packs];
+  Index teams_;
 };
 
 /// Columns in a block's shared memory, padded to whole packs. A column is the number of its slot.

@@ -69,19 +69,21 @@ BREGOT_FN Observation<Real> observe(Team& team, const RoundsJob<Real>& job,
   }
   const Real half_rate = rate_in_use<Real>(progress) * job.correction_scale / 2;
 
-  const auto sums = reduce_columns<2>(team, columns, [=](auto at, const Columns<Team>& row) BREGOT_LAMBDA {
-    const P x = row.if_awake(at, at(row.value), forecast);
-    const P paid = loss_of(x);
-    P signal = signal_of(x, paid);
-    if (row.corrected) signal = fma(half_rate * (signal - drawn), signal - drawn, signal);
-    at.set(row.loss, paid);
-    at.set(row.signal, signal);
-    const auto counted = [=](P h) BREGOT_LAMBDA {
-      return row.if_awake(at, row.if_allowed(at, h, -infinity<Real>), -infinity<Real>);
-    };
-    const P weight = row.played_weight(at);
-    return std::array{weight * paid, weight * signal, counted(signal), counted(-signal), abs(paid)};
-  });
+  const auto sums =
+      reduce_columns<2>(team, columns, [=](auto at, const Columns<Team>& row) BREGOT_LAMBDA {
+        const P x = row.if_awake(at, at(row.value), forecast);
+        const P paid = loss_of(x);
+        P signal = signal_of(x, paid);
+        if (row.corrected) signal = fma(half_rate * (signal - drawn), signal - drawn, signal);
+        at.set(row.loss, paid);
+        at.set(row.signal, signal);
+        const auto counted = [=](P h) BREGOT_LAMBDA {
+          return row.if_awake(at, row.if_allowed(at, h, -infinity<Real>), -infinity<Real>);
+        };
+        const P weight = row.played_weight(at);
+        return std::array{weight * paid, weight * signal, counted(signal), counted(-signal),
+                          abs(paid)};
+      });
 
   Observation<Real> seen{.mixture_loss = sums[0]};
   seen.paid = first(loss_of(forecast));

@@ -97,23 +97,24 @@ template <bool Plain, bool Extended, class Team, class G, class Losses, class Re
 BREGOT_FN void run_problems(Team& team, const G generator, const Losses losses,
                             const RoundsJob<Real>& job, Share share) {
   for (Index problem = share.first; problem < share.end; problem += share.step) {
-    const Index rounds = job.rounds_of(problem);
-    if (rounds == 0) continue;
+    if (job.rounds_of(problem) == 0) continue;
     const Columns<Team> columns = load_state<Plain, Extended>(team, job, problem);
-    Progress progress = team.read(job.progress[problem]);
+    auto&& progress = team.hold(job.progress[problem]);
     std::conditional_t<Extended, Purse, NoPurse> purse{};
     if constexpr (Extended) {
       if (job.extended()) purse = team.read(job.purses[problem]);
     }
-    for (Index round = 0; round < rounds; ++round) {
+    for (Index round = 0; round < job.rounds_of(problem); ++round) {
       run_round(team, generator, losses, job, round, problem, columns, progress, purse);
     }
     if (!job.learn) continue;
-    store_state(team, job, problem, columns);
+    // Read anew, or a GPU would hold every address of the state through the rounds.
+    const Index same = team.read(problem);
+    store_state(team, job, same, columns);
     // Every round has a reduction, so by now all members have read the old values.
-    team.write(job.progress[problem], progress);
+    team.write(job.progress[same], progress);
     if constexpr (Extended) {
-      if (job.extended()) team.write(job.purses[problem], purse);
+      if (job.extended()) team.write(job.purses[same], purse);
     }
   }
 }

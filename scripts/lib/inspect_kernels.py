@@ -9,18 +9,18 @@ from pathlib import Path
 
 NORMALISE = r"Variant<NormaliseJob<float>, \(Form\){}, false, false>"
 ROUNDS = r"Variant<RoundsJob<float>, \(Form\)0, true, false>"
-# The hot kernels in float: a pattern for the name, and the most bytes of spill stores allowed.
+# Patterns for the names of the hot kernels in float.
 HOT = {
-    "`kl` normaliser, `warp`": (f"in_registers<{NORMALISE.format(0)}", 0),
-    "`kl` normaliser, `shared`": (f"{NORMALISE.format(0)}, SharedTeam", 0),
-    "`kl` normaliser, `grid`": (f"{NORMALISE.format(0)}, GridTeam", 0),
-    "`euclidean` normaliser, `warp`": (f"in_registers<{NORMALISE.format(1)}", 0),
-    "`euclidean` normaliser, `shared`": (f"{NORMALISE.format(1)}, SharedTeam", 0),
-    "plain `kl` rounds, `warp`": (f"Plain<{ROUNDS} >, Lanes", 450),
-    "plain `kl` rounds, `block`": (f"Plain<{ROUNDS} >, Block", 400),
-    "`kl` rounds, `shared`": (f"in_memory<{ROUNDS}, SharedTeam", 0),
-    "learner sets' product": ("sets::multiply<float>", 0),
-    "variational rounds, `warp`": ("variational_in_warps<float>", 0),
+    "`kl` normaliser, `warp`": f"in_registers<{NORMALISE.format(0)}",
+    "`kl` normaliser, `shared`": f"{NORMALISE.format(0)}, SharedTeam",
+    "`kl` normaliser, `grid`": f"{NORMALISE.format(0)}, GridTeam",
+    "`euclidean` normaliser, `warp`": f"in_registers<{NORMALISE.format(1)}",
+    "`euclidean` normaliser, `shared`": f"{NORMALISE.format(1)}, SharedTeam",
+    "plain `kl` rounds, `warp`": f"Plain<{ROUNDS} >, Lanes",
+    "plain `kl` rounds, `block`": f"Plain<{ROUNDS} >, Block",
+    "`kl` rounds, `shared`": f"in_memory<{ROUNDS}, SharedTeam",
+    "learner sets' product": "sets::multiply<float>",
+    "variational rounds, `warp`": "variational_in_warps<float>",
 }
 MASKED_LOAD = re.compile(r'used_bytes_mask (\w+)";\s*ld\S*\.[busf](\d+)\s+\{([^}]*)\}')
 
@@ -71,15 +71,15 @@ def main() -> None:
             faults += wrong_masks(ptx)
             kernels |= {readable(s): (module, s) for s in re.findall(r"\.entry (\w+)", ptx)}
         print("| kernel | registers | bytes of spill stores |\n|---|---|---|")
-        for label, (pattern, allowed) in HOT.items():
+        for label, pattern in HOT.items():
             found = [kernel for name, kernel in kernels.items() if re.search(pattern, name)]
             if len(found) != 1:
                 faults.append(f"{label}: {len(found)} kernels match {pattern}")
                 continue
             registers, spills = resources(options.ptxas, *found[0])
             print(f"| {label} | {registers} | {spills} |")
-            if spills > allowed:
-                faults.append(f"{label} spills {spills} bytes, and may spill {allowed}")
+            if spills:
+                faults.append(f"{label} spills {spills} bytes")
     if faults:
         raise SystemExit("\n".join(faults))
 

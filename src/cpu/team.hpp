@@ -89,6 +89,7 @@ class Team {
   [[nodiscard]] BREGOT_HOT T read(const T& from) const {
     return from;
   }
+  [[nodiscard]] static BREGOT_HOT Progress hold(const Progress& from) { return from; }
   template <class T>
   BREGOT_HOT void write(T& to, const T& record) const {
     if (leads()) to = record;
