@@ -10,13 +10,9 @@ namespace bregot::detail::gpu {
 /// The packs of the matrix that a thread holds at once, from one row or several.
 inline constexpr int held_packs = 8;
 
-/// In bytes. A batch's blocks share a small matrix through L1, which a large one would only flush.
-inline constexpr int longest_cached_row = 2048;
-
 template <class T>
-BREGOT_FN Pack<T> read_entries(const T* from, bool cached) {
-  const auto* const address = reinterpret_cast<const uint4*>(from);
-  const uint4 bits = cached ? __ldca(address) : __ldcg(address);
+BREGOT_FN Pack<T> read_past_l1(const T* from) {
+  const uint4 bits = __ldcg(reinterpret_cast<const uint4*>(from));
   Pack<T> pack;
   memcpy(&pack, &bits, sizeof pack);
   return pack;
@@ -31,7 +27,6 @@ __device__ __noinline__ void multiply_held(Block& shared_block, const Product<T>
   Block block = shared_block;
   const int length = static_cast<int>(product.length);
   const auto start = [&](int k) { return (k * block.size() + block.rank()) * width; };
-  const bool cached = Packs == 2 && length * sizeof(T) <= longest_cached_row;
   Pack<T> x[Packs];
   Pack<T> sum[Packs];
   BREGOT_UNROLL
@@ -59,14 +54,14 @@ __device__ __noinline__ void multiply_held(Block& shared_block, const Product<T>
       const T* entries = product.matrix + source(r) * product.pitch;
       BREGOT_UNROLL
       for (int k = 0; k < Packs; ++k) {
-        held[r][k] = start(k) < length && row + r < end ? read_entries(entries + start(k), cached)
-                                                        : Pack<T>(0);
+        held[r][k] =
+            start(k) < length && row + r < end ? read_past_l1(entries + start(k)) : Pack<T>(0);
       }
     }
     // Nothing is in flight during the reduction, so the next rows wait in L2.
     BREGOT_UNROLL
     for (int r = 0; r < rows; ++r) {
-      if (cached || row + rows + r >= end) break;
+      if (row + rows + r >= end) break;
       const T* entries = product.matrix + source(rows + r) * product.pitch;
       BREGOT_UNROLL
       for (int k = 0; k < Packs; ++k) {
