@@ -151,9 +151,7 @@ std::string regret(const Run& run) {
     add("Regret to best mixture", run.loss() - *account.best_mixture_loss, "");
     add("  bound on this run", account.mixture_regret_bound, "from the gap");
   }
-  if (account.gap) {
-    add("Gap", *account.gap, "the price of playing each round before seeing it");
-  }
+  add("Gap", account.gap, "the price of playing each round before seeing it");
   add("  bound a priori", account.gap_bound, "");
   add("Transport residual", account.transport_residual,
       "the part of the rule's bound that can grow linearly");
