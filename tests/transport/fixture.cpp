@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
+#include <map>
 #include <memory>
 #include <sstream>
 #include <string_view>
@@ -37,6 +39,61 @@ exact::Number of_difference(Kind kind, exact::Number d) {
   if (kind == Kind::absolute) return std::abs(d);
   if (kind == Kind::increase) return std::max<exact::Number>(d, 0);
   return kind == Kind::difference ? d : d * d;
+}
+
+/// Where a test starts among its cases on a simulated grid. One that is not listed runs them all.
+std::optional<size_t> first_simulated_case(const testing::TestInfo& test) {
+  static const std::map<std::string, size_t> firsts{
+      {"HardCases.AMarginalAgainstItselfTakesAFewIterations", 1},
+      {"TransportViews.Rules", 1},
+      {"TransportViews.EarlierCallsLeaveNoTrace", 2},
+      {"Guarantees.TransportAgainstAnAdversary", 5},
+      {"Guarantees.Corollaries25And26", 2},
+      {"Guarantees.TrackingAgainstAnAdversaryAndEveryPath", 4},
+      {"Rules.EveryRuleAndCost", 0},
+      {"Rules.PriorsWithZerosAndTiedCriteria", 2},
+      {"Rules.KernelsThatUnderflow", 4},
+      {"Rules.ForbiddenMoves", 4},
+      {"Rules.ForecastsWithAndWithoutTheGradientTrick", 5},
+      {"Rules.SleepersAndGradedWakefulness", 0},
+      {"Rules.OnlyUnderflowedLearnersAreAwake", 3},
+      {"Rules.QuadraticCorrection", 3},
+      {"Rules.EachProblemHasItsOwnRateAndPrior", 4},
+      {"Rules.ReplayEqualsRoundByRound", 2},
+      {"Rules.BadDataSkipsOneRoundOfOneProblem", 4},
+      {"Rules.SizesAroundEveryBoundary", 2},
+      {"Rules.LinearCostsAgreeWithTheirMatrices", 5},
+      {"Sinkhorn.EveryCostAgainstTheReference", 0},
+      {"Sinkhorn.ZerosInTheMarginals", 3},
+      {"Sinkhorn.BatchesWithSharedOrOwnMarginals", 3},
+      {"Sinkhorn.SizesAroundEveryBoundary", 2},
+      {"Sinkhorn.SmallAlpha", 0},
+      {"Sinkhorn.KernelColumnThatUnderflowsEntirely", 0},
+      {"Sinkhorn.LinearCostsAgreeWithTheirMatrices", 5},
+      {"Sinkhorn.WarmStart", 5},
+      {"Sinkhorn.RunningOutOfIterationsIsAStatusWithItsResidual", 0},
+      {"Sinkhorn.DebiasedDivergence", 2},
+      {"Sinkhorn.BregmanDivergence", 1},
+      {"Step.EveryCostAndMethod", 2},
+      {"Step.SinkhornIterationsReachALooseTolerance", 4},
+      {"Step.BinarySourceFollowsItsRateDistortionCurve", 1},
+      {"Step.ClosedFormIsRejectedElsewhere", 1},
+      {"Step.LinearCostsAgreeWithTheirMatrices", 5},
+      {"Step.TiedCriteriaAndASingularKernel", 2},
+      {"Step.DiracPriorMovesAllToTheCheapestTarget", 3},
+      {"Step.PriorsThatSpanTwentyOrdersOfMagnitude", 3},
+      {"Step.StartsAtAVertexAndAtTheAnswer", 1},
+      {"Step.KernelColumnThatUnderflowsEntirely", 0},
+      {"Step.ExtremeAlphasAndLosses", 0},
+      {"Step.SizesAroundEveryBoundary", 2},
+      {"Step.BatchesWithSharedOrOwnInputs", 0},
+      {"Step.BadDataSpoilsOnlyItsOwnProblem", 2},
+      {"Step.Smoothing", 5},
+      {"Step.EachRoundOfAlgorithm3ObeysItsInequality", 5},
+  };
+  const auto found = firsts.find(std::string(test.test_suite_name()) + "." +
+                                 std::string(test.name(), std::strcspn(test.name(), "/")));
+  return found == firsts.end() ? std::nullopt : std::optional(found->second);
 }
 
 }  // namespace
@@ -160,9 +217,9 @@ std::vector<Index> TransportSuite::boundary_sizes() const {
 }
 
 std::vector<size_t> TransportSuite::choose(size_t count) {
-  const bool thin = simulated() && GetParam().forced == "grid";
-  const std::string_view test = testing::UnitTest::GetInstance()->current_test_info()->name();
-  const size_t first = thin ? test.size() + choices_++ + (GetParam().single ? 1 : 0) : 0;
+  const auto listed = first_simulated_case(*testing::UnitTest::GetInstance()->current_test_info());
+  const bool thin = listed && simulated() && GetParam().forced == "grid";
+  const size_t first = thin ? *listed + choices_++ + (GetParam().single ? 1 : 0) : 0;
   const size_t stride = thin ? std::min<size_t>(count, count == 4 ? 2 : 3) : 1;
   std::vector<size_t> chosen;
   for (size_t k = first % stride; k < count; k += stride) chosen.push_back(k);
