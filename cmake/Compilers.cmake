@@ -79,17 +79,26 @@ elseif(BREGOT_CUDA)
   message(STATUS "bregot: no nvcc 12 or newer, so only the CPU back end is built")
 endif()
 
-# Adds `source` to `target` once for each job after `settings` and each precision, named by the macro BREGOT_JOB.
+set(BREGOT_UNUSED_TARGETS
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+
+# Objects for a shared library. Linking `target` adds them.
+function(bregot_add_kernels target settings)
+  add_library(${target} OBJECT ${ARGN})
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_link_libraries(${target} PRIVATE ${settings})
+endfunction()
+
+# Adds `source` to those once for each job after `settings` and each precision, named by the macro
+# BREGOT_JOB.
 function(bregot_compile_per_job target source settings)
   get_filename_component(stem ${source} NAME_WE)
   foreach(job ${ARGN})
     foreach(real float double)
       string(TOLOWER ${target}_${stem}_${job}_${real} part)
-      add_library(${part} OBJECT ${source})
-      set_target_properties(${part} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+      bregot_add_kernels(${part} ${settings} ${source})
       target_compile_definitions(${part} PRIVATE "BREGOT_JOB=${job}Job<${real}$<ANGLE-R>")
-      target_link_libraries(${part} PRIVATE ${settings})
-      target_sources(${target} PRIVATE $<TARGET_OBJECTS:${part}>)
+      target_sources(${target} INTERFACE $<TARGET_OBJECTS:${part}>)
     endforeach()
   endforeach()
 endfunction()

@@ -4,18 +4,10 @@ include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/bregot)
 install(TARGETS bregot bregot_experimental EXPORT bregot)
 install(DIRECTORY include/bregot TYPE INCLUDE)
-set(sources ${CMAKE_INSTALL_INCLUDEDIR}/bregot/experimental/sources)
-# Only what the experimental headers include.
-install(DIRECTORY kernels/math DESTINATION ${sources}/kernels)
-function(bregot_install_sources folder)
-  list(TRANSFORM ARGN PREPEND ${folder}/)
-  install(FILES ${ARGN} DESTINATION ${sources}/${folder})
-endfunction()
-bregot_install_sources(kernels jobs.hpp own_variants.hpp variants.hpp)
-bregot_install_sources(kernels/cuda access.cuh groups.cuh kernels.cuh launch.hpp pack.cuh teams.cuh)
-bregot_install_sources(src own_maths.hpp)
-bregot_install_sources(src/cpu crew.hpp dispatch.hpp lanes.hpp own_target.hpp pack.hpp shortlist.hpp
-                       target.hpp team.hpp wide.hpp)
+# The experimental headers compile the rounds.
+install(DIRECTORY kernels/common kernels/simplex kernels/rounds kernels/cpu kernels/cuda
+        DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/bregot/experimental/sources/kernels
+        FILES_MATCHING PATTERN *.hpp PATTERN *.cuh)
 # The library's dependencies are all private, so the exported target is the whole package.
 install(EXPORT bregot NAMESPACE bregot:: FILE bregot-config.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(bregot-config-version.cmake COMPATIBILITY AnyNewerVersion)

@@ -7,10 +7,8 @@ target_link_libraries(bregot_test_support PUBLIC bregot::bregot GTest::gtest_mai
 # The time goes into the library and into long double arithmetic, so this only speeds the build.
 target_compile_options(bregot_test_support PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-O1>)
 
-add_executable(bregot_tests aggregator_test.cpp arguments_test.cpp bad_data_test.cpp
-  edge_cases_test.cpp large_test.cpp normaliser_test.cpp properties_test.cpp regret_test.cpp
-  threads_test.cpp views_test.cpp)
-target_sources(bregot_tests PRIVATE bundle_test.cpp)
+file(GLOB cases CONFIGURE_DEPENDS models/aggregator/*_test.cpp backends/cpu/*_test.cpp)
+add_executable(bregot_tests ${cases} solvers/normaliser_test.cpp)
 target_link_libraries(bregot_tests PRIVATE bregot_test_support)
 
 # One process for each target, since starting CUDA costs more than most tests do.
@@ -28,17 +26,18 @@ foreach(precision f32 f64)
   endforeach()
 endforeach()
 
-add_subdirectory(budget)
-add_subdirectory(forecast)
-add_subdirectory(host)
-add_subdirectory(learners)
+add_subdirectory(solvers/host)
+add_subdirectory(solvers/transport)
+add_subdirectory(rules/budget)
+add_subdirectory(rules/forecast)
+add_subdirectory(rules)
+add_subdirectory(models/learners)
+add_subdirectory(models/variational)
 add_subdirectory(report)
-add_subdirectory(transport)
-add_subdirectory(variational)
 
 if(BREGOT_HAS_CUDA)
-  add_executable(bregot_cuda_tests cuda/runtime_test.cpp cuda/traffic_test.cpp
-    cuda/work_test.cpp cuda/thrust_test.cu)
+  file(GLOB cases CONFIGURE_DEPENDS backends/cuda/*_test.c*)
+  add_executable(bregot_cuda_tests ${cases})
   target_link_libraries(bregot_cuda_tests PRIVATE bregot_test_support CUDA::cudart ${CMAKE_DL_LIBS})
   add_dependencies(bregot_cuda_tests bregot_cuda)
   add_dependencies(bregot_tests bregot_cuda)
@@ -47,12 +46,12 @@ if(BREGOT_HAS_CUDA)
 endif()
 
 add_test(NAME Exports COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:bregot>
-         -DHEADERS=${PROJECT_SOURCE_DIR}/include -P ${CMAKE_CURRENT_SOURCE_DIR}/exports.cmake)
+         -DHEADERS=${PROJECT_SOURCE_DIR}/include -P ${CMAKE_CURRENT_SOURCE_DIR}/install/exports.cmake)
 set_tests_properties(Exports PROPERTIES LABELS cpu)
 
 add_test(NAME InstalledPackage COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR}
          -DSOURCE=${PROJECT_SOURCE_DIR} -DCOMPILER=${CMAKE_CXX_COMPILER} -DWITH_COMMAND=${BREGOT_COMMAND}
-         -DCUDA=${BREGOT_HAS_CUDA} -P ${CMAKE_CURRENT_SOURCE_DIR}/installed.cmake)
+         -DCUDA=${BREGOT_HAS_CUDA} -P ${CMAKE_CURRENT_SOURCE_DIR}/install/installed.cmake)
 set_tests_properties(InstalledPackage PROPERTIES LABELS cpu)
 
 if(BREGOT_COMMAND)

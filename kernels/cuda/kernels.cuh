@@ -1,9 +1,9 @@
 // The kernels: the shared mathematics, run by each shape of team.
 #pragma once
 
+#include "kernels/common/variants.hpp"
 #include "kernels/cuda/teams.cuh"
-#include "kernels/math/all.hpp"
-#include "kernels/variants.hpp"
+#include "kernels/rounds/all.hpp"
 
 namespace bregot::detail::gpu {
 

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "kernels/math/prelude.hpp"
+#include "kernels/common/prelude.hpp"
 
 namespace bregot::detail::gpu {
 

@@ -3,7 +3,7 @@
 
 #include <numbers>
 
-#include "kernels/math/prelude.hpp"
+#include "kernels/common/prelude.hpp"
 
 #define BREGOT_TARGET gpu
 // Registers stay registers only if everything that names them is inlined.
@@ -25,7 +25,7 @@ BREGOT_FN Real horner(Real x, Real lowest, Reals... higher) {
   return lowest;
 }
 
-// Overloads of kernels/math/elementary.hpp, on the special function unit and without branches.
+// Overloads of kernels/common/elementary.hpp, on the special function unit and without branches.
 
 BREGOT_FN float quotient(float x, float y) {
   float inverse;

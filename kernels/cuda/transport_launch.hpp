@@ -3,7 +3,7 @@
 
 #include "kernels/cuda/launch.hpp"
 #include "kernels/transport/scan.hpp"
-#include "kernels/transport/workbench.hpp"
+#include "kernels/transport/workspace_layout.hpp"
 
 namespace bregot::detail::gpu {
 

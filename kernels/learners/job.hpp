@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "bregot/learner_set.hpp"
-#include "kernels/math/prelude.hpp"
+#include "kernels/common/prelude.hpp"
 
 namespace bregot::detail {
 

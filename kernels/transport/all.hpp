@@ -1,11 +1,11 @@
-// Optimal transport, written once for every back end. Like kernels/math/all.hpp, these headers have
-// no guards and need the includer's macros and `Pack`; they also need a `Gang`.
+// Optimal transport, written once for every back end. Like kernels/rounds/all.hpp, these headers
+// have no guards and need the includer's macros and `Pack`; they also need a `Gang`.
 // docs/architecture.md lists what a gang offers.
 
 // clang-format off: each file builds on those above it.
-#include "kernels/math/elementary.hpp"
-#include "kernels/math/search.hpp"
-#include "kernels/math/price.hpp"
+#include "kernels/common/elementary.hpp"
+#include "kernels/common/search.hpp"
+#include "kernels/simplex/price.hpp"
 #include "kernels/transport/columns.hpp"
 #include "kernels/transport/line.hpp"
 #include "kernels/transport/product.hpp"

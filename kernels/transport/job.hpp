@@ -3,7 +3,7 @@
 #pragma once
 
 #include "bregot/transport_step.hpp"
-#include "kernels/jobs.hpp"
+#include "kernels/common/jobs.hpp"
 
 namespace bregot::detail {
 

@@ -3,7 +3,7 @@
 
 #include "bregot/learner_set.hpp"
 #include "bregot/variational_rule.hpp"
-#include "kernels/math/prelude.hpp"
+#include "kernels/common/prelude.hpp"
 
 namespace bregot::detail {
 

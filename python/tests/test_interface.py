@@ -65,7 +65,7 @@ def test_the_example_in_the_docstring():
 
 
 def test_checkpoints_from_cpp_go_on():
-    paths = sorted((ROOT / "tests/forecast/version-1").iterdir())
+    paths = sorted((ROOT / "tests/rules/forecast/version-1").iterdir())
     loaded = 0
     for path in paths:
         if b"aggregator" not in path.read_bytes():

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "src/core/require.hpp"
 #include "src/report/history.hpp"
-#include "src/require.hpp"
 
 namespace bregot::report {
 namespace {

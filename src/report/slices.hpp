@@ -7,7 +7,7 @@
 
 #include "bregot/status.hpp"
 #include "bregot/view.hpp"
-#include "src/require.hpp"
+#include "src/core/require.hpp"
 
 namespace bregot::report {
 

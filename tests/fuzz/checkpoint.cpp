@@ -1,8 +1,9 @@
 // Reads any bytes as a checkpoint, and then its settings. An `Error` is the only way to fail.
 //
-// sources: src/checkpoint/{format,setting_fields,aggregator_fields,variational_fields}.cpp
-// sources: src/{divergence,loss,prior,settings,view,panel/recipes,variational/recipe}.cpp
-// sources: src/transport/cost{,_model}.cpp
+// sources: src/core/{view,checkpoint/format,checkpoint/setting_fields}.cpp
+// sources: src/solvers/{divergence,loss,prior,transport/cost,transport/cost_model}.cpp
+// sources: src/rules/{settings,configurations}.cpp
+// sources: src/models/{aggregator_fields,variational/fields,variational/configuration}.cpp
 // flags: -lz
 
 #include <zlib.h>
@@ -11,9 +12,9 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "src/checkpoint/aggregator_fields.hpp"
-#include "src/checkpoint/setting_fields.hpp"
-#include "src/checkpoint/variational_fields.hpp"
+#include "src/core/checkpoint/setting_fields.hpp"
+#include "src/models/aggregator_fields.hpp"
+#include "src/models/variational/fields.hpp"
 
 namespace bregot::detail {
 namespace {

@@ -7,12 +7,12 @@
 #endif
 
 #include "bregot/aggregator.hpp"
-#include "kernels/own_variants.hpp"
-#include "src/cpu/dispatch.hpp"
-#include "src/own_maths.hpp"
+#include "include/bregot/experimental/detail/variants.hpp"
+#include "kernels/common/custom_maths.hpp"
+#include "kernels/cpu/dispatch.hpp"
 
 // clang-format off: after the headers that must not be compiled for one instruction set.
-#include "src/cpu/own_target.hpp"
+#include "kernels/cpu/custom_target.hpp"
 // clang-format on
 
 namespace bregot::detail {

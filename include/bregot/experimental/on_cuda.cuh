@@ -2,8 +2,8 @@
 // docs/own-mathematics.md. It is not covered by the promise of compatibility.
 #pragma once
 
+#include "include/bregot/experimental/detail/variants.hpp"
 #include "kernels/cuda/kernels.cuh"
-#include "kernels/own_variants.hpp"
 
 namespace bregot::detail::gpu {
 
@@ -14,7 +14,7 @@ BREGOT_FN Pack<Real> map_lanes(const Function function, Pack<Real> x, More... mo
 
 }  // namespace bregot::detail::gpu
 
-#include "kernels/math/own.hpp"
+#include "kernels/rounds/custom.hpp"
 
 namespace bregot::experimental {
 

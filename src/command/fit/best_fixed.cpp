@@ -3,7 +3,7 @@
 #include <cmath>
 #include <utility>
 
-#include "src/oracle/solvers/linear_model.hpp"
+#include "src/solvers/oracle/linear_model/linear_model.hpp"
 #include "system/spool.hpp"
 
 namespace bregot::command {

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "src/system/descriptor.hpp"
+#include "src/core/files/descriptor.hpp"
 #include "system/tidy_replacement.hpp"
 
 namespace bregot::command {

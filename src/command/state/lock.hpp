@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "src/system/descriptor.hpp"
+#include "src/core/files/descriptor.hpp"
 
 namespace bregot::command {
 

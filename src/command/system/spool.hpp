@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "src/system/descriptor.hpp"
+#include "src/core/files/descriptor.hpp"
 
 namespace bregot::command {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "src/system/replacement.hpp"
+#include "src/core/files/replacement.hpp"
 
 namespace bregot::command {
 

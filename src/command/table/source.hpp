@@ -7,7 +7,7 @@
 #include <string>
 
 #include "diagnostics.hpp"
-#include "src/system/descriptor.hpp"
+#include "src/core/files/descriptor.hpp"
 
 namespace bregot::command {
 

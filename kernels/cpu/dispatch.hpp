@@ -1,0 +1,39 @@
+// Run-time choice among the instruction sets that the mathematics is compiled for.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "kernels/cpu/threads.hpp"
+
+namespace bregot::detail {
+
+struct InstructionSet {
+  std::string name;
+  std::size_t index;  ///< 0 for AVX-512, 1 for AVX2, 2 for what every processor runs.
+};
+
+template <class Job>
+using Kernel = void (*)(const Job&, Share, const Workspace<typename Job::Real>&, Seat);
+
+/// A variant's kernels, in the order of `InstructionSet::index`.
+#define BREGOT_VERSIONS(Variant)                                      \
+  HWY_CHOOSE_AVX3(kernel<Variant>), HWY_CHOOSE_AVX2(kernel<Variant>), \
+      &HWY_STATIC_DISPATCH(kernel<Variant>)
+
+/// The code for jobs like `model`.
+template <class Job>
+Kernel<Job> kernel_for(const Job& model, const InstructionSet& set);
+
+template <class Real>
+struct VariationalJob;
+template <class Real>
+Kernel<VariationalJob<Real>> kernel_for(const VariationalJob<Real>& model,
+                                        const InstructionSet& set);
+
+template <class Real>
+struct PanelJob;
+template <class Real>
+Kernel<PanelJob<Real>> kernel_for(const PanelJob<Real>& model, const InstructionSet& set);
+
+}  // namespace bregot::detail

@@ -1,0 +1,21 @@
+// The shared mathematics for the instruction set that Highway is compiling. No guard: a source file
+// includes it after hwy/foreach_target.h.
+
+#include "kernels/cpu/lanes.hpp"
+
+HWY_BEFORE_NAMESPACE();
+
+#include "kernels/rounds/all.hpp"
+
+namespace bregot::detail::BREGOT_TARGET {
+
+template <class Variant, class Job = typename Variant::Job>
+void kernel(const Job& job, Share share, const Workspace<typename Job::Real>& workspace,
+            Seat seat) {
+  Team<typename Job::Real> team(job.learners, Job::scratch_slots, workspace, seat);
+  run<Variant>(team, job, share);
+}
+
+}  // namespace bregot::detail::BREGOT_TARGET
+
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,42 @@
+// The CPU's threads, and how they share a job.
+#pragma once
+
+#include <array>
+
+#include "kernels/common/prelude.hpp"
+
+namespace bregot::detail {
+
+/// Rows are reduced chunk by chunk, and the chunks' results added in order, in double. So the bits
+/// do not depend on which thread has which chunk.
+inline constexpr Index chunk_size = 2048;
+
+/// One chunk's results, on a cache line of their own.
+struct alignas(64) Partial {
+  std::array<double, widest_reduction> values;
+};
+
+/// The memory that the threads working on one row share.
+template <class Real>
+struct Workspace {
+  Real* columns = nullptr;      ///< The job's scratch columns, then the shortlist's two.
+  Index pitch = 0;              ///< From one column to the next.
+  Index* counts = nullptr;      ///< For each chunk, the shortlist's length.
+  Partial* partials = nullptr;  ///< Two for each chunk.
+};
+
+/// A thread's place among those that work on one row.
+struct Seat {
+  int rank = 0;
+  int size = 1;
+};
+
+int default_threads();
+
+/// Calls `work(context, seat)` on up to `threads` threads at once. It must not throw.
+void in_parallel(int threads, void (*work)(void*, Seat), void* context);
+
+/// Waits for the other threads of `in_parallel`. Exported for the kernels that programs compile.
+BREGOT_API void barrier();
+
+}  // namespace bregot::detail

@@ -1,0 +1,42 @@
+// The transport mathematics, compiled for each instruction set.
+
+#include "kernels/cpu/transport.hpp"
+#include "kernels/transport/product_rows.hpp"
+#include "kernels/transport/scan.hpp"
+#include "kernels/transport/workspace_layout.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/cpu/transport.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/cpu/lanes.hpp"
+
+HWY_BEFORE_NAMESPACE();
+
+// clang-format off: each file builds on those above it.
+#include "kernels/cpu/gang.hpp"
+#include "kernels/transport/all.hpp"
+// clang-format on
+
+namespace bregot::detail::BREGOT_TARGET {
+
+void transport(const TransportJob& job, const Assignment& assignment) {
+  Gang gang(assignment.threads, assignment.slabs);
+  run(gang, job, assignment.bench, assignment.memory, assignment.share);
+}
+
+}  // namespace bregot::detail::BREGOT_TARGET
+
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace bregot::detail {
+
+TransportKernel transport_kernel(const InstructionSet& set) {
+  const std::array<TransportKernel, 3> versions{
+      HWY_CHOOSE_AVX3(transport), HWY_CHOOSE_AVX2(transport), &HWY_STATIC_DISPATCH(transport)};
+  return versions.at(set.index);
+}
+
+}  // namespace bregot::detail
+#endif

@@ -1,0 +1,48 @@
+// Online variational inference, compiled for each instruction set.
+
+#include "kernels/variational/job.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/cpu/variational.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/cpu/lanes.hpp"
+
+HWY_BEFORE_NAMESPACE();
+
+// clang-format off: each file builds on those above it.
+#include "kernels/cpu/squad.hpp"
+#include "kernels/variational/all.hpp"
+// clang-format on
+
+namespace bregot::detail::BREGOT_TARGET {
+
+template <class Real>
+void kernel(const VariationalJob<Real>& shared, Share share, const Workspace<Real>& workspace,
+            Seat seat) {
+  const VariationalJob<Real> job = shared;  // So that the compiler sees that no store changes it.
+  vi::Squad<Real> squad(workspace, seat);
+  vi::run(squad, job, share, vi::Scratch<Real>{workspace.columns, workspace.pitch, false});
+}
+
+}  // namespace bregot::detail::BREGOT_TARGET
+
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace bregot::detail {
+
+template <class Real>
+Kernel<VariationalJob<Real>> kernel_for(const VariationalJob<Real>& /*model*/,
+                                        const InstructionSet& set) {
+  const std::array<Kernel<VariationalJob<Real>>, 3> versions{BREGOT_VERSIONS(Real)};
+  return versions.at(set.index);
+}
+
+template Kernel<VariationalJob<float>> kernel_for(const VariationalJob<float>&,
+                                                  const InstructionSet&);
+template Kernel<VariationalJob<double>> kernel_for(const VariationalJob<double>&,
+                                                   const InstructionSet&);
+
+}  // namespace bregot::detail
+#endif

@@ -1,0 +1,16 @@
+// The panels' kernels, for the host code.
+#pragma once
+
+#include "kernels/cuda/launch.hpp"
+#include "kernels/rules/job.hpp"
+
+namespace bregot::detail::gpu {
+
+inline constexpr int panel_warp_threads = 128;
+inline constexpr int panel_block_threads = 256;
+
+/// To be launched with (PanelJob, Launch). A problem has part of a warp, or else blocks.
+template <class Real>
+const void* panel_kernel(bool within_warp);
+
+}  // namespace bregot::detail::gpu

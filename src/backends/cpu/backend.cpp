@@ -1,0 +1,171 @@
+#include "src/backends/cpu/backend.hpp"
+
+#include <fmt/core.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "kernels/cpu/interleaved.hpp"
+#include "kernels/rules/job.hpp"
+#include "kernels/variational/job.hpp"
+#include "src/backends/cpu/instruction_sets.hpp"
+#include "src/backends/cpu/lapack.hpp"
+#include "src/backends/cpu/learner_runner.hpp"
+#include "src/backends/cpu/transport_runner.hpp"
+#include "src/core/buffer.hpp"
+
+namespace bregot::detail {
+namespace {
+
+/// Less work than this for a thread, in learners times rounds, does not pay for waking it.
+constexpr Index grain = 16384;
+
+template <class Job>
+Kernel<Job> choose_kernel(const Job& model, const InstructionSet& set) {
+  if constexpr (requires { model.own; }) {
+    if (model.own.host != nullptr)
+      return static_cast<const Kernel<Job>*>(model.own.host)[set.index];
+  }
+  return kernel_for(model, set);
+}
+
+/// Not a job that extends one of these.
+template <class Job>
+constexpr bool has_bundles = std::is_same_v<Job, RoundsJob<typename Job::Real>> ||
+                             std::is_same_v<Job, NormaliseJob<typename Job::Real>>;
+
+/// Threads take whole problems where there are enough, and otherwise work on each row together.
+template <class Job>
+class CpuRunner final : public Runner<Job> {
+  using Real = typename Job::Real;
+
+ public:
+  CpuRunner(Backend& backend, const Job& model, const InstructionSet& set, int threads)
+      : kernel_(choose_kernel(model, set)),
+        threads_(threads),
+        crew_(static_cast<int>(std::clamp<Index>(model.learners / grain, 1, threads))),
+        workers_(static_cast<int>(std::min<Index>(model.problems, threads))),
+        chunks_((model.learners + chunk_size - 1) / chunk_size),
+        // Whole cache lines, and an odd number, so that columns do not share cache sets.
+        pitch_(((model.learners + line - 1) / line | 1) * line) {
+    if constexpr (has_bundles<Job>) bundles_ = bundle_kernel<Job>(set);
+    if (together(model.problems)) workers_ = 1;
+    columns_ = {backend, workers_ * columns * pitch_};
+    counts_ = {backend, workers_ * (chunks_ + line)};
+    partials_ = {backend, crew_ > 1 ? 2 * chunks_ : 0};
+  }
+
+  void run(const Job& job) override {
+    job_ = &job;
+    if constexpr (has_bundles<Job>) lot_ = bundled(job) ? largest_bundle : 1;
+    if (together(job.problems)) return in_parallel(crew_, &work_together, this);
+    double work = static_cast<double>(job.problems) * static_cast<double>(job.learners + line);
+    if constexpr (requires { job.rounds; }) work *= static_cast<double>(job.rounds);
+    const auto most = static_cast<double>(std::min<Index>(workers_, lots()));
+    in_parallel(static_cast<int>(std::clamp(work / grain, 1.0, most)), &work_apart, this);
+  }
+
+ private:
+  static constexpr Index line = 64 / sizeof(Real);
+  static constexpr Index columns = Job::scratch_slots + 2;
+
+  [[nodiscard]] bool together(Index problems) const {
+    // With few problems for each thread, whole ones would leave some threads idle at the end.
+    return crew_ > problems || (crew_ == threads_ && crew_ > 1 && problems < 4 * Index{threads_});
+  }
+
+  [[nodiscard]] Index lots() const { return (job_->problems + lot_ - 1) / lot_; }
+
+  [[nodiscard]] Workspace<Real> workspace(Index worker) const {
+    return {columns_.data() + worker * columns * pitch_, pitch_,
+            counts_.data() + worker * (chunks_ + line), partials_.data()};
+  }
+
+  static void work_together(void* context, Seat seat) {
+    const auto& self = *static_cast<const CpuRunner*>(context);
+    self.kernel_(*self.job_, {0, self.job_->problems, 1}, self.workspace(0), seat);
+  }
+
+  static void work_apart(void* context, Seat seat) {
+    const auto& self = *static_cast<const CpuRunner*>(context);
+    const Job& job = *self.job_;
+    const auto start = [&](int rank) {
+      return std::min(self.lots() * rank / seat.size * self.lot_, job.problems);
+    };
+    const Share share{start(seat.rank), start(seat.rank + 1), 1};
+    if (self.lot_ > 1) return self.bundles_(job, share, self.workspace(seat.rank), self.kernel_);
+    self.kernel_(job, share, self.workspace(seat.rank), {});
+  }
+
+  Kernel<Job> kernel_;
+  BundleKernel<Job> bundles_ = nullptr;
+  int threads_;
+  int crew_;     // The most threads that one row keeps busy.
+  int workers_;  // The most that work apart, each with a workspace.
+  Index chunks_;
+  Index pitch_;
+  Buffer<Real> columns_;
+  Buffer<Index> counts_;
+  Buffer<Partial> partials_;
+  const Job* job_ = nullptr;
+  Index lot_ = 1;  // Threads take its problems in lots of so many: more than one if it is bundled.
+};
+
+class CpuBackend final : public BackendOf<CpuBackend> {
+ public:
+  explicit CpuBackend(int threads) : set_(chosen_instruction_set()), threads_(threads) {}
+
+  [[nodiscard]] Device device() const noexcept override { return Device::cpu; }
+  [[nodiscard]] std::string description() const override {
+    return fmt::format("{}, {} thread{}", set_.name, threads_, threads_ == 1 ? "" : "s");
+  }
+  void synchronize() override {}
+
+  void* allocate(std::size_t bytes) override {
+    constexpr std::size_t huge_page = std::size_t{2} << 20U;
+    const bool huge = bytes >= 4 * huge_page;
+    void* memory = nullptr;
+    if (posix_memalign(&memory, huge ? huge_page : 64, bytes) != 0) {
+      throw MemoryError(fmt::format("cannot allocate {} bytes of host memory", bytes));
+    }
+    if (huge) madvise(memory, bytes, MADV_HUGEPAGE);  // Only advice: failure changes nothing.
+    return memory;
+  }
+  void release(void* memory) noexcept override { std::free(memory); }
+  void zero(void* memory, std::size_t bytes) override { std::memset(memory, 0, bytes); }
+  void upload(void* to, const void* from, std::size_t bytes) override {
+    std::memcpy(to, from, bytes);
+  }
+  void download(void* to, const void* from, std::size_t bytes) override {
+    std::memcpy(to, from, bytes);
+  }
+  [[nodiscard]] std::string objection(const void* /*memory*/, Device claimed) const override {
+    return claimed == Device::cpu ? "" : "it is in device memory, but the context is the CPU";
+  }
+
+  bool solve(const LinearSystem& system) override { return solve_by_lapack(system); }
+
+  std::unique_ptr<Runner<TransportJob>> make_runner(const TransportJob& model) {
+    return cpu_transport_runner(*this, model, set_, threads_);
+  }
+  template <class Real>
+  std::unique_ptr<Runner<LearnerJob<Real>>> make_runner(const LearnerJob<Real>& model) {
+    return cpu_learner_runner(model, set_, threads_);
+  }
+  template <class Job>
+  std::unique_ptr<Runner<Job>> make_runner(const Job& model) {
+    return std::make_unique<CpuRunner<Job>>(*this, model, set_, threads_);
+  }
+
+ private:
+  InstructionSet set_;
+  int threads_;
+};
+
+}  // namespace
+
+std::shared_ptr<Backend> open_cpu(int threads) { return std::make_shared<CpuBackend>(threads); }
+
+}  // namespace bregot::detail

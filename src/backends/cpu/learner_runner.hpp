@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+
+#include "src/backends/cpu/blas.hpp"
+#include "src/core/backend.hpp"
+
+namespace bregot::detail {
+
+template <class Real>
+std::unique_ptr<Runner<LearnerJob<Real>>> cpu_learner_runner(const LearnerJob<Real>& model,
+                                                             const InstructionSet& set,
+                                                             int threads);
+
+}  // namespace bregot::detail

@@ -1,0 +1,168 @@
+// The CUDA module's host side and its one exported symbol.
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cstdlib>
+#include <string_view>
+
+#include "src/backends/cuda/cusolver.hpp"
+#include "src/backends/cuda/learner_runner.hpp"
+#include "src/backends/cuda/meta_runner.hpp"
+#include "src/backends/cuda/runner.hpp"
+#include "src/backends/cuda/transport_runner.hpp"
+#include "src/backends/cuda/uploader.hpp"
+#include "src/backends/cuda/variational_runner.hpp"
+#include "src/core/require.hpp"
+
+namespace bregot::detail::gpu {
+namespace {
+
+cudaDeviceProp properties_of(int device) {
+  cudaDeviceProp properties{};
+  check(cudaGetDeviceProperties(&properties, device), "describe the device");
+  return properties;
+}
+
+std::string describe(const cudaDeviceProp& properties) {
+  return fmt::format("{} (sm_{}{}, {} MiB)", properties.name, properties.major, properties.minor,
+                     properties.totalGlobalMem >> 20U);
+}
+
+int device_count() {
+  int count = 0;
+  const cudaError_t code = cudaGetDeviceCount(&count);
+  if (code == cudaSuccess && count > 0) return count;
+  cudaGetLastError();
+  int driver = 0;
+  const bool has_driver = cudaDriverGetVersion(&driver) == cudaSuccess && driver > 0;
+  throw BackendError(fmt::format(
+      "CUDA is unavailable: {}",
+      !has_driver ? "no NVIDIA driver is installed"
+                  : cudaGetErrorString(code == cudaSuccess ? cudaErrorNoDevice : code)));
+}
+
+std::optional<Regime> forced_regime() {
+  constexpr std::array<std::string_view, 4> names{"warp", "block", "shared", "grid"};
+  const char* wanted = std::getenv("BREGOT_CUDA_REGIME");
+  if (wanted == nullptr || *wanted == '\0') return std::nullopt;
+  const auto* found = std::ranges::find(names, wanted);
+  require(found != names.end(), "BREGOT_CUDA_REGIME is '{}', not warp, block, shared or grid",
+          wanted);
+  return static_cast<Regime>(found - names.begin());
+}
+
+class CudaBackend final : public BackendOf<CudaBackend> {
+ public:
+  CudaBackend(const CudaOptions& options, const cudaDeviceProp& properties)
+      : card_{options.device, options.stream, properties.multiProcessorCount,
+              static_cast<int>(properties.sharedMemPerBlockOptin), forced_regime()},
+        description_(describe(properties)),
+        uploader_(options.stream) {}
+
+  [[nodiscard]] Device device() const noexcept override { return Device::cuda; }
+  [[nodiscard]] std::string description() const override { return description_; }
+
+  void synchronize() override {
+    const OnDevice scope(card_.device);
+    check(cudaStreamSynchronize(card_.stream), "finish the queued work");
+  }
+
+  void* allocate(std::size_t bytes) override {
+    const OnDevice scope(card_.device);
+    void* memory = nullptr;
+    const cudaError_t code = cudaMalloc(&memory, bytes);
+    if (code == cudaErrorMemoryAllocation) {
+      cudaGetLastError();
+      throw MemoryError(fmt::format("cannot allocate {} bytes on {}", bytes, description_));
+    }
+    check(code, "allocate memory");
+    return memory;
+  }
+
+  void release(void* memory) noexcept override {
+    const OnDevice scope(card_.device);
+    cudaStreamSynchronize(card_.stream);  // cudaFree may wait by itself, but need not.
+    cudaFree(memory);
+  }
+
+  void zero(void* memory, std::size_t bytes) override {
+    const OnDevice scope(card_.device);
+    check(cudaMemsetAsync(memory, 0, bytes, card_.stream), "clear memory");
+  }
+
+  void upload(void* to, const void* from, std::size_t bytes) override {
+    const OnDevice scope(card_.device);
+    uploader_.copy(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes);
+  }
+
+  void download(void* to, const void* from, std::size_t bytes) override {
+    const OnDevice scope(card_.device);
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, card_.stream),
+          "copy to the host");
+    synchronize();
+  }
+
+  [[nodiscard]] std::string objection(const void* memory, Device claimed) const override {
+    const OnDevice scope(card_.device);
+    cudaPointerAttributes found{};
+    check(cudaPointerGetAttributes(&found, memory), "look up a pointer");
+    const bool on_device = found.type == cudaMemoryTypeDevice;
+    if (claimed == Device::cpu) {
+      return on_device ? "it is in device memory, but its view says Device::cpu" : "";
+    }
+    if (found.type == cudaMemoryTypeUnregistered) {
+      return "it is in host memory, but its view says Device::cuda";
+    }
+    if (on_device && found.device != card_.device) {
+      return fmt::format("it is on device {}, but the context on {}", found.device, card_.device);
+    }
+    return "";
+  }
+
+  bool solve(const LinearSystem& system) override {
+    const OnDevice scope(card_.device);
+    return solve_by_cusolver(*this, card_.stream, system);
+  }
+
+  template <class Job>
+  std::unique_ptr<Runner<Job>> make_runner(const Job& model) {
+    return std::make_unique<CudaRunner<Job>>(*this, card_, model);
+  }
+
+ private:
+  Card card_;
+  std::string description_;
+  Uploader uploader_;
+};
+
+std::vector<std::string> devices() {
+  std::vector<std::string> found(static_cast<std::size_t>(device_count()));
+  int device = 0;
+  for (std::string& name : found) name = describe(properties_of(device++));
+  return found;
+}
+
+std::shared_ptr<Backend> open(const CudaOptions& options) {
+  const int count = device_count();
+  require(options.device >= 0 && options.device < count,
+          "there is no CUDA device {}; this machine has {}", options.device, count);
+  const OnDevice scope(options.device);
+  const cudaDeviceProp properties = properties_of(options.device);
+  cudaFuncAttributes attributes{};
+  const cudaError_t code =
+      cudaFuncGetAttributes(&attributes, kernel_for(NormaliseJob<float>{}, Regime::warp));
+  if (code != cudaSuccess) {
+    cudaGetLastError();
+    throw BackendError(
+        fmt::format("CUDA is unavailable: this build's kernels do not load on {}: {}",
+                    describe(properties), cudaGetErrorString(code)));
+  }
+  return std::make_shared<CudaBackend>(options, properties);
+}
+
+}  // namespace
+}  // namespace bregot::detail::gpu
+
+extern "C" BREGOT_API const bregot::detail::CudaModule bregot_cuda_module{
+    BREGOT_VERSION, &bregot::detail::gpu::devices, &bregot::detail::gpu::open};

@@ -1,0 +1,201 @@
+// A checkpoint as bytes. docs/checkpoints.md describes the format.
+
+#include <zlib.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
+
+#include "src/core/checkpoint/fields.hpp"
+#include "src/core/require.hpp"
+
+namespace bregot {
+
+using namespace detail;
+
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "the format is little-endian");
+
+constexpr std::string_view magic{
+    "\x89"
+    "BREGOT\n"};
+constexpr std::uint32_t format_version = 1;
+constexpr std::size_t header_size = magic.size() + sizeof(std::uint32_t) + sizeof(std::uint64_t);
+constexpr std::string_view note_prefix = "note.";
+// In the order of `Checkpoint::Kind`.
+constexpr std::array<std::string_view, 3> kinds{"aggregator", "variational-linear",
+                                                "variational-model"};
+
+std::uint32_t checksum(std::string_view bytes) {
+  return static_cast<std::uint32_t>(
+      crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
+}
+
+template <class T>
+void append(std::string& bytes, const T& value) {
+  bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
+}
+
+template <class Array>
+void append_field(std::string& bytes, std::string_view name, std::size_t type,
+                  const Array& values) {
+  append(bytes, static_cast<std::uint32_t>(name.size()));
+  bytes += name;
+  append(bytes, static_cast<std::uint8_t>(type));
+  append(bytes, static_cast<std::uint64_t>(values.size()));
+  if (values.empty()) return;
+  bytes.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof values.front());
+}
+
+class Cursor {
+ public:
+  explicit Cursor(std::string_view bytes) : rest_(bytes) {}
+
+  [[nodiscard]] bool done() const { return rest_.empty(); }
+
+  template <class Array>
+  Array array(std::uint64_t count) {
+    constexpr std::size_t size = sizeof(typename Array::value_type);
+    if (count > rest_.size() / size) damaged("a field runs past its end");
+    Array values(count, {});
+    rest_.copy(reinterpret_cast<char*>(values.data()), count * size);
+    rest_.remove_prefix(count * size);
+    return values;
+  }
+
+  template <class T>
+  T number() {
+    return array<std::vector<T>>(1).front();
+  }
+
+  Field field() {
+    const auto type = number<std::uint8_t>();
+    const auto count = number<std::uint64_t>();
+    switch (type) {
+      case 0:
+        return array<std::variant_alternative_t<0, Field>>(count);
+      case 1:
+        return array<std::variant_alternative_t<1, Field>>(count);
+      case 2:
+        return array<std::variant_alternative_t<2, Field>>(count);
+      case 3:
+        return array<std::variant_alternative_t<3, Field>>(count);
+      default:
+        damaged("a field has the unknown type {}", type);
+    }
+  }
+
+ private:
+  std::string_view rest_;
+};
+
+/// The fields' bytes, once the header and the checksum hold.
+std::string_view body_of(std::string_view bytes) {
+  if (bytes.empty()) throw CheckpointError("the checkpoint is empty");
+  if (!magic.starts_with(bytes.substr(0, magic.size())))
+    throw CheckpointError("this is not a bregot checkpoint");
+  constexpr std::size_t frame = header_size + sizeof(std::uint32_t);
+  if (bytes.size() < frame) damaged("it ends after {} bytes", bytes.size());
+  Cursor header(bytes.substr(magic.size()));
+  const auto version = header.number<std::uint32_t>();
+  const auto length = header.number<std::uint64_t>();
+  if (version > format_version) {
+    throw CheckpointError(fmt::format(
+        "the checkpoint has format version {}, but this release reads up to {}; use a newer bregot",
+        version, format_version));
+  }
+  if (length != bytes.size()) damaged("it has {} bytes in place of {}", bytes.size(), length);
+  const std::string_view covered = bytes.substr(0, bytes.size() - sizeof(std::uint32_t));
+  if (Cursor(bytes.substr(covered.size())).number<std::uint32_t>() != checksum(covered) ||
+      version == 0) {
+    damaged("its checksum is wrong");
+  }
+  return covered.substr(header_size);
+}
+
+Index count_of(const Fields& fields, std::string_view name) {
+  const auto count = fields.scalar<Index>(name);
+  if (count < 1) damaged("'{}' is {}", name, count);
+  return count;
+}
+
+}  // namespace
+
+Checkpoint::Checkpoint(std::shared_ptr<const Fields> fields) : fields_(std::move(fields)) {}
+
+Checkpoint Checkpoint::from_bytes(std::string_view bytes) {
+  const auto fields = std::make_shared<Fields>();
+  Checkpoint checkpoint(fields);
+  for (Cursor cursor(body_of(bytes)); !cursor.done();) {
+    const auto name = cursor.array<std::string>(cursor.number<std::uint32_t>());
+    Field field = cursor.field();
+    auto* text = std::get_if<std::string>(&field);
+    const bool fresh =
+        name.starts_with(note_prefix) && text != nullptr
+            ? checkpoint.notes.emplace(name.substr(note_prefix.size()), std::move(*text)).second
+            : fields->emplace(name, std::move(field)).second;
+    if (!fresh) damaged("a field comes twice");
+  }
+  // So that none of these throws later.
+  static_cast<void>(std::tuple(checkpoint.kind(), checkpoint.single_precision(), checkpoint.size(),
+                               checkpoint.batch()));
+  return checkpoint;
+}
+
+std::string Checkpoint::to_bytes() const {
+  std::string bytes(magic);
+  append(bytes, format_version);
+  append(bytes, std::uint64_t{0});
+  for (const auto& entry : *fields_) {
+    std::visit(
+        [&](const auto& values) { append_field(bytes, entry.first, entry.second.index(), values); },
+        entry.second);
+  }
+  for (const auto& [name, text] : notes)
+    append_field(bytes, std::string(note_prefix) + name, 0, text);
+  const std::uint64_t length = bytes.size() + sizeof(std::uint32_t);
+  std::memcpy(&bytes[header_size - sizeof length], &length, sizeof length);
+  append(bytes, checksum(bytes));
+  return bytes;
+}
+
+Checkpoint::Kind Checkpoint::kind() const {
+  const auto* found = std::ranges::find(kinds, fields_->array<std::string>("kind"));
+  if (found == kinds.end()) {
+    throw CheckpointError(
+        "the checkpoint holds a kind of learner that this release lacks; use a newer bregot");
+  }
+  return static_cast<Kind>(found - kinds.begin());
+}
+
+bool Checkpoint::single_precision() const {
+  const auto& precision = fields_->array<std::string>("precision");
+  if (precision != "f32" && precision != "f64") damaged("its precision is neither f32 nor f64");
+  return precision == "f32";
+}
+
+Index Checkpoint::size() const { return count_of(*fields_, "size"); }
+Index Checkpoint::batch() const { return count_of(*fields_, "batch"); }
+
+Checkpoint CheckpointAccess::make(Fields fields, Checkpoint::Kind kind, bool single, Index size,
+                                  Index batch) {
+  fields["kind"] = std::string(kinds.at(static_cast<std::size_t>(kind)));
+  fields["precision"] = std::string(single ? "f32" : "f64");
+  fields["size"] = std::vector{size};
+  fields["batch"] = std::vector{batch};
+  return Checkpoint(std::make_shared<const Fields>(std::move(fields)));
+}
+
+const Fields& CheckpointAccess::open(const Checkpoint& checkpoint, Checkpoint::Kind kind,
+                                     bool single) {
+  const Fields& stored = fields(checkpoint);
+  require(checkpoint.kind() == kind, "the checkpoint is of the kind {}, not {}",
+          stored.array<std::string>("kind"), kinds.at(static_cast<std::size_t>(kind)));
+  require(checkpoint.single_precision() == single, "the checkpoint has the precision {}, not {}",
+          stored.array<std::string>("precision"), single ? "f32" : "f64");
+  return stored;
+}
+
+}  // namespace bregot

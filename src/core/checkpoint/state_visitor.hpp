@@ -1,0 +1,120 @@
+// Moves a state's arrays between a back end and a checkpoint. A state lists its arrays once, to a
+// keeper, and that serves both ways.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <span>
+#include <type_traits>
+
+#include "src/core/buffer.hpp"
+#include "src/core/checkpoint/fields.hpp"
+
+namespace bregot::detail {
+
+/// Every array starts with the batch axis, so a checkpoint can fill the front of a larger batch.
+class Keeper {
+ public:
+  /// For saving.
+  Keeper(Backend& backend, Fields& to) : backend_(&backend), to_(&to) {}
+  /// For loading `stored` problems of `batch`.
+  Keeper(Backend& backend, const Fields& from, Index stored, Index batch)
+      : backend_(&backend), from_(&from), stored_(stored), batch_(batch) {}
+
+  /// Calls `list()` with `name` before the names of its arrays.
+  template <class List>
+  void within(std::string_view name, List list) {
+    const std::string outer = prefix_;
+    prefix_ += fmt::format("{}.", name);
+    list();
+    prefix_ = outer;
+  }
+
+  /// Rows of `width` numbers, `pitch` apart. The padding is no part of the format.
+  template <class T>
+  void rows(std::string_view name, const Buffer<T>& buffer, Index width = 1, Index pitch = 1) {
+    if (buffer.size() == 0) return;
+    std::vector<T> padded = read(buffer);
+    const Index count = std::ssize(padded) / pitch;
+    if (to_ != nullptr) {
+      std::vector<T> packed(static_cast<std::size_t>(count * width));
+      for (Index k = 0; k < count; ++k) std::copy_n(&padded[k * pitch], width, &packed[k * width]);
+      (*to_)[full(name)] = std::move(packed);
+      return;
+    }
+    const std::vector<T>& packed = checked<T>(name, count * width);
+    for (Index k = 0; k < count; ++k) std::copy_n(&packed[k * width], width, &padded[k * pitch]);
+    put_off(buffer, std::move(padded));
+  }
+
+  /// An array of structs, as one array for each member that `members(record, visit)` passes to
+  /// `visit(name, member)`.
+  template <class S, class Members>
+  void records(const Buffer<S>& buffer, Members members) {
+    if (buffer.size() == 0) return;
+    std::vector<S> all = read(buffer);
+    members(all.front(), [&]<class T>(std::string_view name, T& first) {
+      using Stored = std::conditional_t<std::is_floating_point_v<T>, T, Index>;
+      const auto offset = reinterpret_cast<char*>(&first) - reinterpret_cast<char*>(all.data());
+      const auto member = [&](S& record) -> T& {
+        return *reinterpret_cast<T*>(reinterpret_cast<char*>(&record) + offset);
+      };
+      if (to_ != nullptr) {
+        std::vector<Stored> values;
+        values.reserve(all.size());
+        for (S& record : all) values.push_back(static_cast<Stored>(member(record)));
+        (*to_)[full(name)] = std::move(values);
+        return;
+      }
+      auto value = checked<Stored>(name, std::ssize(all)).begin();
+      for (S& record : all) member(record) = static_cast<T>(*value++);
+    });
+    if (to_ == nullptr) put_off(buffer, std::move(all));
+  }
+
+  /// Nothing is loaded before this, so a bad array leaves the state as it was.
+  void commit() const {
+    for (const auto& upload : uploads_) upload();
+  }
+
+ private:
+  [[nodiscard]] std::string full(std::string_view name) const {
+    return prefix_ + std::string(name);
+  }
+
+  template <class T>
+  [[nodiscard]] std::vector<T> read(const Buffer<T>& buffer) const {
+    return buffer.read(0, buffer.size() / batch_ * stored_);
+  }
+
+  template <class T>
+  [[nodiscard]] const std::vector<T>& checked(std::string_view name, Index count) const {
+    const auto& values = from_->array<std::vector<T>>(full(name));
+    if (std::ssize(values) != count)
+      damaged("'{}' has {} values in place of {}", full(name), values.size(), count);
+    for (const T value : values) {
+      const auto size = static_cast<double>(value);
+      if (std::is_integral_v<T> ? size < 0 || size > 0x1p60 : std::isnan(size))
+        damaged("'{}' holds {}", full(name), value);
+    }
+    return values;
+  }
+
+  template <class T>
+  void put_off(const Buffer<T>& buffer, std::vector<T> values) {
+    uploads_.emplace_back([backend = backend_, to = buffer.data(), from = std::move(values)] {
+      backend->upload(to, from.data(), from.size() * sizeof(T));
+    });
+  }
+
+  Backend* backend_;
+  Fields* to_ = nullptr;
+  const Fields* from_ = nullptr;
+  Index stored_ = 1;
+  Index batch_ = 1;
+  std::string prefix_ = "state.";
+  std::vector<std::function<void()>> uploads_;
+};
+
+}  // namespace bregot::detail

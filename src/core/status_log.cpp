@@ -1,0 +1,72 @@
+#include "src/core/status_log.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "src/core/require.hpp"
+
+namespace bregot {
+namespace detail {
+
+Ledger::Ledger(Backend& backend, Index problems, OnBadData policy, bool for_solver)
+    : backend_(&backend),
+      policy_(policy),
+      for_solver_(for_solver),
+      statuses_(Buffer<Status>::zeros(backend, problems)),
+      raised_(Buffer<int>::zeros(backend, 1)) {}
+
+void Ledger::check() {
+  if (held_) return;
+  if (policy_ == OnBadData::record) {
+    backend_->synchronize();
+    return;
+  }
+  std::vector<Status> found = statuses();
+  if (found.empty()) return;
+  clear();
+  throw DataError(std::move(found));
+}
+
+std::vector<Status> Ledger::statuses() const {
+  int raised = 0;
+  backend_->download(&raised, raised_.data(), sizeof raised);
+  if (raised == 0) return {};
+  std::vector<Status> found = statuses_.read();
+  std::erase_if(found, [](const Status& status) { return status.count == 0; });
+  for (Status& status : found) status.from_solver = for_solver_;
+  std::ranges::sort(found, {},
+                    [](const Status& status) { return std::pair(status.round, status.problem); });
+  return found;
+}
+
+void Ledger::clear() {
+  statuses_.clear();
+  raised_.clear();
+}
+
+}  // namespace detail
+
+template <class T>
+std::vector<T> Result<T>::to_vector() const {
+  ledger_->check();
+  std::vector<T> values(static_cast<std::size_t>(this->layout().size()));
+  ledger_->backend().download(values.data(), this->data(), values.size() * sizeof(T));
+  return values;
+}
+
+template <class T>
+T Result<T>::item() const {
+  detail::require(this->layout().size() == 1,
+                  "item() needs a result with one element, not {}; use to_vector()",
+                  this->layout().size());
+  ledger_->check();
+  T value{};
+  ledger_->backend().download(&value, this->data(), sizeof value);
+  return value;
+}
+
+template class Result<float>;
+template class Result<double>;
+template class Result<Index>;
+
+}  // namespace bregot

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <vector>
+
+#include "bregot/result.hpp"
+#include "bregot/status.hpp"
+#include "src/core/buffer.hpp"
+
+namespace bregot::detail {
+
+/// Keeps the statuses of a batch in the back end's memory, and reports them when a call waits.
+class Ledger {
+ public:
+  Ledger(Backend& backend, Index problems, OnBadData policy, bool for_solver);
+
+  [[nodiscard]] FaultLog log() const { return {statuses_.data(), raised_.data()}; }
+  [[nodiscard]] Backend& backend() const { return *backend_; }
+
+  /// The ledger that a result reports to.
+  template <class T>
+  [[nodiscard]] static Ledger& of(const Result<T>& result) {
+    return *result.ledger_;
+  }
+
+  /// While held, `check` does nothing, so that a call made of several is not cut short.
+  void hold(bool held) { held_ = held; }
+  void check();
+  [[nodiscard]] std::vector<Status> statuses() const;
+  void clear();
+
+  /// A contiguous output that reports here when it is read.
+  template <class T>
+  [[nodiscard]] Result<T> result(const Buffer<T>& values, const Layout& layout) {
+    return {View<const T>(values.data(), layout, backend_->device()), *this};
+  }
+
+ private:
+  Backend* backend_;
+  OnBadData policy_;
+  bool for_solver_;
+  bool held_ = false;
+  Buffer<Status> statuses_;
+  Buffer<int> raised_;
+};
+
+}  // namespace bregot::detail

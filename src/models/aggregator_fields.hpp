@@ -1,0 +1,27 @@
+// An aggregator's rule and options in a checkpoint.
+#pragma once
+
+#include "src/core/checkpoint/fields.hpp"
+#include "src/rules/settings.hpp"
+
+namespace bregot::detail {
+
+/// What an aggregator was asked for.
+struct Request {
+  Rule rule;
+  AggregatorOptions options;
+  bool own = false;  ///< It has a program's own generator or loss.
+};
+
+/// With what `Auto` resolved to in `settings`.
+Fields request_fields(const Request& request, const Settings& settings);
+Request stored_request(const Checkpoint& checkpoint);
+
+/// As `resolve`, but `Auto` is what it was when the checkpoint began.
+template <class Real>
+Settings resolve_stored(Index learners, const Request& request, const Fields& stored);
+
+/// Whether `Auto` resolved alike in both.
+bool same_recipe(const Fields& one, const Fields& other);
+
+}  // namespace bregot::detail

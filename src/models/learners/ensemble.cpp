@@ -1,0 +1,231 @@
+#include "bregot/ensemble.hpp"
+
+#include "src/core/access.hpp"
+#include "src/models/learners/posterior.hpp"
+#include "src/models/learners/set_data.hpp"
+
+namespace bregot {
+
+using namespace detail;
+
+namespace {
+
+AggregatorOptions with_loss(AggregatorOptions options, bool multiclass) {
+  require(!multiclass || !options.loss,
+          "multiclass models have the log loss, so they cannot take {}",
+          options.loss.value_or(Loss()).name());
+  if (!multiclass) options.loss = options.loss.value_or(square_loss());
+  return options;
+}
+
+/// `count` rounds of a trace from `first`.
+template <class T>
+View<T> part_of(const View<T>& whole, Index first, Index count) {
+  if (!whole.given()) return {};
+  const Layout& layout = whole.layout();
+  const auto rank = static_cast<std::size_t>(layout.rank());
+  const Triple extents{count, layout.extent(1), layout.extent(2)};
+  const Triple strides{layout.stride(0), layout.stride(1), layout.stride(2)};
+  return {whole.data() + first * strides[0],
+          Layout::of({extents.data(), rank}, {strides.data(), rank}), whole.device()};
+}
+
+/// Puts off the report of bad data until every tile is done and its statuses are explained.
+class Held {
+ public:
+  explicit Held(Ledger& ledger) : ledger_(&ledger) { ledger.hold(true); }
+  Held(const Held&) = delete;
+  Held& operator=(const Held&) = delete;
+  ~Held() { ledger_->hold(false); }
+
+ private:
+  Ledger* ledger_;
+};
+
+}  // namespace
+
+template <Precision Real>
+struct [[gnu::visibility("hidden")]] Ensemble<Real>::State {
+  State(const LearnerSet<Real>& learners, Aggregator<Real>&& aggregator)
+      : set(learners),
+        plan(set.data_->plan),
+        mix(std::move(aggregator)),
+        ledger(Ledger::of(mix.weights())),
+        evaluator(ledger.backend(), plan),
+        posterior(ledger.backend(), evaluator, mix.batch(), max_levels) {
+    evaluator.job.faults = ledger.log();
+  }
+
+  [[nodiscard]] bool multiclass() const { return plan.classes > 1; }
+
+  /// Leaves the learners' forecasts in the tile, and mixes them, which reports any bad data.
+  Result<Real> play(const View<const Real>& features) {
+    LearnerJob<Real>& job = evaluator.job;
+    const Operand<const Real> input = evaluator.features(features, false);
+    job.finish = forecast_finish(plan);
+    evaluator.in_tiles(1, input, Binding{Operand<const Real>(), job.labels}, [](Index) {});
+    const Result<Real> mixture = mix.forecast(evaluator.values());
+    evaluator.run(SetStep::explain, mix.batch());
+    played = true;
+    return mixture;
+  }
+
+  /// Checks all of a trace before the first tile changes anything. True if any is in host memory.
+  [[nodiscard]] bool check_trace(const Trace<Real>& trace, Index rounds) const {
+    require(!multiclass() || !trace.forecasts.given(),
+            "trace.forecasts: multiclass models forecast no single number");
+    const auto on_host = [&](const auto& view, std::initializer_list<Axes> shapes,
+                             std::string_view name) {
+      const Operand operand(ledger.backend(), view, shapes, {rounds, mix.batch(), plan.learners},
+                            name);
+      return operand.data != nullptr && operand.device == Device::cpu;
+    };
+    const std::initializer_list<Axes> each{{round_axis}, {round_axis, problem_axis}};
+    const std::array found{
+        on_host(trace.mixture_loss, each, "trace.mixture_loss"),
+        on_host(trace.forecasts, each, "trace.forecasts"),
+        on_host(trace.draws, each, "trace.draws"),
+        on_host(trace.weights,
+                {{round_axis, learner_axis}, {round_axis, problem_axis, learner_axis}},
+                "trace.weights")};
+    return std::ranges::count(found, true) > 0;
+  }
+
+  void learn(const Examples<Real>& examples, const Trace<Real>& trace, bool replay) {
+    const bool again = !replay && !examples.features.given();
+    require(!again || played, "features: they are missing, and none were played in this round");
+    const Operand<const Real> input =
+        again ? Operand<const Real>() : evaluator.features(examples.features, replay);
+    const Index rounds = input.placement.extents[round_axis];
+    require(examples.targets.given(), "targets: they are missing");
+    const Operand targets(ledger.backend(), examples.targets, {{round_axis}}, {rounds, 1, 1},
+                          "targets");
+    const bool complete = check_trace(trace, rounds);
+
+    LearnerJob<Real>& job = evaluator.job;
+    job.finish = multiclass() ? Finish::log_loss : forecast_finish(plan);
+    played = false;
+    evaluator.in_tiles(rounds, input, Binding{targets, job.labels},
+                       [&](Index first) { learn_tile(trace, first); });
+    if (complete) ledger.check();
+  }
+
+  void learn_tile(const Trace<Real>& trace, Index first) {
+    const LearnerJob<Real>& job = evaluator.job;
+    Feedback<Real> feedback{.values = evaluator.values()};
+    if (!multiclass()) {
+      feedback.targets = {job.labels.data, Layout::strided({job.rows}, {job.labels.round_stride}),
+                          ledger.backend().device()};
+    }
+    const Held held(ledger);
+    mix.replay(feedback, {.mixture_loss = part_of(trace.mixture_loss, first, job.rows),
+                          .forecasts = part_of(trace.forecasts, first, job.rows),
+                          .draws = part_of(trace.draws, first, job.rows),
+                          .weights = part_of(trace.weights, first, job.rows)});
+    evaluator.run(SetStep::explain, mix.batch());
+  }
+
+  LearnerSet<Real> set;
+  const SetPlan<Real>& plan;
+  Aggregator<Real> mix;
+  Ledger& ledger;  // The aggregator's.
+  Evaluator<Real> evaluator;
+  Posterior<Real> posterior;
+  bool played = false;  // The tile holds this round's forecasts.
+};
+
+template <Precision Real>
+Ensemble<Real>::Ensemble(const LearnerSet<Real>& set, const Rule& rule,
+                         const AggregatorOptions& options)
+    : Ensemble(set, Aggregator<Real>(set.data_->context, set.data_->plan.learners, rule,
+                                     with_loss(options, set.data_->plan.classes > 1))) {}
+
+template <Precision Real>
+Ensemble<Real>::Ensemble(const LearnerSet<Real>& set, Aggregator<Real>&& aggregator) {
+  require(aggregator.learners() == set.data_->plan.learners,
+          "the aggregator has {} learners, but the set has {}", aggregator.learners(),
+          set.data_->plan.learners);
+  require(&Ledger::of(aggregator.weights()).backend() == Access::backend(set.data_->context).get(),
+          "the aggregator and the set must be made on the same context");
+  state_ = std::make_unique<State>(set, std::move(aggregator));
+}
+
+template <Precision Real>
+Ensemble<Real>::Ensemble(Ensemble&&) noexcept = default;
+template <Precision Real>
+Ensemble<Real>& Ensemble<Real>::operator=(Ensemble&&) noexcept = default;
+template <Precision Real>
+Ensemble<Real>::~Ensemble() = default;
+
+template <Precision Real>
+const LearnerSet<Real>& Ensemble<Real>::set() const noexcept {
+  return state_->set;
+}
+
+template <Precision Real>
+Aggregator<Real>& Ensemble<Real>::aggregator() noexcept {
+  return state_->mix;
+}
+
+template <Precision Real>
+Result<Real> Ensemble<Real>::forecast(View<const Real> features) {
+  require(!state_->multiclass(), "forecast: multiclass models have probabilities instead");
+  return state_->play(features);
+}
+
+template <Precision Real>
+Result<Real> Ensemble<Real>::probabilities(View<const Real> features) {
+  State& state = *state_;
+  require(state.multiclass(), "probabilities: only multiclass models have them; use forecast");
+  const Real* mixture = state.play(features).data();
+  return state.ledger.result(state.posterior.probabilities(state.mix.weights().data(), mixture),
+                             {state.mix.batch(), state.plan.classes});
+}
+
+template <Precision Real>
+Result<Real> Ensemble<Real>::quantiles(View<const Real> features, std::span<const double> levels) {
+  State& state = *state_;
+  require(!state.multiclass(), "quantiles: multiclass models have probabilities instead");
+  require(!levels.empty() && std::ssize(levels) <= max_levels,
+          "quantiles: there must be 1 to {} levels, not {}", max_levels, levels.size());
+  for (const double level : levels) {
+    require(level >= 0 && level <= 1, "quantiles: the level {} is not between 0 and 1", level);
+  }
+  const Real* mixture = state.play(features).data();
+  return state.ledger.result(state.posterior.quantiles(state.mix.weights().data(), mixture, levels),
+                             {state.mix.batch(), std::ssize(levels)});
+}
+
+template <Precision Real>
+void Ensemble<Real>::update(const Examples<Real>& round) {
+  state_->learn(round, {}, false);
+}
+
+template <Precision Real>
+void Ensemble<Real>::replay(const Examples<Real>& rounds, const Trace<Real>& trace) {
+  state_->learn(rounds, trace, true);
+}
+
+template <Precision Real>
+Result<Real> Ensemble<Real>::posterior_mean() {
+  State& state = *state_;
+  require(state.plan.kind == SetKind::dense,
+          "posterior_mean: stumps and sparse models have no vector of parameters");
+  const Index batch = state.mix.batch();
+  return state.ledger.result(state.posterior.mean(state.mix.weights().data()),
+                             state.multiclass()
+                                 ? Layout{batch, state.plan.classes, state.plan.depth}
+                                 : Layout{batch, state.plan.depth});
+}
+
+template <Precision Real>
+Result<Real> Ensemble<Real>::effective_sample_size() {
+  State& state = *state_;
+  return state.ledger.result(state.posterior.sample_size(state.mix.weights().data()),
+                             {state.mix.batch()});
+}
+
+template class Ensemble<float>;
+template class Ensemble<double>;
+
+}  // namespace bregot

@@ -1,0 +1,53 @@
+// Online ridge regression, on the host, as the members of a panel.
+#pragma once
+
+#include <span>
+
+#include "src/rules/settings.hpp"
+#include "src/solvers/prior.hpp"
+
+namespace bregot::detail {
+
+/// Keeps the triangular factor of each member's normal equations and adds rows by rotations, which
+/// stays accurate however alike the learners are. A round takes p² steps, or p³ with forgetting.
+class RidgeMembers {
+ public:
+  RidgeMembers(Backend& backend, RidgeSettings settings, Distribution prior, Index problems);
+
+  /// Writes the weights that each member brings to each of the job's rounds.
+  template <class Real>
+  void run(const RoundsJob<Real>& job, const Table<Real>& offers);
+
+  /// For each problem: the `Scalar`s, a block without any penalty, and each member's block.
+  [[nodiscard]] const Buffer<double>& state() const { return state_; }
+
+ private:
+  enum Scalar : std::uint8_t {
+    magnitude,  ///< As `Progress::magnitude`.
+    unit,       ///< The root of what the penalties are multiplied by; 0 before the first round.
+    log_error,  ///< A running mean of the logarithm of the learners' root mean loss.
+    count,      ///< The rounds behind that mean.
+    scalars
+  };
+
+  /// Fills `round_` and returns its largest loss, which is not finite for a round to skip.
+  template <class Real>
+  double read_round(const RoundsJob<Real>& job, Index round, Index problem);
+  /// Whether the unit has moved.
+  bool follow_unit(double* state) const;
+  void learn(double* state, Index problem);
+  /// Rotates `row_`, which is 0 before `first`, into a factor.
+  void absorb(double* factor, Index first);
+  void solve(double* factor) const;
+
+  RidgeSettings settings_;
+  Distribution prior_;
+  Index size_;
+  Index block_;  // p rows of the factor beside the right side, and then the weights less the prior.
+  Index stride_;
+  Buffer<double> state_;
+  std::vector<double> round_;  // The forecasts, and then the target.
+  std::vector<double> row_;
+};
+
+}  // namespace bregot::detail

@@ -1,0 +1,216 @@
+#include "src/rules/transport_engine.hpp"
+
+#include <cmath>
+#include <limits>
+
+#include "kernels/common/prelude.hpp"
+#include "src/core/require.hpp"
+#include "src/rules/round_tiles.hpp"
+
+namespace bregot::detail {
+
+template <class Real>
+TransportRule<Real>::TransportRule(Backend& backend, const TransportSettings& settings,
+                                   const AggregatorOptions& options, const Budgets& budgets,
+                                   RoundsJob<Real>& rounds)
+    : prior_(options.prior, options.batch, rounds.learners, std::numeric_limits<double>::min(),
+             "prior"),
+      cost_(backend, settings.cost, settings.alpha, false),
+      model_(settings.solver ? cost_.step_job(*settings.solver, 1e-10)
+                             : TransportJob{.cost = cost_.plan()}),
+      log_sums_(cost_.log_sums()),
+      state_(Buffer<double>::zeros(backend,
+                                   options.batch * TransportRulePlan::columns * model_.cost.pitch)),
+      residuals_(backend, options.batch),
+      signals_(Buffer<Real>::zeros(backend, options.batch * rounds.learners)),
+      logs_(backend, options.batch * rounds.learners) {
+  const Index learners = rounds.learners;
+  const Index pitch = model_.cost.pitch;
+  const double alpha = model_.cost.alpha;
+  std::vector<double> placed(static_cast<std::size_t>(prior_.rows() * pitch));
+  std::vector<Course> courses(static_cast<std::size_t>(options.batch));
+  for (Index row = 0; row < prior_.rows(); ++row) {
+    const std::span weights(placed.data() + row * pitch, static_cast<std::size_t>(learners));
+    for (Index i = 0; i < learners; ++i)
+      weights[cost_.model().sources.place(i)] = prior_.at(row, i);
+    if (rounds.automatic) {
+      courses[row].radius =
+          std::max(cost_.model().farthest(weights) + alpha * mean_log_sum(row), 0.0);
+    }
+    radii_.push_back(courses[row].radius);
+  }
+  if (prior_.rows() == 1) std::ranges::fill(courses, Course(courses.front()));
+  placed_prior_ = {backend, placed};
+  courses_ = {backend, courses};
+
+  rounds.signals = {signals_.data(), 0, learners, 1};
+  rounds.prior = {logs_.data(), 0, learners, 1};
+  rounds.correction_scale = static_cast<Real>(1 / alpha);
+  model_.task = Task::move_rule;
+  model_.problems = options.batch;
+  model_.outcomes = residuals_.data();
+  model_.on_targets.as<Real>() = {signals_.data(), 0, learners, 1};
+  model_.rule = {
+      settings.kind, rounds.automatic, {placed_prior_.data(), 0, prior_.rows() == 1 ? 0 : pitch, 1},
+      state_.data(), courses_.data(),  rounds.progress};
+  if (budgets.given()) place_costs(backend, budgets, rounds.purses);
+  runner_ = backend.prepare(model_);
+  launch(Task::start_rule, rounds.weights);
+}
+
+/// With forbidden moves, a source may have only dear learners to hand its weight to.
+template <class Real>
+void TransportRule<Real>::require_reachable(const Budgets& budgets) const {
+  const Index learners = prior_.learners();
+  const std::span<const double> criteria = budgets.criteria();
+  std::vector<Index> cheapest(static_cast<std::size_t>(learners), -1);
+  for (Index j = 0; j < learners; ++j) {
+    for (Index i = 0; i < learners; ++i) {
+      if (std::isinf(cost_.model().at(i, j))) continue;
+      if (cheapest[j] < 0 || criteria[i] < criteria[cheapest[j]]) cheapest[j] = i;
+    }
+  }
+  for (Index problem = 0; problem < std::max(prior_.rows(), budgets.rows()); ++problem) {
+    if (!budgets.capped(problem)) continue;
+    double least = 0;
+    double excess = 0;
+    for (Index j = 0; j < learners; ++j) {
+      const double weight = prior_.at(prior_.row_of(problem), j);
+      if (weight == 0 || cheapest[j] < 0) continue;
+      const double cost = budgets.cost(problem, cheapest[j]);
+      least += weight * criteria[cheapest[j]];
+      // No finite price reaches the least spending, so the search needs room above it.
+      excess += weight * (cost + 4 * model_.rule.spend_tolerance * std::fabs(cost));
+    }
+    require(excess < 0,
+            "the budget {} must be above the {} that the forbidden moves leave at least, by more "
+            "than rounding",
+            budgets.budget(problem), least);
+  }
+}
+
+template <class Real>
+void TransportRule<Real>::place_costs(Backend& backend, const Budgets& budgets,
+                                      const Purse* purses) {
+  const CostPlan& cost = model_.cost;
+  std::vector<double> placed(static_cast<std::size_t>(budgets.rows() * cost.pitch));
+  for (Index row = 0; row < budgets.rows(); ++row) {
+    for (Index i = 0; i < prior_.learners(); ++i) {
+      placed[row * cost.pitch + cost_.model().targets.place(i)] = budgets.cost(row, i);
+    }
+  }
+  placed_costs_ = {backend, placed};
+  model_.rule.costs = {placed_costs_.data(), 0, budgets.rows() == 1 ? 0 : cost.pitch, 1};
+  model_.rule.purses = purses;
+  // A sweep's logarithms have no more digits than C / α.
+  model_.rule.spend_tolerance =
+      std::max(spend_tolerance<Real>, 16 * epsilon<double> * cost.range / cost.alpha);
+  if (cost.forbids) require_reachable(budgets);
+}
+
+template <class Real>
+void TransportRule<Real>::launch(Task task, Table<Real> output) {
+  model_.task = task;
+  model_.to_targets.as<Real>() = output;
+  runner_->run(model_);
+}
+
+template <class Real>
+void TransportRule<Real>::run(RoundsJob<Real> job, Runner<RoundsJob<Real>>& rounds) {
+  model_.faults = job.faults;
+  model_.fan = job.fan;
+  if (!job.awake) job.prior = {};
+  in_parts(job, 1, [&](const RoundsJob<Real>& round) {
+    model_.extra.as<Real>() = round.awake;
+    if (round.awake) launch(Task::show_logs, {logs_.data(), 0, round.learners, 1});
+    rounds.run(round);
+    if (round.learn) launch(Task::move_rule, round.weights);
+  });
+}
+
+/// Σ_j π_j log Z_j
+template <class Real>
+double TransportRule<Real>::mean_log_sum(Index row) const {
+  double sum = 0;
+  for (Index j = 0; j < prior_.learners(); ++j) {
+    sum += prior_.at(row, j) * log_sums_[cost_.model().sources.place(j)];
+  }
+  return sum;
+}
+
+template <class Real>
+std::optional<double> TransportRule<Real>::head_start(Index problem, Index learner,
+                                                      const Progress& progress) const {
+  if (takes_steps(model_.rule.kind)) return std::nullopt;
+  const Index row = prior_.row_of(problem);
+  const CostModel& cost = cost_.model();
+  const double alpha = model_.cost.alpha;
+  double penalty = 0;
+  if (model_.rule.kind == TransportRuleKind::tracking) {
+    const double stay = cost.at(learner, learner) / alpha + log_sums_[cost.sources.place(learner)];
+    if (progress.learned() > 1) penalty = static_cast<double>(progress.learned() - 1) * stay;
+    penalty -= std::log(prior_.at(row, learner));
+  } else {
+    penalty = alpha * mean_log_sum(row);
+    for (Index j = 0; j < prior_.learners(); ++j) {
+      if (prior_.at(row, j) > 0) penalty += prior_.at(row, j) * cost.at(learner, j);
+    }
+  }
+  if (!std::isfinite(penalty)) return std::nullopt;
+  return std::max(penalty, 0.0) / progress.rate;
+}
+
+template <class Real>
+std::optional<double> TransportRule<Real>::gap_bound(Index problem,
+                                                     const Progress& progress) const {
+  const TransportRuleKind kind = model_.rule.kind;
+  if (takes_steps(kind)) return std::nullopt;
+  const double per_variation =
+      kind == TransportRuleKind::tracking ? 0.125 : 0.125 / model_.cost.alpha;
+  return detail::gap_bound(progress, per_variation, radii_[prior_.row_of(problem)],
+                           model_.rule.automatic);
+}
+
+template <class Real>
+void TransportRule<Real>::amend(Index first, std::span<Account> accounts, FaultLog faults) {
+  if (!takes_steps(model_.rule.kind)) return;
+  const std::vector<Course> courses = courses_.read(first, std::ssize(accounts));
+  for (std::size_t k = 0; k < accounts.size(); ++k) {
+    accounts[k].log_smoothing_mass = courses[k].log_mass_sum;
+  }
+  if (model_.rule.kind != TransportRuleKind::proximal) return;
+  TransportJob job = model_;
+  job.task = Task::residual;
+  job.faults = faults;
+  job.first_problem = first;
+  job.problems = std::ssize(accounts);
+  job.rule.prior.data = job.rule.prior.row(0, first).data;
+  job.rule.state += first * TransportRulePlan::columns * job.cost.pitch;
+  job.rule.courses += first;
+  job.rule.progress += first;
+  runner_->run(job);
+  const std::vector<Outcome> residuals = residuals_.read(0, job.problems);
+  for (std::size_t k = 0; k < accounts.size(); ++k) {
+    accounts[k].transport_residual = residuals[k].value;
+  }
+}
+
+template <class Real>
+void TransportRule<Real>::keep(Keeper& keeper) const {
+  keeper.rows("columns", state_, prior_.learners(), model_.cost.pitch);
+  keeper.records(courses_, [](Course& course, auto visit) {
+    visit("learned", course.learned);
+    visit("radius", course.radius);
+    visit("potential", course.potential);
+    visit("step_sum", course.step_sum);
+    visit("log_mass", course.log_mass);
+    visit("log_mass_sum", course.log_mass_sum);
+    visit("price", course.price);
+    visit("give", course.give);
+  });
+}
+
+template class TransportRule<float>;
+template class TransportRule<double>;
+
+}  // namespace bregot::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "src/solvers/oracle/linear_model/design.hpp"
+
+namespace bregot::hindsight {
+
+enum class Method : std::uint8_t {
+  cholesky,             ///< d² numbers in memory, and d² operations a row.
+  conjugate_gradients,  ///< O(d) of both, but many passes.
+};
+
+/// The system (Σ weight z zᵀ) x = b over the rows z of a design, which each Newton step solves.
+class NormalEquations {
+ public:
+  using Visit = std::function<void(Values row, double weight)>;
+
+  /// `pass` visits every row of `design` with its present weight.
+  NormalEquations(Design& design, Method method, std::function<void(const Visit&)> pass);
+
+  /// Takes in the weights. Call it whenever they have changed.
+  void refresh();
+  /// Directions in which the matrix is lost in rounding are left alone.
+  Vector solve(Values right);
+
+ private:
+  void accumulate();
+  void factor();
+  Vector substitute(Values right);
+  Vector iterate(Values right);
+  std::span<double> row(std::size_t k) { return std::span(lower_).subspan(k * (k + 1) / 2, k + 1); }
+
+  Design* design_;
+  Method method_;
+  std::function<void(const Visit&)> pass_;
+  Vector lower_;  // The matrix and then its factor, as a packed triangle.
+  Vector
+      reciprocals_;  // Of the factor's diagonal, or else of the matrix's; 0 for one that is lost.
+};
+
+}  // namespace bregot::hindsight

@@ -1,0 +1,125 @@
+// What `Sinkhorn` and `TransportStep` share: a batch's views become a job, and its outcomes wait.
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "src/core/access.hpp"
+#include "src/core/staging.hpp"
+#include "src/core/status_log.hpp"
+#include "src/solvers/prior.hpp"
+#include "src/solvers/transport/device_cost.hpp"
+
+namespace bregot::detail {
+
+template <class T>
+struct Named {
+  View<T> view{};
+  std::string_view name{};
+};
+
+/// One call's arguments, by their place in the job.
+template <class Real>
+struct TransportCall {
+  Task task;
+  Named<const Real> on_targets{};
+  Named<const Real> on_sources{};
+  Named<const Real> extra{};
+  Named<Real> values{};
+  Named<Real> to_targets{};
+  Named<Real> to_sources{};
+  View<Real> plan{};
+};
+
+class TransportSolver {
+ public:
+  /// `describe(cost)` gives the job that the calls have in common.
+  template <class Options, class Describe>
+  TransportSolver(const Context& context, const Cost& cost, const Options& options, bool single,
+                  Describe describe)
+      : backend_(checked(context, cost, options.batch)),
+        cost_(*backend_, cost, options.alpha, single),
+        model_(describe(cost_)),
+        ledger_(*backend_, options.batch, options.on_bad_data, true),
+        staging_(*backend_, 8 * (3 * cost.targets() + 2 * cost.sources() + 1)),
+        outcomes_(*backend_, options.batch) {
+    model_.problems = options.batch;
+    model_.faults = ledger_.log();
+    runner_ = backend_->prepare(model_);
+  }
+
+  [[nodiscard]] const CostModel& cost() const { return cost_.model(); }
+  [[nodiscard]] const TransportJob& model() const { return model_; }
+  [[nodiscard]] Ledger& ledger() { return ledger_; }
+
+  template <class Real>
+  void run(const TransportCall<Real>& call) {
+    TransportJob job = model_;
+    job.task = call.task;
+    const bool reported = call.task != Task::smooth;
+    if (reported) job.outcomes = outcomes_.data();
+    Index problems = 1;
+    for (const auto& input : {call.on_targets, call.on_sources, call.extra}) {
+      if (problems != 1 || input.view.layout().rank() != 2) continue;
+      problems = input.view.layout().extent(0);
+      require(problems <= job.problems,
+              "{}: {} problems, but this solver was made for a batch of {}", input.name, problems,
+              job.problems);
+    }
+    const auto bind = [&]<class T>(const Named<T>& argument, const Side& side, auto& table) {
+      const AxisNames words{"", "batch", &side == &job.cost.targets ? "targets" : "sources"};
+      return Binding{
+          Operand(*backend_, argument.view, {{learner_axis}, {problem_axis, learner_axis}},
+                  {1, problems, side.count}, argument.name, words),
+          table.template as<Real>()};
+    };
+    const Side& targets = job.cost.targets;
+    const Side& sources = job.cost.sources;
+    const bool complete = staging_.in_tiles(
+        problem_axis, problems,
+        [&](Index count) {
+          job.problems = count;
+          runner_->run(job);
+          job.first_problem += count;
+        },
+        bind(call.on_targets, targets, job.on_targets),
+        bind(call.on_sources, sources, job.on_sources), bind(call.extra, targets, job.extra),
+        bind(call.to_targets, targets, job.to_targets),
+        bind(call.to_sources, sources, job.to_sources),
+        Binding{Operand(*backend_, call.values.view, {{problem_axis}}, {1, problems, 1},
+                        call.values.name),
+                job.values.as<Real>()},
+        Binding{Operand(*backend_, call.plan,
+                        {{round_axis, learner_axis}, {problem_axis, round_axis, learner_axis}},
+                        {targets.count, problems, sources.count}, "plan",
+                        {"targets", "batch", "sources"}),
+                job.plan.as<Real>()});
+    ++model_.call;
+    if (reported) last_problems_ = problems;
+    if (complete) ledger_.check();
+  }
+
+  /// Those of the last call that has any. Checks first.
+  [[nodiscard]] std::vector<Outcome> outcomes() {
+    ledger_.check();
+    return outcomes_.read(0, last_problems_);
+  }
+
+ private:
+  static std::shared_ptr<Backend> checked(const Context& context, const Cost& cost, Index batch) {
+    require_sizes(batch, std::max(cost.targets(), cost.sources()), "batch");
+    return Access::backend(context);
+  }
+
+  std::shared_ptr<Backend> backend_;
+  DeviceCost cost_;
+  TransportJob model_;
+  Ledger ledger_;
+  Staging staging_;
+  Buffer<Outcome> outcomes_;
+  std::unique_ptr<Runner<TransportJob>> runner_;
+  Index last_problems_ = 0;
+};
+
+}  // namespace bregot::detail

@@ -1,0 +1,190 @@
+// Bandit feedback and the averaged weights.
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "tests/rules/budget/reference.hpp"
+#include "tests/support/harness.hpp"
+#include "tests/support/refusal.hpp"
+
+namespace {
+
+using namespace harness;
+using reference::Vector;
+
+class Bandit : public Suite {};
+BREGOT_ON_EVERY_TARGET(Bandit);
+
+TEST_P(Bandit, LearnsFromTheWeightedLossOfTheDraw) {
+  const Numbers criteria{1, 2, 3, 5, 8, 13};
+  const Rounds data = losses(8, 1, 6);
+  for (const double budget : {3.0, HUGE_VAL}) {
+    const Outcome got =
+        replay(data, {}, {.seed = 3, .criteria = criteria, .budgets = {budget}, .bandit = true});
+    reference::Budgeted slow({"tsallis:0.5"}, criteria, std::min(budget, 100.0));
+    double mixture_loss = 0;
+    for (Index t = 0; t < data.rounds; ++t) {
+      ASSERT_LT(l1_distance(row_of(got.played, t, 6), slow.weights),
+                GetParam().single ? 3e-4 : 1e-10);
+      for (Index i = 0; i < 6; ++i) mixture_loss += got.played[6 * t + i] * data.values[6 * t + i];
+      Vector estimate(6);
+      estimate[got.draws[t]] = data.values[6 * t + got.draws[t]] / slow.weights[got.draws[t]];
+      slow.learn(estimate);
+    }
+    EXPECT_NEAR(got.accounts[0].mixture_loss, mixture_loss, 64 * epsilon());
+    EXPECT_FALSE(got.accounts[0].regret_bound);
+  }
+}
+
+TEST_P(Bandit, TheDrawnValueAloneGivesTheSameWeightsAsTheTable) {
+  const Numbers criteria{1, 2, 3, 5, 8};
+  Rounds data = forecasts(6, 2, 5, "square");
+  add_sleepers(data, 0.2, false);
+  const std::vector<bregot::Rule> rules{{}, bregot::Transport{bregot::absolute_cost(criteria)}};
+  for (const bregot::Rule& rule : rules) {
+    const bregot::AggregatorOptions options{
+        .batch = 2, .loss = bregot::square_loss(), .bandit = true};
+    const Outcome table = replay(data, rule, options);
+    in_precision([&]<class Real>(Real) {
+      bregot::Aggregator<Real> mix(context(), 5, rule, options);
+      const std::vector<Real> awake(data.awake.begin(), data.awake.end());
+      const std::vector<Real> targets(data.targets.begin(), data.targets.end());
+      std::vector<Real> seen;
+      double paid = 0;
+      for (Index t = 0; t < data.rounds; ++t) {
+        const bregot::View<const Real> now(awake.data() + 10 * t, {2, 5});
+        const std::vector<Index> draws = mix.draw(now).to_vector();
+        for (const Index b : {0, 1}) seen.push_back(Real(data.values[10 * t + 5 * b + draws[b]]));
+        paid += std::pow(seen[2 * t] - targets[2 * t], 2);
+        mix.update({.targets = {targets.data() + 2 * t, {2}},
+                    .awake = now,
+                    .drawn = {seen.data() + 2 * t, {2}}});
+      }
+      const std::vector<Real> weights = mix.weights().to_vector();
+      EXPECT_EQ(Numbers(weights.begin(), weights.end()), table.weights);
+      EXPECT_NEAR(mix.account().mixture_loss, paid, 16 * epsilon() * paid);
+      EXPECT_EQ(mix.account().drawn_loss, table.accounts[0].drawn_loss);
+
+      bregot::Aggregator<Real> again(context(), 5, rule, options);
+      again.replay({.targets = bregot::view(targets, {6, 2}),
+                    .awake = bregot::view(awake, {6, 2, 5}),
+                    .drawn = bregot::view(seen, {6, 2})});
+      EXPECT_EQ(again.weights().to_vector(), weights);
+      std::vector<Real> mixed(seen.size());
+      EXPECT_THROW(again.replay({.targets = bregot::view(targets, {6, 2}),
+                                 .drawn = bregot::view(seen, {6, 2})},
+                                {.forecasts = bregot::view(mixed, {6, 2})}),
+                   bregot::ArgumentError);
+    });
+  }
+}
+
+TEST_P(Bandit, ABadLossSkipsTheRound) {
+  in_precision([&]<class Real>(Real) {
+    bregot::Aggregator<Real> mix(context(), 3, {}, {.bandit = true});
+    const std::vector<Real> before = mix.weights().to_vector();
+    const Index draw = mix.draw().item();
+    mix.update({.drawn = std::vector<Real>{NAN}});
+    const std::vector<bregot::Status> statuses = mix.statuses();
+    ASSERT_EQ(statuses.size(), 1U);
+    EXPECT_EQ(statuses[0].learner, draw);
+    EXPECT_THROW(mix.check(), bregot::DataError);
+    EXPECT_EQ(mix.weights().to_vector(), before);
+  });
+}
+
+// The hardest instance: one learner is better by √(p / T), too little to tell for sure. A round's
+// gap is at most λ √p in the mean and R is 2 √p, so the mean regret is at most 2 Γ ≤ 4 √(p T) + ….
+TEST(BanditRegret, GrowsLikeTheRootOfLearnersTimesRounds) {
+  constexpr Index seeds = 8;
+  std::mt19937_64 random(7);
+  for (const Index learners : {4, 32}) {
+    for (const Index rounds : {1000, 10000}) {
+      const double root = std::sqrt(static_cast<double>(learners * rounds));
+      for (const double edge : {std::min(0.4, 4 * root / static_cast<double>(rounds)), 0.4}) {
+        std::vector<float> table;
+        table.reserve(rounds * learners);
+        for (Index k = 0; k < rounds * learners; ++k) {
+          table.push_back(
+              std::bernoulli_distribution(k % learners == 2 ? 0.5 - edge : 0.5)(random) ? 1 : 0);
+        }
+        Numbers criteria(learners, 1);
+        criteria[0] = 9;
+        for (const Numbers& budgets : {Numbers{}, Numbers{1.1}}) {
+          bregot::Aggregator<float> mix(bregot::Context::cpu({.threads = 1}), learners, {},
+                                        {.batch = budgets.empty() ? seeds : 2,
+                                         .criteria = criteria,
+                                         .budgets = budgets,
+                                         .bandit = true});
+          mix.replay(bregot::view(table, {rounds, learners}));
+          double regret = 0;
+          for (const bregot::Account& account : mix.accounts()) {
+            regret += (account.drawn_loss.value_or(NAN) - account.best_loss) /
+                      static_cast<double>(mix.batch());
+          }
+          // Equal weights would lose 3 √(p T) or more.
+          EXPECT_LT(regret, 2 * root) << learners << " learners, " << rounds << " rounds, " << edge;
+        }
+      }
+    }
+  }
+}
+
+TEST(BanditArguments, AreRefusedWithTheCause) {
+  const auto context = bregot::Context::cpu();
+  using Mix = bregot::Aggregator<double>;
+  const Numbers one{1};
+  const Numbers two{1, 2};
+  EXPECT_TRUE(refused([&] { Mix(context, 2, bregot::Leader{bregot::chi2()}, {.bandit = true}); },
+                      {"chi2 cuts weights to 0"}));
+  EXPECT_TRUE(refused(
+      [&] {
+        Mix(context, 2, {}, {.loss = bregot::square_loss(), .gradient = true, .bandit = true});
+      },
+      {"gradient trick"}));
+  EXPECT_TRUE(refused(
+      [&] {
+        Mix(context, 2, bregot::Leader{{}, 1, bregot::Correction::quadratic}, {.bandit = true});
+      },
+      {"quadratic correction"}));
+  EXPECT_TRUE(refused([&] { Mix(context, 2).update({.drawn = one}); }, {"option bandit"}));
+  EXPECT_TRUE(
+      refused([&] { Mix(context, 2, {}, {.bandit = true}).update({.values = two, .drawn = one}); },
+              {"not both"}));
+  EXPECT_TRUE(
+      refused([&] { Mix(context, 2, {}, {.batch = 2, .bandit = true}).update({.drawn = one}); },
+              {"each needs a value"}));
+  EXPECT_TRUE(refused([&] { (void)Mix(context, 2).averaged_weights(); }, {"option average"}));
+}
+
+class Averaging : public Suite {};
+BREGOT_ON_EVERY_TARGET(Averaging);
+
+TEST_P(Averaging, IsTheMeanOfTheWeightsPlayed) {
+  const Index rounds = simulated() ? 12 : 10000;
+  Rounds data = losses(rounds, 2, 7);
+  add_sleepers(data, 0.2, true);
+  data.awake[0] = 1;
+  data.values[0] = NAN;  // A skipped round does not count.
+  in_precision([&]<class Real>(Real) {
+    const std::vector<Real> values(data.values.begin(), data.values.end());
+    const std::vector<Real> awake(data.awake.begin(), data.awake.end());
+    std::vector<Real> played(values.size());
+    const bregot::Layout table{rounds, 2, 7};
+    bregot::Aggregator<Real> mix(
+        context(), 7, {}, {.batch = 2, .on_bad_data = bregot::OnBadData::record, .average = true});
+    mix.replay({.values = bregot::view(values, table), .awake = bregot::view(awake, table)},
+               {.weights = bregot::view(played, table)});
+    const std::vector<Real> means = mix.averaged_weights().to_vector();
+    for (Index k = 0; k < 14; ++k) {
+      const bregot::Account account = mix.account(k / 7);
+      long double sum = 0;
+      for (Index t = 0; t < rounds; ++t) sum += played[14 * t + k];
+      const Index learned = rounds - account.skipped_rounds - account.idle_rounds;
+      EXPECT_NEAR(means[k], sum / learned, GetParam().single ? 1e-7 : 1e-13);
+    }
+  });
+}
+
+}  // namespace
