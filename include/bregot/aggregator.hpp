@@ -20,7 +20,7 @@ class Checkpoint;
 
 namespace detail {
 struct Extender;
-struct OwnMaths;
+struct CustomMaths;
 }  // namespace detail
 
 struct AggregatorOptions {
@@ -158,7 +158,7 @@ class BREGOT_API Aggregator {
  private:
   friend detail::Extender;
   Aggregator(const Context& context, Index learners, const Rule& rule,
-             const AggregatorOptions& options, const detail::OwnMaths* own);
+             const AggregatorOptions& options, const detail::CustomMaths* custom);
 
   struct State;
   std::unique_ptr<State> state_;

@@ -7,7 +7,7 @@
 namespace bregot {
 
 namespace detail {
-class Ledger;
+class StatusLog;
 }
 
 /// A view of an aggregator's output, on its device and ordered on its stream. It lasts until the
@@ -21,10 +21,11 @@ class BREGOT_API Result : public View<const T> {
   [[nodiscard]] T item() const;
 
  private:
-  friend detail::Ledger;
-  Result(View<const T> values, detail::Ledger& ledger) : View<const T>(values), ledger_(&ledger) {}
+  friend detail::StatusLog;
+  Result(View<const T> values, detail::StatusLog& status_log)
+      : View<const T>(values), status_log_(&status_log) {}
 
-  detail::Ledger* ledger_;
+  detail::StatusLog* status_log_;
 };
 
 }  // namespace bregot

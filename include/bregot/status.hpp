@@ -46,7 +46,7 @@ enum class Cause : std::uint8_t {
 struct BREGOT_API Status {
   Index problem = 0;          ///< The place in the batch; for the normaliser, the row.
   Index round = 0;            ///< From 0, skipped rounds included; for a solver, the call.
-  Index learner = -1;         ///< From 0; -1 when no single learner is to blame.
+  Index learner = -1;         ///< From 0; -1 when no single learner caused it.
   Index count = 0;            ///< How often this problem met bad data.
   double value = 0;           ///< The offending number.
   Cause cause = Cause::none;  ///< The rule that it broke.

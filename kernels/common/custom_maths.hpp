@@ -9,7 +9,7 @@
 
 namespace bregot::detail {
 
-struct OwnMaths {
+struct CustomMaths {
   const char* version = BREGOT_VERSION;  ///< The kernels share the jobs' layout with this release.
   std::function<double(double)> value;   ///< s. Empty if the generator is the rule's.
   std::function<double(double)> slope;
@@ -17,7 +17,7 @@ struct OwnMaths {
   bool has_loss = false;
   std::span<const std::byte> parameters;
   /// Leaves out `parameters`, and the GPU's kernels if the program has none.
-  OwnKernels (*kernels)(Form) = nullptr;
+  CustomKernels (*kernels)(Form) = nullptr;
 };
 
 }  // namespace bregot::detail

@@ -33,13 +33,13 @@ BREGOT_HOT T quotient(std::type_identity_t<T> x, T y) {
 }
 
 template <bool Wanted, class Pass>
-struct Abreast : Pass {
-  static constexpr bool runs_abreast = Wanted;
+struct Unrolled : Pass {
+  static constexpr bool is_unrolled = Wanted;
 };
 
-/// Marks a pass that takes packs of any width, so that a CPU can run several abreast.
+/// Marks a pass that takes packs of any width, so that a CPU can unroll it over several.
 template <bool Wanted = true, class Pass>
-BREGOT_HOT Abreast<Wanted, Pass> abreast(const Pass& pass) {
+BREGOT_HOT Unrolled<Wanted, Pass> unrolled(const Pass& pass) {
   return {pass};
 }
 

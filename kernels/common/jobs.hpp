@@ -58,7 +58,7 @@ struct Geometry {
 };
 
 /// Where bad data is noted: a status for each problem, and a flag that saves reading them all.
-struct FaultLog {
+struct StatusArrays {
   Status* statuses = nullptr;
   int* raised = nullptr;
 };
@@ -74,7 +74,7 @@ struct NormaliseJob {
   Index problems = 0;
   Index learners = 0;
   Geometry<Real> geometry{};
-  FaultLog faults{};
+  StatusArrays status_arrays{};
   bool bisect = false;
   Index call = 0;
   Index first_row = 0;  ///< Where this tile starts in the batch, for references and statuses.
@@ -97,7 +97,7 @@ enum class LossKind : std::uint8_t {
 };
 
 /// The scalars of one problem's state. They are doubles in either precision, since they add up.
-struct alignas(16) Progress {
+struct alignas(16) RunningTotals {
   Index rounds = 0;
   Index idle = 0;
   Index skipped = 0;
@@ -120,7 +120,7 @@ struct alignas(16) Progress {
 
 /// The scalars of one problem with criteria, a budget or bandit feedback. Spending is in the units
 /// of `RoundsJob::costs`.
-struct alignas(16) Purse {
+struct alignas(16) BudgetState {
   double budget = 0;  ///< In the caller's units, for statuses.
   double grain = 0;   ///< So little of it left counts as none.
   double price = 0;   ///< μ / λ. `sums` holds H plus this times the costs.
@@ -130,12 +130,12 @@ struct alignas(16) Purse {
   double drawn_sum = 0;
   double drawn_max = -1;
   double drawn_loss = 0;
-  Index capped = 0;  ///< Whether some learner costs more than the budget.
-  Index drowsy = 0;  ///< The rounds in which some learner was less than fully awake.
+  Index capped = 0;        ///< Whether some learner costs more than the budget.
+  Index partly_awake = 0;  ///< The rounds in which some learner was less than fully awake.
 };
 
 /// Kernels that a program compiled from its own generator or loss, in place of the library's.
-struct OwnKernels {
+struct CustomKernels {
   const void* host = nullptr;  ///< Three `Kernel`s, one for each instruction set.
   const void* shared = nullptr;
   const void* grid = nullptr;
@@ -172,7 +172,7 @@ struct RoundsJob {  // NOLINT(clang-analyzer-optin.performance.Padding): grouped
   Index problems = 0;
   Index learners = 0;
   Geometry<Real> geometry{};
-  FaultLog faults{};
+  StatusArrays status_arrays{};
 
   // The rule.
   bool mirror = false;
@@ -198,7 +198,7 @@ struct RoundsJob {  // NOLINT(clang-analyzer-optin.performance.Padding): grouped
   Table<Real> sum_errors{};
   Table<Real> totals{};  ///< L
   Table<Real> total_errors{};
-  Progress* progress = nullptr;
+  RunningTotals* running = nullptr;
   /// Given for a rule whose weights and rate another job moves, after each round: h − min h is left
   /// here for it, and `prior` holds the logarithms of the current weights.
   Table<Real> signals{};
@@ -207,10 +207,10 @@ struct RoundsJob {  // NOLINT(clang-analyzer-optin.performance.Padding): grouped
   bool bandit = false;
   /// The criteria less the budget, scaled into [-1, 1]. Under a cap, none is 0.
   Table<const Real> costs{};
-  Purse* purses = nullptr;
+  BudgetState* budget_states = nullptr;
   Table<Real> means{};  ///< Of the weights played.
   Table<Real> mean_errors{};
-  OwnKernels own{};
+  CustomKernels custom{};
 
   // The call.
   bool start = false;  ///< A round of zeros that is not counted, to bring ρ_1 within the budget.
@@ -245,7 +245,7 @@ struct RoundsJob {  // NOLINT(clang-analyzer-optin.performance.Padding): grouped
     if (geometry.reference) return cost_slot;
     return prior ? reference_slot : prior_slot;
   }
-  [[nodiscard]] constexpr bool extended() const { return purses != nullptr; }
+  [[nodiscard]] constexpr bool extended() const { return budget_states != nullptr; }
   /// Everyone is awake, the prior is uniform and the signal is left as it is.
   [[nodiscard]] constexpr bool plain() const {
     return !awake && !prior && !geometry.reference && !corrected && !relative;

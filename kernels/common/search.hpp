@@ -35,33 +35,35 @@ BREGOT_FN typename Team::Real pick(Team& team, typename Team::Column column, Ind
 }
 
 /// Bad data, or with `Cause::none` its absence.
-struct Fault {
+struct RoundStatus {
   Cause cause = Cause::none;
   Index learner = -1;
   double value = 0;
 };
 
-/// Blames the first learner for which `is_bad` holds. There must be one.
+/// Finds the first learner for which `is_bad` holds. There must be one.
 template <class Team, class Test>
-BREGOT_FN Fault blame(Team& team, Cause cause, typename Team::Column column, Test is_bad) {
+BREGOT_FN RoundStatus find_invalid(Team& team, Cause cause, typename Team::Column column,
+                                   Test is_bad) {
   using P = Pack<typename Team::Real>;
   const Index learner = locate(team, 0, [=](auto at) { return select(is_bad(at), P(1), 0); });
   return {cause, learner, pick(team, column, learner)};
 }
 
-/// Counts the fault, and keeps its details if it is the problem's first.
+/// Counts the bad data, and keeps its details if it is the problem's first.
 template <class Team>
-BREGOT_FN void report(Team& team, const FaultLog& log, Index problem, Index round, Fault fault) {
+BREGOT_FN void report(Team& team, const StatusArrays& log, Index problem, Index round,
+                      RoundStatus status) {
   if (!team.leads()) return;
-  Status& status = log.statuses[problem];
-  if (status.count == 0) {
-    status.problem = problem;
-    status.round = round;
-    status.learner = fault.learner;
-    status.value = fault.value;
-    status.cause = fault.cause;
+  Status& kept = log.statuses[problem];
+  if (kept.count == 0) {
+    kept.problem = problem;
+    kept.round = round;
+    kept.learner = status.learner;
+    kept.value = status.value;
+    kept.cause = status.cause;
   }
-  ++status.count;
+  ++kept.count;
   Team::raise(log.raised);
 }
 

@@ -4,16 +4,16 @@
 namespace bregot::detail::BREGOT_TARGET {
 
 template <class Real>
-class Shortlist {
+class ActiveSet {
   using P = Pack<Real>;
 
  public:
   /// Starts as the whole row. `weights` may be null.
-  BREGOT_HOT Shortlist(Team<Real>& team, const Real* scores, const Real* weights)
+  BREGOT_HOT ActiveSet(Team<Real>& team, const Real* scores, const Real* weights)
       : team_(team), scores_(scores), weights_(weights) {}
 
   BREGOT_PASS void keep_from(Real cut_off) {
-    const Workspace<Real>& workspace = team_.workspace_;
+    const RowWorkspace<Real>& workspace = team_.workspace_;
     Real* const scores = workspace.columns + team_.scratch_slots_ * workspace.pitch;
     Real* const weights = scores + workspace.pitch;
     const Real* const old_scores = scores_;
@@ -47,7 +47,7 @@ class Shortlist {
     const Real* const scores = scores_;
     const Real* const weights = weights_;
     if (packed_) fetch_some_output();
-    return team_.template reduce_chunks<Count, gait_of<Terms, Real>>(
+    return team_.template reduce_chunks<Count, unroll_mode_of<Terms, Real>>(
         [=](auto at) {
           at.fetch_input();
           return terms(at(scores), weights != nullptr ? at(weights) : decltype(at(scores))(1));

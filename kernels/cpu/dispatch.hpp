@@ -14,26 +14,26 @@ struct InstructionSet {
 };
 
 template <class Job>
-using Kernel = void (*)(const Job&, Share, const Workspace<typename Job::Real>&, Seat);
+using Kernel = void (*)(const Job&, Share, const RowWorkspace<typename Job::Real>&, ThreadRank);
 
 /// A variant's kernels, in the order of `InstructionSet::index`.
 #define BREGOT_VERSIONS(Variant)                                      \
   HWY_CHOOSE_AVX3(kernel<Variant>), HWY_CHOOSE_AVX2(kernel<Variant>), \
       &HWY_STATIC_DISPATCH(kernel<Variant>)
 
-/// The code for jobs like `model`.
+/// The code for jobs like `job_template`.
 template <class Job>
-Kernel<Job> kernel_for(const Job& model, const InstructionSet& set);
+Kernel<Job> kernel_for(const Job& job_template, const InstructionSet& set);
 
 template <class Real>
 struct VariationalJob;
 template <class Real>
-Kernel<VariationalJob<Real>> kernel_for(const VariationalJob<Real>& model,
+Kernel<VariationalJob<Real>> kernel_for(const VariationalJob<Real>& job_template,
                                         const InstructionSet& set);
 
 template <class Real>
-struct PanelJob;
+struct MetaJob;
 template <class Real>
-Kernel<PanelJob<Real>> kernel_for(const PanelJob<Real>& model, const InstructionSet& set);
+Kernel<MetaJob<Real>> kernel_for(const MetaJob<Real>& job_template, const InstructionSet& set);
 
 }  // namespace bregot::detail

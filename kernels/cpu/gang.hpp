@@ -1,4 +1,4 @@
-// The CPU's gang: one thread runs the solver, and forks for the products with a matrix.
+// The CPU's team: one thread runs the solver, and forks for the products with a matrix.
 // Included once for each instruction set, so it has no guard.
 
 namespace bregot::detail::BREGOT_TARGET {
@@ -124,9 +124,9 @@ class Gang : public Crew {
     const Work& work;
     Index parts;
 
-    static BREGOT_FN void take(void* context, Seat seat) {
+    static BREGOT_FN void take(void* context, ThreadRank thread) {
       const auto& self = *static_cast<const Fork*>(context);
-      for (Index part = seat.rank; part < self.parts; part += seat.size) self.work(part);
+      for (Index part = thread.rank; part < self.parts; part += thread.size) self.work(part);
     }
   };
 

@@ -1,4 +1,4 @@
-// The kernels for bundles, compiled for each instruction set.
+// The kernels for interleaved batches, compiled for each instruction set.
 
 #include "kernels/cpu/interleaved.hpp"
 
@@ -22,13 +22,13 @@ HWY_BEFORE_NAMESPACE();
 namespace bregot::detail::BREGOT_TARGET {
 
 template <class Job, class Real = typename Job::Real>
-void run_bundles(const Job& job, Share share, const Workspace<Real>& workspace,
-                 Kernel<Job> general) {
-  constexpr Index size = bundle_size<Real>;
-  static_assert(largest_bundle % size == 0);
-  Bundle<Job> bundle(job, workspace, general);
+void run_interleaved(const Job& job, Share share, const RowWorkspace<Real>& workspace,
+                     Kernel<Job> general) {
+  constexpr Index size = interleaved_size<Real>;
+  static_assert(most_interleaved % size == 0);
+  InterleavedBatch<Job> batch(job, workspace, general);
   for (Index first = share.first; first < share.end; first += size) {
-    bundle.run(first, std::min(size, share.end - first), first + 2 * size <= share.end);
+    batch.run(first, std::min(size, share.end - first), first + 2 * size <= share.end);
   }
 }
 
@@ -40,17 +40,17 @@ HWY_AFTER_NAMESPACE();
 namespace bregot::detail {
 
 template <class Job>
-BundleKernel<Job> bundle_kernel(const InstructionSet& set) {
-  const std::array<BundleKernel<Job>, 3> versions{HWY_CHOOSE_AVX3(run_bundles<Job>),
-                                                  HWY_CHOOSE_AVX2(run_bundles<Job>),
-                                                  &HWY_STATIC_DISPATCH(run_bundles<Job>)};
+InterleavedKernel<Job> interleaved_kernel(const InstructionSet& set) {
+  const std::array<InterleavedKernel<Job>, 3> versions{HWY_CHOOSE_AVX3(run_interleaved<Job>),
+                                                       HWY_CHOOSE_AVX2(run_interleaved<Job>),
+                                                       &HWY_STATIC_DISPATCH(run_interleaved<Job>)};
   return versions.at(set.index);
 }
 
-template BundleKernel<RoundsJob<float>> bundle_kernel(const InstructionSet&);
-template BundleKernel<RoundsJob<double>> bundle_kernel(const InstructionSet&);
-template BundleKernel<NormaliseJob<float>> bundle_kernel(const InstructionSet&);
-template BundleKernel<NormaliseJob<double>> bundle_kernel(const InstructionSet&);
+template InterleavedKernel<RoundsJob<float>> interleaved_kernel(const InstructionSet&);
+template InterleavedKernel<RoundsJob<double>> interleaved_kernel(const InstructionSet&);
+template InterleavedKernel<NormaliseJob<float>> interleaved_kernel(const InstructionSet&);
+template InterleavedKernel<NormaliseJob<double>> interleaved_kernel(const InstructionSet&);
 
 }  // namespace bregot::detail
 #endif

@@ -1,50 +1,51 @@
-// The `kl` normaliser for a bundle. Rows with bad data go to the general kernel. Included once for
-// each instruction set, so it has no guard.
+// The `kl` normaliser for an interleaved batch. Rows with bad data go to the general kernel.
+// Included once for each instruction set, so it has no guard.
 
 namespace bregot::detail::BREGOT_TARGET {
 
 template <class Real>
-class Bundle<NormaliseJob<Real>> {
+class InterleavedBatch<NormaliseJob<Real>> {
  public:
   using Job = NormaliseJob<Real>;
 
-  BREGOT_HOT Bundle(const Job& job, const Workspace<Real>& workspace, Kernel<Job> general)
+  BREGOT_HOT InterleavedBatch(const Job& job, const RowWorkspace<Real>& workspace,
+                              Kernel<Job> general)
       : job_(job), workspace_(workspace), general_(general) {
-    std::fill_n(score_.begin(), job.learners, Strip<Real>{});
+    std::fill_n(score_.begin(), job.learners, LaneVector<Real>{});
   }
 
   BREGOT_FN void run(Index first, Index count, bool more) {
     using At = Place<Real>;
     const Index size = job_.learners;
-    const Members present = leading(count);
+    const LaneSet present = leading(count);
     move_rows(present, job_.scores, 0, first, size, score_.data());
-    Strip<Real> top = filled(-infinity<Real>);
-    Strip<Real> sum = filled<Real>(0);
+    LaneVector<Real> top = filled(-infinity<Real>);
+    LaneVector<Real> sum = filled<Real>(0);
     for (Index i = 0; i < size; ++i) {
       each_pack<Real>([&](At at) BREGOT_LAMBDA {
         at.set(top, max(at(top), at(score_[i])));
         at.set(sum, at(sum) + at(score_[i]));
       });
     }
-    Members usual = 0;
+    LaneSet usual = 0;
     each_pack<Real>([&](At at) BREGOT_LAMBDA {
-      usual |= present & at.members(at(sum) < infinity<Real> && at(top) > -infinity<Real>);
+      usual |= present & at.lane_set(at(sum) < infinity<Real> && at(top) > -infinity<Real>);
     });
 
-    const Index next = first + bundle_size<Real>;
+    const Index next = first + interleaved_size<Real>;
     const bool dense = job_.scores.problem_stride == size && job_.weights.problem_stride == size;
-    Strip<Real> mass = filled<Real>(0);
+    LaneVector<Real> mass = filled<Real>(0);
     for (Index i = 0; i < size; ++i) {
       if (more && dense) {
-        fetch<bundle_size<Real>>(&job_.scores.at(0, next), i);
-        fetch<bundle_size<Real>>(&job_.weights.at(0, next), i);
+        fetch<interleaved_size<Real>>(&job_.scores.at(0, next), i);
+        fetch<interleaved_size<Real>>(&job_.weights.at(0, next), i);
       }
       each_pack<Real>([&](At at) BREGOT_LAMBDA {
         at.set(score_[i], exp(at(score_[i]) - at(top)));
         at.set(mass, at(mass) + at(score_[i]));
       });
     }
-    Strip<Real> ratio;
+    LaneVector<Real> ratio;
     each_pack<Real>([&](At at) BREGOT_LAMBDA { at.set(ratio, 1 / at(mass)); });
     for (Index i = 0; i < size; ++i) {
       each_pack<Real>([&](At at) BREGOT_LAMBDA { at.set(score_[i], at(score_[i]) * at(ratio)); });
@@ -61,9 +62,9 @@ class Bundle<NormaliseJob<Real>> {
   }
 
  private:
-  std::array<Strip<Real>, longest_bundled> score_;
+  std::array<LaneVector<Real>, longest_interleaved> score_;
   const Job& job_;
-  Workspace<Real> workspace_;
+  RowWorkspace<Real> workspace_;
   Kernel<Job> general_;
 };
 

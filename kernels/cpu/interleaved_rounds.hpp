@@ -1,16 +1,17 @@
-// Plain `kl` rounds for a bundle. A round with bad data, with numbers near overflow or at a rate
-// that is still infinite goes to the general kernel. That choice depends only on the problem's own
-// state and data, and lanes never mix, so its bits owe nothing to its neighbours.
+// Plain `kl` rounds for an interleaved batch. A round with bad data, with numbers near overflow or
+// at a rate that is still infinite goes to the general kernel. That choice depends only on the
+// problem's own state and data, and lanes never mix, so its bits owe nothing to its neighbours.
 // Included once for each instruction set, so it has no guard.
 
 namespace bregot::detail::BREGOT_TARGET {
 
 template <class Real>
-class Bundle<RoundsJob<Real>> {
+class InterleavedBatch<RoundsJob<Real>> {
  public:
   using Job = RoundsJob<Real>;
 
-  BREGOT_HOT Bundle(const Job& job, const Workspace<Real>& workspace, Kernel<Job> general)
+  BREGOT_HOT InterleavedBatch(const Job& job, const RowWorkspace<Real>& workspace,
+                              Kernel<Job> general)
       : level_(filled(job.level)),
         job_(job),
         workspace_(workspace),
@@ -26,20 +27,21 @@ class Bundle<RoundsJob<Real>> {
   BREGOT_FN void run(Index first, Index count, bool more) {
     first_ = first;
     present_ = leading(count);
-    Members live = present_ & ~ending(present_, 0);
+    LaneSet live = present_ & ~ending(present_, 0);
     if (live != 0) load();
     for (Index round = 0; live != 0; ++round) {
       look_ahead(round, more);
-      const Members unusual = live & play(round);
-      const Members usual = live & ~unusual;
+      const LaneSet unusual = live & play(round);
+      const LaneSet usual = live & ~unusual;
       trace(usual, round);
       if (unusual != 0) hand_over(unusual, round);
       if (job_.learn && usual != 0) learn();
       write(usual, job_.traced_losses, round, 1, &mixture_loss_);
       ++played_;
 
-      // The lanes that were handed over now hold nothing of use, so the bundle is read again.
-      const Members ended = ending(live, round + 1);
+      // The lanes that were handed over now hold nothing of use, so the interleaved batch is read
+      // again.
+      const LaneSet ended = ending(live, round + 1);
       store(unusual != 0 ? usual : ended);
       live &= ~ended;
       if (unusual != 0 && live != 0) load();
@@ -49,12 +51,12 @@ class Bundle<RoundsJob<Real>> {
  private:
   using P = Pack<Real>;
   using At = Place<Real>;
-  using Scalars = Strip<Real>;
-  /// A strip for each learner, and one more, so that columns do not share cache sets.
-  using Column = std::array<Scalars, longest_bundled + 1>;
-  static constexpr Index lanes = bundle_size<Real>;
+  using Scalars = LaneVector<Real>;
+  /// A lane vector for each learner, and one more, so that columns do not share cache sets.
+  using Column = std::array<Scalars, longest_interleaved + 1>;
+  static constexpr Index lanes = interleaved_size<Real>;
 
-  /// The doubles of `Progress`, in its order.
+  /// The doubles of `RunningTotals`, in its order.
   struct Entry {
     enum : std::uint8_t {
       mixture_loss,
@@ -73,19 +75,19 @@ class Bundle<RoundsJob<Real>> {
       count
     };
   };
-  static constexpr Index record = sizeof(Progress) / sizeof(double);
-  static_assert(offsetof(Progress, mixture_loss) == (record - Entry::count) * sizeof(double));
+  static constexpr Index record = sizeof(RunningTotals) / sizeof(double);
+  static_assert(offsetof(RunningTotals, mixture_loss) == (record - Entry::count) * sizeof(double));
 
   /// A column in brief. `flaw` is 0, or NaN if a value or their sum is not finite.
   struct Survey {
     Scalars mixture, uniform, low, high, flaw;
   };
 
-  /// Those of `members` that take exactly so many rounds.
-  [[nodiscard]] BREGOT_HOT Members ending(Members members, Index rounds) const {
-    if (!job_.lengths) return rounds == job_.rounds ? members : 0;
-    Members found = 0;
-    each_lane(members, [&](Index lane) BREGOT_LAMBDA {
+  /// Those of `lane_set` that take exactly so many rounds.
+  [[nodiscard]] BREGOT_HOT LaneSet ending(LaneSet lane_set, Index rounds) const {
+    if (!job_.lengths) return rounds == job_.rounds ? lane_set : 0;
+    LaneSet found = 0;
+    each_lane(lane_set, [&](Index lane) BREGOT_LAMBDA {
       if (job_.rounds_of(first_ + lane) == rounds) found |= only(lane);
     });
     return found;
@@ -109,33 +111,33 @@ class Bundle<RoundsJob<Real>> {
       move_rows(present_, Row<const Real>{&table.at(0, first_)}, table.problem_stride, size_,
                 column.data());
     });
-    move_rows(present_, Row<const double>{&job_.progress[first_].mixture_loss}, record,
-              Entry::count, books_.data());
+    move_rows(present_, Row<const double>{&job_.running[first_].mixture_loss}, record, Entry::count,
+              books_.data());
     played_ = 0;
   }
 
   /// At most once for a problem after each `load`.
-  BREGOT_FN void store(Members members) {
-    if (members == 0 || !job_.learn) return;
+  BREGOT_FN void store(LaneSet lane_set) {
+    if (lane_set == 0 || !job_.learn) return;
     each_array([&](Column& column, const Table<Real>& table)
-                   BREGOT_LAMBDA { write(members, table, 0, size_, column.data()); });
-    Progress* progress = job_.progress + first_;
-    move_rows(members, Row<double>{&progress->mixture_loss}, record, Entry::count, books_.data());
+                   BREGOT_LAMBDA { write(lane_set, table, 0, size_, column.data()); });
+    RunningTotals* running = job_.running + first_;
+    move_rows(lane_set, Row<double>{&running->mixture_loss}, record, Entry::count, books_.data());
     const Index played = played_;
-    each_lane(members, [=](Index lane) BREGOT_LAMBDA { progress[lane].rounds += played; });
+    each_lane(lane_set, [=](Index lane) BREGOT_LAMBDA { running[lane].rounds += played; });
   }
 
   BREGOT_FN void read(const Table<const Real>& table, Index round, Index length,
-                      Scalars* strips) const {
-    if (job_.fan == 1) return move_rows(present_, table, round, first_, length, strips);
+                      Scalars* vectors) const {
+    if (job_.fan == 1) return move_rows(present_, table, round, first_, length, vectors);
     each_lane(present_, [&](Index lane) BREGOT_LAMBDA {
-      move_rows(only(lane), table.row(round, job_.source(first_ + lane)), 0, length, strips);
+      move_rows(only(lane), table.row(round, job_.source(first_ + lane)), 0, length, vectors);
     });
   }
 
-  BREGOT_HOT void write(Members members, const Table<Real>& table, Index round, Index length,
-                        Scalars* strips) const {
-    if (table) move_rows(members, table, round, first_, length, strips);
+  BREGOT_HOT void write(LaneSet lane_set, const Table<Real>& table, Index round, Index length,
+                        Scalars* vectors) const {
+    if (table) move_rows(lane_set, table, round, first_, length, vectors);
   }
 
   /// Notes what comes after this round. The passes fetch it bit by bit, behind their arithmetic.
@@ -153,14 +155,14 @@ class Bundle<RoundsJob<Real>> {
     }
   }
 
-  /// Learner `i`'s share of the next bundle's part of these arrays.
+  /// Learner `i`'s share of the next interleaved batch's part of these arrays.
   template <class... Tables>
   BREGOT_HOT void fetch_state(Index i, const Tables&... tables) const {
     if (fetches_state_) (fetch<lanes>(&tables.at(0, first_ + lanes), i), ...);
   }
 
-  BREGOT_FN void hand_over(Members members, Index round) {
-    store(members);
+  BREGOT_FN void hand_over(LaneSet lane_set, Index round) {
+    store(lane_set);
     Job part = job_;
     part.rounds = 1;
     part.lengths = {};
@@ -169,16 +171,16 @@ class Bundle<RoundsJob<Real>> {
     };
     skip(part.values, part.targets, part.traced_losses, part.traced_forecasts, part.traced_draws,
          part.traced_weights);
-    each_lane(members, [&](Index lane) BREGOT_LAMBDA {
+    each_lane(lane_set, [&](Index lane) BREGOT_LAMBDA {
       general_(part, {first_ + lane, first_ + lane + 1, 1}, workspace_, {});
     });
   }
 
   /// Plays and observes, which changes no state. Returns the problems whose round is unusual.
-  BREGOT_FN Members play(Index round) {
+  BREGOT_FN LaneSet play(Index round) {
     read(job_.values, round, size_, value_.data());
     survey(value_, values_);
-    Members unusual = 0;
+    LaneSet unusual = 0;
     if (job_.learn) {
       if (job_.targets) read(job_.targets, round, 1, &target_);
       if (job_.levels) read(job_.levels, 0, 1, &level_);
@@ -189,7 +191,7 @@ class Bundle<RoundsJob<Real>> {
     }
     each_pack<Real, double>([&](Place<double> at) BREGOT_LAMBDA {
       const auto fits = at(books_[Entry::magnitude]) + at(magnitude_) < double{largest<Real>} / 16;
-      unusual |= at.members(!(fits && at(books_[Entry::rate]) < infinity<double>));
+      unusual |= at.lane_set(!(fits && at(books_[Entry::rate]) < infinity<double>));
     });
     return unusual;
   }
@@ -227,7 +229,7 @@ class Bundle<RoundsJob<Real>> {
   }
 
   /// Finds the slopes and the forecasts' losses. Returns the problems whose target is refused.
-  BREGOT_HOT Members judge() {
+  BREGOT_HOT LaneSet judge() {
     find_losses(values_.mixture, paid_);
     find_losses(values_.uniform, uniform_loss_);
     if (fused_) {
@@ -241,10 +243,10 @@ class Bundle<RoundsJob<Real>> {
     }
     for (Index i = 0; i < size_; ++i) find_losses(value_[i], signal_[i]);
     survey(signal_, losses_);
-    Members refused = 0;
+    LaneSet refused = 0;
     each_lane(present_, [&](Index k) BREGOT_LAMBDA {
       const LossAt<Real> loss{job_.loss, level_[k], target_[k]};
-      if (loss.fault() != Cause::none) refused |= only(k);
+      if (loss.status() != Cause::none) refused |= only(k);
       if (job_.gradient) slope_[k] = loss.slope(values_.mixture[k]);
     });
     return refused;
@@ -274,17 +276,17 @@ class Bundle<RoundsJob<Real>> {
     });
   }
 
-  BREGOT_FN void trace(Members members, Index round) {
-    write(members, job_.traced_weights, round, size_, weight_.data());
-    write(members, job_.traced_forecasts, round, 1, &values_.mixture);
+  BREGOT_FN void trace(LaneSet lane_set, Index round) {
+    write(lane_set, job_.traced_weights, round, size_, weight_.data());
+    write(lane_set, job_.traced_forecasts, round, 1, &values_.mixture);
     if (!job_.traced_draws) return;
     Team<Real> team(size_, Job::scratch_slots, workspace_, {});
     Real* row = team.scratch(Job::score_slot);
-    each_lane(members, [&](Index lane) BREGOT_LAMBDA {
+    each_lane(lane_set, [&](Index lane) BREGOT_LAMBDA {
       const Index problem = first_ + lane;
       move_rows(only(lane), Row<Real>{row}, 0, size_, weight_.data());
       const double fraction =
-          uniform(job_.seed, job_.first_id + problem, job_.progress[problem].rounds + played_);
+          uniform(job_.seed, job_.first_id + problem, job_.running[problem].rounds + played_);
       job_.traced_draws.at(round, problem) =
           locate(team, fraction, [=](auto at) { return at(row); });
     });
@@ -373,7 +375,7 @@ class Bundle<RoundsJob<Real>> {
     Scalars sum = filled<Real>(0);
     for (Index i = 0; i < size_; ++i) {
       for (Index k = i; fetches_state_ && k < lanes; k += size_) {
-        fetch<1>(job_.progress + first_ + lanes, k);
+        fetch<1>(job_.running + first_ + lanes, k);
       }
       each_pack<Real>([&](At at) BREGOT_LAMBDA {
         const Point<Real> from{at(weight_[i]), 1};
@@ -393,8 +395,8 @@ class Bundle<RoundsJob<Real>> {
     constexpr double least = smallest<Real>;
     const bool automatic = job_.automatic;
     each_pack<Real, double>([&](Place<double> at) BREGOT_LAMBDA {
-      const auto add = [=](auto& strip, Wide term)
-                           BREGOT_LAMBDA { at.set(strip, at(strip) + term); };
+      const auto add = [=](auto& vector, Wide term)
+                           BREGOT_LAMBDA { at.set(vector, at(vector) + term); };
       add(books_[Entry::mixture_loss], at(mixture_loss_));
       add(books_[Entry::forecast_loss], at(paid_));
       add(books_[Entry::uniform_loss], at(uniform_loss_));
@@ -425,7 +427,7 @@ class Bundle<RoundsJob<Real>> {
 
   // The state.
   Column weight_, sum_, sum_error_, total_, total_error_;
-  std::array<Strip<Real, double>, Entry::count> books_{};
+  std::array<LaneVector<Real, double>, Entry::count> books_{};
 
   // These last one round.
   Column value_;   // The values, and then the exponentials.
@@ -436,11 +438,11 @@ class Bundle<RoundsJob<Real>> {
   Scalars rate_{}, least_{}, old_ratio_{}, ratio_{}, centre_{}, shift_{};
 
   const Job& job_;
-  Workspace<Real> workspace_;
+  RowWorkspace<Real> workspace_;
   Kernel<Job> general_;
   Index size_;
   Index first_ = 0;
-  Members present_ = 0;
+  LaneSet present_ = 0;
   Index played_ = 0;  // The rounds since `load`.
   const Real* next_values_ = nullptr;
   bool fetches_state_ = false;

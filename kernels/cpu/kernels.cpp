@@ -13,8 +13,8 @@
 namespace bregot::detail {
 
 template <class Job>
-Kernel<Job> kernel_for(const Job& model, const InstructionSet& set) {
-  return with_variant(model, [&]<class General>(General) {
+Kernel<Job> kernel_for(const Job& job_template, const InstructionSet& set) {
+  return with_variant(job_template, [&]<class General>(General) {
     using Variant = Extended<General>;  // Its branches cost a CPU nothing.
     const std::array<Kernel<Job>, 3> versions{BREGOT_VERSIONS(Variant)};
     return versions.at(set.index);

@@ -36,9 +36,9 @@ BREGOT_HOT double lane_sum(Pack<Real> values) {
   return hn::GetLane(hn::SumOfLanes(typename Pack<Real>::Tag(), values.raw));
 }
 
-BREGOT_FN void keep_least(Tally* least, Tally value) {
-  const std::atomic_ref<Tally> shared(*least);
-  Tally seen = shared.load();
+BREGOT_FN void keep_least(Count* least, Count value) {
+  const std::atomic_ref<Count> shared(*least);
+  Count seen = shared.load();
   while (value < seen && !shared.compare_exchange_weak(seen, value)) {
   }
 }

@@ -56,17 +56,17 @@ BREGOT_FN void sum_slab(const LearnerJob<Real>& job, const Slab slab) {
 
 template <class Real>
 BREGOT_FN void count_slab(const LearnerJob<Real>& job, const Slab slab) {
-  std::array<Tally, Selection::bins> counts{};
-  count_digits(job, slab, 0, 1, [&](Tally bin, Tally weight) { counts[bin] += weight; });
+  std::array<Count, Selection::bins> counts{};
+  count_digits(job, slab, 0, 1, [&](Count bin, Count weight) { counts[bin] += weight; });
   for (std::size_t bin = 0; bin < counts.size(); ++bin) {
     if (counts[bin] > 0) std::atomic_ref(job.selections[slab.search].counts[bin]) += counts[bin];
   }
 }
 
 template <class Real>
-void run_share(const LearnerJob<Real>& job, Gemm<Real>* gemm, Seat seat) {
+void run_share(const LearnerJob<Real>& job, Gemm<Real>* gemm, ThreadRank thread) {
   const auto share = [=](Index count) {
-    return std::array{count * seat.rank / seat.size, count * (seat.rank + 1) / seat.size};
+    return std::array{count * thread.rank / thread.size, count * (thread.rank + 1) / thread.size};
   };
   switch (job.step) {
     case SetStep::screen:

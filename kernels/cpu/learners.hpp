@@ -16,7 +16,7 @@ inline constexpr int blas_as_is = 111;
 
 /// Runs one thread's share of a job. Without a `Gemm` it multiplies by itself.
 template <class Real>
-using LearnerKernel = void (*)(const LearnerJob<Real>&, Gemm<Real>*, Seat);
+using LearnerKernel = void (*)(const LearnerJob<Real>&, Gemm<Real>*, ThreadRank);
 
 template <class Real>
 LearnerKernel<Real> learner_kernel(const InstructionSet& set);

@@ -18,9 +18,10 @@ HWY_BEFORE_NAMESPACE();
 namespace bregot::detail::BREGOT_TARGET {
 
 template <class Real>
-void sit(const PanelJob<Real>& job, Share share, const Workspace<Real>& workspace, Seat seat) {
-  Team<Real> team(job.learners, PanelJob<Real>::scratch_slots, workspace, seat);
-  panel::run(team, job, share, seat.rank, seat.size);
+void sit(const MetaJob<Real>& job, Share share, const RowWorkspace<Real>& workspace,
+         ThreadRank thread) {
+  Team<Real> team(job.learners, MetaJob<Real>::scratch_slots, workspace, thread);
+  panel::run(team, job, share, thread.rank, thread.size);
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET
@@ -31,14 +32,14 @@ HWY_AFTER_NAMESPACE();
 namespace bregot::detail {
 
 template <class Real>
-Kernel<PanelJob<Real>> kernel_for(const PanelJob<Real>& /*model*/, const InstructionSet& set) {
-  const std::array<Kernel<PanelJob<Real>>, 3> versions{
+Kernel<MetaJob<Real>> kernel_for(const MetaJob<Real>& /*job_template*/, const InstructionSet& set) {
+  const std::array<Kernel<MetaJob<Real>>, 3> versions{
       HWY_CHOOSE_AVX3(sit<Real>), HWY_CHOOSE_AVX2(sit<Real>), &HWY_STATIC_DISPATCH(sit<Real>)};
   return versions.at(set.index);
 }
 
-template Kernel<PanelJob<float>> kernel_for(const PanelJob<float>&, const InstructionSet&);
-template Kernel<PanelJob<double>> kernel_for(const PanelJob<double>&, const InstructionSet&);
+template Kernel<MetaJob<float>> kernel_for(const MetaJob<float>&, const InstructionSet&);
+template Kernel<MetaJob<double>> kernel_for(const MetaJob<double>&, const InstructionSet&);
 
 }  // namespace bregot::detail
 #endif

@@ -62,7 +62,7 @@ struct Cursor {
 };
 
 template <class Real>
-class Shortlist;
+class ActiveSet;
 
 template <class R>
 class Team {
@@ -72,31 +72,32 @@ class Team {
   static constexpr bool minds_branches = true;
   static constexpr bool minds_traffic = false;
 
-  BREGOT_FN Team(Index size, int scratch_slots, const Workspace<Real>& workspace, Seat seat)
+  BREGOT_FN Team(Index size, int scratch_slots, const RowWorkspace<Real>& workspace,
+                 ThreadRank thread)
       : size_(size),
         chunks_((size + chunk_size - 1) / chunk_size),
-        first_chunk_(chunks_ * seat.rank / seat.size),
-        end_chunk_(chunks_ * (seat.rank + 1) / seat.size),
+        first_chunk_(chunks_ * thread.rank / thread.size),
+        end_chunk_(chunks_ * (thread.rank + 1) / thread.size),
         scratch_slots_(scratch_slots),
         workspace_(workspace),
-        seat_(seat) {}
+        thread_(thread) {}
 
   [[nodiscard]] BREGOT_HOT Index size() const { return size_; }
-  [[nodiscard]] BREGOT_HOT bool leads() const { return seat_.rank == 0; }
+  [[nodiscard]] BREGOT_HOT bool leads() const { return thread_.rank == 0; }
   static BREGOT_HOT void raise(int* flag) { __atomic_store_n(flag, 1, __ATOMIC_RELAXED); }
 
   template <class T>
   [[nodiscard]] BREGOT_HOT T read(const T& from) const {
     return from;
   }
-  [[nodiscard]] static BREGOT_HOT Progress hold(const Progress& from) { return from; }
+  [[nodiscard]] static BREGOT_HOT RunningTotals hold(const RunningTotals& from) { return from; }
   template <class T>
   BREGOT_HOT void write(T& to, const T& record) const {
     if (leads()) to = record;
   }
 
   BREGOT_HOT void sync() const {
-    if (seat_.size > 1) barrier();
+    if (thread_.size > 1) barrier();
   }
   /// Has the leader call `work(team)` for a short row of its own, between two barriers.
   template <class Work>
@@ -141,7 +142,7 @@ class Team {
     Index index = own_begin();
     const Real* const input = next_input_;
     const Real* const output = next_output_;
-    if constexpr (gait_of<Pass, Real> == Gait::wide) {
+    if constexpr (unroll_mode_of<Pass, Real> == UnrollMode::wide) {
       for (; index + Wide<Real>::width <= end; index += Wide<Real>::width)
         pass(WideCursor<Real>{index, input, output});
       for (; index < end; index += width)
@@ -157,7 +158,7 @@ class Team {
   /// taken. Packs that lie outside [begin, end) may be left out.
   template <int Sums, class Pass>
   BREGOT_HOT auto reduce(Index begin, Index end, const Pass pass) {
-    return reduce_chunks<Sums, gait_of<Pass, Real>>(pass, [=](Index chunk) BREGOT_LAMBDA {
+    return reduce_chunks<Sums, unroll_mode_of<Pass, Real>>(pass, [=](Index chunk) BREGOT_LAMBDA {
       return std::array{std::max(chunk * chunk_size, begin / width * width),
                         std::min((chunk + 1) * chunk_size, end)};
     });
@@ -170,7 +171,7 @@ class Team {
   /// `reduce` for a row of whole packs, with one copy of a pass that is long.
   template <int Sums, class Pass>
   BREGOT_HOT auto reduce_whole(const Pass pass) {
-    return reduce_chunks<Sums, Gait::whole>(pass, [this](Index chunk) BREGOT_LAMBDA {
+    return reduce_chunks<Sums, UnrollMode::whole>(pass, [this](Index chunk) BREGOT_LAMBDA {
       return std::array{chunk * chunk_size, std::min((chunk + 1) * chunk_size, size_)};
     });
   }
@@ -179,12 +180,12 @@ class Team {
     return {own_begin(), own_end()};
   }
 
-  BREGOT_HOT Shortlist<Real> shortlist(Column scores, Column weights, bool weighted) {
+  BREGOT_HOT ActiveSet<Real> active_set(Column scores, Column weights, bool weighted) {
     return {*this, scores, weighted ? weights : nullptr};
   }
 
  private:
-  friend Shortlist<Real>;
+  friend ActiveSet<Real>;
   static constexpr Index width = Pack<Real>::width;
 
   [[nodiscard]] BREGOT_HOT Index own_begin() const { return first_chunk_ * chunk_size; }
@@ -225,19 +226,19 @@ class Team {
     return total;
   }
 
-  template <int Sums, std::size_t Count, Gait How, class Pass>
+  template <int Sums, std::size_t Count, UnrollMode How, class Pass>
   [[nodiscard]] BREGOT_HOT std::array<double, Count> reduce_span(const Pass& pass, Index begin,
                                                                  Index end) const {
     auto total = nothing<Sums, Pack<Real>, Count>();
     Cursor<Real, true> at{begin, width, next_input_, next_output_};
-    if constexpr (How == Gait::wide) {
+    if constexpr (How == UnrollMode::wide) {
       for (; at.index + Wide<Real>::width <= end; at.index += Wide<Real>::width) {
         const auto terms = pass(WideCursor<Real>{at.index, at.next_input, at.next_output});
         fold<Sums>(total, narrow<Sums>(terms));
       }
     } else {
       // Two sets of totals hide the latency of an addition, where there are registers for them.
-      constexpr Index ways = Count <= 3 && width > 1 && How == Gait::single ? 2 : 1;
+      constexpr Index ways = Count <= 3 && width > 1 && How == UnrollMode::single ? 2 : 1;
       auto second = total;
       for (; at.index + ways * width <= end; at.index += width) {
         fold<Sums>(total, pass(at));
@@ -248,7 +249,7 @@ class Team {
       }
       if constexpr (ways == 2) fold<Sums>(total, second);
     }
-    for (; How != Gait::whole && width > 1 && at.index < end; at.index += width) {
+    for (; How != UnrollMode::whole && width > 1 && at.index < end; at.index += width) {
       const Cursor<Real, false> part{at.index, std::min(end - at.index, Index{width}),
                                      at.next_input, at.next_output};
       auto terms = pass(part);
@@ -276,7 +277,7 @@ class Team {
   }
 
   /// `span(chunk)` gives the part of each chunk to reduce.
-  template <int Sums, Gait How, class Pass, class Span>
+  template <int Sums, UnrollMode How, class Pass, class Span>
   BREGOT_PASS auto reduce_chunks(const Pass pass, const Span span) {
     constexpr std::size_t count = std::tuple_size_v<decltype(pass(Cursor<Real, true>{}))>;
     static_assert(count <= widest_reduction);
@@ -290,7 +291,7 @@ class Team {
       }
       fold<Sums>(total, part);
     };
-    const bool alone = seat_.size == 1;
+    const bool alone = thread_.size == 1;
     // Two sets take turns, so that one barrier a reduction is enough.
     Partial* partials = alone ? nullptr : workspace_.partials + (turn_ ^= 1) * chunks_;
     for (Index chunk = first_chunk_; chunk < end_chunk_; ++chunk) {
@@ -329,8 +330,8 @@ class Team {
   int scratch_slots_;
   int turn_ = 0;
   std::array<double, widest_reduction> lost_{};  // Here, so that short rows do not pay for it.
-  Workspace<Real> workspace_;
-  Seat seat_;
+  RowWorkspace<Real> workspace_;
+  ThreadRank thread_;
   const Real* next_input_ = nullptr;
   const Real* next_output_ = nullptr;
 };

@@ -1,4 +1,4 @@
-// The CPU's squad: a team whose length can change. Included once for each instruction set, so it
+// The CPU's team: a team whose length can change. Included once for each instruction set, so it
 // has no guard.
 
 namespace bregot::detail::BREGOT_TARGET::vi {
@@ -22,13 +22,13 @@ BREGOT_HOT Pack<Real> fetch(const Cursor<Real, Whole>& at, Row<const Real> row, 
 template <class Real>
 class Squad {
  public:
-  BREGOT_HOT Squad(const Workspace<Real>& workspace, Seat seat)
-      : workspace_(workspace), seat_(seat), team_(0, 0, workspace, seat) {}
+  BREGOT_HOT Squad(const RowWorkspace<Real>& workspace, ThreadRank thread)
+      : workspace_(workspace), thread_(thread), team_(0, 0, workspace, thread) {}
 
-  [[nodiscard]] BREGOT_HOT bool leads() const { return seat_.rank == 0; }
+  [[nodiscard]] BREGOT_HOT bool leads() const { return thread_.rank == 0; }
   static BREGOT_HOT void raise(int* flag) { Team<Real>::raise(flag); }
   BREGOT_HOT void sync() const {
-    if (seat_.size > 1) barrier();
+    if (thread_.size > 1) barrier();
   }
 
   /// Longer rows are streams, which the processor fetches ahead by itself.
@@ -60,9 +60,9 @@ class Squad {
   template <class Work>
   BREGOT_HOT void indices(Index size, const Work work) const {
     sync();
-    const bool alone = seat_.size == 1;
-    const Index end = alone ? size : size * (seat_.rank + 1) / seat_.size;
-    for (Index i = alone ? 0 : size * seat_.rank / seat_.size; i < end; ++i) work(i);
+    const bool alone = thread_.size == 1;
+    const Index end = alone ? size : size * (thread_.rank + 1) / thread_.size;
+    for (Index i = alone ? 0 : size * thread_.rank / thread_.size; i < end; ++i) work(i);
     sync();
   }
 
@@ -83,12 +83,12 @@ class Squad {
   static constexpr Index width = Pack<Real>::width;
 
   BREGOT_HOT Team<Real>& team_of(Index size) {
-    if (size != team_.size()) team_ = Team<Real>(size, 0, workspace_, seat_);
+    if (size != team_.size()) team_ = Team<Real>(size, 0, workspace_, thread_);
     return team_;
   }
 
-  Workspace<Real> workspace_;
-  Seat seat_;
+  RowWorkspace<Real> workspace_;
+  ThreadRank thread_;
   Team<Real> team_;
 };
 

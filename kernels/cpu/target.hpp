@@ -10,9 +10,9 @@ HWY_BEFORE_NAMESPACE();
 namespace bregot::detail::BREGOT_TARGET {
 
 template <class Variant, class Job = typename Variant::Job>
-void kernel(const Job& job, Share share, const Workspace<typename Job::Real>& workspace,
-            Seat seat) {
-  Team<typename Job::Real> team(job.learners, Job::scratch_slots, workspace, seat);
+void kernel(const Job& job, Share share, const RowWorkspace<typename Job::Real>& workspace,
+            ThreadRank thread) {
+  Team<typename Job::Real> team(job.learners, Job::scratch_slots, workspace, thread);
   run<Variant>(team, job, share);
 }
 

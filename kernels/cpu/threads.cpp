@@ -34,7 +34,7 @@ void depart(void* /*place*/) {}
 
 /// A barrier that soon sleeps. OpenMP's spins for milliseconds, so on a busy machine each wait
 /// holds the core that the awaited thread needs; std::barrier yields, which costs a time slice.
-class alignas(64) Gate {
+class alignas(64) Barrier {
  public:
   void pass(int threads) {
     const unsigned phase = phase_.load();
@@ -70,21 +70,21 @@ class alignas(64) Gate {
 };
 
 /// Where the threads of one call of `in_parallel` meet.
-struct Meetings {
-  Gate gate;
+struct Synchronisation {
+  Barrier barrier;
   char fork, join;
 };
-thread_local Meetings* meetings = nullptr;
+thread_local Synchronisation* synchronisation = nullptr;
 
 /// Old losses drive weights towards 0, and on x86 their subnormal products are slow.
-void with_flush_to_zero(void (*work)(void*, Seat), void* context, Seat seat) {
+void with_flush_to_zero(void (*work)(void*, ThreadRank), void* context, ThreadRank thread) {
 #ifdef __SSE__
   const unsigned callers = _MM_GET_FLUSH_ZERO_MODE();
   _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_ON);
-  work(context, seat);
+  work(context, thread);
   _MM_SET_FLUSH_ZERO_MODE(callers);
 #else
-  work(context, seat);
+  work(context, thread);
 #endif
 }
 
@@ -101,24 +101,25 @@ bool threads_were_lost() {
 int default_threads() { return omp_get_max_threads(); }
 
 // OpenMP hands the arguments over before `depart`, so the sanitizer must not watch this function.
-__attribute__((no_sanitize("thread"))) void in_parallel(int threads, void (*work)(void*, Seat),
+__attribute__((no_sanitize("thread"))) void in_parallel(int threads,
+                                                        void (*work)(void*, ThreadRank),
                                                         void* context) {
   if (threads == 1 || threads_were_lost()) return with_flush_to_zero(work, context, {});
-  Meetings own{};
+  Synchronisation own{};
   arrive(&own.fork);
 #pragma omp parallel num_threads(threads)
   {
     depart(&own.fork);
-    Meetings* const outer = std::exchange(meetings, &own);
+    Synchronisation* const outer = std::exchange(synchronisation, &own);
     with_flush_to_zero(work, context, {omp_get_thread_num(), omp_get_num_threads()});
-    meetings = outer;
+    synchronisation = outer;
     arrive(&own.join);
   }
   depart(&own.join);
 }
 
 void barrier() {
-  if (meetings != nullptr) meetings->gate.pass(omp_get_num_threads());
+  if (synchronisation != nullptr) synchronisation->barrier.pass(omp_get_num_threads());
 }
 
 }  // namespace bregot::detail

@@ -18,23 +18,23 @@ struct alignas(64) Partial {
 
 /// The memory that the threads working on one row share.
 template <class Real>
-struct Workspace {
-  Real* columns = nullptr;      ///< The job's scratch columns, then the shortlist's two.
+struct RowWorkspace {
+  Real* columns = nullptr;      ///< The job's scratch columns, then the active set's two.
   Index pitch = 0;              ///< From one column to the next.
-  Index* counts = nullptr;      ///< For each chunk, the shortlist's length.
+  Index* counts = nullptr;      ///< For each chunk, the active set's length.
   Partial* partials = nullptr;  ///< Two for each chunk.
 };
 
 /// A thread's place among those that work on one row.
-struct Seat {
+struct ThreadRank {
   int rank = 0;
   int size = 1;
 };
 
 int default_threads();
 
-/// Calls `work(context, seat)` on up to `threads` threads at once. It must not throw.
-void in_parallel(int threads, void (*work)(void*, Seat), void* context);
+/// Calls `work(context, thread)` on up to `threads` threads at once. It must not throw.
+void in_parallel(int threads, void (*work)(void*, ThreadRank), void* context);
 
 /// Waits for the other threads of `in_parallel`. Exported for the kernels that programs compile.
 BREGOT_API void barrier();

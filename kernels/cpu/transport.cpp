@@ -22,7 +22,7 @@ namespace bregot::detail::BREGOT_TARGET {
 
 void transport(const TransportJob& job, const Assignment& assignment) {
   Gang gang(assignment.threads, assignment.slabs);
-  run(gang, job, assignment.bench, assignment.memory, assignment.share);
+  run(gang, job, assignment.layout, assignment.memory, assignment.share);
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET

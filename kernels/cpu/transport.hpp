@@ -18,7 +18,7 @@ inline Index slabs_for(Index rows, Index length) {
 
 /// What one thread needs to run its share of a job.
 struct Assignment {
-  const Workbench& bench;
+  const WorkspaceLayout& layout;
   double* memory;
   Share share;
   int threads;  ///< That it may fork into.

@@ -18,10 +18,10 @@ HWY_BEFORE_NAMESPACE();
 namespace bregot::detail::BREGOT_TARGET {
 
 template <class Real>
-void kernel(const VariationalJob<Real>& shared, Share share, const Workspace<Real>& workspace,
-            Seat seat) {
+void kernel(const VariationalJob<Real>& shared, Share share, const RowWorkspace<Real>& workspace,
+            ThreadRank thread) {
   const VariationalJob<Real> job = shared;  // So that the compiler sees that no store changes it.
-  vi::Squad<Real> squad(workspace, seat);
+  vi::Squad<Real> squad(workspace, thread);
   vi::run(squad, job, share, vi::Scratch<Real>{workspace.columns, workspace.pitch, false});
 }
 
@@ -33,7 +33,7 @@ HWY_AFTER_NAMESPACE();
 namespace bregot::detail {
 
 template <class Real>
-Kernel<VariationalJob<Real>> kernel_for(const VariationalJob<Real>& /*model*/,
+Kernel<VariationalJob<Real>> kernel_for(const VariationalJob<Real>& /*job_template*/,
                                         const InstructionSet& set) {
   const std::array<Kernel<VariationalJob<Real>>, 3> versions{BREGOT_VERSIONS(Real)};
   return versions.at(set.index);

@@ -1,4 +1,4 @@
-// Packs that go through each operation abreast. A processor looks only a few dozen instructions
+// Packs that go through each operation together. A processor looks only a few dozen instructions
 // ahead, so it cannot overlap chains as long as a power's by itself.
 // Included once for each instruction set, so it has no guard.
 
@@ -110,11 +110,12 @@ struct WideCursor {
 };
 
 /// How a loop goes along a row. With `whole` there is no partial pack at the end.
-enum class Gait : std::uint8_t { single, whole, wide };
+enum class UnrollMode : std::uint8_t { single, whole, wide };
 
-/// Wide for a pass that is marked `abreast`, where there are lanes.
+/// Wide for a pass that is marked `unrolled`, where there are lanes.
 template <class Pass, class Real>
-inline constexpr Gait gait_of =
-    Pack<Real>::width > 1 && requires { requires Pass::runs_abreast; } ? Gait::wide : Gait::single;
+inline constexpr UnrollMode unroll_mode_of = Pack<Real>::width > 1 && requires {
+  requires Pass::is_unrolled;
+} ? UnrollMode::wide : UnrollMode::single;
 
 }  // namespace bregot::detail::BREGOT_TARGET

@@ -73,7 +73,7 @@ __device__ __noinline__ void write_narrow(Real* start, Index stride, int count, 
 /// A copy between global and shared memory, for rows whose packs would waste sectors. It goes lane
 /// by lane from a sector's boundary, so that no sector is asked for twice.
 template <class Group, class T>
-struct Passage {
+struct StagedCopy {
   Group group;  ///< The threads that copy.
   Row<T> far;
   std::remove_const_t<T>* tile;
@@ -109,7 +109,7 @@ template <class T>
 using Pieces = std::array<uint4, sizeof(T) / sizeof(uint4)>;
 
 template <class T>
-BREGOT_FN T read_together(const Lanes& lanes, const T& from) {
+BREGOT_FN T read_together(const WarpGroup& lanes, const T& from) {
   if constexpr (std::is_arithmetic_v<T>) {
     return lanes.from(0, lanes.rank() == 0 ? from : T{});
   } else {
@@ -130,7 +130,7 @@ BREGOT_FN T read_together(const Lanes& lanes, const T& from) {
 }
 
 template <class T>
-BREGOT_FN void write_together(const Lanes& lanes, T& to, const T& record) {
+BREGOT_FN void write_together(const WarpGroup& lanes, T& to, const T& record) {
   Pieces<T> pieces;
   memcpy(&pieces, &record, sizeof record);
   uint4 held{};

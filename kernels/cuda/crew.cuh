@@ -1,4 +1,4 @@
-// Passes over columns in global memory, by a warp, a block or many blocks. Unlike a team, a crew is
+// Passes over columns in global memory, by a warp, a block or many blocks. Unlike a team, a team is
 // tied to no one length.
 #pragma once
 
@@ -64,12 +64,12 @@ class Crew {
 
   template <int Sums, class T = double, class Pass>
   BREGOT_FN auto reduce(Index size, const Pass pass) const {
-    auto tally = own_share<Sums, T>(size, pass);
-    if constexpr (std::is_same_v<Group, Blocks<double>>) {
-      return combined(group_, tally).values;
+    auto reduction = own_share<Sums, T>(size, pass);
+    if constexpr (std::is_same_v<Group, GridGroup<double>>) {
+      return combined(group_, reduction).values;
     } else {
-      group_.combine(tally);
-      return tally.values;
+      group_.combine(reduction);
+      return reduction.values;
     }
   }
 
@@ -85,15 +85,15 @@ class Crew {
  protected:
   template <int Sums, class T, class Pass>
   BREGOT_FN auto own_share(Index size, const Pass pass) const {
-    Tally<Sums, T, std::tuple_size_v<decltype(pass(Spot<T>{}))>> tally;
-    each<T>(size, [&](Spot<T> at) BREGOT_LAMBDA { at.fold(tally, pass(at)); });
-    return tally;
+    Reduction<Sums, T, std::tuple_size_v<decltype(pass(Spot<T>{}))>> reduction;
+    each<T>(size, [&](Spot<T> at) BREGOT_LAMBDA { at.fold(reduction, pass(at)); });
+    return reduction;
   }
 
   template <class T>
-  static __device__ __noinline__ T combined(Group& group, T tally) {
-    group.combine(tally);
-    return tally;
+  static __device__ __noinline__ T combined(Group& group, T reduction) {
+    group.combine(reduction);
+    return reduction;
   }
 
   Group& group_;

@@ -5,9 +5,10 @@
 namespace bregot::detail::gpu {
 
 template <class Job>
-const void* extended_kernel_for(const Job& model, Regime regime) {
-  return with_variant(
-      model, [=]<class General>(General) { return memory_kernel_of<Extended<General>>(regime); });
+const void* extended_kernel_for(const Job& job_template, Regime regime) {
+  return with_variant(job_template, [=]<class General>(General) {
+    return memory_kernel_of<Extended<General>>(regime);
+  });
 }
 
 template const void* extended_kernel_for(const BREGOT_JOB&, Regime);

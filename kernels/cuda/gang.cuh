@@ -1,4 +1,4 @@
-// The GPU's gang: one block or many run a whole solver, with its columns in global memory.
+// The GPU's team: one block or many run a whole solver, with its columns in global memory.
 #pragma once
 
 #include "kernels/cuda/product.cuh"
@@ -6,10 +6,11 @@
 
 namespace bregot::detail::gpu {
 
-class Gang : public Crew<Blocks<double>> {
+class Gang : public Crew<GridGroup<double>> {
  public:
   /// `block_maps` has room for an `Affine2` for each block of the group.
-  BREGOT_FN Gang(Blocks<double>& group, void* block_maps) : Crew(group), block_maps_(block_maps) {}
+  BREGOT_FN Gang(GridGroup<double>& group, void* block_maps)
+      : Crew(group), block_maps_(block_maps) {}
 
   static BREGOT_FN void raise(int* flag) { atomicOr(flag, 1); }
 
@@ -27,7 +28,7 @@ class Gang : public Crew<Blocks<double>> {
       if (k < Sums + OtherSums) return other[k - Sums];
       return k < count + OtherSums ? one[k - OtherSums] : other[k - count];
     };
-    Tally<Sums + OtherSums, double, total> both;
+    Reduction<Sums + OtherSums, double, total> both;
     repeat<total>([&](int k) BREGOT_LAMBDA { both.values[k] = value(k); });
     both = combined(group_, both);
     repeat<total>([&](int k) BREGOT_LAMBDA { value(k) = both.values[k]; });
@@ -49,7 +50,7 @@ class Gang : public Crew<Blocks<double>> {
     sync();
     if (group_.place() == 0) {
       const Launch<double> one_block;
-      Blocks<double> group(one_block);
+      GridGroup<double> group(one_block);
       Gang few(group, nullptr);
       work(few);
     }
@@ -84,8 +85,8 @@ class Gang : public Crew<Blocks<double>> {
   /// A warp for each row, spread over the blocks first.
   template <class Work>
   BREGOT_FN void rows(Index count, Index /*length*/, const Work work) const {
-    Lanes lanes(warp_size);
-    Crew<Lanes> crew(lanes);
+    WarpGroup lanes(warp_size);
+    Crew<WarpGroup> crew(lanes);
     const int warps = group_.size() / warp_size;
     sync();
 #pragma unroll 1

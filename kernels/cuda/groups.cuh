@@ -32,10 +32,10 @@ BREGOT_FN double warp_max(double x) {
 
 /// A reduction's values: the first `Sums` add, and the rest keep their maximum.
 template <int Sums, class Real, std::size_t Count>
-struct Tally {
+struct Reduction {
   std::array<Real, Count> values;
 
-  BREGOT_FN Tally() {
+  BREGOT_FN Reduction() {
     repeat<Count>([&](int k) { values[k] = k < Sums ? 0 : -infinity<Real>; });
   }
 
@@ -63,7 +63,7 @@ struct Tally {
     BREGOT_UNROLL
     for (int distance = 1; distance < warp_size; distance *= 2) {
       if (distance == 4 && lanes <= 4) break;
-      Tally wider = *this;
+      Reduction wider = *this;
       wider.exchange(~0U, distance);
       if (distance < lanes) *this = wider;
     }
@@ -88,19 +88,19 @@ struct Tally {
 };
 
 /// A warp, or an aligned part of one.
-class Lanes {
+class WarpGroup {
  public:
-  BREGOT_FN explicit Lanes(int size)
+  BREGOT_FN explicit WarpGroup(int size)
       : size_(size), mask_((~0U >> (warp_size - size_)) << (threadIdx.x % warp_size & -size_)) {}
   template <class Real>
-  BREGOT_FN explicit Lanes(const Launch<Real>& launch) : Lanes(launch.lanes) {}
+  BREGOT_FN explicit WarpGroup(const Launch<Real>& launch) : WarpGroup(launch.lanes) {}
 
   BREGOT_FN int rank() const { return threadIdx.x & (size_ - 1); }
   BREGOT_FN int size() const { return size_; }
   BREGOT_FN Index team() const { return (Index{blockIdx.x} * blockDim.x + threadIdx.x) >> shift(); }
   BREGOT_FN Index teams() const { return Index{gridDim.x} * blockDim.x >> shift(); }
   BREGOT_FN void sync() const { __syncwarp(mask_); }
-  BREGOT_FN Lanes lanes() const { return *this; }
+  BREGOT_FN WarpGroup lanes() const { return *this; }
 
   template <class T>
   BREGOT_FN T from(int rank, T value) const {
@@ -110,21 +110,21 @@ class Lanes {
   /// The whole warp, if all its teams are here and their rows lie end to end; else this team.
   /// Which it is changes no result, so it may depend on how the warp happens to be scheduled.
   template <class T>
-  BREGOT_FN Lanes copiers(Row<T> row, int size) const {
+  BREGOT_FN WarpGroup copiers(Row<T> row, int size) const {
     if (__activemask() != ~0U) return *this;
     const auto first =
         reinterpret_cast<std::uintptr_t>(row.data - (threadIdx.x % warp_size >> shift()) * size);
     const bool in_line = (__shfl_sync(~0U, first, 0) == first) & (row.stride == 1);
-    return Lanes(__all_sync(~0U, in_line) ? warp_size : size_);
+    return WarpGroup(__all_sync(~0U, in_line) ? warp_size : size_);
   }
 
   template <class T>
-  BREGOT_FN void combine(T& tally) const {
+  BREGOT_FN void combine(T& reduction) const {
     // Masks that differ within a warp cost a slow test at each shuffle.
     if (__activemask() == ~0U) {
-      tally.butterfly_together(size_);
+      reduction.butterfly_together(size_);
     } else {
-      tally.butterfly(mask_, size_);
+      reduction.butterfly(mask_, size_);
     }
   }
 
@@ -136,25 +136,25 @@ class Lanes {
 };
 
 /// A block of whole warps.
-class Block {
+class BlockGroup {
  public:
   template <class Real>
-  BREGOT_FN explicit Block(const Launch<Real>& /*launch*/) {}
+  BREGOT_FN explicit BlockGroup(const Launch<Real>& /*launch*/) {}
 
   BREGOT_FN int rank() const { return threadIdx.x; }
   BREGOT_FN int size() const { return blockDim.x; }
   BREGOT_FN Index team() const { return blockIdx.x; }
   BREGOT_FN Index teams() const { return gridDim.x; }
   BREGOT_FN void sync() const { __syncthreads(); }
-  BREGOT_FN Lanes lanes() const { return Lanes(warp_size); }
+  BREGOT_FN WarpGroup lanes() const { return WarpGroup(warp_size); }
 
   template <class T>
-  BREGOT_FN Block copiers(Row<T> /*row*/, int /*size*/) const {
+  BREGOT_FN BlockGroup copiers(Row<T> /*row*/, int /*size*/) const {
     return *this;
   }
 
   template <int Sums, class Real, std::size_t Count>
-  BREGOT_FN void combine(Tally<Sums, Real, Count>& tally) {
+  BREGOT_FN void combine(Reduction<Sums, Real, Count>& reduction) {
     static_assert(Count <= widest_reduction);
     const int lane = threadIdx.x % warp_size;
     const int warp = threadIdx.x / warp_size;
@@ -162,18 +162,18 @@ class Block {
     // A lane reads four warps' results, and a run of lanes reads them all.
     const int run = 1 << (32 - __clz(last / 4));
     auto* const partials = next_partials<Real>();
-    tally.across_warp();
+    reduction.across_warp();
     if (lane == 0 || (warp == last && warp + lane < 4 * run)) {  // The last warp fills the run up.
-      if (lane > 0) tally = {};
-      repeat<Count>([&](int k) { partials[k].by_warp[warp + lane] = tally.values[k]; });
+      if (lane > 0) reduction = {};
+      repeat<Count>([&](int k) { partials[k].by_warp[warp + lane] = reduction.values[k]; });
     }
     __syncthreads();
     const int first = 4 * (lane & (run - 1));
-    repeat<Count>([&](int k) { tally.values[k] = partials[k].by_warp[first]; });
+    repeat<Count>([&](int k) { reduction.values[k] = partials[k].by_warp[first]; });
     repeat<3>([&](int done) {
-      tally.fold([&](int k) { return partials[k].by_warp[first + 1 + done]; });
+      reduction.fold([&](int k) { return partials[k].by_warp[first + 1 + done]; });
     });
-    tally.butterfly(~0U, run);
+    reduction.butterfly(~0U, run);
   }
 
  private:
@@ -195,16 +195,16 @@ class Block {
 /// One block, or several that a cooperative launch keeps resident together. Each team has its own
 /// barrier, since rows differ in how many passes they need.
 template <class Real>
-class Blocks {
+class GridGroup {
  public:
-  BREGOT_FN explicit Blocks(const Launch<Real>& launch) : launch_(launch), block_(launch) {}
+  BREGOT_FN explicit GridGroup(const Launch<Real>& launch) : launch_(launch), block_(launch) {}
 
   BREGOT_FN int rank() const { return place() * blockDim.x + threadIdx.x; }
   BREGOT_FN int size() const { return launch_.blocks * blockDim.x; }
   BREGOT_FN Index team() const { return blockIdx.x / launch_.blocks; }
   BREGOT_FN Index teams() const { return gridDim.x / launch_.blocks; }
-  BREGOT_FN Block& block() { return block_; }
-  BREGOT_FN Lanes lanes() const { return block_.lanes(); }
+  BREGOT_FN BlockGroup& block() { return block_; }
+  BREGOT_FN WarpGroup lanes() const { return block_.lanes(); }
   /// This block's number within the team.
   BREGOT_FN int place() const { return blockIdx.x % launch_.blocks; }
 
@@ -212,34 +212,35 @@ class Blocks {
   BREGOT_FN void sync() const {
     __syncthreads();
     if (launch_.blocks == 1) return;
-    if (threadIdx.x == 0) meet();
+    if (threadIdx.x == 0) wait_for_blocks();
     __syncthreads();
   }
 
   template <class T>
-  BREGOT_FN void combine(T& tally) {
-    block_.combine(tally);
+  BREGOT_FN void combine(T& reduction) {
+    block_.combine(reduction);
     if (launch_.blocks == 1) return;
     turn_ ^= 1;
     Real* partials = launch_.partials + (2 * team() + turn_) * launch_.blocks * widest_reduction;
     if (threadIdx.x == 0) {
-      tally.write(partials + place() * widest_reduction);
-      meet();
+      reduction.write(partials + place() * widest_reduction);
+      wait_for_blocks();
     }
     __syncthreads();
-    tally = {};
+    reduction = {};
     for (int source = threadIdx.x; source < launch_.blocks; source += blockDim.x) {
-      tally.fold([&](int k) { return __ldcg(partials + source * widest_reduction + k); });
+      reduction.fold([&](int k) { return __ldcg(partials + source * widest_reduction + k); });
     }
-    block_.combine(tally);
+    block_.combine(reduction);
   }
 
  private:
   /// Called by one thread of each block. Makes what each wrote before visible to all after.
-  BREGOT_FN void meet() const {
+  BREGOT_FN void wait_for_blocks() const {
     constexpr unsigned phase = 1U << 31U;
-    const cuda::atomic_ref<unsigned, cuda::thread_scope_device> count(launch_.gates[team()].count);
-    // The steps add up to `phase`, so the last to arrive opens the gate with no further store.
+    const cuda::atomic_ref<unsigned, cuda::thread_scope_device> count(
+        launch_.barriers[team()].count);
+    // The steps add up to `phase`, so the last to arrive opens the barrier with no further store.
     const unsigned step = place() == 0 ? phase - (launch_.blocks - 1) : 1;
     const unsigned before = count.fetch_add(step, cuda::memory_order_release);
     while (((count.load(cuda::memory_order_acquire) ^ before) & phase) == 0) {
@@ -247,7 +248,7 @@ class Blocks {
   }
 
   const Launch<Real>& launch_;
-  Block block_;
+  BlockGroup block_;
   int turn_ = 0;
 };
 

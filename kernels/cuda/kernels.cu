@@ -8,14 +8,15 @@ namespace bregot::detail::gpu {
 template <class Variant, class Job = typename Variant::Job>
 auto* register_kernel([[maybe_unused]] Regime regime) {
   if constexpr (Limits<Job>::rounds) {
-    if (regime == Regime::block) return &in_registers<Variant, Block, Limits<Job>::block_threads>;
+    if (regime == Regime::block)
+      return &in_registers<Variant, BlockGroup, Limits<Job>::block_threads>;
   }
-  return &in_registers<Variant, Lanes, Limits<Job>::warp_threads>;
+  return &in_registers<Variant, WarpGroup, Limits<Job>::warp_threads>;
 }
 
 template <class Job>
-const void* kernel_for(const Job& model, Regime regime, bool plain) {
-  return with_variant(model, [=]<class Variant>(Variant) {
+const void* kernel_for(const Job& job_template, Regime regime, bool plain) {
+  return with_variant(job_template, [=]<class Variant>(Variant) {
     if (regime >= Regime::shared) return memory_kernel_of<Variant>(regime);
     auto* kernel = register_kernel<Variant>(regime);
     if constexpr (Limits<Job>::rounds) {

@@ -32,36 +32,36 @@ struct Limits {
 };
 
 /// A thread's copy. The padding puts its neighbours' in other banks.
-struct HeldProgress {
-  Progress own;
+struct HeldTotals {
+  RunningTotals own;
   std::byte padding[pack_bytes];
 };
 
 /// Lets the blocks of one row wait for each other. Its top bit flips each time that all have come.
-struct alignas(128) Gate {
+struct alignas(128) Barrier {
   unsigned count;
 };
 
 /// A kernel's argument beside the job.
 template <class Real>
 struct Launch {
-  int lanes = 0;             ///< Threads for each row, in the warp regime.
-  int blocks = 1;            ///< Blocks for each row.
-  bool on_chip = true;       ///< False in the grid regime, which alone uses the pointers.
-  Index teams = 0;           ///< Side by side, where rows are in registers.
-  Index pitch = 0;           ///< From one column in shared or scratch memory to the next.
-  Real* scratch = nullptr;   ///< The scratch columns of each team.
-  Real* partials = nullptr;  ///< For each block, two sets of a reduction's results.
-  Gate* gates = nullptr;     ///< One for each team.
+  int lanes = 0;                ///< Threads for each row, in the warp regime.
+  int blocks = 1;               ///< Blocks for each row.
+  bool on_chip = true;          ///< False in the grid regime, which alone uses the pointers.
+  Index teams = 0;              ///< Side by side, where rows are in registers.
+  Index pitch = 0;              ///< From one column in shared or scratch memory to the next.
+  Real* scratch = nullptr;      ///< The scratch columns of each team.
+  Real* partials = nullptr;     ///< For each block, two sets of a reduction's results.
+  Barrier* barriers = nullptr;  ///< One for each team.
 };
 
-/// The kernel for jobs like `model`, to be launched with (Job, Launch). With `plain` it
+/// The kernel for jobs like `job_template`, to be launched with (Job, Launch). With `plain` it
 /// runs only rounds that are `plain()`.
 template <class Job>
-const void* kernel_for(const Job& model, Regime regime, bool plain = false);
+const void* kernel_for(const Job& job_template, Regime regime, bool plain = false);
 
 /// The same for rounds that are `extended()`, in the regimes `shared` and `grid`.
 template <class Job>
-const void* extended_kernel_for(const Job& model, Regime regime);
+const void* extended_kernel_for(const Job& job_template, Regime regime);
 
 }  // namespace bregot::detail::gpu

@@ -46,6 +46,6 @@ BREGOT_FN double lane_sum(Pack<Real> values) {
   return sum;
 }
 
-BREGOT_FN void keep_least(Tally* least, Tally value) { atomicMin(least, value); }
+BREGOT_FN void keep_least(Count* least, Count value) { atomicMin(least, value); }
 
 }  // namespace bregot::detail::gpu::sets

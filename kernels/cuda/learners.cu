@@ -70,14 +70,14 @@ BREGOT_FN void sum_slab(const LearnerJob<Real>& job, const Slab& slab) {
 template <class Real>
 BREGOT_FN void count_slab(const LearnerJob<Real>& job, const Slab& slab) {
   static_assert(Selection::bins == learner_threads);
-  __shared__ Tally counts[Selection::bins];
+  __shared__ Count counts[Selection::bins];
   counts[threadIdx.x] = 0;
   __syncthreads();
-  count_digits(job, slab, threadIdx.x, learner_threads, [&](Tally bin, Tally weight) {
+  count_digits(job, slab, threadIdx.x, learner_threads, [&](Count bin, Count weight) {
     if (weight > 0) atomicAdd(&counts[bin], weight);
   });
   __syncthreads();
-  const Tally count = counts[threadIdx.x];
+  const Count count = counts[threadIdx.x];
   if (count > 0) atomicAdd(&job.selections[slab.search].counts[threadIdx.x], count);
 }
 

@@ -6,11 +6,11 @@
 
 namespace bregot::detail::gpu {
 
-inline constexpr int panel_warp_threads = 128;
-inline constexpr int panel_block_threads = 256;
+inline constexpr int meta_warp_threads = 128;
+inline constexpr int meta_block_threads = 256;
 
 /// To be launched with (PanelJob, Launch). A problem has part of a warp, or else blocks.
 template <class Real>
-const void* panel_kernel(bool within_warp);
+const void* meta_kernel(bool within_warp);
 
 }  // namespace bregot::detail::gpu

@@ -19,12 +19,12 @@ BREGOT_FN Pack<T> read_past_l1(const T* from) {
 }
 
 template <int Packs, class T>
-__device__ __noinline__ void multiply_held(Block& shared_block, const Product<T>& given, int first,
-                                           int end, T* sums) {
+__device__ __noinline__ void multiply_held(BlockGroup& shared_block, const Product<T>& given,
+                                           int first, int end, T* sums) {
   constexpr int rows = held_packs / Packs;
   constexpr int width = pack_width<T>;
   const Product<T> product = given;
-  Block block = shared_block;
+  BlockGroup block = shared_block;
   const int length = static_cast<int>(product.length);
   const auto start = [&](int k) { return (k * block.size() + block.rank()) * width; };
   Pack<T> x[Packs];
@@ -68,7 +68,7 @@ __device__ __noinline__ void multiply_held(Block& shared_block, const Product<T>
         if (start(k) < length) asm volatile("prefetch.global.L2 [%0];" ::"l"(entries + start(k)));
       }
     }
-    Tally<rows, T, rows> dots;
+    Reduction<rows, T, rows> dots;
     dots.fold([&](int r) {
       Pack<T> dot = 0;
       BREGOT_UNROLL
@@ -93,7 +93,7 @@ __device__ __noinline__ void multiply_held(Block& shared_block, const Product<T>
   shared_block = block;
 }
 
-class BlockCrew : public Crew<Block> {
+class BlockCrew : public Crew<BlockGroup> {
  public:
   using Crew::Crew;
   static constexpr bool holds_rows = true;

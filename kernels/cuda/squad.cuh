@@ -1,4 +1,4 @@
-// The GPU's squad: a crew in one precision, whose columns are in shared or global memory.
+// The GPU's team: a team in one precision, whose columns are in shared or global memory.
 #pragma once
 
 #include "kernels/cuda/crew.cuh"
@@ -38,13 +38,13 @@ class Squad : public Crew<Group> {
   /// By each warp, or part of one, for itself.
   template <int Sums, class Pass>
   BREGOT_FN auto reduce_nearby(Index size, const Pass pass) const {
-    Lanes lanes = group_.lanes();
-    return Squad<Real, Lanes>(lanes).template reduce<Sums>(size, pass);
+    WarpGroup lanes = group_.lanes();
+    return Squad<Real, WarpGroup>(lanes).template reduce<Sums>(size, pass);
   }
 
   template <class Test>
   BREGOT_FN bool any(Index size, const Test test) const {
-    Tally<1, Real, 1> found;
+    Reduction<1, Real, 1> found;
     for (int i = group_.rank(); i < size; i += group_.size()) found.values[0] += test(i) ? 1 : 0;
     group_.combine(found);
     return found.values[0] > 0;
@@ -52,8 +52,8 @@ class Squad : public Crew<Group> {
 
   template <class Work>
   BREGOT_FN void rows(Index count, const Work work) const {
-    Lanes lanes = group_.lanes();
-    Squad<Real, Lanes> part(lanes);
+    WarpGroup lanes = group_.lanes();
+    Squad<Real, WarpGroup> part(lanes);
     this->sync();
 #pragma unroll 1
     for (int i = group_.rank() / lanes.size(); i < count; i += group_.size() / lanes.size()) {

@@ -20,9 +20,9 @@ struct Place {
   BREGOT_FN void fetch_ahead() const {}  // Other warps hide the latency.
 
   template <class T, class Terms>
-  BREGOT_FN void fold(T& tally, const Terms& terms) const {
+  BREGOT_FN void fold(T& reduction, const Terms& terms) const {
     repeat<pack_width<Real>>([&](int lane) BREGOT_LAMBDA {
-      if (lane < count) tally.fold([&](int k) { return terms[k][lane]; });
+      if (lane < count) reduction.fold([&](int k) { return terms[k][lane]; });
     });
   }
 };
@@ -65,7 +65,7 @@ class TeamOf {
     return read_together(group_.lanes(), from);
   }
   /// A copy to work on through many rounds.
-  BREGOT_FN Progress hold(const Progress& from) const { return read(from); }
+  BREGOT_FN RunningTotals hold(const RunningTotals& from) const { return read(from); }
   template <class T>
   BREGOT_FN void write(T& to, const T& record) const {
     if (group_.rank() < warp_size) write_together(group_.lanes(), to, record);
@@ -81,7 +81,7 @@ class TeamOf {
   template <int Sums, class Pass>
   BREGOT_FN auto reduce(Index begin, Index end, Pass pass) {
     using Terms = decltype(pass(std::declval<typename Derived::Cursor>()));
-    Tally<Sums, Real, std::tuple_size_v<Terms>> total, recent;
+    Reduction<Sums, Real, std::tuple_size_v<Terms>> total, recent;
     const auto flush = [&]() BREGOT_LAMBDA {
       total.fold([&](int k) { return recent.values[k]; });
       recent = {};
@@ -101,7 +101,7 @@ class TeamOf {
   }
 
   template <class Column>
-  BREGOT_FN WholeRow<Derived> shortlist(Column scores, Column weights, bool weighted) {
+  BREGOT_FN WholeRow<Derived> active_set(Column scores, Column weights, bool weighted) {
     return {self(), scores, weights, weighted};
   }
 
@@ -125,22 +125,22 @@ class TeamOf {
 
 /// A row's way to or from the registers, through the team's part of shared memory.
 template <class Group, class T, int Packs>
-struct Detour {
+struct StagedRow {
   using Real = std::remove_const_t<T>;
 
-  BREGOT_FN Detour(Group team, Row<T> row, int size) : passage{team.copiers(row, size)} {
+  BREGOT_FN StagedRow(Group team, Row<T> row, int size) : copy{team.copiers(row, size)} {
     const int shift = __ffs(team.size()) - 1;
-    const bool merged = passage.group.size() != team.size();
-    const int before = merged ? (passage.group.rank() >> shift) * size : 0;
-    passage.far = {row.data - before, row.stride};
-    passage.tile =
-        dynamic_shared<Real>() + (threadIdx.x - passage.group.rank()) * (Packs * pack_width<Real>);
-    passage.size = merged ? (passage.group.size() >> shift) * size : size;
-    own = {passage.tile + before};
+    const bool merged = copy.group.size() != team.size();
+    const int before = merged ? (copy.group.rank() >> shift) * size : 0;
+    copy.far = {row.data - before, row.stride};
+    copy.tile =
+        dynamic_shared<Real>() + (threadIdx.x - copy.group.rank()) * (Packs * pack_width<Real>);
+    copy.size = merged ? (copy.group.size() >> shift) * size : size;
+    own = {copy.tile + before};
   }
 
-  Passage<Group, T> passage;
-  Row<Real> own;  ///< This team's row, within the passage's tile.
+  StagedCopy<Group, T> copy;
+  Row<Real> own;  ///< This team's row, within the copy's tile.
 };
 
 /// Which packs of a row a thread holds. They count down from the row's end, so that only the first
@@ -183,22 +183,22 @@ struct Holding {
 
 // Out of line, since inlined for every column they make up most of a kernel.
 template <int Packs, class Group, class Real>
-__device__ __noinline__ std::array<Pack<Real>, Packs> read_by_detour(Group team, const Real* row,
-                                                                     Index stride, int size) {
-  const Detour<Group, const Real, Packs> detour(team, {row, stride}, size);
-  detour.passage.gather();
-  const auto held = Holding<Real, Packs>(team, size).read(detour.own, false);
-  detour.passage.group.sync();
+__device__ __noinline__ std::array<Pack<Real>, Packs> read_staged(Group team, const Real* row,
+                                                                  Index stride, int size) {
+  const StagedRow<Group, const Real, Packs> staged(team, {row, stride}, size);
+  staged.copy.gather();
+  const auto held = Holding<Real, Packs>(team, size).read(staged.own, false);
+  staged.copy.group.sync();
   return held;
 }
 
 template <int Packs, class Group, class Real>
-__device__ __noinline__ void write_by_detour(Group team, Real* row, Index stride, int size,
-                                             std::array<Pack<Real>, Packs> held) {
-  const Detour<Group, Real, Packs> detour(team, {row, stride}, size);
-  detour.passage.group.sync();
-  Holding<Real, Packs>(team, size).write(detour.own, false, held);
-  detour.passage.scatter();
+__device__ __noinline__ void write_staged(Group team, Real* row, Index stride, int size,
+                                          std::array<Pack<Real>, Packs> held) {
+  const StagedRow<Group, Real, Packs> staged(team, {row, stride}, size);
+  staged.copy.group.sync();
+  Holding<Real, Packs>(team, size).write(staged.own, false, held);
+  staged.copy.scatter();
 }
 
 /// A column is the number of its slot, which is a constant once everything is inlined.
@@ -240,9 +240,9 @@ class RegisterTeam : public TeamOf<RegisterTeam<Job, Group>, typename Job::Real,
   BREGOT_FN Column stage(Row<Real> /*row*/, int slot) const { return slot; }
 
   /// In shared memory, after the rows' tiles, since the registers are for the columns.
-  BREGOT_FN Progress& hold(const Progress& from) const {
+  BREGOT_FN RunningTotals& hold(const RunningTotals& from) const {
     Real* const end = dynamic_shared<Real>() + blockDim.x * (packs * pack_width<Real>);
-    return reinterpret_cast<HeldProgress*>(end)[threadIdx.x].own = this->read(from);
+    return reinterpret_cast<HeldTotals*>(end)[threadIdx.x].own = this->read(from);
   }
 
   using Base::expect;
@@ -254,7 +254,7 @@ class RegisterTeam : public TeamOf<RegisterTeam<Job, Group>, typename Job::Real,
   BREGOT_FN Column load(Row<const Real> row, int slot) {
     const auto held = is_direct(row)
                           ? holding_.read(Row<const Real>{row.data}, true)
-                          : read_by_detour<packs>(group_, row.data, row.stride, holding_.size);
+                          : read_staged<packs>(group_, row.data, row.stride, holding_.size);
     BREGOT_UNROLL
     for (int k = 0; k < packs; ++k) registers_[k][slot] = held[k];
     return slot;
@@ -267,7 +267,7 @@ class RegisterTeam : public TeamOf<RegisterTeam<Job, Group>, typename Job::Real,
     if (is_direct(row)) {
       holding_.write({row.data}, true, held);
     } else {
-      write_by_detour<packs>(group_, row.data, row.stride, holding_.size, held);
+      write_staged<packs>(group_, row.data, row.stride, holding_.size, held);
     }
   }
 
@@ -297,8 +297,8 @@ class RegisterTeam : public TeamOf<RegisterTeam<Job, Group>, typename Job::Real,
 
 /// Columns in a block's shared memory, padded to whole packs. A column is the number of its slot.
 template <class Job>
-class SharedTeam : public TeamOf<SharedTeam<Job>, typename Job::Real, Block> {
-  using Base = TeamOf<SharedTeam, typename Job::Real, Block>;
+class SharedTeam : public TeamOf<SharedTeam<Job>, typename Job::Real, BlockGroup> {
+  using Base = TeamOf<SharedTeam, typename Job::Real, BlockGroup>;
   using Base::group_;
   using Base::width;
 
@@ -364,16 +364,17 @@ class SharedTeam : public TeamOf<SharedTeam<Job>, typename Job::Real, Block> {
   }
 
  private:
-  static __device__ __noinline__ void gather(Block block, const Real* row, Index stride, int offset,
-                                             int size) {
+  static __device__ __noinline__ void gather(BlockGroup block, const Real* row, Index stride,
+                                             int offset, int size) {
     Real* const tile = dynamic_shared<Real>() + offset;
     block.sync();  // The last pack's owner may still be using the padding.
     if (block.rank() < (-size & (width - 1))) tile[size + block.rank()] = 0;
-    Passage<Block, const Real>{block, {row, stride}, tile, size}.gather();
+    StagedCopy<BlockGroup, const Real>{block, {row, stride}, tile, size}.gather();
   }
-  static __device__ __noinline__ void scatter(Block block, Real* row, Index stride, int offset,
+  static __device__ __noinline__ void scatter(BlockGroup block, Real* row, Index stride, int offset,
                                               int size) {
-    Passage<Block, Real>{block, {row, stride}, dynamic_shared<Real>() + offset, size}.scatter();
+    StagedCopy<BlockGroup, Real>{block, {row, stride}, dynamic_shared<Real>() + offset, size}
+        .scatter();
   }
 
   int size_;
@@ -381,7 +382,7 @@ class SharedTeam : public TeamOf<SharedTeam<Job>, typename Job::Real, Block> {
 };
 
 /// Columns in global memory, each the row itself where it can be.
-template <class Job, class Group = Blocks<typename Job::Real>>
+template <class Job, class Group = GridGroup<typename Job::Real>>
 class GridTeam : public TeamOf<GridTeam<Job, Group>, typename Job::Real, Group> {
   using Base = TeamOf<GridTeam, typename Job::Real, Group>;
   using Base::group_;
@@ -423,7 +424,7 @@ class GridTeam : public TeamOf<GridTeam<Job, Group>, typename Job::Real, Group> 
   BREGOT_FN void aside(Index size, const Work work) const {
     sync();
     if (group_.rank() < warp_size) {
-      GridTeam<Job, Lanes> few(group_.lanes(), size, launch_);
+      GridTeam<Job, WarpGroup> few(group_.lanes(), size, launch_);
       work(few);
     }
     sync();

@@ -6,12 +6,12 @@
 
 namespace bregot::detail::gpu {
 
-__global__ __launch_bounds__(gang_threads,
+__global__ __launch_bounds__(transport_threads,
                              1) void transport(const __grid_constant__ TransportJob job,
                                                const __grid_constant__ TransportLaunch launch) {
-  Blocks<double> group(launch.group);
+  GridGroup<double> group(launch.group);
   Gang gang(group, launch.block_maps + group.team() * launch.group.blocks);
-  run(gang, job, launch.bench, launch.memory + group.team() * launch.bench.size,
+  run(gang, job, launch.layout, launch.memory + group.team() * launch.layout.size,
       {group.team(), job.problems, group.teams()});
 }
 

@@ -7,11 +7,11 @@
 
 namespace bregot::detail::gpu {
 
-inline constexpr int gang_threads = 512;  ///< The most in a block.
+inline constexpr int transport_threads = 512;  ///< The most in a block.
 
 struct TransportLaunch {
   Launch<double> group;
-  Workbench bench;
+  WorkspaceLayout layout;
   double* memory = nullptr;
   Affine2* block_maps = nullptr;
 };

@@ -1,4 +1,4 @@
-// The kernels of online variational inference. Rules, losses and chores are run-time branches.
+// The kernels of online variational inference. Rules, losses and tasks are run-time branches.
 
 #include "kernels/cuda/squad.cuh"
 #include "kernels/cuda/variational_launch.hpp"
@@ -7,21 +7,21 @@
 namespace bregot::detail::gpu {
 
 template <class Real>
-__global__ __launch_bounds__(squad_warp_threads, 3) void variational_in_warps(
+__global__ __launch_bounds__(variational_warp_threads, 3) void variational_in_warps(
     const __grid_constant__ VariationalJob<Real> job, const __grid_constant__ Launch<Real> launch) {
-  Lanes group(launch);
-  vi::Squad<Real, Lanes> squad(group);
+  WarpGroup group(launch);
+  vi::Squad<Real, WarpGroup> squad(group);
   const int first = threadIdx.x / launch.lanes * VariationalJob<Real>::scratch_slots;
   vi::run(squad, job, {group.team(), job.problems, group.teams()},
           vi::Scratch<Real>{dynamic_shared<Real>() + first * launch.pitch, launch.pitch, true});
 }
 
 template <class Real>
-__global__ __launch_bounds__(squad_block_threads, 1) void variational_in_blocks(
+__global__ __launch_bounds__(variational_block_threads, 1) void variational_in_blocks(
     const __grid_constant__ VariationalJob<Real> job, const __grid_constant__ Launch<Real> launch) {
   using Job = VariationalJob<Real>;
-  Blocks<Real> group(launch);
-  vi::Squad<Real, Blocks<Real>> squad(group);
+  GridGroup<Real> group(launch);
+  vi::Squad<Real, GridGroup<Real>> squad(group);
   const Index slots = job.gathers ? Job::scratch_slots : Job::work_slots;
   Real* const columns = launch.on_chip ? dynamic_shared<Real>()
                                        : launch.scratch + group.team() * slots * launch.pitch;

@@ -6,8 +6,8 @@
 
 namespace bregot::detail::gpu {
 
-inline constexpr int squad_warp_threads = 128;
-inline constexpr int squad_block_threads = 256;
+inline constexpr int variational_warp_threads = 128;
+inline constexpr int variational_block_threads = 256;
 
 /// To be launched with (VariationalJob, Launch). A problem has part of a warp, or else blocks.
 template <class Real>

@@ -72,23 +72,23 @@ enum class Finish : std::uint8_t { none, link, log_probabilities, log_loss };
 enum class Summand : std::uint8_t { parameters, probabilities, weights };
 
 /// Weights are counted in integers, whose sums do not depend on their order.
-using Tally = unsigned long long;
+using Count = unsigned long long;
 
 /// The search for one quantile, a digit of its bits at a time.
 struct Selection {
   static constexpr int digit_bits = 8;
   static constexpr int bins = 1 << digit_bits;
 
-  Tally prefix;  ///< The digits found so far.
-  Tally rank;    ///< The weight to pass among the forecasts that start with them.
-  Tally counts[bins];
+  Count prefix;  ///< The digits found so far.
+  Count rank;    ///< The weight to pass among the forecasts that start with them.
+  Count counts[bins];
 };
 
 template <class Real>
 struct LearnerJob {
   static constexpr int most_levels = 8;
   static constexpr int digits = sizeof(Real);
-  static constexpr Tally no_place = ~Tally{0};
+  static constexpr Count no_place = ~Count{0};
 
   SetPlan<Real> set{};
   SetStep step = SetStep::evaluate;
@@ -104,7 +104,7 @@ struct LearnerJob {
   double scale = 1;
   const double* centre = nullptr;
   std::uint64_t seed = 0;
-  Tally* first_bad = nullptr;  ///< The least learner with a parameter that is not finite.
+  Count* first_bad = nullptr;  ///< The least learner with a parameter that is not finite.
 
   // Evaluating it.
   Table<const Real> features{};
@@ -112,7 +112,7 @@ struct LearnerJob {
   Real* inputs = nullptr;  ///< [rows, input_pitch]
   Real* tile = nullptr;    ///< [rows, classes, pitch]
   Table<Real> output{};
-  FaultLog faults{};
+  StatusArrays status_arrays{};
 
   // Summing over it.
   Summand summand = Summand::weights;

@@ -15,7 +15,7 @@ BREGOT_HOT void fill_learner(const LearnerJob<Real>& job, Index learner, Value v
       first[j * set.depth_stride() + k * set.panel] = parameter;
     }
   }
-  if (bad) keep_least(job.first_bad, static_cast<Tally>(learner));
+  if (bad) keep_least(job.first_bad, static_cast<Count>(learner));
 }
 
 template <class Real>

@@ -10,14 +10,14 @@ inline constexpr BitsOf<Real> sign_bit = BitsOf<Real>{1} << (8 * sizeof(Real) - 
 
 /// An integer that sorts as `x` does.
 template <class Real>
-BREGOT_HOT Tally key_of(Real x) {
+BREGOT_HOT Count key_of(Real x) {
   BitsOf<Real> bits;
   memcpy(&bits, &x, sizeof x);
   return (bits & sign_bit<Real>) != 0 ? ~bits : bits | sign_bit<Real>;
 }
 
 template <class Real>
-BREGOT_HOT Real value_of(Tally key) {
+BREGOT_HOT Real value_of(Count key) {
   auto bits = static_cast<BitsOf<Real>>(key);
   bits = (bits & sign_bit<Real>) != 0 ? bits ^ sign_bit<Real> : ~bits;
   Real x;
@@ -31,13 +31,13 @@ template <class Real, class Add>
 BREGOT_HOT void count_digits(const LearnerJob<Real>& job, const Slab& slab, Index first, Index step,
                              Add add) {
   const Real* const weights = job.weights + slab.problem * job.set.learners;
-  const Tally prefix = job.selections[slab.search].prefix;
+  const Count prefix = job.selections[slab.search].prefix;
   const int shift = (job.digits - 1 - job.digit) * Selection::digit_bits;
   for (Index i = slab.begin + first; i < slab.end; i += step) {
-    const Tally leading = key_of(job.tile[i]) >> shift;
+    const Count leading = key_of(job.tile[i]) >> shift;
     if (leading / Selection::bins != prefix) continue;
     add(leading % Selection::bins,
-        static_cast<Tally>(static_cast<Index>(weights[i] * Real(0x1p62))));
+        static_cast<Count>(static_cast<Index>(weights[i] * Real(0x1p62))));
   }
 }
 
@@ -45,18 +45,18 @@ BREGOT_HOT void count_digits(const LearnerJob<Real>& job, const Slab& slab, Inde
 template <class Real>
 BREGOT_FN void narrow(const LearnerJob<Real>& job, Index search) {
   Selection& selection = job.selections[search];
-  Tally rank = selection.rank;
+  Count rank = selection.rank;
   if (job.digit == 0) {
-    Tally total = 0;
-    for (const Tally count : selection.counts) total += count;
+    Count total = 0;
+    for (const Count count : selection.counts) total += count;
     // A shade less, so that rounding does not step past a level that equal weights meet exactly.
     const double level = job.levels[search % job.outputs];
     const double wanted = level * static_cast<double>(total) * (1 - 0x1p-48);
-    rank = level == 1 ? total : static_cast<Tally>(wanted) + 1;
+    rank = level == 1 ? total : static_cast<Count>(wanted) + 1;
   }
-  Tally bin = 0;
+  Count bin = 0;
   while (bin + 1 < Selection::bins && selection.counts[bin] < rank) rank -= selection.counts[bin++];
-  for (Tally& count : selection.counts) count = 0;
+  for (Count& count : selection.counts) count = 0;
   selection.rank = rank;
   selection.prefix = selection.prefix * Selection::bins + bin;
   if (job.digit + 1 < job.digits) return;

@@ -2,9 +2,9 @@
 
 namespace bregot::detail::BREGOT_TARGET::sets {
 
-/// Blames the first bad feature of a row that has one.
+/// Finds the first bad feature of a row that has one.
 template <class Real>
-BREGOT_FN void blame_feature(const LearnerJob<Real>& job, Index row, Status& status) {
+BREGOT_FN void find_invalid_feature(const LearnerJob<Real>& job, Index row, Status& status) {
   const Real* const x = job.input_row(row);
   Index feature = 0;
   while (is_finite(x[feature])) ++feature;
@@ -16,14 +16,14 @@ BREGOT_FN void blame_feature(const LearnerJob<Real>& job, Index row, Status& sta
 /// For an evaluation that no aggregator sees.
 template <class Real>
 BREGOT_FN void audit(const LearnerJob<Real>& job) {
-  Status& status = *job.faults.statuses;
+  Status& status = *job.status_arrays.statuses;
   for (Index row = 0; row < job.rows; ++row) {
     if (unit_of(job, row) == 1) continue;
     if (status.count++ == 0) {
       status.round = job.first + row;
-      blame_feature(job, row, status);
+      find_invalid_feature(job, row, status);
     }
-    *job.faults.raised = 1;
+    *job.status_arrays.raised = 1;
   }
 }
 
@@ -31,11 +31,11 @@ BREGOT_FN void audit(const LearnerJob<Real>& job) {
 /// one that still has that cause is about this tile: the first row that spoils its learner.
 template <class Real>
 BREGOT_FN void explain(const LearnerJob<Real>& job, Index problem) {
-  Status& status = job.faults.statuses[problem];
+  Status& status = job.status_arrays.statuses[problem];
   if (status.count == 0 || status.cause != Cause::value) return;
   for (Index row = 0; row < job.rows; ++row) {
     if (is_finite(job.tile_row(row)[status.learner])) continue;
-    if (unit_of(job, row) != 1) return blame_feature(job, row, status);
+    if (unit_of(job, row) != 1) return find_invalid_feature(job, row, status);
     status.cause = Cause::prediction;
     if (job.finish == Finish::log_loss && !is_class(job.labels.at(row, 0), job.set.classes)) {
       status.cause = Cause::class_label;

@@ -138,35 +138,36 @@ BREGOT_APART Solution<Team> meet_budget(Team& team, const G generator,
 template <class Team, class G, class Real>
 BREGOT_APART Solution<Team> solve_within_budget(Team& team, const G generator,
                                                 const RoundsJob<Real>& job,
-                                                const Columns<Team> columns, Progress& progress,
-                                                Purse& purse, Real range, Real& change) {
-  const Real rate = rate_in_use<Real>(progress);
-  const auto least = static_cast<Real>(progress.least);
-  const double price = rate * purse.price;
+                                                const Columns<Team> columns, RunningTotals& running,
+                                                BudgetState& budget_state, Real range,
+                                                Real& change) {
+  const Real rate = rate_in_use<Real>(running);
+  const auto least = static_cast<Real>(running.least);
+  const double price = rate * budget_state.price;
   // Each step of `mirror` starts from the last, so it never takes a price back.
   PriceSearch<Real> search(price, job.mirror ? 0 : price, static_cast<double>(rate) * range,
-                           spend_tolerance<Real>, purse.grain);
+                           spend_tolerance<Real>, budget_state.grain);
   const auto solution = meet_budget(team, generator, job.geometry, Tilt<Team>{columns, rate, least},
-                                    search, static_cast<Real>(progress.ratio));
-  progress.ratio = solution.root.ratio;
-  progress.top = solution.row.top;
-  purse.slack = search.slack();
+                                    search, static_cast<Real>(running.ratio));
+  running.ratio = solution.root.ratio;
+  running.top = solution.row.top;
+  budget_state.slack = search.slack();
   change = 0;
   if (search.total() == 0 || rate == 0) return solution;
 
-  const auto raise = static_cast<Real>(
-      clamp<double>(search.total() / rate, -purse.price, largest<Real> / 16 - purse.price));
+  const auto raise = static_cast<Real>(clamp<double>(search.total() / rate, -budget_state.price,
+                                                     largest<Real> / 16 - budget_state.price));
   const Real lowest = -team.template reduce<0>([=](auto at) {
     const auto shift = fma(at(columns.cost), raise, -least);
     at.set(columns.signal, at(columns.signal) + shift);
     return std::array{columns.if_allowed(at, -columns.sum.add(at, shift), -infinity<Real>)};
   })[0];
   change = raise;
-  purse.price = search.at_floor() ? 0 : larger<double>(purse.price + raise, 0);
-  progress.least = lowest;
-  progress.top = 0;
+  budget_state.price = search.at_floor() ? 0 : larger<double>(budget_state.price + raise, 0);
+  running.least = lowest;
+  running.top = 0;
   if (columns.has_prior) {
-    progress.top = team.template reduce<0>(
+    running.top = team.template reduce<0>(
         [=](auto at) { return std::array{columns.score_of(at, rate, lowest)}; })[0];
   }
   return solution;

@@ -5,15 +5,15 @@ namespace bregot::detail::BREGOT_TARGET {
 
 /// To the solver it looks like `Power` with a = 0, whose steps are in log t; its slope is t itself.
 template <class Real, class S>
-struct OwnGenerator {
+struct CustomGenerator {
   using P = Pack<Real>;
   static constexpr bool closed_form = false;
-  static constexpr bool own = true;
+  static constexpr bool custom = true;
   static constexpr int orders = 2;
   static constexpr Real a = 0;
   static constexpr Real scale = 1;
 
-  BREGOT_HOT explicit OwnGenerator(const S& given) : s(given), floor(derivative(0)) {}
+  BREGOT_HOT explicit CustomGenerator(const S& given) : s(given), floor(derivative(0)) {}
 
   S s;
   Real floor;  ///< s′(0)
@@ -61,12 +61,12 @@ struct OwnGenerator {
 };
 
 template <class Team, class Real, class S>
-BREGOT_FN double step(Team& team, const OwnGenerator<Real, S> generator, const RoundsJob<Real>& job,
-                      const Columns<Team> columns, const Progress& progress,
-                      const Move<Team> update) {
-  const Real rate = rate_in_use<Real>(progress);
-  const auto least = static_cast<Real>(progress.least);
-  const auto top = static_cast<Real>(progress.top);
+BREGOT_FN double step(Team& team, const CustomGenerator<Real, S> generator,
+                      const RoundsJob<Real>& job, const Columns<Team> columns,
+                      const RunningTotals& running, const Move<Team> update) {
+  const Real rate = rate_in_use<Real>(running);
+  const auto least = static_cast<Real>(running.least);
+  const auto top = static_cast<Real>(running.top);
   const Solution<Team> solution = update.solution;
   const Real before = generator.derivative(update.old_ratio);
   const Real after = generator.derivative(solution.root.ratio);
@@ -86,11 +86,11 @@ BREGOT_FN double step(Team& team, const OwnGenerator<Real, S> generator, const R
 
 /// As `LossAt`.
 template <class Real, class L>
-struct OwnLossAt {
+struct CustomLossAt {
   L loss;
   Real y;
 
-  [[nodiscard]] BREGOT_HOT Cause fault() const {
+  [[nodiscard]] BREGOT_HOT Cause status() const {
     if (!is_finite(y)) return Cause::target;
     if constexpr (requires { loss.allows(y); }) {
       if (!loss.allows(y)) return Cause::refused_target;
@@ -105,29 +105,30 @@ struct OwnLossAt {
 };
 
 template <class L>
-struct OwnLosses {
+struct CustomLosses {
   L loss;
 
   template <class Real>
-  BREGOT_HOT OwnLossAt<Real, L> operator()(const RoundsJob<Real>& /*job*/, Index /*source*/,
-                                           Real target) const {
+  BREGOT_HOT CustomLossAt<Real, L> operator()(const RoundsJob<Real>& /*job*/, Index /*source*/,
+                                              Real target) const {
     return {loss, target};
   }
 };
 
 template <class Variant, class Team, class Real>
-BREGOT_FN void run_own(Team& team, const RoundsJob<Real>& job, Share share) {
-  using Own = typename Variant::Own;
-  const Own own = *static_cast<const Own*>(job.own.parameters);
+BREGOT_FN void run_custom(Team& team, const RoundsJob<Real>& job, Share share) {
+  using Custom = typename Variant::Custom;
+  const Custom custom = *static_cast<const Custom*>(job.custom.parameters);
   const auto generator = [&]() BREGOT_LAMBDA {
-    if constexpr (Own::has_generator) {
-      return OwnGenerator<Real, decltype(own.generator)>(own.generator);
+    if constexpr (Custom::has_generator) {
+      return CustomGenerator<Real, decltype(custom.generator)>(custom.generator);
     } else {
       return Generator<Real, Variant::form>(job.geometry);
     }
   }();
-  if constexpr (Own::has_loss) {
-    run_problems<false, true>(team, generator, OwnLosses<decltype(own.loss)>{own.loss}, job, share);
+  if constexpr (Custom::has_loss) {
+    run_problems<false, true>(team, generator, CustomLosses<decltype(custom.loss)>{custom.loss},
+                              job, share);
   } else {
     run_problems<false, true>(team, generator, BuiltInLosses{}, job, share);
   }

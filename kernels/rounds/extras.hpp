@@ -1,4 +1,4 @@
-// What a round does only on request: bandit feedback, the tally of spending, and averaging.
+// What a round does only on request: bandit feedback, the totals of spending, and averaging.
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -31,10 +31,10 @@ BREGOT_FN Drawn<Real> inspect_draw(Team& team, const RoundsJob<Real>& job, Index
 /// account has the true losses where a table gives them, and otherwise h.
 template <class Team, class Real, class Loss>
 BREGOT_FN Observation<Real> observe_draw(Team& team, const RoundsJob<Real>& job,
-                                         const Columns<Team> columns, const Progress& progress,
+                                         const Columns<Team> columns, const RunningTotals& running,
                                          const Play<Real>& play, const Drawn<Real> drawn,
                                          const Loss loss) {
-  if (!is_finite(drawn.value)) return {.fault = {Cause::value, play.draw, drawn.value}};
+  if (!is_finite(drawn.value)) return {.status = {Cause::value, play.draw, drawn.value}};
   const bool table = static_cast<bool>(job.values);
   const bool forecasting = job.forecasting;
   const Index draw = play.draw;
@@ -56,28 +56,29 @@ BREGOT_FN Observation<Real> observe_draw(Team& team, const RoundsJob<Real>& job,
                          .range = std::fabs(estimate),
                          .magnitude = larger(std::fabs(estimate), size)};
   seen.paid = seen.mixture_loss;
-  seen.check(progress, mixture + estimate);
-  if (seen.fault.cause == Cause::overflow && !table)
-    seen.fault = {Cause::overflow, draw, drawn.value};
+  seen.check(running, mixture + estimate);
+  if (seen.status.cause == Cause::overflow && !table)
+    seen.status = {Cause::overflow, draw, drawn.value};
   return seen;
 }
 
-/// Adds a round that will be learned from to the purse and to the mean of the weights.
+/// Adds a round that will be learned from to the budget's state and to the mean of the weights.
 template <class Team, class Real>
-BREGOT_FN void tally(Team& team, const Columns<Team> columns, const Progress& progress,
-                     const Play<Real>& play, const Drawn<Real> drawn, Purse& purse) {
-  purse.drawn_loss += drawn.loss;
-  if (play.drowsy) ++purse.drowsy;
+BREGOT_FN void record_extras(Team& team, const Columns<Team> columns, const RunningTotals& running,
+                             const Play<Real>& play, const Drawn<Real> drawn,
+                             BudgetState& budget_state) {
+  budget_state.drawn_loss += drawn.loss;
+  if (play.partly_awake) ++budget_state.partly_awake;
   if (columns.costed) {
     const auto [spend] = team.template reduce<1>(
         [=](auto at) { return std::array{columns.played_weight(at) * at(columns.cost)}; });
-    purse.spend_sum += spend;
-    purse.spend_max = larger<double>(purse.spend_max, spend);
-    purse.drawn_sum += drawn.cost;
-    purse.drawn_max = larger<double>(purse.drawn_max, drawn.cost);
+    budget_state.spend_sum += spend;
+    budget_state.spend_max = larger<double>(budget_state.spend_max, spend);
+    budget_state.drawn_sum += drawn.cost;
+    budget_state.drawn_max = larger<double>(budget_state.drawn_max, drawn.cost);
   }
   if (columns.averaged) {
-    const Real share = 1 / static_cast<Real>(progress.learned() + 1);
+    const Real share = 1 / static_cast<Real>(running.learned() + 1);
     team.each([=](auto at) {
       columns.mean.add(at, (columns.played_weight(at) - at(columns.mean.value)) * share);
     });

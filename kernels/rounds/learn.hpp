@@ -8,25 +8,25 @@ namespace bregot::detail::BREGOT_TARGET {
 /// (ρ / w)^a from a score, given the top score and the value there. 0 where ψ cuts off.
 template <class G, class Real>
 BREGOT_HOT Pack<Real> base_of(const G& generator, Pack<Real> score, Real top, Real top_base) {
-  if constexpr (G::own) return max(score - top, -largest<Real> / 4);  // Its `step` adds s′(t).
+  if constexpr (G::custom) return max(score - top, -largest<Real> / 4);  // Its `step` adds s′(t).
   return min(max(fma(score - top, generator.a / generator.scale, top_base), 0), largest<Real>);
 }
 
 /// Divides the signal by its usual range: the mean over the last rounds in which it had one, so
 /// that an outlier passes.
 template <class Team, class Real>
-BREGOT_FN void take_out_units(Team& team, const Columns<Team> columns, Progress& progress,
+BREGOT_FN void take_out_units(Team& team, const Columns<Team> columns, RunningTotals& running,
                               Observation<Real>& seen) {
   constexpr Index memory = 64;
   if (seen.range <= larger(seen.rounding, smallest<Real>)) {
     seen.range = 0;
   } else {
-    const Index count = progress.radius == 0 ? 1 : progress.learned() + 1;
-    progress.radius +=
-        (seen.range - progress.radius) / static_cast<double>(count < memory ? count : memory);
+    const Index count = running.radius == 0 ? 1 : running.learned() + 1;
+    running.radius +=
+        (seen.range - running.radius) / static_cast<double>(count < memory ? count : memory);
   }
   const Real factor =
-      seen.range == 0 ? 0 : static_cast<Real>(1 / larger<double>(progress.radius, smallest<Real>));
+      seen.range == 0 ? 0 : static_cast<Real>(1 / larger<double>(running.radius, smallest<Real>));
   const Real low = seen.low;
   team.each([=](auto at) { at.set(columns.signal, (at(columns.signal) - low) * factor); });
   seen.sleeper_signal = (seen.sleeper_signal - low) * factor;
@@ -38,11 +38,11 @@ BREGOT_FN void take_out_units(Team& team, const Columns<Team> columns, Progress&
 /// (ρ / w)^a in `base`.
 template <class Team, class G, class Real>
 BREGOT_FN Real accumulate(Team& team, const G generator, const Columns<Team> columns,
-                          const Progress& progress, const Observation<Real> seen) {
-  const Real rate = rate_in_use<Real>(progress);
-  const auto least = static_cast<Real>(progress.least);
-  const auto top = static_cast<Real>(progress.top);
-  const Real top_base = generator.power(static_cast<Real>(progress.ratio));
+                          const RunningTotals& running, const Observation<Real> seen) {
+  const Real rate = rate_in_use<Real>(running);
+  const auto least = static_cast<Real>(running.least);
+  const auto top = static_cast<Real>(running.top);
+  const Real top_base = generator.power(static_cast<Real>(running.ratio));
   return -team.template reduce<0>([=](auto at) {
     columns.total.add(at, columns.by_wakefulness(at, at(columns.loss), seen.paid));
     if constexpr (!G::closed_form) {
@@ -50,8 +50,8 @@ BREGOT_FN Real accumulate(Team& team, const G generator, const Columns<Team> col
       at.set(columns.base, base_of(generator, columns.score_of(at, rate, least), top, top_base));
     }
     // Measured from the minimum, one learner's outlier leaves the others' digits alone.
-    const auto own = columns.if_awake(at, at(columns.signal) - seen.low, 0);
-    const auto mixed = columns.by_wakefulness(at, own, seen.sleeper_signal - seen.low);
+    const auto custom = columns.if_awake(at, at(columns.signal) - seen.low, 0);
+    const auto mixed = columns.by_wakefulness(at, custom, seen.sleeper_signal - seen.low);
     const auto signal = columns.if_allowed(at, mixed, seen.range);
     at.set(columns.signal, signal);
     const auto sum = columns.sum.add(at, signal - least);
@@ -81,16 +81,16 @@ BREGOT_FN Real variation(Team& team, const Geometry<Real>& geometry, const Colum
 /// Notes the size of the round's signal, for the a-priori bounds.
 template <class Team, class Real>
 BREGOT_FN void measure(Team& team, const Geometry<Real>& geometry, const Columns<Team> columns,
-                       Progress& progress, Real range) {
+                       RunningTotals& running, Real range) {
   if (range < smallest<Real>) return;
-  const auto widest = larger<double>(progress.range_max, range);
+  const auto widest = larger<double>(running.range_max, range);
   const double inverse = quotient(1, widest);
-  const double before = progress.range_max * inverse;
+  const double before = running.range_max * inverse;
   const double now = range * inverse;
-  if (range > progress.range_max) progress.variation *= before * before;
-  progress.variation += now * now * variation(team, geometry, columns, range);
-  progress.range_max = widest;
-  progress.range_sum += range;
+  if (range > running.range_max) running.variation *= before * before;
+  running.variation += now * now * variation(team, geometry, columns, range);
+  running.range_max = widest;
+  running.range_sum += range;
 }
 
 /// The mean of `signal`, weighted by how fast each weight moves with c.
@@ -106,7 +106,7 @@ BREGOT_FN Real sensitive_mean(Team& team, const Columns<Team> columns, Real top_
   return sum / mass;
 }
 
-/// An update at the rate that was played. `progress` already has its side of it.
+/// An update at the rate that was played. `running` already has its side of it.
 template <class Team>
 struct Move {
   using Real = typename Team::Real;
@@ -128,17 +128,17 @@ BREGOT_HOT void forgive(const Columns<Team>& columns, At at, Real cut_off, Real 
 
 /// Sets the weights, and returns the gap.
 template <class Team, class G, class Real>
-  requires(!G::own)
+  requires(!G::custom)
 BREGOT_FN double step(Team& team, const G generator, const RoundsJob<Real>& job,
-                      const Columns<Team> columns, const Progress& progress,
+                      const Columns<Team> columns, const RunningTotals& running,
                       const Move<Team> update) {
   using P = Pack<Real>;
-  const Real rate = rate_in_use<Real>(progress);
-  const auto least = static_cast<Real>(progress.least);
+  const Real rate = rate_in_use<Real>(running);
+  const auto least = static_cast<Real>(running.least);
   const Real old_ratio = update.old_ratio;
   const Real old_base = generator.power(old_ratio);
   const Solution<Team> solution = update.solution;
-  const auto top = static_cast<Real>(progress.top);
+  const auto top = static_cast<Real>(running.top);
   const Real top_base = generator.power(solution.root.ratio);
 
   // A learner's u(ρ / w) moves by shift − speed (signal − centre).
@@ -183,28 +183,30 @@ BREGOT_FN double step(Team& team, const G generator, const RoundsJob<Real>& job,
 }
 
 /// The solution for H as it stands. `change` is that of the budget's price, if there is one.
-template <class Team, class G, class Real, class AnyPurse>
+template <class Team, class G, class Real, class AnyBudgetState>
 BREGOT_FN Solution<Team> solve_next(Team& team, const G generator, const RoundsJob<Real>& job,
-                                    const Columns<Team> columns, Progress& progress,
-                                    [[maybe_unused]] AnyPurse& purse, [[maybe_unused]] Real range,
-                                    [[maybe_unused]] Real& change) {
-  if constexpr (is_purse<AnyPurse>) {
-    if (purse.capped != 0) {
-      return solve_within_budget(team, generator, job, columns, progress, purse, range, change);
+                                    const Columns<Team> columns, RunningTotals& running,
+                                    [[maybe_unused]] AnyBudgetState& budget_state,
+                                    [[maybe_unused]] Real range, [[maybe_unused]] Real& change) {
+  if constexpr (is_budget_state<AnyBudgetState>) {
+    if (budget_state.capped != 0) {
+      return solve_within_budget(team, generator, job, columns, running, budget_state, range,
+                                 change);
     }
   }
-  return solve_update(team, generator, job.geometry, columns, progress);
+  return solve_update(team, generator, job.geometry, columns, running);
 }
 
 /// The gap while the rate is infinite. It comes from H, so that gaps which count as 0 one by one
 /// still count once they add up.
-template <class Team, class Real, class AnyPurse>
+template <class Team, class Real, class AnyBudgetState>
 BREGOT_FN Real first_gap(Team& team, const Columns<Team> columns,
-                         [[maybe_unused]] const AnyPurse& purse, Real least, Real rounding) {
+                         [[maybe_unused]] const AnyBudgetState& budget_state, Real least,
+                         Real rounding) {
   Real excess = team.template reduce<1>(
       [=](auto at) { return std::array{at(columns.weight) * (at(columns.sum.value) - least)}; })[0];
-  if constexpr (is_purse<AnyPurse>) {
-    if (purse.capped != 0) {
+  if constexpr (is_budget_state<AnyBudgetState>) {
+    if (budget_state.capped != 0) {
       rounding += static_cast<Real>(8 * spend_tolerance<Real>) * excess;
       excess -= least_within_budget(team, columns, least);
     }
@@ -213,51 +215,52 @@ BREGOT_FN Real first_gap(Team& team, const Columns<Team> columns,
 }
 
 /// Moves the weights at the rate that was played, and returns the gap.
-template <class Team, class G, class Real, class AnyPurse>
+template <class Team, class G, class Real, class AnyBudgetState>
 BREGOT_FN double advance(Team& team, const G generator, const RoundsJob<Real>& job,
-                         const Columns<Team> columns, Progress& progress, AnyPurse& purse,
-                         Real range) {
+                         const Columns<Team> columns, RunningTotals& running,
+                         AnyBudgetState& budget_state, Real range) {
   double slack = 0;
-  if constexpr (is_purse<AnyPurse>) slack = purse.slack;
+  if constexpr (is_budget_state<AnyBudgetState>) slack = budget_state.slack;
   Real change = 0;
-  Move<Team> update{static_cast<Real>(progress.ratio), static_cast<Real>(progress.top), range,
-                    solve_next(team, generator, job, columns, progress, purse, range, change)};
-  if constexpr (is_purse<AnyPurse>) update.range += 2 * std::fabs(change);
-  double gap = step(team, generator, job, columns, progress, update);
+  Move<Team> update{
+      static_cast<Real>(running.ratio), static_cast<Real>(running.top), range,
+      solve_next(team, generator, job, columns, running, budget_state, range, change)};
+  if constexpr (is_budget_state<AnyBudgetState>) update.range += 2 * std::fabs(change);
+  double gap = step(team, generator, job, columns, running, update);
   // The new price is charged on the whole budget, which the weights played may not have used.
-  if constexpr (is_purse<AnyPurse>) gap += change * slack;
+  if constexpr (is_budget_state<AnyBudgetState>) gap += change * slack;
   // No gap exceeds the range, which also stands in if λ h overflowed.
   return is_finite(gap) ? clamp<double>(gap, 0, range) : range;
 }
 
-template <class Team, class G, class Real, class AnyPurse>
+template <class Team, class G, class Real, class AnyBudgetState>
 BREGOT_FN void learn(Team& team, const G generator, const RoundsJob<Real>& job,
-                     const Columns<Team> columns, Progress& progress, AnyPurse& purse,
-                     Observation<Real> seen) {
-  if (columns.relative) take_out_units(team, columns, progress, seen);
-  const Real least = accumulate(team, generator, columns, progress, seen);
-  progress.least = least;
-  seen.charge(progress);
-  measure(team, job.geometry, columns, progress, seen.range);
+                     const Columns<Team> columns, RunningTotals& running,
+                     AnyBudgetState& budget_state, Observation<Real> seen) {
+  if (columns.relative) take_out_units(team, columns, running, seen);
+  const Real least = accumulate(team, generator, columns, running, seen);
+  running.least = least;
+  seen.charge(running);
+  measure(team, job.geometry, columns, running, seen.range);
 
   double gap = 0;
-  if (progress.rate == infinity<double>) {
-    gap = first_gap(team, columns, purse, least, seen.rounding);
+  if (running.rate == infinity<double>) {
+    gap = first_gap(team, columns, budget_state, least, seen.rounding);
   } else if (!job.signals) {
-    gap = advance(team, generator, job, columns, progress, purse, seen.range);
+    gap = advance(team, generator, job, columns, running, budget_state, seen.range);
   }
-  progress.gap += gap;
-  const bool starts = is_purse<AnyPurse> && job.start;
+  running.gap += gap;
+  const bool starts = is_budget_state<AnyBudgetState> && job.start;
   if (!job.automatic || job.signals || (gap == 0 && !starts)) return;
 
   if (!starts) {
-    const Real played_rate = rate_in_use<Real>(progress);
-    progress.rate = clamp<double>(progress.radius / progress.gap, smallest<Real>, largest<Real>);
-    if (rate_in_use<Real>(progress) == played_rate) return;
+    const Real played_rate = rate_in_use<Real>(running);
+    running.rate = clamp<double>(running.radius / running.gap, smallest<Real>, largest<Real>);
+    if (rate_in_use<Real>(running) == played_rate) return;
   }
   Real change = 0;
   const auto solution =
-      solve_next(team, generator, job, columns, progress, purse, seen.range, change);
+      solve_next(team, generator, job, columns, running, budget_state, seen.range, change);
   team.each([=](auto at) {
     at.set(columns.weight, weight_at(generator, solution.row, solution.root, at));
   });

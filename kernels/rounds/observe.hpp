@@ -5,7 +5,7 @@ namespace bregot::detail::BREGOT_TARGET {
 
 template <class Real>
 struct Observation {
-  Fault fault{};
+  RoundStatus status{};
   Real mixture_loss = 0;    ///< ⟨played, ℓ⟩
   Real paid = 0;            ///< The loss of the mixture's forecast, or else `mixture_loss`.
   Real uniform_loss = 0;    ///< The same for equal weights.
@@ -16,24 +16,24 @@ struct Observation {
   Real magnitude = 0;  ///< The largest number that the round adds to any sum.
 
   /// `witness` is a sum that any NaN or overflow in the round has reached.
-  BREGOT_HOT void check(const Progress& progress, Real witness) {
-    const bool fits = progress.magnitude + magnitude < largest<Real> / 16;
-    if (!fits || !is_finite(witness)) fault.cause = Cause::overflow;
+  BREGOT_HOT void check(const RunningTotals& running, Real witness) {
+    const bool fits = running.magnitude + magnitude < largest<Real> / 16;
+    if (!fits || !is_finite(witness)) status.cause = Cause::overflow;
   }
 
-  BREGOT_HOT void charge(Progress& progress) const {
-    progress.mixture_loss += mixture_loss;
-    progress.forecast_loss += paid;
-    progress.uniform_loss += uniform_loss;
-    progress.magnitude += magnitude;
+  BREGOT_HOT void charge(RunningTotals& running) const {
+    running.mixture_loss += mixture_loss;
+    running.forecast_loss += paid;
+    running.uniform_loss += uniform_loss;
+    running.magnitude += magnitude;
   }
 };
 
-/// Blames a loss that is not finite on a forecast that the loss does not allow, or else on the
+/// Traces a loss that is not finite to a forecast that the loss does not allow, or else to the
 /// largest input: a learner's value, or the target.
 template <class Team, class Real>
-BREGOT_FN Fault blame_overflow(Team& team, const Columns<Team> columns, LossKind kind,
-                               Real target) {
+BREGOT_FN RoundStatus find_overflow(Team& team, const Columns<Team> columns, LossKind kind,
+                                    Real target) {
   const auto value = [=](auto at) { return columns.if_awake(at, at(columns.value), 0); };
   const auto extremes =
       team.template reduce<0>([=](auto at) { return std::array{value(at), -value(at)}; });
@@ -42,7 +42,7 @@ BREGOT_FN Fault blame_overflow(Team& team, const Columns<Team> columns, LossKind
   const bool outside = kind >= LossKind::log && (extremes[0] > ceiling || extremes[1] > 0);
   if (!outside && std::fabs(target) >= most) return {Cause::overflow, -1, target};
   const Cause domain = kind == LossKind::log ? Cause::probability : Cause::price;
-  return blame(team, outside ? domain : Cause::overflow, columns.value, [=](auto at) {
+  return find_invalid(team, outside ? domain : Cause::overflow, columns.value, [=](auto at) {
     return outside ? !(value(at) >= 0 && value(at) <= ceiling) : abs(value(at)) >= most;
   });
 }
@@ -50,7 +50,7 @@ BREGOT_FN Fault blame_overflow(Team& team, const Columns<Team> columns, LossKind
 /// Fills `loss` and `signal` for the awake learners; on chip, `loss` replaces `value`.
 template <class Team, class Real, class Loss>
 BREGOT_FN Observation<Real> observe(Team& team, const RoundsJob<Real>& job,
-                                    const Columns<Team> columns, const Progress& progress,
+                                    const Columns<Team> columns, const RunningTotals& running,
                                     const Play<Real>& play, const Loss loss) {
   using P = Pack<Real>;
   const bool forecasting = job.forecasting;
@@ -67,7 +67,7 @@ BREGOT_FN Observation<Real> observe(Team& team, const RoundsJob<Real>& job,
     const P x = pick(team, columns.value, play.draw);
     drawn = first(signal_of(x, loss_of(x)));
   }
-  const Real half_rate = rate_in_use<Real>(progress) * job.correction_scale / 2;
+  const Real half_rate = rate_in_use<Real>(running) * job.correction_scale / 2;
 
   const auto sums =
       reduce_columns<2>(team, columns, [=](auto at, const Columns<Team>& row) BREGOT_LAMBDA {
@@ -90,12 +90,12 @@ BREGOT_FN Observation<Real> observe(Team& team, const RoundsJob<Real>& job,
   seen.uniform_loss = first(loss_of(play.uniform));
   // The clamp makes the mean of equal signals exact.
   seen.sleeper_signal = forecasting && !gradient ? seen.paid : clamp(sums[1], -sums[3], sums[2]);
-  const Real high = play.drowsy ? larger(sums[2], seen.sleeper_signal) : sums[2];
-  seen.low = -(play.drowsy ? larger(sums[3], -seen.sleeper_signal) : sums[3]);
+  const Real high = play.partly_awake ? larger(sums[2], seen.sleeper_signal) : sums[2];
+  seen.low = -(play.partly_awake ? larger(sums[3], -seen.sleeper_signal) : sums[3]);
   seen.range = high - seen.low;
   seen.rounding = 4 * epsilon<Real> * larger(std::fabs(seen.low), std::fabs(slope * forecast));
   seen.magnitude = larger(larger(high, -seen.low), sums[4]);
-  seen.check(progress, sums[0] + sums[1] + seen.paid + seen.uniform_loss);
+  seen.check(running, sums[0] + sums[1] + seen.paid + seen.uniform_loss);
   return seen;
 }
 

@@ -4,26 +4,26 @@ namespace bregot::detail::BREGOT_TARGET {
 
 template <class Real>
 struct Play {
-  Fault fault{};
-  bool idle = false;    ///< No learner that may have weight is awake.
-  bool drowsy = false;  ///< Some learner is less than fully awake.
-  Real awake = 0;       ///< Σ a
-  Real mixture = 0;     ///< ⟨played, values⟩
-  Real uniform = 0;     ///< The same with equal weights.
+  RoundStatus status{};
+  bool idle = false;          ///< No learner that may have weight is awake.
+  bool partly_awake = false;  ///< Some learner is less than fully awake.
+  Real awake = 0;             ///< Σ a
+  Real mixture = 0;           ///< ⟨played, values⟩
+  Real uniform = 0;           ///< The same with equal weights.
   Index draw = -1;
 
-  [[nodiscard]] BREGOT_HOT bool stands() const { return fault.cause == Cause::none && !idle; }
+  [[nodiscard]] BREGOT_HOT bool stands() const { return status.cause == Cause::none && !idle; }
 };
 
 /// The share of the top learner's (ρ / w)^a within which a learner may be on ψ's cut-off. `mirror`
 /// leaves learners exactly there, and renormalising would hand the round to their rounding errors.
 template <class Real, class G>
-BREGOT_HOT Real cut_off_noise(const G& generator, const Progress& progress) {
+BREGOT_HOT Real cut_off_noise(const G& generator, const RunningTotals& running) {
   if constexpr (!G::closed_form) {
     if (generator.cuts_off()) {
-      const auto scores = static_cast<Real>(
-          std::fabs(progress.top) + rate_in_use<Real>(progress) * std::fabs(progress.least));
-      return generator.noise(static_cast<Real>(progress.ratio), scores);
+      const auto scores = static_cast<Real>(std::fabs(running.top) +
+                                            rate_in_use<Real>(running) * std::fabs(running.least));
+      return generator.noise(static_cast<Real>(running.ratio), scores);
     }
   }
   return 0;
@@ -53,21 +53,21 @@ BREGOT_FN Real least_awake(Team& team, const Columns<Team> columns, typename Tea
 /// their scores, up to a factor, and returns its sum.
 template <class Team, class G, class Real>
 BREGOT_FN Real reweigh_awake(Team& team, const G generator, const RoundsJob<Real>& job,
-                             const Columns<Team> columns, const Progress& progress) {
+                             const Columns<Team> columns, const RunningTotals& running) {
   const Real least = least_awake(team, columns, columns.sum.value);
   if (least == infinity<Real>) return 0;
-  const Real rate = job.signals ? 0 : rate_in_use<Real>(progress);
+  const Real rate = job.signals ? 0 : rate_in_use<Real>(running);
   const auto row = fill_scores<true>(team, columns, rate, least);
 
   // Weights that only underflowed keep their ratios. If all are cut off, solve over the awake.
   Root<Real> root{1, 1};
   bool needs_solving = true;
-  if constexpr (!G::closed_form && !G::own) {
-    const Real top_base = generator.power(static_cast<Real>(progress.ratio));
-    const Real lag = static_cast<Real>(progress.top) - row.top +
-                     rate * (least - static_cast<Real>(progress.least));
+  if constexpr (!G::closed_form && !G::custom) {
+    const Real top_base = generator.power(static_cast<Real>(running.ratio));
+    const Real lag = static_cast<Real>(running.top) - row.top +
+                     rate * (least - static_cast<Real>(running.least));
     const Real base = top_base - generator.a / generator.scale * lag;
-    needs_solving = !(base > cut_off_noise<Real>(generator, progress) * top_base);
+    needs_solving = !(base > cut_off_noise<Real>(generator, running) * top_base);
     root.slope = generator.slope_at(base);
   }
   if (needs_solving) root = solve<false>(team, generator, job.geometry, row, Real(1));
@@ -77,17 +77,17 @@ BREGOT_FN Real reweigh_awake(Team& team, const G generator, const RoundsJob<Real
 /// The same under a budget, which renormalising could break: solves the update over the awake.
 template <class Team, class G, class Real>
 BREGOT_FN Real afford_awake(Team& team, const G generator, const RoundsJob<Real>& job,
-                            const Columns<Team> columns, const Progress& progress,
-                            const Purse& purse) {
-  const Real rate = job.signals ? 0 : rate_in_use<Real>(progress);
-  const auto price = clamp<double>(rate * purse.price, 0, largest<Real> / 8);
+                            const Columns<Team> columns, const RunningTotals& running,
+                            const BudgetState& budget_state) {
+  const Real rate = job.signals ? 0 : rate_in_use<Real>(running);
+  const auto price = clamp<double>(rate * budget_state.price, 0, largest<Real> / 8);
   const double refund = job.mirror ? 0 : price;
   const Tilt<Team> tilt{columns, rate, least_awake(team, columns, columns.sum.value),
                         static_cast<Real>(refund), true};
-  PriceSearch<Real> search(price, refund, price, spend_tolerance<Real>, purse.grain);
+  PriceSearch<Real> search(price, refund, price, spend_tolerance<Real>, budget_state.grain);
   return weigh_awake(
       team, generator, columns,
-      meet_budget(team, generator, job.geometry, tilt, search, static_cast<Real>(progress.ratio)));
+      meet_budget(team, generator, job.geometry, tilt, search, static_cast<Real>(running.ratio)));
 }
 
 template <class Real>
@@ -96,12 +96,12 @@ BREGOT_HOT Mask<Real> is_wakefulness(Pack<Real> x) {
 }
 
 /// Fills `played` with a ρ, renormalised.
-template <class Team, class G, class Real, class AnyPurse>
+template <class Team, class G, class Real, class AnyBudgetState>
 BREGOT_FN Play<Real> wake_up(Team& team, const G generator, const RoundsJob<Real>& job,
-                             const Columns<Team> columns, const Progress& progress,
-                             [[maybe_unused]] const AnyPurse& purse) {
+                             const Columns<Team> columns, const RunningTotals& running,
+                             [[maybe_unused]] const AnyBudgetState& budget_state) {
   const auto is_bad = [=](auto at) { return !is_wakefulness(at(columns.wake)); };
-  const Real noise = cut_off_noise<Real>(generator, progress) * static_cast<Real>(progress.ratio) *
+  const Real noise = cut_off_noise<Real>(generator, running) * static_cast<Real>(running.ratio) *
                      job.geometry.unit;
   const auto [mass, awake, bad, sleep, margin] = team.template reduce<2>([=](auto at) {
     const auto wake = at(columns.wake);
@@ -111,25 +111,25 @@ BREGOT_FN Play<Real> wake_up(Team& team, const G generator, const RoundsJob<Real
     return std::array{wake * weight, wake, select(is_bad(at), Pack<Real>(1), 0), 1 - wake,
                       select(wake > 0, weight - floor, 0)};
   });
-  if (bad > 0) return {.fault = blame(team, Cause::wakefulness, columns.wake, is_bad)};
+  if (bad > 0) return {.status = find_invalid(team, Cause::wakefulness, columns.wake, is_bad)};
 
   bool faint = mass < smallest<Real> / epsilon<Real> || margin <= 0;
   Real sum = mass;
-  if constexpr (is_purse<AnyPurse>) {
-    if (purse.capped != 0) {
+  if constexpr (is_budget_state<AnyBudgetState>) {
+    if (budget_state.capped != 0) {
       faint = false;
       if (sleep > 0) {
         const Real cheapest = least_awake(team, columns, columns.cost);
         if (cheapest == infinity<Real>) return {.idle = true};
-        if (cheapest > 0) return {.fault = {Cause::unaffordable, -1, purse.budget}};
-        sum = afford_awake(team, generator, job, columns, progress, purse);
+        if (cheapest > 0) return {.status = {Cause::unaffordable, -1, budget_state.budget}};
+        sum = afford_awake(team, generator, job, columns, running, budget_state);
       }
     }
   }
-  if (faint) sum = reweigh_awake(team, generator, job, columns, progress);
+  if (faint) sum = reweigh_awake(team, generator, job, columns, running);
   if (sum == 0) return {.idle = true};
   team.each([=](auto at) { at.set(columns.played, at(columns.played) / sum); });
-  return {.drowsy = sleep > 0, .awake = awake};
+  return {.partly_awake = sleep > 0, .awake = awake};
 }
 
 /// Mixes the awake learners' values, and finds any that is not finite.
@@ -146,9 +146,9 @@ BREGOT_FN void mix(Team& team, const Columns<Team> columns, Play<Real>& play) {
   if (is_finite(mixture) && is_finite(uniform)) return;
 
   // Means of finite values overflow only by rounding, at the very end of the range.
-  play.fault = blame(team, Cause::value, columns.value,
-                     [=](auto at) { return !(abs(value(at)) < largest<Real>); });
-  if (is_finite(play.fault.value)) play.fault.cause = Cause::overflow;
+  play.status = find_invalid(team, Cause::value, columns.value,
+                             [=](auto at) { return !(abs(value(at)) < largest<Real>); });
+  if (is_finite(play.status.value)) play.status.cause = Cause::overflow;
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET

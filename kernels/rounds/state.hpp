@@ -88,10 +88,11 @@ struct Columns {
   }
 };
 
-/// Stands in for the `Purse` in kernels without the extras, which then compile none of their code.
-struct NoPurse {};
+/// Stands in for the `BudgetState` in kernels without the extras, which then compile none of their
+/// code.
+struct NoBudgetState {};
 template <class T>
-inline constexpr bool is_purse = std::is_same_v<T, Purse>;
+inline constexpr bool is_budget_state = std::is_same_v<T, BudgetState>;
 
 /// Reduces `pass(at, columns)`. On a team whose loops suffer from branches, the pass is compiled a
 /// second time for the usual case, with everyone awake, no prior and no correction.
@@ -159,8 +160,8 @@ BREGOT_FN void store_state(Team& team, const RoundsJob<Real>& job, Index problem
 
 /// The rate behind the current weights. While it is infinite the prior is played, as at rate 0.
 template <class Real>
-BREGOT_HOT Real rate_in_use(const Progress& progress) {
-  return progress.rate == infinity<double> ? 0 : static_cast<Real>(progress.rate);
+BREGOT_HOT Real rate_in_use(const RunningTotals& running) {
+  return running.rate == infinity<double> ? 0 : static_cast<Real>(running.rate);
 }
 
 template <class Team>
@@ -188,15 +189,15 @@ BREGOT_FN Scores<Team> fill_scores(Team& team, const Columns<Team> columns, Real
   return {columns.score, columns.score, columns.reference, columns.weighted, top};
 }
 
-/// Solves for the state in `progress`, starting from its last root, and notes the new one there.
+/// Solves for the state in `running`, starting from its last root, and notes the new one there.
 template <class Team, class G, class Real>
 BREGOT_FN Solution<Team> solve_update(Team& team, const G generator, const Geometry<Real>& geometry,
-                                      const Columns<Team> columns, Progress& progress) {
-  const auto row = fill_scores<false>(team, columns, rate_in_use<Real>(progress),
-                                      static_cast<Real>(progress.least));
-  const auto root = solve<false>(team, generator, geometry, row, static_cast<Real>(progress.ratio));
-  progress.top = row.top;
-  progress.ratio = root.ratio;
+                                      const Columns<Team> columns, RunningTotals& running) {
+  const auto row = fill_scores<false>(team, columns, rate_in_use<Real>(running),
+                                      static_cast<Real>(running.least));
+  const auto root = solve<false>(team, generator, geometry, row, static_cast<Real>(running.ratio));
+  running.top = row.top;
+  running.ratio = root.ratio;
   return {row, root};
 }
 

@@ -45,12 +45,12 @@ struct Field {
 };
 
 /// As `reduce_columns`: on the CPU, the pass is compiled again for everyone awake and no prior.
-/// That copy runs abreast, unless the pass takes only single packs.
+/// That copy is unrolled, unless the pass takes only single packs.
 template <int Sums, bool AnyWidth = true, class Team, class Pass>
 BREGOT_HOT auto reduce_field(Team& team, const Field<Team> field, const Pass pass) {
   if constexpr (Team::minds_branches) {
     if (!field.sleepers && !field.has_prior) {
-      return team.template reduce<Sums>(abreast<AnyWidth>([=](auto at) {
+      return team.template reduce<Sums>(unrolled<AnyWidth>([=](auto at) {
         Field<Team> usual = field;
         usual.sleepers = usual.has_prior = usual.confined = false;
         return pass(at, usual);

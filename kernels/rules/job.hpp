@@ -8,7 +8,7 @@ namespace bregot::detail {
 
 /// Those from `exponential` on find their weights as exponentials, and those from `boa` on keep a
 /// third column.
-enum class Scheme : std::uint8_t {
+enum class RuleKind : std::uint8_t {
   uniform,
   ml_poly,
   fixed_share,
@@ -21,7 +21,7 @@ enum class Scheme : std::uint8_t {
 
 /// Checkpoints store these, so a scheme's meaning is fixed.
 struct Member {
-  Scheme scheme = Scheme::uniform;
+  RuleKind scheme = RuleKind::uniform;
   bool gradient = false;
   double forget = 0;
   /// Over the root of `Record::energy`. 0 stands for one with units: the problem's, or a chair's 1.
@@ -40,7 +40,7 @@ struct alignas(16) Record {
 };
 
 /// Where in a ring of snapshots a round finds the weights that forecast it, and leaves its own.
-struct Timetable {
+struct DelaySchedule {
   Index delay = 0;
   Index block = 1;
 
@@ -58,7 +58,7 @@ struct Timetable {
 
 /// The base holds the call and the account. Of its rule, only the loss counts.
 template <class R>
-struct PanelJob : RoundsJob<R> {
+struct MetaJob : RoundsJob<R> {
   using Real = R;
 
   enum Slot : std::uint8_t {
@@ -101,7 +101,7 @@ struct PanelJob : RoundsJob<R> {
   Real* chair_ring = nullptr;     ///< [B, slots]
   Real* chair_minutes = nullptr;  ///< [B, minutes]
 
-  Timetable timetable{};
+  DelaySchedule timetable{};
 
   /// Given where other jobs have run the members: their weights in each round, in groups of
   /// `group_size`, each group with all the problems.

@@ -12,7 +12,7 @@ struct Review {
 /// Fills `loss`, in which a sleeper has the mixture's.
 template <class Team, class Real>
 BREGOT_FN Review<Real> review(Team& team, const Field<Team> field, typename Team::Column played,
-                              const Progress& progress, const Play<Real>& play,
+                              const RunningTotals& running, const Play<Real>& play,
                               const LossAt<Real> loss, bool forecasting) {
   const Real forecast = play.mixture;
   const Real even = 1 / larger(play.awake, smallest<Real>);
@@ -29,14 +29,14 @@ BREGOT_FN Review<Real> review(Team& team, const Field<Team> field, typename Team
   const bool usual =
       Team::minds_branches && !field.sleepers && forecasting && loss.kind == LossKind::square;
   const auto [mixture_loss, uniform, size, most] =
-      usual ? team.template reduce<3>(abreast([=](auto at) { return pass(at, false, square); }))
+      usual ? team.template reduce<3>(unrolled([=](auto at) { return pass(at, false, square); }))
             : team.template reduce<3>([=](auto at) { return pass(at, field.sleepers, loss_of); });
 
   Observation<Real> seen{.mixture_loss = mixture_loss};
   seen.paid = first(loss_of(forecast));
   seen.uniform_loss = first(loss_of(uniform));
-  seen.magnitude = play.drowsy ? larger(most, std::fabs(seen.paid)) : most;
-  seen.check(progress, mixture_loss + seen.paid + seen.uniform_loss);
+  seen.magnitude = play.partly_awake ? larger(most, std::fabs(seen.paid)) : most;
+  seen.check(running, mixture_loss + seen.paid + seen.uniform_loss);
   return {seen, size};
 }
 

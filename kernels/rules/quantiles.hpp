@@ -4,7 +4,7 @@ namespace bregot::detail::BREGOT_TARGET::panel {
 
 /// By insertion, since quantiles seldom cross. A level without a forecast keeps its NaN.
 template <class Real>
-BREGOT_FN void sort_round(const PanelJob<Real>& job, Index round, Index begin) {
+BREGOT_FN void sort_round(const MetaJob<Real>& job, Index round, Index begin) {
   const auto forecast = [&](Index problem) BREGOT_LAMBDA -> Real& {
     return job.traced_forecasts.at(round, problem);
   };
@@ -28,7 +28,7 @@ BREGOT_FN void sort_round(const PanelJob<Real>& job, Index round, Index begin) {
 
 /// The team shares out the rounds to sort, and then the levels to score.
 template <class Team, class Real>
-BREGOT_FN void sort_quantiles(Team& team, const PanelJob<Real>& job, Index run, Index rank,
+BREGOT_FN void sort_quantiles(Team& team, const MetaJob<Real>& job, Index run, Index rank,
                               Index members) {
   const Index begin = run * job.quantiles;
   for (Index round = rank; round < job.rounds; round += members) sort_round(job, round, begin);

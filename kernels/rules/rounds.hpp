@@ -6,7 +6,7 @@ namespace bregot::detail::BREGOT_TARGET::panel {
 template <class Team>
 class Sitting {
   using Real = typename Team::Real;
-  using Job = PanelJob<Real>;
+  using Job = MetaJob<Real>;
   using Column = typename Team::Column;
 
  public:
@@ -14,10 +14,10 @@ class Sitting {
       : team_(team),
         job_(job),
         problem_(problem),
-        progress_(team.read(job.progress[problem])),
+        running_(team.read(job.running[problem])),
         lags_(job.learn && job.timetable.lags()),
         minutes_(job.chair_minutes + problem * Job::minutes * job.chair_pitch) {
-    if (job.extended()) purse_ = team.read(job.purses[problem]);
+    if (job.extended()) budget_state_ = team.read(job.budget_states[problem]);
     const auto row = [&](const auto& table)
                          BREGOT_LAMBDA { return column_at(team, table.row(0, problem).data); };
     columns_.sleepers = static_cast<bool>(job.awake);
@@ -43,12 +43,12 @@ class Sitting {
   BREGOT_HOT void run(Index rounds) {
     for (Index round = 0; round < rounds; ++round) {
       run_round(round);
-      ++progress_.rounds;
+      ++running_.rounds;
       team_.sync();
     }
     if (!job_.learn) return;
-    team_.write(job_.progress[problem_], progress_);
-    if (job_.extended()) team_.write(job_.purses[problem_], purse_);
+    team_.write(job_.running[problem_], running_);
+    if (job_.extended()) team_.write(job_.budget_states[problem_], budget_state_);
   }
 
  private:
@@ -75,7 +75,7 @@ class Sitting {
       if (job_.size > 1 || !is_finite(last_issued)) mix(team_, columns_, play);
     }
     if (play.stands() && complete && (job_.traced_draws || (job_.learn && columns_.costed))) {
-      play.draw = locate(team_, uniform(job_.seed, job_.first_id + problem_, progress_.rounds),
+      play.draw = locate(team_, uniform(job_.seed, job_.first_id + problem_, running_.rounds),
                          [played = columns_.played](auto at) { return at(played); });
     }
 
@@ -85,22 +85,22 @@ class Sitting {
         job_.learn && job_.targets ? team_.read(job_.targets.at(round, problem_)) : 0;
     const LossAt<Real> loss = BuiltInLosses{}(job_, problem_, target);
     if (play.stands() && job_.learn) {
-      if (job_.forecasting && loss.fault() != Cause::none) {
-        play.fault = {loss.fault(), -1, target};
+      if (job_.forecasting && loss.status() != Cause::none) {
+        play.status = {loss.status(), -1, target};
       } else {
-        reviewed = review(team_, field_, columns_.played, progress_, play, loss, job_.forecasting);
-        if (seen.fault.cause != Cause::none || !complete) {
-          play.fault = blame_overflow(team_, columns_, job_.loss, target);
+        reviewed = review(team_, field_, columns_.played, running_, play, loss, job_.forecasting);
+        if (seen.status.cause != Cause::none || !complete) {
+          play.status = find_overflow(team_, columns_, job_.loss, target);
         }
       }
     }
     trace(team_, job_, round, problem_, columns_, play, seen.mixture_loss);
 
-    if (play.fault.cause != Cause::none) {
-      report(team_, job_.faults, problem_, progress_.rounds, play.fault);
-      ++progress_.skipped;
+    if (play.status.cause != Cause::none) {
+      report(team_, job_.status_arrays, problem_, running_.rounds, play.status);
+      ++running_.skipped;
     } else if (play.idle) {
-      ++progress_.idle;
+      ++running_.idle;
     } else if (job_.learn) {
       charge(round, play, seen, loss);
       learn_all(play.mixture, {loss, reviewed.size, job_.forecasting});
@@ -114,7 +114,7 @@ class Sitting {
     columns_.wake = field_.wake = team_.load(job_.awake.row(round, problem_), Job::wake_slot);
     const Field<Team> field = field_;
     const Columns<Team> columns = columns_;
-    const bool capped = purse_.capped != 0;
+    const bool capped = budget_state_.capped != 0;
     const auto is_bad = [=](auto at) { return !is_wakefulness(at(field.wake)); };
     const auto [count, prior, bad, sleep, affordable] = team_.template reduce<2>([=](auto at) {
       const auto wake = at(field.wake);
@@ -124,10 +124,10 @@ class Sitting {
                         capped ? select(at(columns.cost) <= 0, allowed, 0) : allowed};
     });
     awake_ = {count, prior};
-    if (bad > 0) return {.fault = blame(team_, Cause::wakefulness, field.wake, is_bad)};
+    if (bad > 0) return {.status = find_invalid(team_, Cause::wakefulness, field.wake, is_bad)};
     if ((field.confined ? prior : count) < smallest<Real>) return {.idle = true};
-    if (affordable == 0) return {.fault = {Cause::unaffordable, -1, purse_.budget}};
-    return {.drowsy = sleep > 0, .awake = count};
+    if (affordable == 0) return {.status = {Cause::unaffordable, -1, budget_state_.budget}};
+    return {.partly_awake = sleep > 0, .awake = count};
   }
 
   struct Choice {
@@ -137,10 +137,10 @@ class Sitting {
 
   /// Fills `played`.
   BREGOT_HOT Choice choose_weights(Index round) {
-    const Timetable& timetable = job_.timetable;
+    const DelaySchedule& timetable = job_.timetable;
     const Index ring = lags_ ? problem_ * timetable.slots() : 0;
-    const Index saved_to = lags_ ? timetable.saved_to(progress_.rounds) : -1;
-    const Index issued_from = lags_ ? ring + timetable.issued_from(progress_.rounds) : -1;
+    const Index saved_to = lags_ ? timetable.saved_to(running_.rounds) : -1;
+    const Index issued_from = lags_ ? ring + timetable.issued_from(running_.rounds) : -1;
     const Real* shares = minute(Job::weight_minute);
     if (job_.size > 1) {
       weigh_members(saved_to < 0 ? nullptr
@@ -212,9 +212,9 @@ class Sitting {
       Drawn<Real> drawn;
       if (columns.costed)
         drawn = inspect_draw(team_, job_, round, problem_, columns, play.draw, loss);
-      tally(team_, columns, progress_, play, drawn, purse_);
+      record_extras(team_, columns, running_, play, drawn, budget_state_);
     }
-    seen.charge(progress_);
+    seen.charge(running_);
     team_.each([=, paid = seen.paid](auto at) {
       columns.total.add(at, columns.by_wakefulness(at, at(columns.loss), paid));
     });
@@ -229,7 +229,7 @@ class Sitting {
     if (job_.offers) return;
     for (int member = 0; member < job_.size; ++member) {
       Books<Team> books = books_of(member);
-      if (books.member.scheme == Scheme::uniform) continue;
+      if (books.member.scheme == RuleKind::uniform) continue;
       const Real forecast = keeps_minutes() ? team_.read(minute(Job::own_minute)[member]) : mixture;
       teach<true>(team_, field_, books, job_.geometry,
                   find_regrets(team_, field_, verdict, books.member.gradient, forecast));
@@ -263,7 +263,7 @@ class Sitting {
   [[nodiscard]] BREGOT_HOT Books<Team> books_of(int member) const {
     const Real* columns =
         job_.member_books + (problem_ * job_.size + member) * job_.books * job_.pitch;
-    return {team_, columns, job_.pitch, job_.members[member], record(member), progress_.rate};
+    return {team_, columns, job_.pitch, job_.members[member], record(member), running_.rate};
   }
   template <class Few>
   [[nodiscard]] BREGOT_HOT Books<Few> chair_books(Few& few) const {
@@ -285,8 +285,8 @@ class Sitting {
   Team& team_;
   const Job& job_;
   Index problem_;
-  Progress progress_;
-  Purse purse_{};
+  RunningTotals running_;
+  BudgetState budget_state_{};
   bool lags_;
   Real* minutes_;
   Columns<Team> columns_{};
@@ -296,7 +296,7 @@ class Sitting {
 
 /// `rank` is this thread's among the team's `members`.
 template <class Team, class Real>
-BREGOT_FN void run(Team& team, const PanelJob<Real>& job, Share share, Index rank, Index members) {
+BREGOT_FN void run(Team& team, const MetaJob<Real>& job, Share share, Index rank, Index members) {
   for (Index problem = share.first; problem < share.end; problem += share.step) {
     if (job.quantiles > 0) {
       sort_quantiles(team, job, problem, rank, members);

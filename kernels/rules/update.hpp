@@ -74,8 +74,8 @@ BREGOT_HOT Conversion<Real> convert(Record& record, const Member& member, double
   const double past = old == record.peak ? 1 : old * inverse;
   const double now = clamp(size * inverse, 0.0, 1.0);
   const double kept = keep * past;
-  record.energy = member.scheme == Scheme::ogd ? keep * record.energy + 1
-                                               : kept * kept * record.energy + now * now;
+  record.energy = member.scheme == RuleKind::ogd ? keep * record.energy + 1
+                                                 : kept * kept * record.energy + now * now;
   const double reach = widest > 0 ? 1 / static_cast<double>(widest) : 0;
   return {static_cast<Real>(past), static_cast<Real>(clamp(slope * inverse, -reach, reach)),
           static_cast<Real>(member.forget)};
@@ -86,24 +86,24 @@ template <class Team, class Real>
 BREGOT_FN void add_regrets(Team& team, const Field<Team> field, const Books<Team>& books,
                            const Conversion<Real> to) {
   using P = Pack<Real>;
-  const Scheme scheme = books.member.scheme;
+  const RuleKind scheme = books.member.scheme;
   const auto regret = books.regret;
   const auto variance = books.variance;
   const auto third = books.third;
   const Real kept = (1 - to.forget) * to.past;
   const bool spares_sleepers = field.sleepers && to.forget > 0;
-  if (!spares_sleepers && scheme == Scheme::exponential) {
-    return team.each(abreast(
+  if (!spares_sleepers && scheme == RuleKind::exponential) {
+    return team.each(unrolled(
         [=](auto at) { at.set(regret, fma(at(regret), kept, at(field.signal) * to.signal)); }));
   }
-  if (!spares_sleepers && (scheme == Scheme::ml_poly || scheme == Scheme::ml_ewa)) {
-    return team.each(abreast([=](auto at) {
+  if (!spares_sleepers && (scheme == RuleKind::ml_poly || scheme == RuleKind::ml_ewa)) {
+    return team.each(unrolled([=](auto at) {
       const auto r = at(field.signal) * to.signal;
       at.set(regret, fma(at(regret), kept, r));
       at.set(variance, fma(at(variance), kept * kept, r * r));
     }));
   }
-  const Real one = scheme == Scheme::ml_prod ? books.one() : 0;
+  const Real one = scheme == RuleKind::ml_prod ? books.one() : 0;
   team.each([=](auto at) {
     // A sleeper forgets nothing, so its record can outgrow a unit that shrinks.
     constexpr Real most = 0x1p40;
@@ -113,11 +113,11 @@ BREGOT_FN void add_regrets(Team& team, const Field<Team> field, const Books<Team
     const P before = at(variance);
     const P after = min(fma(before * fade, fade, r * r), most * most);
     P sum = fma(at(regret), fade, r);
-    if (scheme == Scheme::boa) {
+    if (scheme == RuleKind::boa) {
       const P rate = 1 / sqrt(max(static_cast<Real>(2.2) * after, smallest<Real>));
       at.set(third, rate);
       sum = sum - r * r * rate;
-    } else if (scheme == Scheme::ml_prod) {
+    } else if (scheme == RuleKind::ml_prod) {
       const P old_rate =
           prod_rate(at(third) * to.past, before * to.past * to.past, one, field.log_size);
       at.set(third, min(max(at(third) * fade, abs(r)), most));
@@ -186,12 +186,12 @@ BREGOT_FN void descend(Team& team, const Field<Team> field, const Books<Team>& b
 template <bool Projects, class Team, class Real>
 BREGOT_FN void teach(Team& team, const Field<Team> field, Books<Team>& books,
                      const Geometry<Real>& geometry, const Regrets<Real> regrets) {
-  const Scheme scheme = books.member.scheme;
+  const RuleKind scheme = books.member.scheme;
   const bool moved = books.record.peak > 0;
   const Real widest = regrets.widest() < smallest<Real> ? 0 : regrets.widest();
   if (!is_finite(widest)) return;
   if constexpr (Projects) {
-    if (scheme == Scheme::ogd) {
+    if (scheme == RuleKind::ogd) {
       const double norm = gradient_norm(team, field, regrets);
       // A regret is at most twice the gradient's norm.
       const auto to = convert(books.record, books.member, norm, regrets.slope, widest / 4);
@@ -201,7 +201,7 @@ BREGOT_FN void teach(Team& team, const Field<Team> field, Books<Team>& books,
   }
   const auto to =
       convert(books.record, books.member, std::fabs(regrets.slope) * widest, regrets.slope, widest);
-  if (scheme == Scheme::fixed_share) {
+  if (scheme == RuleKind::fixed_share) {
     share_out(team, field, books, moved, to.signal, to.signal < 0 ? regrets.low : regrets.high);
   } else {
     add_regrets(team, field, books, to);

@@ -22,32 +22,32 @@ BREGOT_FN Real admit_newcomers(Team& team, const Field<Team> field, const Books<
 template <class Team, class Real = typename Team::Real>
 BREGOT_FN Real weigh_scores(Team& team, const Field<Team> field, const Books<Team>& books) {
   using P = Pack<Real>;
-  const Scheme scheme = books.member.scheme;
+  const RuleKind scheme = books.member.scheme;
   const auto regret = books.regret;
   const auto variance = books.variance;
   const auto third = books.third;
-  const Real one = scheme == Scheme::ml_prod ? books.one() : 0;
+  const Real one = scheme == RuleKind::ml_prod ? books.one() : 0;
   const auto [top, newcomers] =
       reduce_field<0, false>(team, field, [=](auto at, const Field<Team>& f) {
         P factor = f.prior_of(at);
         P score = at(regret);
         P newcomer = 0;
-        if (scheme == Scheme::boa) {
+        if (scheme == RuleKind::boa) {
           const P rate = at(third);
           newcomer = select(at(variance) > 0, 0, factor);
           factor = select(at(variance) > 0, factor * rate, 0);
           score = score * rate;
-        } else if (scheme == Scheme::ml_ewa) {
+        } else if (scheme == RuleKind::ml_ewa) {
           score = select(at(variance) > 0,
                          score * sqrt(f.log_size / max(at(variance), 64 * smallest<Real>)), 0);
-        } else if (scheme == Scheme::ml_prod) {
+        } else if (scheme == RuleKind::ml_prod) {
           factor = factor * prod_rate(at(third), at(variance), one, f.log_size);
         }
         at.set(f.weight, factor);
         at.set(f.spare, score);
         return std::array{select(f.awake(at, factor) > 0, score, -largest<Real> / 4), newcomer};
       });
-  const Real speed = scheme == Scheme::exponential ? books.rate() : 1;
+  const Real speed = scheme == RuleKind::exponential ? books.rate() : 1;
   const Real mass = reduce_field<1>(team, field, [=, top = top](auto at, const Field<Team>& f) {
     at.fetch_ahead();
     const auto weight = at(f.weight) * exp(min(at(f.spare) - top, 0) * speed);
@@ -60,11 +60,11 @@ BREGOT_FN Real weigh_scores(Team& team, const Field<Team> field, const Books<Tea
 /// Fills `weight` with the rule's weights up to a factor, and returns their sum over the awake.
 template <class Team, class Real = typename Team::Real>
 BREGOT_FN Real weigh(Team& team, const Field<Team> field, const Books<Team>& books) {
-  const Scheme scheme = books.member.scheme;
-  if (scheme >= Scheme::exponential) return weigh_scores(team, field, books);
+  const RuleKind scheme = books.member.scheme;
+  if (scheme >= RuleKind::exponential) return weigh_scores(team, field, books);
   const auto regret = books.regret;
   const auto variance = books.variance;
-  if (scheme == Scheme::ml_poly) {
+  if (scheme == RuleKind::ml_poly) {
     return reduce_field<1>(team, field, [=](auto at, const Field<Team>& f) {
       at.fetch_ahead();
       // A regret that is positive only by rounding would take all the weight.
@@ -74,7 +74,7 @@ BREGOT_FN Real weigh(Team& team, const Field<Team> field, const Books<Team>& boo
       return std::array{f.awake(at, weight)};
     })[0];
   }
-  const bool moved = scheme != Scheme::uniform && books.record.peak > 0;
+  const bool moved = scheme != RuleKind::uniform && books.record.peak > 0;
   return reduce_field<1>(team, field, [=](auto at, const Field<Team>& f) {
     at.fetch_ahead();
     const auto weight = moved ? at(regret) : f.prior_of(at);

@@ -11,7 +11,7 @@ namespace bregot::detail::BREGOT_TARGET {
 template <class Real>
 struct Entropy {
   static constexpr bool closed_form = true;
-  static constexpr bool own = false;  ///< Whether it is a program's own, outside the family.
+  static constexpr bool custom = false;  ///< Whether it is a program's own, outside the family.
 
   BREGOT_HOT explicit Entropy(const Geometry<Real>& /*geometry*/) {}
 
@@ -27,7 +27,7 @@ struct Entropy {
 template <class Real, Form Known>
 struct Power {
   static constexpr bool closed_form = false;
-  static constexpr bool own = false;
+  static constexpr bool custom = false;
   /// How many of `terms` the solver's steps use.
   static constexpr int orders = Known == Form::linear ? 2 : 3;
 

@@ -15,7 +15,7 @@ struct LossAt {
   Target level;
   Target y;
 
-  [[nodiscard]] BREGOT_HOT Cause fault() const {
+  [[nodiscard]] BREGOT_HOT Cause status() const {
     if (!is_finite(y)) return Cause::target;
     if (kind == LossKind::percentage && y == 0) return Cause::zero_target;
     if (kind == LossKind::log && y != 0 && y != 1) return Cause::outcome;

@@ -25,12 +25,12 @@ BREGOT_HOT Real derivative(const G& generator, const Geometry<Real>& geometry, R
 
 /// What is wrong with a row whose sum or top is not finite. Scores of -inf and overflow are fine.
 template <class Team>
-BREGOT_FN Fault inspect(Team& team, const Scores<Team> row) {
+BREGOT_FN RoundStatus inspect(Team& team, const Scores<Team> row) {
   using Real = typename Team::Real;
   const auto is_bad = [=](auto at) { return !(at(row.score) < infinity<Real>); };
   const auto [bad] = team.template reduce<1>(
       [=](auto at) { return std::array{select(is_bad(at), Pack<Real>(1), 0)}; });
-  if (bad > 0) return blame(team, Cause::score, row.score, is_bad);
+  if (bad > 0) return find_invalid(team, Cause::score, row.score, is_bad);
   if (row.top == -infinity<Real>) return {Cause::no_score, -1, -infinity<double>};
   return {};
 }
@@ -54,25 +54,26 @@ BREGOT_FN void run(Team& team, const NormaliseJob<Real>& job, Share share) {
     if (const Index next = problem + share.step; next < share.end) {
       team.expect(job.scores.row(0, next), job.weights.row(0, next));
     }
-    const auto [sum, top] = team.template reduce<1>(abreast([=](auto at) {
+    const auto [sum, top] = team.template reduce<1>(unrolled([=](auto at) {
       const auto y = at(row.score);
       return std::array{y, weighted ? select(at(reference) > 0, y, -infinity<Real>) : y};
     }));
     row.top = top;
 
-    const Fault fault = is_finite(sum) && is_finite(top) ? Fault{} : inspect(team, row);
+    const RoundStatus status =
+        is_finite(sum) && is_finite(top) ? RoundStatus{} : inspect(team, row);
     Real constant = not_a_number<Real>;
-    if (fault.cause == Cause::none) {
+    if (status.cause == Cause::none) {
       const Real spread = top - quotient(sum, static_cast<Real>(job.learners));
       const Root<Real> root = solve<Variant::bisect>(team, generator, geometry, row,
                                                      first_guess(generator, geometry, spread));
-      team.each(abreast([=](auto at) {
+      team.each(unrolled([=](auto at) {
         if constexpr (Variant::form != Form::entropy) at.fetch_ahead();
         at.set(row.spare, weight_at(generator, row, root, at));
       }));
       if (job.constants) constant = derivative(generator, geometry, root.ratio) - top;
     } else {
-      report(team, job.faults, job.first_row + problem, job.call, fault);
+      report(team, job.status_arrays, job.first_row + problem, job.call, status);
       const Real even = quotient(geometry.unit, geometry.total);
       team.each([=](auto at) { at.set(row.spare, row.weight(at) * even); });
     }

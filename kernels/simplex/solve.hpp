@@ -126,7 +126,7 @@ BREGOT_HOT Real newton_step(const G& generator, Real mass, const std::array<Real
 template <class G, class Real>
 BREGOT_HOT bool is_last_step(const G& generator, Real step, Real excess) {
   constexpr Real small = by_precision<Real>(3e-3, 4e-6);
-  if (G::own || 3 * generator.a > 1 || !(std::fabs(step) < small)) return false;
+  if (G::custom || 3 * generator.a > 1 || !(std::fabs(step) < small)) return false;
   return generator.a < 0 || std::fabs(step) * generator.power(excess) < small;
 }
 
@@ -136,7 +136,7 @@ BREGOT_FN Root<Real> solve_by_steps(Team& team, const G generator, const Geometr
                                     const Scores<Team> row, Real guess) {
   constexpr int patience = 40;  // Passes after which only bisection is used, so the loop ends.
   Bracket<Real> bracket(geometry);
-  auto list = team.shortlist(row.score, row.reference, row.weighted);
+  auto list = team.active_set(row.score, row.reference, row.weighted);
   Real t = clamp(guess, bracket.low, bracket.high);
   Real best = infinity<Real>;
   bool worth_pruning = 16 * t > bracket.high;  // A light top weight means that few are cut off.
@@ -148,7 +148,7 @@ BREGOT_FN Root<Real> solve_by_steps(Team& team, const G generator, const Geometr
     }
     const Real slope = generator.slope(t);
     const auto sums =
-        list.template sum<G::orders>(abreast<!G::own>([=]<class P>(P y, P w) BREGOT_LAMBDA {
+        list.template sum<G::orders>(unrolled<!G::custom>([=]<class P>(P y, P w) BREGOT_LAMBDA {
           const auto terms = generator.terms(slope, row.below_top(y));
           std::array<P, G::orders> weighed;
           BREGOT_UNROLL
@@ -157,7 +157,7 @@ BREGOT_FN Root<Real> solve_by_steps(Team& team, const G generator, const Geometr
         }));
     const Real mass = t * geometry.unit * sums[0];
     bool solved = sums_to_one(mass);
-    if constexpr (G::own) solved = std::fabs(mass - 1) <= generator.noise(t, 0);
+    if constexpr (G::custom) solved = std::fabs(mass - 1) <= generator.noise(t, 0);
     if (solved) return {t, 1 / sums[0], slope};
     worth_pruning = pruned_at > 0 ? mass > 1 && 2 * t < pruned_at : mass > 2;
     bracket.add(t, mass);
@@ -192,7 +192,7 @@ BREGOT_FN Root<Real> solve_by_bisection(Team& team, const G generator,
                                         const Geometry<Real>& geometry, const Scores<Team> row) {
   constexpr int trials = widest_reduction;
   Bracket<Real> bracket(geometry);
-  auto list = team.shortlist(row.score, row.reference, row.weighted);
+  auto list = team.active_set(row.score, row.reference, row.weighted);
   Real pruned_at = infinity<Real>;
   do {
     if (2 * bracket.high < pruned_at) {
@@ -229,7 +229,7 @@ template <bool Bisect, class Team, class G, class Real = typename Team::Real>
 BREGOT_FN Root<Real> solve(Team& team, const G generator, const Geometry<Real>& geometry,
                            const Scores<Team> row, [[maybe_unused]] Real guess) {
   if constexpr (G::closed_form) {
-    const auto [sum] = team.template reduce<1>(abreast([=](auto at) {
+    const auto [sum] = team.template reduce<1>(unrolled([=](auto at) {
       at.fetch_ahead();
       const auto term = row.exponential(at);
       if constexpr (!Team::minds_traffic) at.set(row.spare, term);

@@ -1,6 +1,6 @@
 // Optimal transport, written once for every back end. Like kernels/rounds/all.hpp, these headers
 // have no guards and need the includer's macros and `Pack`; they also need a `Gang`.
-// docs/architecture.md lists what a gang offers.
+// docs/architecture.md lists what a team offers.
 
 // clang-format off: each file builds on those above it.
 #include "kernels/common/elementary.hpp"

@@ -2,21 +2,22 @@
 
 namespace bregot::detail::BREGOT_TARGET {
 
-BREGOT_HOT bool is_capped(const Desk& desk) {
-  return desk.job.rule.purses != nullptr && desk.job.rule.purses[desk.problem].capped != 0;
+BREGOT_HOT bool is_capped(const Workspace& workspace) {
+  return workspace.job.rule.budget_states != nullptr &&
+         workspace.job.rule.budget_states[workspace.problem].capped != 0;
 }
 
 /// Whether somebody sleeps, and the round can be played: the rounds job refuses it otherwise.
-BREGOT_APART bool needs_new_price(Desk& desk, const double* wake) {
-  const double* costs = desk.job.rule.costs.row(0, desk.problem).data;
-  const auto [sleep, saving, bad] = desk.gang.reduce<0>(desk.targets(), [=](auto at) {
+BREGOT_APART bool needs_new_price(Workspace& workspace, const double* wake) {
+  const double* costs = workspace.job.rule.costs.row(0, workspace.problem).data;
+  const auto [sleep, saving, bad] = workspace.gang.reduce<0>(workspace.targets(), [=](auto at) {
     const Lane a = at(wake);
     return std::array{1 - a, select(a > 0, -at(costs), 0), select(a >= 0 && a <= 1, Lane(0), 1)};
   });
   return sleep > 0 && saving > 0 && bad == 0;
 }
 
-struct Tariff {
+struct PricedSums {
   const double* sums;
   double speed;        ///< λ / α
   double price;        ///< What `speed` times `sums` already holds.
@@ -24,7 +25,7 @@ struct Tariff {
   const double* wake;  ///< Null if all are awake.
 };
 
-struct Toll {
+struct PriceUpdate {
   double change;     ///< Of the price.
   double potential;  ///< Σ π_j log u_j at the new one.
   double give;
@@ -34,21 +35,21 @@ struct Toll {
 
 /// Leaves the logarithms of the weights in `logs`. The spending's slope would take a second sweep,
 /// so the steps use that of plain softmax, times the `give` that the last step showed.
-BREGOT_APART Toll sweep_within_budget(Desk& desk, const Tariff tariff, const Sources sources,
-                                      double give, double* logs) {
-  Gang& gang = desk.gang;
-  const Index size = desk.targets();
-  const double* costs = desk.job.rule.costs.row(0, desk.problem).data;
-  double* v = desk.task_column(1);
-  double* log_u = desk.task_column(2);
+BREGOT_APART PriceUpdate sweep_within_budget(Workspace& workspace, const PricedSums priced,
+                                             const Sources sources, double give, double* logs) {
+  Gang& gang = workspace.gang;
+  const Index size = workspace.targets();
+  const double* costs = workspace.job.rule.costs.row(0, workspace.problem).data;
+  double* v = workspace.task_column(1);
+  double* log_u = workspace.task_column(2);
   const auto cost = [=](auto at) BREGOT_LAMBDA {
-    return tariff.wake != nullptr ? at(tariff.wake) * at(costs) : at(costs);
+    return priced.wake != nullptr ? at(priced.wake) * at(costs) : at(costs);
   };
-  PriceSearch<double> search(tariff.price, tariff.price, tariff.reach,
-                             desk.job.rule.spend_tolerance,
-                             desk.job.rule.purses[desk.problem].grain);
+  PriceSearch<double> search(priced.price, priced.price, priced.reach,
+                             workspace.job.rule.spend_tolerance,
+                             workspace.job.rule.budget_states[workspace.problem].grain);
   // Sleepers may leave a source only dear targets. The rounds job then brings the weights within.
-  const int most_passes = tariff.wake != nullptr && desk.cost.forbids ? 16 : 1000;
+  const int most_passes = priced.wake != nullptr && workspace.cost.forbids ? 16 : 1000;
   bool met = false;
   double removed = 0;  // From every v.
   double last_excess = infinity<double>;
@@ -59,16 +60,16 @@ BREGOT_APART Toll sweep_within_budget(Desk& desk, const Tariff tariff, const Sou
     const double change = bans ? 0 : (refines ? search.step() : search.total());
     const double top = max_of(gang, size, [=](auto at) {
       Lane y = refines ? at(v)
-                       : fma(at(costs) - cost(at), tariff.price, at(tariff.sums) * -tariff.speed);
+                       : fma(at(costs) - cost(at), priced.price, at(priced.sums) * -priced.speed);
       y = min(max(fma(cost(at), -change, y), least_score / 4), -least_score / 4);
-      if (tariff.wake != nullptr) y = select(at(tariff.wake) > 0, y, least_score);
+      if (priced.wake != nullptr) y = select(at(priced.wake) > 0, y, least_score);
       if (bans) y = select(cost(at) > 0, least_score, y);
       at.set(v, y);
       return y;
     });
     gang.each(size, [=](auto at) { at.set(v, at(v) - top); });
     removed = (refines ? removed : 0) + top;
-    sweep(desk, v, sources, log_u, logs);
+    sweep(workspace, v, sources, log_u, logs);
     const auto [mass, over, under, up, down] = gang.reduce<5>(size, [=](auto at) {
       at.set(logs, max(at(logs) + at(v), nil));
       const Lane weight = capped_exp(at(logs));

@@ -21,52 +21,52 @@ struct Step {
 };
 
 /// Fills log u, log d and the outcome for the current weights.
-BREGOT_APART void certify(Desk& desk, Step& step) {
-  Gang& gang = desk.gang;
+BREGOT_APART void certify(Workspace& workspace, Step& step) {
+  Gang& gang = workspace.gang;
   const double* scores = step.scores;
   const double* weights = step.weights;
   double* log_d = step.log_d;
-  double* v = desk.solver_column(0);
-  gang.each(desk.targets(),
+  double* v = workspace.solver_column(0);
+  gang.each(workspace.targets(),
             [=](auto at) { at.set(v, max(log_or_nil(at(weights)) + at(scores), nil)); });
-  sweep(desk, v, step.sources, step.log_u, log_d);
-  const double gap = max_of(gang, desk.targets(), [=](auto at) {
+  sweep(workspace, v, step.sources, step.log_u, log_d);
+  const double gap = max_of(gang, workspace.targets(), [=](auto at) {
     const Lane d = select(at(scores) > nil, at(log_d) + at(scores), nil);
     at.set(log_d, d);
     return d;
   });
-  step.outcome.value = -mean_of(gang, desk.sources(), step.prior, step.log_u);
+  step.outcome.value = -mean_of(gang, workspace.sources(), step.prior, step.log_u);
   double noise = 0;
-  if (desk.cost.forbids) {
+  if (workspace.cost.forbids) {
     // A source may reach only learners far behind the best, whose scores have lost digits.
     const double* log_u = step.log_u;
     const double* prior = step.prior;
-    noise = 4 * epsilon<double> * max_of(gang, desk.sources(), [=](auto at) {
+    noise = 4 * epsilon<double> * max_of(gang, workspace.sources(), [=](auto at) {
               return select(at(prior) > 0, abs(at(log_u)), 0);
             });
   }
-  const double leeway = desk.job.default_tolerance ? clamp(3 * noise, 0.0, 1e-4) : 0;
-  step.outcome.residual = larger(gap, 0.0) + desk.job.rounding + noise;
-  step.outcome.converged = step.outcome.residual <= larger(desk.job.tolerance, leeway);
+  const double leeway = workspace.job.default_tolerance ? clamp(3 * noise, 0.0, 1e-4) : 0;
+  step.outcome.residual = larger(gap, 0.0) + workspace.job.rounding + noise;
+  step.outcome.converged = step.outcome.residual <= larger(workspace.job.tolerance, leeway);
 }
 
 /// ρ ← ρ d: Sinkhorn's iteration with a free marginal. It never makes the value worse.
-BREGOT_APART void reweigh(Desk& desk, Step& step) {
+BREGOT_APART void reweigh(Workspace& workspace, Step& step) {
   double* weights = step.weights;
   const double* log_d = step.log_d;
-  desk.gang.each(desk.targets(), [=](auto at) {
+  workspace.gang.each(workspace.targets(), [=](auto at) {
     const Lane weight = at(weights);
     at.set(weights, select(weight > 0, capped_exp(log_or_nil(weight) + at(log_d)), 0));
   });
-  rescale(desk.gang, desk.targets(), weights);
-  certify(desk, step);
+  rescale(workspace.gang, workspace.targets(), weights);
+  certify(workspace, step);
 }
 
 /// Sets to 0 the weights that are only on their way there, if the certificate then holds.
 /// Otherwise only the weights and the outcome are as before.
-BREGOT_APART bool drop_dust(Desk& desk, Step& step) {
-  Gang& gang = desk.gang;
-  const Index size = desk.targets();
+BREGOT_APART bool drop_dust(Workspace& workspace, Step& step) {
+  Gang& gang = workspace.gang;
+  const Index size = workspace.targets();
   const Outcome before = step.outcome;
   double* weights = step.weights;
   const double* log_d = step.log_d;
@@ -81,7 +81,7 @@ BREGOT_APART bool drop_dust(Desk& desk, Step& step) {
   if (dropped == 0) return true;
   if (kept > 0.5) {
     rescale(gang, size, weights);
-    certify(desk, step);
+    certify(workspace, step);
     if (step.outcome.converged) return true;
   }
   copy(gang, size, step.spare, weights);

@@ -1,15 +1,15 @@
-// A gang's workspace, and the passes over a column that every solver uses.
+// A team's workspace, and the passes over a column that every solver uses.
 
 namespace bregot::detail::BREGOT_TARGET {
 
 using Lane = Pack<double>;
 
-/// One gang at work on one problem.
-struct Desk {
+/// One team at work on one problem.
+struct Workspace {
   Gang& gang;
   const TransportJob& job;
   const CostPlan& cost;
-  const Workbench& bench;
+  const WorkspaceLayout& layout;
   double* memory;
   Index problem = 0;
   double alpha = 0;       ///< The cost's, except while annealing.
@@ -18,15 +18,15 @@ struct Desk {
 
   [[nodiscard]] BREGOT_HOT double* cost_column(int k) const { return memory + k * cost.pitch; }
   [[nodiscard]] BREGOT_HOT double* task_column(int k) const {
-    return cost_column(Workbench::cost_columns + k);
+    return cost_column(WorkspaceLayout::cost_columns + k);
   }
   [[nodiscard]] BREGOT_HOT double* solver_column(int k) const {
-    return task_column(Workbench::task_columns + k);
+    return task_column(WorkspaceLayout::task_columns + k);
   }
   [[nodiscard]] BREGOT_HOT Index targets() const { return cost.targets.places; }
   [[nodiscard]] BREGOT_HOT Index sources() const { return cost.sources.places; }
 
-  /// Forgets a problem's own kernel, so that no result depends on what the gang did before.
+  /// Forgets a problem's own kernel, so that no result depends on what the team did before.
   BREGOT_HOT void use_alpha(double chosen) {
     alpha = chosen;
     kernel = chosen == cost.alpha ? cost.kernel : StoredKernel{};

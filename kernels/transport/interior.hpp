@@ -8,20 +8,20 @@ namespace bregot::detail::BREGOT_TARGET {
 
 class InteriorPoint {
  public:
-  BREGOT_HOT InteriorPoint(const Desk& desk, const Step& step)
-      : size_(desk.targets()),
+  BREGOT_HOT InteriorPoint(const Workspace& workspace, const Step& step)
+      : size_(workspace.targets()),
         prior_(step.sources.mass),
-        memory_(desk.solver_column(Workbench::step_columns)),
-        pitch_(desk.cost.pitch) {}
+        memory_(workspace.solver_column(WorkspaceLayout::step_columns)),
+        pitch_(workspace.cost.pitch) {}
 
   /// Absorbs the losses, and starts from equal weights and a y that is feasible.
-  BREGOT_APART void start(Desk& desk, const double* scores) const {
+  BREGOT_APART void start(Workspace& workspace, const double* scores) const {
     const InteriorPoint s = *this;
-    Gang& gang = desk.gang;
-    const Lean lean(desk, 1);
+    Gang& gang = workspace.gang;
+    const Lean lean(workspace, 1);
     const double even = 1 / static_cast<double>(size_);
     gang.each(size_, [=](auto at) { at.set(s[own], at(scores) - lean(at)); });
-    absorb(desk, line());
+    absorb(workspace, line());
     fill(gang, size_, even, s[x]);
     find_u(gang);
     gang.each(size_, [=](auto at) { at.set(s[y], s.relaxed(at, even) / at(s[u])); });
@@ -107,7 +107,7 @@ class InteriorPoint {
     slack_aim,  // The wanted x σ, over x.
     factors,
   };
-  static_assert(factors + Riccati::columns == Workbench::interior_columns);
+  static_assert(factors + Riccati::columns == WorkspaceLayout::interior_columns);
 
   BREGOT_HOT double* operator[](int name) const { return memory_ + name * pitch_; }
   [[nodiscard]] BREGOT_HOT Absorbed line() const {
@@ -162,24 +162,24 @@ class InteriorPoint {
 };
 
 /// Needs no start. Goes a little past the tolerance if that lets it set the dust to 0.
-BREGOT_APART void solve_by_interior_point(Desk& desk, Step& step) {
+BREGOT_APART void solve_by_interior_point(Workspace& workspace, Step& step) {
   constexpr int most_iterations = 1000;
   constexpr int most_checks = 4;
-  const TransportJob& job = desk.job;
-  const InteriorPoint point(desk, step);
-  point.start(desk, step.scores);
+  const TransportJob& job = workspace.job;
+  const InteriorPoint point(workspace, step);
+  point.start(workspace, step.scores);
   step.outcome.method = StepMethod::interior_point;
   bool stuck = false;
   for (int turn = 0, checks = 0;; ++turn) {
     const bool last =
         stuck || turn == most_iterations || step.outcome.iterations >= job.max_iterations;
-    if (point.aim(desk.gang) + job.rounding <= job.tolerance || last) {
-      point.export_weights(desk.gang, step.scores, step.weights);
-      certify(desk, step);
-      if ((step.outcome.converged && drop_dust(desk, step)) || ++checks == most_checks || last)
+    if (point.aim(workspace.gang) + job.rounding <= job.tolerance || last) {
+      point.export_weights(workspace.gang, step.scores, step.weights);
+      certify(workspace, step);
+      if ((step.outcome.converged && drop_dust(workspace, step)) || ++checks == most_checks || last)
         return;
     }
-    stuck = !point.advance(desk.gang);
+    stuck = !point.advance(workspace.gang);
 
     ++step.outcome.iterations;
   }

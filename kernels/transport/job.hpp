@@ -129,8 +129,8 @@ struct Outcome {
   bool converged = false;
 };
 
-/// The scalars of one problem under a transport rule, beside its `Progress`.
-struct Course {
+/// The scalars of one problem under a transport rule, beside its `RunningTotals`.
+struct TransportState {
   Index learned = 0;        ///< The rounds that the weights reflect.
   double radius = 0;        ///< R of the automatic rate.
   double potential = 0;     ///< Σ π_j log u_j behind the current weights.
@@ -149,15 +149,15 @@ struct TransportRulePlan {
   bool automatic = false;
   Table<const double> prior{};
   double* state = nullptr;
-  Course* courses = nullptr;
-  Progress* progress = nullptr;
-  Table<const double> costs{};    ///< As `RoundsJob::costs`, in the cost's order.
-  const Purse* purses = nullptr;  ///< Null without a budget.
+  TransportState* scalars = nullptr;
+  RunningTotals* running = nullptr;
+  Table<const double> costs{};                 ///< As `RoundsJob::costs`, in the cost's order.
+  const BudgetState* budget_states = nullptr;  ///< Null without a budget.
   double spend_tolerance = 0;
 };
 
 /// Where things lie in one team's workspace, in doubles from its start. Columns come first.
-struct Workbench {
+struct WorkspaceLayout {
   enum : std::uint8_t {
     cost_columns = 8,
     task_columns = 4,
@@ -186,7 +186,7 @@ struct TransportJob {
   Index first_problem = 0;  ///< Where this tile starts in the batch, for outcomes and statuses.
   Index call = 0;
   CostPlan cost{};
-  FaultLog faults{};
+  StatusArrays status_arrays{};
   Outcome* outcomes = nullptr;
 
   double tolerance = 0;

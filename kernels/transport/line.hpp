@@ -35,21 +35,21 @@ struct Absorbed {
   [[nodiscard]] BREGOT_HOT Decays decays() const { return {up, down}; }
 };
 
-BREGOT_APART void absorb(Desk& desk, const Absorbed line) {
-  const Index size = desk.targets();
-  const double* steps = desk.cost.steps;
-  const double inverse = 1 / desk.alpha;
-  desk.gang.scan(
+BREGOT_APART void absorb(Workspace& workspace, const Absorbed line) {
+  const Index size = workspace.targets();
+  const double* steps = workspace.cost.steps;
+  const double inverse = 1 / workspace.alpha;
+  workspace.gang.scan(
       size, Direction::up, [=](Index i) { return Envelope{steps[i] * inverse, line.own[i]}; },
       [=](Index i, double /*before*/, double after) { line.up[i] = after; });
-  desk.gang.scan(
+  workspace.gang.scan(
       size, Direction::down,
       [=](Index i) { return Envelope{i + 1 < size ? steps[i + 1] * inverse : 0, line.up[i]}; },
       [=](Index i, double /*before*/, double after) { line.top[i] = after; });
   // From the rounded tops, so that their errors cancel along the line.
-  desk.gang.indices(size,
-                    [=](Index i) { line.down[i] = i > 0 ? line.top[i] - line.top[i - 1] : 0; });
-  desk.gang.each(size, [=](auto at) {
+  workspace.gang.indices(
+      size, [=](Index i) { line.down[i] = i > 0 ? line.top[i] - line.top[i - 1] : 0; });
+  workspace.gang.each(size, [=](auto at) {
     const Lane rise = at(line.down);
     const Lane step = at(steps) * inverse;
     at.set(line.up, exp(min(-rise - step, 1)));
@@ -59,8 +59,8 @@ BREGOT_APART void absorb(Desk& desk, const Absorbed line) {
 }
 
 /// The cost's own decays, if K is too flat to underflow.
-BREGOT_HOT const double* fixed_decays(const Desk& desk) {
-  return desk.alpha == desk.cost.alpha ? desk.cost.decays : nullptr;
+BREGOT_HOT const double* fixed_decays(const Workspace& workspace) {
+  return workspace.alpha == workspace.cost.alpha ? workspace.cost.decays : nullptr;
 }
 
 /// The tilt's share of an exponent, at each place.
@@ -68,8 +68,8 @@ struct Lean {
   const double* places;
   double tilt;
 
-  BREGOT_HOT Lean(const Desk& desk, double sign)
-      : places(desk.cost.targets.points), tilt(sign * desk.cost.tilt / desk.alpha) {}
+  BREGOT_HOT Lean(const Workspace& workspace, double sign)
+      : places(workspace.cost.targets.points), tilt(sign * workspace.cost.tilt / workspace.alpha) {}
   template <class At>
   BREGOT_HOT Lane operator()(At at) const {
     return tilt != 0 ? at(places) * tilt : Lane(0);
@@ -77,30 +77,30 @@ struct Lean {
 };
 
 /// Spreads exp(in − lean − top) by the fixed decays, and returns the top that it chose.
-BREGOT_APART double spread_exponentials(Desk& desk, const double* in, const Lean lean,
+BREGOT_APART double spread_exponentials(Workspace& workspace, const double* in, const Lean lean,
                                         double* out) {
-  const Index size = desk.targets();
-  double* x = desk.cost_column(0);
-  const double top = max_of(desk.gang, size, [=](auto at) { return at(in) - lean(at); });
-  desk.gang.each(size, [=](auto at) { at.set(x, capped_exp(at(in) - lean(at) - top)); });
-  spread(desk.gang, size, {desk.cost.decays, desk.cost.decays}, x, out);
+  const Index size = workspace.targets();
+  double* x = workspace.cost_column(0);
+  const double top = max_of(workspace.gang, size, [=](auto at) { return at(in) - lean(at); });
+  workspace.gang.each(size, [=](auto at) { at.set(x, capped_exp(at(in) - lean(at) - top)); });
+  spread(workspace.gang, size, {workspace.cost.decays, workspace.cost.decays}, x, out);
   return top;
 }
 
 /// out_j = log Σ_i exp(in_i − (slope |d| + sign · tilt · (place_i − place_j)) / α).
-BREGOT_APART void blur_line(Desk& desk, const double* in, double sign, double* out) {
-  Gang& gang = desk.gang;
-  const Index size = desk.targets();
-  const Lean lean(desk, sign);
-  const Absorbed line{desk.cost_column(0), desk.cost_column(1), desk.cost_column(2),
-                      desk.cost_column(3)};
-  const bool fixed = fixed_decays(desk) != nullptr;
+BREGOT_APART void blur_line(Workspace& workspace, const double* in, double sign, double* out) {
+  Gang& gang = workspace.gang;
+  const Index size = workspace.targets();
+  const Lean lean(workspace, sign);
+  const Absorbed line{workspace.cost_column(0), workspace.cost_column(1), workspace.cost_column(2),
+                      workspace.cost_column(3)};
+  const bool fixed = fixed_decays(workspace) != nullptr;
   double top = 0;
   if (fixed) {
-    top = spread_exponentials(desk, in, lean, out);
+    top = spread_exponentials(workspace, in, lean, out);
   } else {
     gang.each(size, [=](auto at) { at.set(line.own, at(in) - lean(at)); });
-    absorb(desk, line);
+    absorb(workspace, line);
     spread(gang, size, line.decays(), line.own, out);
   }
   gang.each(size, [=](auto at) {
@@ -109,19 +109,20 @@ BREGOT_APART void blur_line(Desk& desk, const double* in, double sign, double* o
 }
 
 /// A sweep by the fixed decays, which needs no logarithm between its halves.
-BREGOT_APART void sweep_line(Desk& desk, const double* v, const double* mass, double* log_u,
-                             double* log_d) {
-  const Index size = desk.targets();
-  const Lean lean(desk, 1);
-  double* y = desk.cost_column(0);
-  const double top = spread_exponentials(desk, v, lean, log_u);
-  desk.gang.each(size, [=](auto at) {
+BREGOT_APART void sweep_line(Workspace& workspace, const double* v, const double* mass,
+                             double* log_u, double* log_d) {
+  const Index size = workspace.targets();
+  const Lean lean(workspace, 1);
+  double* y = workspace.cost_column(0);
+  const double top = spread_exponentials(workspace, v, lean, log_u);
+  workspace.gang.each(size, [=](auto at) {
     at.set(y, at(mass) / at(log_u));
     at.set(log_u, log(at(log_u)) + top + lean(at));
   });
   if (log_d == nullptr) return;
-  spread(desk.gang, size, {desk.cost.decays, desk.cost.decays}, y, log_d);
-  desk.gang.each(size, [=](auto at) { at.set(log_d, log_or_nil(at(log_d)) - top - lean(at)); });
+  spread(workspace.gang, size, {workspace.cost.decays, workspace.cost.decays}, y, log_d);
+  workspace.gang.each(size,
+                      [=](auto at) { at.set(log_d, log_or_nil(at(log_d)) - top - lean(at)); });
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET

@@ -11,9 +11,9 @@ struct WorkingSet {
 
 /// The support, the learner with the largest d, and about `wanted` more. Those are spread over all
 /// with d > 1 in proportion to log d, since the largest alone would be neighbours on one peak.
-BREGOT_APART WorkingSet choose_learners(Desk& desk, const Step& step, Index wanted) {
-  Gang& gang = desk.gang;
-  const Index size = desk.targets();
+BREGOT_APART WorkingSet choose_learners(Workspace& workspace, const Step& step, Index wanted) {
+  Gang& gang = workspace.gang;
+  const Index size = workspace.targets();
   const double* weights = step.weights;
   const double* log_d = step.log_d;
   double* marks = step.spare;
@@ -31,20 +31,20 @@ BREGOT_APART WorkingSet choose_learners(Desk& desk, const Step& step, Index want
         const bool drawn = marks[i] > 0 && std::floor(after + phase) > std::floor(before + phase);
         marks[i] = drawn || i == best || weights[i] > 0 ? 1 : 0;
       });
-  auto* list = reinterpret_cast<int*>(desk.solver_column(Workbench::step_columns));
+  auto* list = reinterpret_cast<int*>(workspace.solver_column(WorkspaceLayout::step_columns));
   return {list, list_above(gang, size, marks, 0, list)};
 }
 
 /// Far from the optimum a Newton step only doubles a weight, so the newcomers get a share outright.
-BREGOT_APART void admit(Desk& desk, Step& step, const WorkingSet set) {
+BREGOT_APART void admit(Workspace& workspace, Step& step, const WorkingSet set) {
   double* weights = step.weights;
   const double share = 0.5 / static_cast<double>(set.count);
-  desk.gang.indices(set.count, [=](Index k) {
+  workspace.gang.indices(set.count, [=](Index k) {
     if (weights[set.list[k]] == 0) weights[set.list[k]] = share;
   });
-  rescale(desk.gang, desk.targets(), weights);
-  certify(desk, step);
-  for (int turn = 0; turn < 2 && !step.outcome.converged; ++turn) reweigh(desk, step);
+  rescale(workspace.gang, workspace.targets(), weights);
+  certify(workspace, step);
+  for (int turn = 0; turn < 2 && !step.outcome.converged; ++turn) reweigh(workspace, step);
 }
 
 /// Row k is √π_j exp(v_k) K_kj / u_j over the sources with mass, so the Hessian is its Gram matrix.
@@ -58,20 +58,21 @@ struct Atoms {
   [[nodiscard]] BREGOT_HOT double* row(Index k) const { return rows + k * pitch; }
 };
 
-BREGOT_APART Atoms fill_atoms(Desk& desk, const Step& step, const WorkingSet set) {
+BREGOT_APART Atoms fill_atoms(Workspace& workspace, const Step& step, const WorkingSet set) {
   const Sources sources = step.sources;
-  const Atoms atoms{desk.memory + desk.bench.atom_rows, pitch_for(sources.count), set.count,
-                    sources.count, desk.solver_column(Workbench::step_columns + 1)};
-  double* offsets = desk.solver_column(Workbench::step_columns + 2);
-  const LogKernel kernel(desk);
+  const Atoms atoms{workspace.memory + workspace.layout.atom_rows, pitch_for(sources.count),
+                    set.count, sources.count,
+                    workspace.solver_column(WorkspaceLayout::step_columns + 1)};
+  double* offsets = workspace.solver_column(WorkspaceLayout::step_columns + 2);
+  const LogKernel kernel(workspace);
   const double* log_u = step.log_u;
   const double* scores = step.scores;
-  desk.gang.indices(sources.count, [=](Index c) {
+  workspace.gang.indices(sources.count, [=](Index c) {
     const Index j = sources.list[c];
     atoms.roots[c] = std::sqrt(sources.mass[j]);
     offsets[c] = std::log(atoms.roots[c]) - log_u[j];
   });
-  desk.gang.rows(set.count, sources.count, [=](auto& crew, Index k) {
+  workspace.gang.rows(set.count, sources.count, [=](auto& crew, Index k) {
     const Index i = set.list[k];
     const double score = scores[i];
     double* row = atoms.row(k);
@@ -111,9 +112,11 @@ BREGOT_APART void fill_gram(Gang& gang, const Atoms atoms, double* gram, Index p
 
 /// How far to go along `move`, whose first-order gain is `slope`. No u may fall below a hundredth:
 /// the value hardly feels a source with little mass, but the certificate does.
-BREGOT_APART double backtrack(Desk& desk, const Atoms atoms, const double* move, double slope) {
-  Gang& gang = desk.gang;
-  double* change = desk.solver_column(Workbench::step_columns + 3);  // Of u, relative to u.
+BREGOT_APART double backtrack(Workspace& workspace, const Atoms atoms, const double* move,
+                              double slope) {
+  Gang& gang = workspace.gang;
+  double* change =
+      workspace.solver_column(WorkspaceLayout::step_columns + 3);  // Of u, relative to u.
   gang.sync();
   const double fall = max_of(gang, atoms.length, [=](auto at) {
     Lane sum = 0;
@@ -134,11 +137,11 @@ BREGOT_APART double backtrack(Desk& desk, const Atoms atoms, const double* move,
   return length;
 }
 
-BREGOT_APART void newton_step(Desk& desk, Step& step, const WorkingSet set) {
-  Gang& gang = desk.gang;
-  const Atoms atoms = fill_atoms(desk, step, set);
+BREGOT_APART void newton_step(Workspace& workspace, Step& step, const WorkingSet set) {
+  Gang& gang = workspace.gang;
+  const Atoms atoms = fill_atoms(workspace, step, set);
   const Index pitch = pitch_for(set.count);
-  double* matrix = desk.memory + desk.bench.tableau;
+  double* matrix = workspace.memory + workspace.layout.tableau;
   const auto vector = [=](Index k) BREGOT_LAMBDA { return matrix + (set.count + k) * pitch; };
   const Tableau tableau{set.count, pitch,     matrix,    vector(0), vector(1),
                         vector(2), vector(3), vector(4), vector(5)};
@@ -157,42 +160,42 @@ BREGOT_APART void newton_step(Desk& desk, Step& step, const WorkingSet set) {
     at.set(move, at(tableau.point) - at(move));
     return at(move) * at(gradient);
   });
-  const double length = is_finite(slope) ? backtrack(desk, atoms, move, slope) : 0;
+  const double length = is_finite(slope) ? backtrack(workspace, atoms, move, slope) : 0;
   if (length > 0) {
     gang.indices(set.count, [=](Index k) {
       double& weight = weights[set.list[k]];
       weight = length == 1 ? tableau.point[k] : weight + length * move[k];
     });
-    rescale(gang, desk.targets(), weights);
-    certify(desk, step);
+    rescale(gang, workspace.targets(), weights);
+    certify(workspace, step);
   }
   // Where the model was poor, some weight is off by a large factor, which this mends at once.
-  if (length < 1 && !step.outcome.converged) reweigh(desk, step);
+  if (length < 1 && !step.outcome.converged) reweigh(workspace, step);
 }
 
 /// From certified weights. Gives up if the support outgrows the workspace, or progress stops.
-BREGOT_APART void solve_by_newton(Desk& desk, Step& step) {
+BREGOT_APART void solve_by_newton(Workspace& workspace, Step& step) {
   constexpr double far = 6;  // In log d.
   constexpr int patience = 300;
-  const Index most = desk.bench.most_atoms;
+  const Index most = workspace.layout.most_atoms;
   double best_gap = infinity<double>;
   Index best_count = 0;
-  for (int stalls = 0; step.goes_on(desk.job) && stalls < patience; ++stalls) {
-    const Index count = count_positive(desk.gang, desk.targets(), step.weights);
+  for (int stalls = 0; step.goes_on(workspace.job) && stalls < patience; ++stalls) {
+    const Index count = count_positive(workspace.gang, workspace.targets(), step.weights);
     if (step.outcome.residual < 0.9 * best_gap || count > best_count) stalls = 0;
     best_gap = -larger(-best_gap, -step.outcome.residual);
     best_count = larger(best_count, count);
-    const Index room = most < desk.targets() ? most - count - 2 : most;
+    const Index room = most < workspace.targets() ? most - count - 2 : most;
     if (room < 1) return;
     const WorkingSet set =
-        choose_learners(desk, step, clamp(larger<Index>(count, 16), Index{1}, room));
+        choose_learners(workspace, step, clamp(larger<Index>(count, 16), Index{1}, room));
     if (set.count > most) return;
     step.outcome.method = StepMethod::newton;
     ++step.outcome.iterations;
     if (step.outcome.residual > far) {
-      admit(desk, step, set);
+      admit(workspace, step, set);
     } else {
-      newton_step(desk, step, set);
+      newton_step(workspace, step, set);
     }
   }
 }

@@ -9,7 +9,7 @@ struct Sources {
   Index count;
 };
 
-/// One crew's rows. Each pass takes the dots of four rows from memory while it adds the four
+/// One team's rows. Each pass takes the dots of four rows from memory while it adds the four
 /// before from the cache, so that memory never idles. The four are a quarter of the run apart, so
 /// each goes on where the last pass ended, which is what a processor fetches ahead.
 template <class T, class Crew>
@@ -52,10 +52,10 @@ BREGOT_FN void stream_rows(Crew& crew, const Product<T>& product, Index first, I
 
 /// Fills the product's dots for the listed sources, and `sums` for every target.
 template <class T>
-BREGOT_APART void multiply(Desk& desk, Product<T> product, Index count, double* sums) {
-  product.backwards = desk.products++ % 2 == 1;
-  T* slabs = reinterpret_cast<T*>(desk.memory + desk.bench.slabs);
-  const Index used = desk.gang.slabs(
+BREGOT_APART void multiply(Workspace& workspace, Product<T> product, Index count, double* sums) {
+  product.backwards = workspace.products++ % 2 == 1;
+  T* slabs = reinterpret_cast<T*>(workspace.memory + workspace.layout.slabs);
+  const Index used = workspace.gang.slabs(
       count, product.length, [=]<class Crew>(Crew& crew, Index slab, Index first, Index end) {
         T* own = slabs + slab * product.pitch;
         if constexpr (Crew::holds_rows) {
@@ -63,7 +63,7 @@ BREGOT_APART void multiply(Desk& desk, Product<T> product, Index count, double* 
         }
         stream_rows(crew, product, first, end, own);
       });
-  desk.gang.merge<true>(slabs, product.pitch, used, product.length, sums);
+  workspace.gang.merge<true>(slabs, product.pitch, used, product.length, sums);
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET

@@ -4,30 +4,31 @@
 namespace bregot::detail::BREGOT_TARGET {
 
 /// One problem's state.
-struct Voyage {
+struct ProblemState {
   const double* prior;
   double* sums;     ///< H − min H
   double* weights;  ///< To play.
   double* logs;     ///< Of those, which keep their ratios where the weights underflow.
   double* atoms;    ///< ρ before smoothing.
-  Course course;
+  TransportState scalars;
   double rate;
   double gap;
   bool stalled = false;  ///< No price met the budget in this round.
 
-  BREGOT_HOT explicit Voyage(const Desk& desk)
-      : prior(desk.job.rule.prior.row(0, desk.problem).data),
-        sums(column(desk, TransportRulePlan::sums)),
-        weights(column(desk, TransportRulePlan::weights)),
-        logs(column(desk, TransportRulePlan::logs)),
-        atoms(column(desk, TransportRulePlan::atoms)),
-        course(desk.job.rule.courses[desk.problem]),
-        rate(desk.job.rule.progress[desk.problem].rate),
-        gap(desk.job.rule.progress[desk.problem].gap) {}
+  BREGOT_HOT explicit ProblemState(const Workspace& workspace)
+      : prior(workspace.job.rule.prior.row(0, workspace.problem).data),
+        sums(column(workspace, TransportRulePlan::sums)),
+        weights(column(workspace, TransportRulePlan::weights)),
+        logs(column(workspace, TransportRulePlan::logs)),
+        atoms(column(workspace, TransportRulePlan::atoms)),
+        scalars(workspace.job.rule.scalars[workspace.problem]),
+        rate(workspace.job.rule.running[workspace.problem].rate),
+        gap(workspace.job.rule.running[workspace.problem].gap) {}
 
  private:
-  BREGOT_HOT static double* column(const Desk& desk, int k) {
-    return desk.job.rule.state + (desk.problem * TransportRulePlan::columns + k) * desk.cost.pitch;
+  BREGOT_HOT static double* column(const Workspace& workspace, int k) {
+    return workspace.job.rule.state +
+           (workspace.problem * TransportRulePlan::columns + k) * workspace.cost.pitch;
   }
 };
 
@@ -46,163 +47,168 @@ BREGOT_HOT double bounded_gap(double gap, double speed, double range) {
   return clamp(gap, 0.0, range);
 }
 
-BREGOT_HOT double speed_in_use(const Desk& desk, const Voyage& voyage) {
-  return is_finite(voyage.rate) ? speed_of(desk, voyage.rate) : 0;
+BREGOT_HOT double speed_in_use(const Workspace& workspace, const ProblemState& state) {
+  return is_finite(state.rate) ? speed_of(workspace, state.rate) : 0;
 }
 
 /// Sets the weights from the logarithms `from`, plus `v` unless it is null.
-BREGOT_APART void play_logs(Desk& desk, const Voyage& voyage, const double* from, const double* v) {
-  double* logs = voyage.logs;
-  double* weights = voyage.weights;
-  const double sum = sum_of(desk.gang, desk.targets(), [=](auto at) {
+BREGOT_APART void play_logs(Workspace& workspace, const ProblemState& state, const double* from,
+                            const double* v) {
+  double* logs = state.logs;
+  double* weights = state.weights;
+  const double sum = sum_of(workspace.gang, workspace.targets(), [=](auto at) {
     at.set(logs, v != nullptr ? max(at(from) + at(v), nil) : at(from));
     at.set(weights, capped_exp(at(logs)));
     return at(weights);
   });
   // It is 1 but for the rounding of the exponents, which matters only if they are large.
   if (std::fabs(sum - 1) > 8 * epsilon<double>) {
-    normalise_logs(desk.gang, desk.targets(), logs, weights);
+    normalise_logs(workspace.gang, workspace.targets(), logs, weights);
   }
 }
 
 /// `spread_prior` within the budget. The change of price goes into H, as for the other rules.
-BREGOT_APART double spread_within_budget(Desk& desk, Voyage& voyage, const Sources sources,
-                                         double range) {
-  Course& course = voyage.course;
-  double* sums = voyage.sums;
-  double* logs = desk.task_column(3);
-  const double speed = speed_in_use(desk, voyage);
-  const Toll toll =
-      sweep_within_budget(desk, {sums, speed, speed * course.price, speed * range, nullptr},
-                          sources, course.give, logs);
-  if (!toll.met) {
+BREGOT_APART double spread_within_budget(Workspace& workspace, ProblemState& state,
+                                         const Sources sources, double range) {
+  TransportState& scalars = state.scalars;
+  double* sums = state.sums;
+  double* logs = workspace.task_column(3);
+  const double speed = speed_in_use(workspace, state);
+  const PriceUpdate update =
+      sweep_within_budget(workspace, {sums, speed, speed * scalars.price, speed * range, nullptr},
+                          sources, scalars.give, logs);
+  if (!update.met) {
     // The last weights are within the budget, so they stay.
-    const Index round = desk.job.rule.progress[desk.problem].rounds - 1;
-    if (!voyage.stalled) note(desk, round, {}, {.residual = infinity<double>});
-    voyage.stalled = true;
-    return course.potential;
+    const Index round = workspace.job.rule.running[workspace.problem].rounds - 1;
+    if (!state.stalled) note(workspace, round, {}, {.residual = infinity<double>});
+    state.stalled = true;
+    return scalars.potential;
   }
-  play_logs(desk, voyage, logs, nullptr);
-  course.give = toll.give;
-  course.potential = toll.potential;
-  if (toll.change == 0 || speed == 0) return toll.potential;
+  play_logs(workspace, state, logs, nullptr);
+  scalars.give = update.give;
+  scalars.potential = update.potential;
+  if (update.change == 0 || speed == 0) return update.potential;
 
-  const double* costs = desk.job.rule.costs.row(0, desk.problem).data;
+  const double* costs = workspace.job.rule.costs.row(0, workspace.problem).data;
   const double raise =
-      clamp(toll.change / speed, -course.price, largest<double> / 16 - course.price);
+      clamp(update.change / speed, -scalars.price, largest<double> / 16 - scalars.price);
   const auto priced = [=](auto at) BREGOT_LAMBDA { return fma(at(costs), raise, at(sums)); };
-  const double least = -max_of(desk.gang, desk.targets(), [=](auto at) { return -priced(at); });
-  desk.gang.each(desk.targets(), [=](auto at) { at.set(sums, priced(at) - least); });
-  course.price = toll.free ? 0 : course.price + raise;
-  course.potential += speed * least;
-  return toll.potential;
+  const double least =
+      -max_of(workspace.gang, workspace.targets(), [=](auto at) { return -priced(at); });
+  workspace.gang.each(workspace.targets(), [=](auto at) { at.set(sums, priced(at) - least); });
+  scalars.price = update.free ? 0 : scalars.price + raise;
+  scalars.potential += speed * least;
+  return update.potential;
 }
 
 /// Sweeps v = −λ H / α, and returns Σ π_j log u_j, which it also notes for the next round. With
 /// `play`, also sets the weights, exp(v) d. `range` is that of the round's signal.
-BREGOT_APART double spread_prior(Desk& desk, Voyage& voyage, const Sources sources, bool play,
-                                 double range) {
-  if (is_capped(desk)) return spread_within_budget(desk, voyage, sources, range);
-  const double* sums = voyage.sums;
-  double* v = desk.task_column(1);
-  double* log_u = desk.task_column(2);
-  const double speed = speed_in_use(desk, voyage);
-  desk.gang.each(desk.targets(), [=](auto at) { at.set(v, max(at(sums) * -speed, least_score)); });
-  sweep(desk, v, sources, log_u, play ? voyage.logs : nullptr);
-  if (play) play_logs(desk, voyage, voyage.logs, v);
-  return voyage.course.potential = mean_of(desk.gang, desk.targets(), voyage.prior, log_u);
+BREGOT_APART double spread_prior(Workspace& workspace, ProblemState& state, const Sources sources,
+                                 bool play, double range) {
+  if (is_capped(workspace)) return spread_within_budget(workspace, state, sources, range);
+  const double* sums = state.sums;
+  double* v = workspace.task_column(1);
+  double* log_u = workspace.task_column(2);
+  const double speed = speed_in_use(workspace, state);
+  workspace.gang.each(workspace.targets(),
+                      [=](auto at) { at.set(v, max(at(sums) * -speed, least_score)); });
+  sweep(workspace, v, sources, log_u, play ? state.logs : nullptr);
+  if (play) play_logs(workspace, state, state.logs, v);
+  return state.scalars.potential = mean_of(workspace.gang, workspace.targets(), state.prior, log_u);
 }
 
-BREGOT_APART void move_transport(Desk& desk, Voyage& voyage, const Signal signal) {
-  const bool automatic = desk.job.rule.automatic;
-  const Sources sources = sources_of(desk, voyage.prior);
+BREGOT_APART void move_transport(Workspace& workspace, ProblemState& state, const Signal signal) {
+  const bool automatic = workspace.job.rule.automatic;
+  const Sources sources = sources_of(workspace, state.prior);
   // At an infinite rate the rounds job has found the gap, which needs no kernel.
-  if (is_finite(voyage.rate)) {
-    const double speed = voyage.rate / desk.alpha;
-    const double before = voyage.course.potential;
-    const double potential = spread_prior(desk, voyage, sources, !automatic, signal.range);
+  if (is_finite(state.rate)) {
+    const double speed = state.rate / workspace.alpha;
+    const double before = state.scalars.potential;
+    const double potential = spread_prior(workspace, state, sources, !automatic, signal.range);
     const double mixed = signal.least - (potential - before) / speed;
-    voyage.gap += bounded_gap(signal.paid - mixed, speed, signal.range);
+    state.gap += bounded_gap(signal.paid - mixed, speed, signal.range);
   }
-  if (!automatic || voyage.gap == 0) return;
-  voyage.rate = clamp(voyage.course.radius / voyage.gap, smallest<double>, largest<double>);
-  spread_prior(desk, voyage, sources, true, signal.range);
+  if (!automatic || state.gap == 0) return;
+  state.rate = clamp(state.scalars.radius / state.gap, smallest<double>, largest<double>);
+  spread_prior(workspace, state, sources, true, signal.range);
 }
 
-BREGOT_APART void move_tracking(Desk& desk, Voyage& voyage, const Signal signal) {
-  Gang& gang = desk.gang;
-  const Index size = desk.targets();
-  const double* logs = voyage.logs;
-  const double* log_sums = desk.cost.log_sums;
-  const double rate = voyage.rate;
-  double* v = desk.task_column(1);
+BREGOT_APART void move_tracking(Workspace& workspace, ProblemState& state, const Signal signal) {
+  Gang& gang = workspace.gang;
+  const Index size = workspace.targets();
+  const double* logs = state.logs;
+  const double* log_sums = workspace.cost.log_sums;
+  const double rate = state.rate;
+  double* v = workspace.task_column(1);
   gang.each(size,
             [=](auto at) { at.set(v, at(logs) + max(at(signal.values) * -rate, least_score)); });
-  const double log_sum = normalise_logs(gang, size, v, voyage.weights);
-  voyage.gap += bounded_gap(signal.paid + log_sum / rate, rate, signal.range);
+  const double log_sum = normalise_logs(gang, size, v, state.weights);
+  state.gap += bounded_gap(signal.paid + log_sum / rate, rate, signal.range);
   gang.each(size, [=](auto at) { at.set(v, at(v) - at(log_sums)); });
-  push(desk, v, voyage.logs);
-  normalise_logs(gang, size, voyage.logs, voyage.weights);
+  push(workspace, v, state.logs);
+  normalise_logs(gang, size, state.logs, state.weights);
 }
 
-BREGOT_APART void move_by_step(Desk& desk, Voyage& voyage, const Signal signal, Index round) {
-  const Index size = desk.targets();
-  Course& course = voyage.course;
+BREGOT_APART void move_by_step(Workspace& workspace, ProblemState& state, const Signal signal,
+                               Index round) {
+  const Index size = workspace.targets();
+  TransportState& scalars = state.scalars;
   Outcome outcome;
-  if (desk.job.rule.kind == TransportRuleKind::proximal) {
-    double* before = desk.task_column(1);
-    copy(desk.gang, size, voyage.atoms, before);
-    const bool warm = course.learned > 0 || count_positive(desk.gang, size, before) <= few_sources;
-    outcome = solve_step(desk, signal.values, 0, voyage.rate, before, warm, voyage.atoms);
-    course.step_sum += outcome.value - voyage.rate * signal.least;
+  if (workspace.job.rule.kind == TransportRuleKind::proximal) {
+    double* before = workspace.task_column(1);
+    copy(workspace.gang, size, state.atoms, before);
+    const bool warm =
+        scalars.learned > 0 || count_positive(workspace.gang, size, before) <= few_sources;
+    outcome = solve_step(workspace, signal.values, 0, state.rate, before, warm, state.atoms);
+    scalars.step_sum += outcome.value - state.rate * signal.least;
   } else {
-    outcome = solve_step(desk, voyage.sums, 0, voyage.rate, voyage.prior, course.learned > 0,
-                         voyage.atoms);
+    outcome = solve_step(workspace, state.sums, 0, state.rate, state.prior, scalars.learned > 0,
+                         state.atoms);
   }
-  note(desk, round, {}, outcome);
-  course.log_mass_sum += course.log_mass;
-  course.log_mass = smooth(desk, voyage.atoms, voyage.logs, voyage.weights);
+  note(workspace, round, {}, outcome);
+  scalars.log_mass_sum += scalars.log_mass;
+  scalars.log_mass = smooth(workspace, state.atoms, state.logs, state.weights);
 }
 
 /// Writes the weights where the rounds job plays them from, and the scalars back.
-BREGOT_FN void publish(Desk& desk, const Voyage& voyage) {
-  write_out(desk, voyage.weights, desk.cost.targets, desk.job.to_targets);
-  if (!desk.gang.leads()) return;
-  desk.job.rule.courses[desk.problem] = voyage.course;
-  desk.job.rule.progress[desk.problem].rate = voyage.rate;
-  desk.job.rule.progress[desk.problem].gap = voyage.gap;
+BREGOT_FN void publish(Workspace& workspace, const ProblemState& state) {
+  write_out(workspace, state.weights, workspace.cost.targets, workspace.job.to_targets);
+  if (!workspace.gang.leads()) return;
+  workspace.job.rule.scalars[workspace.problem] = state.scalars;
+  workspace.job.rule.running[workspace.problem].rate = state.rate;
+  workspace.job.rule.running[workspace.problem].gap = state.gap;
 }
 
-BREGOT_APART void start_rule(Desk& desk) {
-  Voyage voyage(desk);
-  const Index size = desk.targets();
-  switch (desk.job.rule.kind) {
+BREGOT_APART void start_rule(Workspace& workspace) {
+  ProblemState state(workspace);
+  const Index size = workspace.targets();
+  switch (workspace.job.rule.kind) {
     case TransportRuleKind::transport:
-      spread_prior(desk, voyage, sources_of(desk, voyage.prior), true, 0);
+      spread_prior(workspace, state, sources_of(workspace, state.prior), true, 0);
       break;
     case TransportRuleKind::tracking:
-      copy(desk.gang, size, voyage.prior, voyage.weights);
-      take_logs(desk.gang, size, voyage.prior, voyage.logs);
+      copy(workspace.gang, size, state.prior, state.weights);
+      take_logs(workspace.gang, size, state.prior, state.logs);
       break;
     default:
-      copy(desk.gang, size, voyage.prior, voyage.atoms);
-      voyage.course.log_mass = smooth(desk, voyage.atoms, voyage.logs, voyage.weights);
+      copy(workspace.gang, size, state.prior, state.atoms);
+      state.scalars.log_mass = smooth(workspace, state.atoms, state.logs, state.weights);
   }
-  publish(desk, voyage);
+  publish(workspace, state);
 }
 
-BREGOT_APART void move_rule(Desk& desk) {
-  Gang& gang = desk.gang;
-  Voyage voyage(desk);
-  const Progress& progress = desk.job.rule.progress[desk.problem];
-  const Index learned = progress.learned();
-  if (learned == voyage.course.learned) return;
+BREGOT_APART void move_rule(Workspace& workspace) {
+  Gang& gang = workspace.gang;
+  ProblemState state(workspace);
+  const RunningTotals& running = workspace.job.rule.running[workspace.problem];
+  const Index learned = running.learned();
+  if (learned == state.scalars.learned) return;
 
-  const Index size = desk.targets();
-  double* h = desk.task_column(0);
-  double* sums = voyage.sums;
-  const double* weights = voyage.weights;
-  read_in(desk, desk.job.on_targets, desk.cost.targets, 0, h);
+  const Index size = workspace.targets();
+  double* h = workspace.task_column(0);
+  double* sums = state.sums;
+  const double* weights = state.weights;
+  read_in(workspace, workspace.job.on_targets, workspace.cost.targets, 0, h);
   const auto [paid, high, low, lead] = gang.reduce<1>(size, [=](auto at) {
     return std::array{at(weights) * at(h), at(h), -at(h), -(at(sums) + at(h))};
   });
@@ -214,52 +220,52 @@ BREGOT_APART void move_rule(Desk& desk) {
     if (floor != 0) at.set(h, at(h) - floor);
   });
   const Signal signal{h, paid - floor, high - floor, least - floor};
-  switch (desk.job.rule.kind) {
+  switch (workspace.job.rule.kind) {
     case TransportRuleKind::transport:
-      move_transport(desk, voyage, signal);
+      move_transport(workspace, state, signal);
       break;
     case TransportRuleKind::tracking:
-      move_tracking(desk, voyage, signal);
+      move_tracking(workspace, state, signal);
       break;
     default:
-      move_by_step(desk, voyage, signal, progress.rounds - 1);
+      move_by_step(workspace, state, signal, running.rounds - 1);
   }
-  voyage.course.learned = learned;
-  publish(desk, voyage);
+  state.scalars.learned = learned;
+  publish(workspace, state);
 }
 
 /// Measured from the largest among the awake, so that a float keeps their digits; and finite, so
 /// that a learner whose weight is 0 for now is not ruled out for good.
-BREGOT_APART void show_logs(Desk& desk) {
-  const Voyage voyage(desk);
-  double* logs = voyage.logs;
-  double* column = desk.task_column(0);
-  read_in(desk, desk.job.extra, desk.cost.targets, 0, column, desk.job.fan);
-  if (is_capped(desk) && needs_new_price(desk, column)) {
-    logs = desk.task_column(3);
-    const double speed = speed_in_use(desk, voyage);
-    const double price = speed * voyage.course.price;
-    sweep_within_budget(desk, {voyage.sums, speed, price, price, column},
-                        sources_of(desk, voyage.prior), voyage.course.give, logs);
+BREGOT_APART void show_logs(Workspace& workspace) {
+  const ProblemState state(workspace);
+  double* logs = state.logs;
+  double* column = workspace.task_column(0);
+  read_in(workspace, workspace.job.extra, workspace.cost.targets, 0, column, workspace.job.fan);
+  if (is_capped(workspace) && needs_new_price(workspace, column)) {
+    logs = workspace.task_column(3);
+    const double speed = speed_in_use(workspace, state);
+    const double price = speed * state.scalars.price;
+    sweep_within_budget(workspace, {state.sums, speed, price, price, column},
+                        sources_of(workspace, state.prior), state.scalars.give, logs);
   }
-  const double top = max_of(desk.gang, desk.targets(),
+  const double top = max_of(workspace.gang, workspace.targets(),
                             [=](auto at) { return select(at(column) > 0, at(logs), nil); });
-  desk.gang.each(desk.targets(),
-                 [=](auto at) { at.set(column, min(max(at(logs) - top, -1e30), 0)); });
-  write_out(desk, column, desk.cost.targets, desk.job.to_targets);
+  workspace.gang.each(workspace.targets(),
+                      [=](auto at) { at.set(column, min(max(at(logs) - top, -1e30), 0)); });
+  write_out(workspace, column, workspace.cost.targets, workspace.job.to_targets);
 }
 
 /// Δ_T, which takes one more step: for λ H_T, from the prior.
-BREGOT_APART void find_residual(Desk& desk) {
-  const Voyage voyage(desk);
+BREGOT_APART void find_residual(Workspace& workspace) {
+  const ProblemState state(workspace);
   Outcome outcome{.converged = true};
-  if (voyage.course.learned > 0) {
-    outcome =
-        solve_step(desk, voyage.sums, 0, voyage.rate, voyage.prior, false, desk.task_column(1));
+  if (state.scalars.learned > 0) {
+    outcome = solve_step(workspace, state.sums, 0, state.rate, state.prior, false,
+                         workspace.task_column(1));
   }
-  note(desk, desk.job.rule.progress[desk.problem].rounds - 1, {}, outcome);
-  outcome.value = (voyage.course.step_sum - outcome.value) / voyage.rate;
-  if (desk.gang.leads()) desk.job.outcomes[desk.problem] = outcome;
+  note(workspace, workspace.job.rule.running[workspace.problem].rounds - 1, {}, outcome);
+  outcome.value = (state.scalars.step_sum - outcome.value) / state.rate;
+  if (workspace.gang.leads()) workspace.job.outcomes[workspace.problem] = outcome;
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET

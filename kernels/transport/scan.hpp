@@ -1,4 +1,4 @@
-// First-order recurrences, as maps that compose: a gang's `scan` runs them in order or in parallel.
+// First-order recurrences, as maps that compose: a team's `scan` runs them in order or in parallel.
 #pragma once
 
 #include "kernels/transport/job.hpp"

@@ -14,16 +14,16 @@ struct LogKernel {
   double slope;
   double tilt;
 
-  BREGOT_HOT explicit LogKernel(const Desk& desk)
-      : entries(desk.cost.entries),
-        targets(desk.cost.targets.points),
-        sources(desk.cost.sources.points),
-        pitch(desk.cost.pitch),
-        row_pitch(desk.cost.row_pitch),
-        dimensions(desk.cost.dimensions),
-        factor(-1 / desk.alpha),
-        slope(desk.cost.slope),
-        tilt(desk.cost.tilt) {}
+  BREGOT_HOT explicit LogKernel(const Workspace& workspace)
+      : entries(workspace.cost.entries),
+        targets(workspace.cost.targets.points),
+        sources(workspace.cost.sources.points),
+        pitch(workspace.cost.pitch),
+        row_pitch(workspace.cost.row_pitch),
+        dimensions(workspace.cost.dimensions),
+        factor(-1 / workspace.alpha),
+        slope(workspace.cost.slope),
+        tilt(workspace.cost.tilt) {}
 
   /// For a pack of targets. Not for a line, which has no use for it.
   template <class At>
@@ -57,10 +57,11 @@ struct LogKernel {
 BREGOT_HOT Lane small_exp(Lane x) { return any(x > -60) ? exp(min(x, 1)) : Lane(0); }
 
 /// out_j = log Σ_i exp(in_i) K_ij, for the listed sources.
-BREGOT_APART void pull_by_logs(Desk& desk, const double* in, const Sources sources, double* out) {
-  const LogKernel kernel(desk);
-  const Index size = desk.targets();
-  desk.gang.rows(sources.count, size, [=](auto& crew, Index k) {
+BREGOT_APART void pull_by_logs(Workspace& workspace, const double* in, const Sources sources,
+                               double* out) {
+  const LogKernel kernel(workspace);
+  const Index size = workspace.targets();
+  workspace.gang.rows(sources.count, size, [=](auto& crew, Index k) {
     const Index j = sources.list[k];
     const double top = crew.template reduce<0>(
         size, [=](auto at) { return std::array{at(in) + kernel.row(at, j)}; })[0];
@@ -71,13 +72,14 @@ BREGOT_APART void pull_by_logs(Desk& desk, const double* in, const Sources sourc
 }
 
 /// out_i = log Σ_j K_ij exp(in_j), over the listed sources.
-BREGOT_APART void push_by_logs(Desk& desk, const double* in, const Sources sources, double* out) {
-  Gang& gang = desk.gang;
-  const LogKernel kernel(desk);
-  const Index size = desk.targets();
-  const Index pitch = desk.cost.row_pitch;
-  double* slabs = desk.memory + desk.bench.slabs;
-  double* top = desk.cost_column(0);
+BREGOT_APART void push_by_logs(Workspace& workspace, const double* in, const Sources sources,
+                               double* out) {
+  Gang& gang = workspace.gang;
+  const LogKernel kernel(workspace);
+  const Index size = workspace.targets();
+  const Index pitch = workspace.cost.row_pitch;
+  double* slabs = workspace.memory + workspace.layout.slabs;
+  double* top = workspace.cost_column(0);
   const auto fold = [&](double start, auto add) BREGOT_LAMBDA {
     return gang.slabs(sources.count, size, [=](auto& crew, Index slab, Index first, Index end) {
       double* own = slabs + slab * pitch;
@@ -98,10 +100,11 @@ BREGOT_APART void push_by_logs(Desk& desk, const double* in, const Sources sourc
 
 /// Fills the listed rows of a stored kernel from its offsets.
 template <class T>
-BREGOT_APART void store_kernel(Desk& desk, const StoredKernel stored, const Sources sources) {
-  const LogKernel kernel(desk);
-  const Index size = desk.targets();
-  desk.gang.rows(sources.count, size, [=](auto& crew, Index k) {
+BREGOT_APART void store_kernel(Workspace& workspace, const StoredKernel stored,
+                               const Sources sources) {
+  const LogKernel kernel(workspace);
+  const Index size = workspace.targets();
+  workspace.gang.rows(sources.count, size, [=](auto& crew, Index k) {
     const Index j = sources.list[k];
     T* row = static_cast<T*>(stored.rows) + j * kernel.row_pitch;
     const double offset = stored.source_offsets[j];

@@ -1,6 +1,6 @@
 // Non-negative least squares by principal pivoting: min ½ δᵀ G δ − gᵀ δ with x + δ ≥ 0.
 //
-// Freeing or pinning a variable is one rank-one update of the tableau, which all of a gang can
+// Freeing or pinning a variable is one rank-one update of the tableau, which all of a team can
 // share, where updating a Cholesky factor is a chain. It solves for the move δ, so what the updates
 // lose to rounding is regained by the next Newton step.
 

@@ -4,67 +4,68 @@
 namespace bregot::detail::BREGOT_TARGET {
 
 /// One sweep of zeros gives log Z, and stores the shared kernel on its way.
-BREGOT_APART void prepare(Desk& desk) {
-  double* zeros = desk.task_column(0);
-  double* ones = desk.task_column(1);
-  fill(desk.gang, desk.targets(), 0, zeros);
-  fill(desk.gang, desk.sources(), 1, ones);
-  desk.kernel = {};
-  sweep(desk, zeros, sources_of(desk, ones), desk.cost.log_sums, desk.task_column(2));
+BREGOT_APART void prepare(Workspace& workspace) {
+  double* zeros = workspace.task_column(0);
+  double* ones = workspace.task_column(1);
+  fill(workspace.gang, workspace.targets(), 0, zeros);
+  fill(workspace.gang, workspace.sources(), 1, ones);
+  workspace.kernel = {};
+  sweep(workspace, zeros, sources_of(workspace, ones), workspace.cost.log_sums,
+        workspace.task_column(2));
 }
 
 /// Reads the next marginal of a problem, unless an earlier one was bad. All must have one mass.
-BREGOT_APART void read_marginal(Desk& desk, const Input& input, const Side side, double* column,
-                                Reading& so_far) {
-  if (so_far.fault.cause != Cause::none) return;
-  const Reading own = read_distribution(desk, input, side, column);
-  if (own.fault.cause != Cause::none || so_far.mass == 0) {
+BREGOT_APART void read_marginal(Workspace& workspace, const Input& input, const Side side,
+                                double* column, Reading& so_far) {
+  if (so_far.status.cause != Cause::none) return;
+  const Reading own = read_distribution(workspace, input, side, column);
+  if (own.status.cause != Cause::none || so_far.mass == 0) {
     so_far = own;
-  } else if (std::fabs(so_far.mass / own.mass - 1) > desk.job.mass_tolerance) {
-    so_far.fault = {Cause::unequal_mass, -1, so_far.mass / own.mass};
+  } else if (std::fabs(so_far.mass / own.mass - 1) > workspace.job.mass_tolerance) {
+    so_far.status = {Cause::unequal_mass, -1, so_far.mass / own.mass};
   }
 }
 
-BREGOT_HOT Fault fault_of(const Reading& reading, const Outcome& outcome) {
-  if (reading.fault.cause != Cause::none || is_finite(outcome.value)) return reading.fault;
+BREGOT_HOT RoundStatus fault_of(const Reading& reading, const Outcome& outcome) {
+  if (reading.status.cause != Cause::none || is_finite(outcome.value)) return reading.status;
   return {Cause::infeasible, -1, infinity<double>};
 }
 
-BREGOT_APART void couple(Desk& desk) {
-  Gang& gang = desk.gang;
-  const TransportJob& job = desk.job;
-  const CostPlan& cost = desk.cost;
-  const Matching matching{desk.task_column(0), desk.task_column(1)};
+BREGOT_APART void couple(Workspace& workspace) {
+  Gang& gang = workspace.gang;
+  const TransportJob& job = workspace.job;
+  const CostPlan& cost = workspace.cost;
+  const Matching matching{workspace.task_column(0), workspace.task_column(1)};
   Reading reading;
-  read_marginal(desk, job.on_targets, cost.targets, desk.task_column(0), reading);
-  read_marginal(desk, job.on_sources, cost.sources, desk.task_column(1), reading);
+  read_marginal(workspace, job.on_targets, cost.targets, workspace.task_column(0), reading);
+  read_marginal(workspace, job.on_sources, cost.sources, workspace.task_column(1), reading);
   Outcome outcome = failed_outcome();
-  if (reading.fault.cause == Cause::none) {
+  if (reading.status.cause == Cause::none) {
     if (job.extra) {
-      double* x = Matching::iterate(desk);
+      double* x = Matching::iterate(workspace);
       const double inverse = 1 / cost.alpha;
-      read_in(desk, job.extra, cost.targets, 0, x);
+      read_in(workspace, job.extra, cost.targets, 0, x);
       // A start is only a hint, and an earlier solution has +inf for a target out of reach.
-      gang.each(desk.targets(), [=](auto at) {
+      gang.each(workspace.targets(), [=](auto at) {
         const Lane start = at(x) * inverse;
         at.set(x, select(abs(start) < 1e15 && at(matching.target) > 0, start, 0));
       });
     }
-    outcome = match(desk, matching, static_cast<bool>(job.extra));
+    outcome = match(workspace, matching, static_cast<bool>(job.extra));
   }
-  const Fault fault = fault_of(reading, outcome);
-  const bool solved = fault.cause == Cause::none;
-  if (job.plan) write_plan(desk, matching, solved ? reading.mass : 0);
+  const RoundStatus status = fault_of(reading, outcome);
+  const bool solved = status.cause == Cause::none;
+  if (job.plan) write_plan(workspace, matching, solved ? reading.mass : 0);
   if (solved) {
     outcome.value *= reading.mass;
-    if (job.to_sources) complete_sources(desk, matching);
+    if (job.to_sources) complete_sources(workspace, matching);
   } else {
-    fill(gang, desk.targets(), 0, Matching::log_d(desk));
-    fill(gang, desk.sources(), 0, Matching::log_u(desk));
+    fill(gang, workspace.targets(), 0, Matching::log_d(workspace));
+    fill(gang, workspace.sources(), 0, Matching::log_u(workspace));
   }
-  write_logs(desk, Matching::log_d(desk), cost.targets, job.to_targets, -cost.alpha);
-  write_logs(desk, Matching::log_u(desk), cost.sources, job.to_sources, -cost.alpha);
-  conclude(desk, fault, outcome);
+  write_logs(workspace, Matching::log_d(workspace), cost.targets, job.to_targets, -cost.alpha);
+  write_logs(workspace, Matching::log_u(workspace), cost.sources, job.to_sources, -cost.alpha);
+  conclude(workspace, status, outcome);
 }
 
 /// Adds `factor` times a term's value. An infeasible term makes the sum infinite.
@@ -76,118 +77,124 @@ BREGOT_HOT void add_term(Outcome& sum, double factor, const Outcome& term) {
 }
 
 /// The debiased and the Bregman divergence of ρ from π.
-BREGOT_APART void compare(Desk& desk) {
-  const TransportJob& job = desk.job;
-  const CostPlan& cost = desk.cost;
-  double* rho = desk.task_column(0);
-  double* pi = desk.task_column(1);
-  double* anchor = desk.task_column(2);
+BREGOT_APART void compare(Workspace& workspace) {
+  const TransportJob& job = workspace.job;
+  const CostPlan& cost = workspace.cost;
+  double* rho = workspace.task_column(0);
+  double* pi = workspace.task_column(1);
+  double* anchor = workspace.task_column(2);
   Reading reading;
-  read_marginal(desk, job.on_targets, cost.targets, rho, reading);
-  read_marginal(desk, job.extra, cost.targets, pi, reading);
-  if (job.task == Task::bregman) read_marginal(desk, job.on_sources, cost.sources, anchor, reading);
-  if (reading.fault.cause != Cause::none) return conclude(desk, reading.fault, failed_outcome());
+  read_marginal(workspace, job.on_targets, cost.targets, rho, reading);
+  read_marginal(workspace, job.extra, cost.targets, pi, reading);
+  if (job.task == Task::bregman)
+    read_marginal(workspace, job.on_sources, cost.sources, anchor, reading);
+  if (reading.status.cause != Cause::none)
+    return conclude(workspace, reading.status, failed_outcome());
 
   Outcome sum{.converged = true};
   if (job.task == Task::debiased) {
-    add_term(sum, 1, match(desk, {rho, pi}, false));
-    add_term(sum, -0.5, match(desk, {rho, rho}, false));
-    add_term(sum, -0.5, match(desk, {pi, pi}, false));
+    add_term(sum, 1, match(workspace, {rho, pi}, false));
+    add_term(sum, -0.5, match(workspace, {rho, rho}, false));
+    add_term(sum, -0.5, match(workspace, {pi, pi}, false));
   } else {
-    add_term(sum, -1, match(desk, {pi, anchor}, false));
-    const double* log_d = Matching::log_d(desk);
-    const double slope = mean_of(desk.gang, desk.targets(), rho, log_d) -
-                         mean_of(desk.gang, desk.targets(), pi, log_d);
+    add_term(sum, -1, match(workspace, {pi, anchor}, false));
+    const double* log_d = Matching::log_d(workspace);
+    const double slope = mean_of(workspace.gang, workspace.targets(), rho, log_d) -
+                         mean_of(workspace.gang, workspace.targets(), pi, log_d);
     if (is_finite(sum.value)) {
       sum.value += cost.alpha * slope;
-      add_term(sum, 1, match(desk, {rho, anchor}, false));
+      add_term(sum, 1, match(workspace, {rho, anchor}, false));
     }
   }
   sum.value *= reading.mass;
-  conclude(desk, fault_of(reading, sum), sum);
+  conclude(workspace, fault_of(reading, sum), sum);
 }
 
-BREGOT_APART void take_step(Desk& desk) {
-  const TransportJob& job = desk.job;
-  const CostPlan& cost = desk.cost;
-  double* losses = desk.task_column(0);
-  double* prior = desk.task_column(1);
-  double* weights = desk.task_column(2);
-  read_in(desk, job.on_targets, cost.targets, 0, losses);
-  Fault fault =
-      find_bad(desk, job.on_targets, cost.targets, losses, -largest<double>, Cause::value);
+BREGOT_APART void take_step(Workspace& workspace) {
+  const TransportJob& job = workspace.job;
+  const CostPlan& cost = workspace.cost;
+  double* losses = workspace.task_column(0);
+  double* prior = workspace.task_column(1);
+  double* weights = workspace.task_column(2);
+  read_in(workspace, job.on_targets, cost.targets, 0, losses);
+  RoundStatus status =
+      find_bad(workspace, job.on_targets, cost.targets, losses, -largest<double>, Cause::value);
   if (!job.on_sources) {
-    fill_uniform(desk, cost.sources, prior);
-  } else if (fault.cause == Cause::none) {
-    fault = read_distribution(desk, job.on_sources, cost.sources, prior).fault;
+    fill_uniform(workspace, cost.sources, prior);
+  } else if (status.cause == Cause::none) {
+    status = read_distribution(workspace, job.on_sources, cost.sources, prior).status;
   }
-  if (job.extra && fault.cause == Cause::none) {
-    fault = read_distribution(desk, job.extra, cost.targets, weights).fault;
+  if (job.extra && status.cause == Cause::none) {
+    status = read_distribution(workspace, job.extra, cost.targets, weights).status;
   }
 
   Outcome outcome = failed_outcome();
-  if (fault.cause == Cause::none) {
+  if (status.cause == Cause::none) {
     if (cost.targets.places > cost.targets.count) {
-      read_in(desk, job.on_targets, cost.targets, infinity<double>, losses);
+      read_in(workspace, job.on_targets, cost.targets, infinity<double>, losses);
     }
-    const double least = -max_of(desk.gang, desk.targets(), [=](auto at) { return -at(losses); });
-    outcome = solve_step(desk, losses, least, 1, prior, static_cast<bool>(job.extra), weights);
+    const double least =
+        -max_of(workspace.gang, workspace.targets(), [=](auto at) { return -at(losses); });
+    outcome = solve_step(workspace, losses, least, 1, prior, static_cast<bool>(job.extra), weights);
     outcome.value += least;
   } else {
-    fill_uniform(desk, cost.targets, weights);
+    fill_uniform(workspace, cost.targets, weights);
   }
-  write_out(desk, weights, cost.targets, job.to_targets);
-  conclude(desk, fault, outcome);
+  write_out(workspace, weights, cost.targets, job.to_targets);
+  conclude(workspace, status, outcome);
 }
 
-BREGOT_APART void take_smoothing(Desk& desk) {
-  double* atoms = desk.task_column(0);
-  double* weights = desk.task_column(1);
-  const Fault fault = read_distribution(desk, desk.job.on_sources, desk.cost.sources, atoms).fault;
+BREGOT_APART void take_smoothing(Workspace& workspace) {
+  double* atoms = workspace.task_column(0);
+  double* weights = workspace.task_column(1);
+  const RoundStatus status =
+      read_distribution(workspace, workspace.job.on_sources, workspace.cost.sources, atoms).status;
   Outcome outcome = failed_outcome();
-  if (fault.cause == Cause::none) {
-    outcome = {.value = smooth(desk, atoms, desk.task_column(2), weights), .converged = true};
+  if (status.cause == Cause::none) {
+    outcome = {.value = smooth(workspace, atoms, workspace.task_column(2), weights),
+               .converged = true};
   } else {
-    fill_uniform(desk, desk.cost.targets, weights);
+    fill_uniform(workspace, workspace.cost.targets, weights);
   }
-  write_out(desk, weights, desk.cost.targets, desk.job.to_targets);
-  conclude(desk, fault, outcome);
+  write_out(workspace, weights, workspace.cost.targets, workspace.job.to_targets);
+  conclude(workspace, status, outcome);
 }
 
-BREGOT_FN void run(Gang& gang, const TransportJob& job, const Workbench& bench, double* memory,
-                   Share share) {
-  Desk desk{gang, job, job.cost, bench, memory};
-  for (desk.problem = share.first; desk.problem < share.end; desk.problem += share.step) {
-    desk.use_alpha(job.cost.alpha);
-    desk.products = 0;
+BREGOT_FN void run(Gang& gang, const TransportJob& job, const WorkspaceLayout& layout,
+                   double* memory, Share share) {
+  Workspace workspace{gang, job, job.cost, layout, memory};
+  for (workspace.problem = share.first; workspace.problem < share.end;
+       workspace.problem += share.step) {
+    workspace.use_alpha(job.cost.alpha);
+    workspace.products = 0;
     switch (job.task) {
       case Task::prepare:
-        prepare(desk);
+        prepare(workspace);
         break;
       case Task::sinkhorn:
-        couple(desk);
+        couple(workspace);
         break;
       case Task::debiased:
       case Task::bregman:
-        compare(desk);
+        compare(workspace);
         break;
       case Task::step:
-        take_step(desk);
+        take_step(workspace);
         break;
       case Task::smooth:
-        take_smoothing(desk);
+        take_smoothing(workspace);
         break;
       case Task::start_rule:
-        start_rule(desk);
+        start_rule(workspace);
         break;
       case Task::move_rule:
-        move_rule(desk);
+        move_rule(workspace);
         break;
       case Task::show_logs:
-        show_logs(desk);
+        show_logs(workspace);
         break;
       case Task::residual:
-        find_residual(desk);
+        find_residual(workspace);
         break;
     }
   }

@@ -18,42 +18,42 @@ inline Index sweep_size(const CostPlan& cost) {
   return cost.targets.places * (cost.kind == CostKind::line ? 1 : cost.sources.places);
 }
 
-inline bool solves_steps(const TransportJob& model) {
-  return model.task == Task::step ||
-         (model.task == Task::move_rule && takes_steps(model.rule.kind));
+inline bool solves_steps(const TransportJob& job_template) {
+  return job_template.task == Task::step ||
+         (job_template.task == Task::move_rule && takes_steps(job_template.rule.kind));
 }
 
-/// For the tasks of the object that `model` describes, with products split into `slabs`.
-inline Workbench plan_workbench(const TransportJob& model, Index slabs) {
-  const CostPlan& cost = model.cost;
+/// For the tasks of the object that `job_template` describes, with products split into `slabs`.
+inline WorkspaceLayout plan_workspace(const TransportJob& job_template, Index slabs) {
+  const CostPlan& cost = job_template.cost;
   const bool line = cost.kind == CostKind::line;
-  const bool sinkhorn = model.task == Task::sinkhorn;
-  const bool steps = solves_steps(model);
-  Index columns = Workbench::cost_columns + Index{Workbench::task_columns};
-  if (sinkhorn) columns += Workbench::sinkhorn_columns;
+  const bool sinkhorn = job_template.task == Task::sinkhorn;
+  const bool steps = solves_steps(job_template);
+  Index columns = WorkspaceLayout::cost_columns + Index{WorkspaceLayout::task_columns};
+  if (sinkhorn) columns += WorkspaceLayout::sinkhorn_columns;
   if (steps) {
-    columns += Workbench::step_columns +
-               Index{line ? Workbench::interior_columns : Workbench::newton_columns};
+    columns += WorkspaceLayout::step_columns +
+               Index{line ? WorkspaceLayout::interior_columns : WorkspaceLayout::newton_columns};
   }
 
-  Workbench bench{.size = columns * cost.pitch};
-  const auto take = [&](Index size) { return (bench.size += pitch_for(size)) - pitch_for(size); };
-  if (!line) bench.slabs = take(slabs * cost.row_pitch);
+  WorkspaceLayout layout{.size = columns * cost.pitch};
+  const auto take = [&](Index size) { return (layout.size += pitch_for(size)) - pitch_for(size); };
+  if (!line) layout.slabs = take(slabs * cost.row_pitch);
   // Within these ranges the shared kernel serves any potentials.
   const bool wide = cost.range / cost.alpha > (cost.single ? 25 : 200) || cost.forbids;
   if ((sinkhorn || steps) && cost.kernel.rows != nullptr && wide) {
-    bench.own_kernel = take(cost.sources.places * cost.row_pitch / (cost.single ? 2 : 1));
+    layout.own_kernel = take(cost.sources.places * cost.row_pitch / (cost.single ? 2 : 1));
   }
-  const bool forced = model.method == StepMethod::newton;
-  if (steps && (forced || model.method == StepMethod::automatic)) {
+  const bool forced = job_template.method == StepMethod::newton;
+  if (steps && (forced || job_template.method == StepMethod::automatic)) {
     const bool small = line && !forced;
     const Index row = pitch_for(small ? few_sources : cost.sources.places);
     const Index most = small ? 8 * few_sources : std::clamp<Index>((1 << 25) / row, 64, 2048);
-    bench.most_atoms = std::min(most, cost.targets.places);
-    bench.tableau = take((bench.most_atoms + tableau_vectors) * pitch_for(bench.most_atoms));
-    bench.atom_rows = take(bench.most_atoms * row);
+    layout.most_atoms = std::min(most, cost.targets.places);
+    layout.tableau = take((layout.most_atoms + tableau_vectors) * pitch_for(layout.most_atoms));
+    layout.atom_rows = take(layout.most_atoms * row);
   }
-  return bench;
+  return layout;
 }
 
 }  // namespace bregot::detail

@@ -2,7 +2,7 @@
 // headers have no guards.
 //
 // The includer first provides job.hpp, what kernels/rounds/all.hpp asks for and, in the namespace
-// `vi`, `fetch`, which reads a pack of a caller's row. A *squad* owns one problem;
+// `vi`, `fetch`, which reads a pack of a caller's row. A *team* owns one problem;
 // docs/architecture.md lists what it offers.
 
 // clang-format off: each file builds on those above it.

@@ -1,4 +1,4 @@
-// Where a problem's columns are while a squad works on it.
+// Where a problem's columns are while a team works on it.
 
 namespace bregot::detail::BREGOT_TARGET::vi {
 
@@ -13,7 +13,7 @@ template <class Real>
 struct Columns {
   using Job = VariationalJob<Real>;
 
-  Real* state;  ///< In place, or a squad's copy.
+  Real* state;  ///< In place, or a team's copy.
   Real* work;
   int state_pitch;
   int work_pitch;
@@ -53,13 +53,13 @@ BREGOT_HOT void copy_column(Squad& squad, Index size, Real* to, const Real* from
   squad.each(size, [=](auto at) { at.set(to, at(from)); });
 }
 
-/// Leaves a fault's details to `diagnose()`, which only the leader calls, and only for the fault
+/// Leaves the details to `diagnose()`, which only the leader calls, and only for the bad data
 /// that the status keeps.
 template <class Squad, class Diagnose>
-BREGOT_HOT void note(Squad& squad, const FaultLog& log, Index problem, Index round,
+BREGOT_HOT void note(Squad& squad, const StatusArrays& log, Index problem, Index round,
                      Diagnose diagnose) {
   if (!squad.leads()) return;
-  report(squad, log, problem, round, log.statuses[problem].count == 0 ? diagnose() : Fault{});
+  report(squad, log, problem, round, log.statuses[problem].count == 0 ? diagnose() : RoundStatus{});
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET::vi

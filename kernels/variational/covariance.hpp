@@ -90,16 +90,17 @@ BREGOT_FN void widen(Squad& squad, const Root<Real> root, const Columns<Real> co
 /// Moves the posterior for the row in `columns`, for which `whiten` gave v. `slope` and
 /// `curvature` include the rate.
 template <class Squad, class Real>
-BREGOT_FN void move_in_full(Squad& squad, const Recipe<Real>& recipe, const Root<Real> root,
-                            const Columns<Real> columns, Real v, Real slope, Real curvature) {
+BREGOT_FN void move_in_full(Squad& squad, const Configuration<Real>& configuration,
+                            const Root<Real> root, const Columns<Real> columns, Real v, Real slope,
+                            Real curvature) {
   // Forgetting keeps the mean and scales the precision. The row and the prior then add their
   // natural parameters, in any order: the prior's share as an observation of 0 in each coordinate.
-  const bool forgets = recipe.forget > 0;
+  const bool forgets = configuration.forget > 0;
   if (forgets) {
-    widen(squad, root, columns, recipe.forget);
-    v /= 1 - recipe.forget;
+    widen(squad, root, columns, configuration.forget);
+    v /= 1 - configuration.forget;
   }
-  const Real pull = recipe.forget / (recipe.prior_scale * recipe.prior_scale);
+  const Real pull = configuration.forget / (configuration.prior_scale * configuration.prior_scale);
   for (Index k = 0;; ++k) {
     observe(squad, root, columns, v, slope, curvature);
     if (!forgets || k == root.count) return;

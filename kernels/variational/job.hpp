@@ -20,7 +20,7 @@ inline constexpr Real least_deviation = by_precision<Real>(0x1p-50, 0x1p-400);
 
 /// One problem's rule, with its automatic choices made.
 template <class Real>
-struct Recipe {
+struct Configuration {
   Real rate = 0;
   Real delay = 0;
   Real damping = 0;  ///< The curvature that the mean's step allows for; 0 for none.
@@ -58,7 +58,7 @@ constexpr Real unit_of_deviations(Real unit, Real centre) {
 
 /// The scalars of one problem's state.
 template <class Real>
-struct Standing {
+struct VariationalState {
   Index rounds;
   Index skipped;
   double forecast_loss;
@@ -87,7 +87,7 @@ struct LogisticRules {
   std::array<Real, wide_nodes> curvatures;
 };
 
-enum class Chore : std::uint8_t {
+enum class VariationalTask : std::uint8_t {
   start,    ///< Sets zeroed state to the prior.
   predict,  ///< A linear model's rounds, without learning.
   learn,    ///< The same, with it.
@@ -117,7 +117,7 @@ struct VariationalJob {
   Index problems = 0;
   Index features = 0;
   Index learners = 0;  ///< The most coordinates that one round touches.
-  FaultLog faults{};
+  StatusArrays status_arrays{};
 
   LossKind loss = LossKind::square;
   bool intercept = false;
@@ -126,7 +126,7 @@ struct VariationalJob {
   Index sparse_entries = 0;
   /// A sparse round touches only its own coordinates, and works on a copy of them.
   bool gathers = false;
-  const Recipe<Real>* recipes = nullptr;
+  const Configuration<Real>* configurations = nullptr;
   const LogisticRules<Real>* quadrature = nullptr;
   std::uint64_t seed = 0;
   Index first_id = 0;
@@ -135,9 +135,9 @@ struct VariationalJob {
   Index pitch = 0;  ///< From a column of the state to the next; more than `features`.
   Real* state = nullptr;
   Real* roots = nullptr;  ///< For each problem, the rows of an S with S Sᵀ the covariance.
-  Standing<Real>* standings = nullptr;
+  VariationalState<Real>* scalars = nullptr;
 
-  Chore chore = Chore::start;
+  VariationalTask task = VariationalTask::start;
   Index rounds = 0;            ///< For draws and gradients, the samples.
   Index first_round = 0;       ///< Where this tile starts in the call.
   Table<const Real> values{};  ///< Features or gradients.

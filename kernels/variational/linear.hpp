@@ -4,7 +4,7 @@ namespace bregot::detail::BREGOT_TARGET::vi {
 
 /// Why a row could not be scored.
 template <class Real>
-BREGOT_APART Fault diagnose_row(const VariationalJob<Real>& job, Index round, Index problem) {
+BREGOT_APART RoundStatus diagnose_row(const VariationalJob<Real>& job, Index round, Index problem) {
   if (job.sparse_entries > 0) {
     const SparseRow<Real> row = sparse_row(job, round);
     if (!row.readable) return {Cause::sparse_row, -1, static_cast<double>(row.size)};
@@ -26,28 +26,29 @@ BREGOT_APART Fault diagnose_row(const VariationalJob<Real>& job, Index round, In
 template <class Real>
 struct Label {
   Real value;
-  Cause fault;
+  Cause status;
 };
 
 template <class Real>
-BREGOT_HOT Label<Real> label_of(const VariationalJob<Real>& job, const Recipe<Real>& recipe,
-                                const Standing<Real>& standing, Real y) {
+BREGOT_HOT Label<Real> label_of(const VariationalJob<Real>& job,
+                                const Configuration<Real>& configuration,
+                                const VariationalState<Real>& state, Real y) {
   if (!is_finite(y)) return {y, Cause::target};
   if (!job.labelled()) return {y, Cause::none};
-  const bool allowed = recipe.one_against_all || y == 1 || (y == 0 && !standing.saw_minus) ||
-                       (y == -1 && !standing.saw_zero);
-  return {y == recipe.positive ? Real(1) : Real(-1), allowed ? Cause::none : Cause::label};
+  const bool allowed = configuration.one_against_all || y == 1 || (y == 0 && !state.saw_minus) ||
+                       (y == -1 && !state.saw_zero);
+  return {y == configuration.positive ? Real(1) : Real(-1), allowed ? Cause::none : Cause::label};
 }
 
 /// The share of its step that the mean takes.
 template <class Real>
-BREGOT_HOT Real damping_of(const Recipe<Real>& recipe, const Score<Real>& score, Real rate,
-                           Real curvature, bool in_full) {
-  if (recipe.damping == 0) return 1;
-  const Real reach = rate * metric_of(recipe, score.norm, score.variance);
-  if (!in_full) return 1 / (1 + recipe.damping * reach);
+BREGOT_HOT Real damping_of(const Configuration<Real>& configuration, const Score<Real>& score,
+                           Real rate, Real curvature, bool in_full) {
+  if (configuration.damping == 0) return 1;
+  const Real reach = rate * metric_of(configuration, score.norm, score.variance);
+  if (!in_full) return 1 / (1 + configuration.damping * reach);
   // The new covariance already allows for the loss's own curvature.
-  return (1 + curvature * reach) / (1 + larger(recipe.damping, curvature) * reach);
+  return (1 + curvature * reach) / (1 + larger(configuration.damping, curvature) * reach);
 }
 
 /// What a round predicted, in the target's units.
@@ -62,13 +63,13 @@ template <class Squad, class Real>
 class LinearRounds {
  public:
   BREGOT_HOT LinearRounds(Squad& squad, const VariationalJob<Real>& job, Index problem,
-                          const Recipe<Real>& recipe, Standing<Real>& standing,
+                          const Configuration<Real>& configuration, VariationalState<Real>& state,
                           Columns<Real> columns)
       : squad_(squad),
         job_(job),
         problem_(problem),
-        recipe_(recipe),
-        standing_(standing),
+        configuration_(configuration),
+        state_(state),
         columns_(columns) {}
 
   BREGOT_HOT void run() {
@@ -78,9 +79,9 @@ class LinearRounds {
       }
       Outcome<Real> outcome;
       const bool good = play(round, outcome);
-      if (job_.chore == Chore::learn) {
-        ++standing_.rounds;
-        standing_.skipped += good ? 0 : 1;
+      if (job_.task == VariationalTask::learn) {
+        ++state_.rounds;
+        state_.skipped += good ? 0 : 1;
       }
       if (!squad_.leads()) continue;
       if (!good) outcome = {};
@@ -97,11 +98,11 @@ class LinearRounds {
     return {job_.root_of(problem_), job_.coordinates(), job_.pitch};
   }
 
-  /// Notes a fault, and returns false for its caller to pass on.
+  /// Notes bad data, and returns false for its caller to pass on.
   template <class Diagnose>
   BREGOT_HOT bool refuse(Index round, Diagnose diagnose) {
-    const Index ahead = job_.chore == Chore::learn ? 0 : job_.first_round + round;
-    note(squad_, job_.faults, problem_, standing_.rounds + ahead, diagnose);
+    const Index ahead = job_.task == VariationalTask::learn ? 0 : job_.first_round + round;
+    note(squad_, job_.status_arrays, problem_, state_.rounds + ahead, diagnose);
     return false;
   }
 
@@ -117,45 +118,45 @@ class LinearRounds {
         features = row.values;
         count = row.size;
         columns_.size = whole_packs<Real>(count + (job_.intercept ? 1 : 0));
-        gather(squad_, job_, recipe_.update, row, job_.state_of(problem_), columns_);
+        gather(squad_, job_, configuration_.update, row, job_.state_of(problem_), columns_);
       } else {
         features = {columns_.row()};
         spread(squad_, row, columns_);
       }
     }
-    Score<Real> score = score_row(squad_, job_, recipe_, columns_, features, count);
+    Score<Real> score = score_row(squad_, job_, configuration_, columns_, features, count);
     if (job_.roots != nullptr) score.variance = whiten(squad_, root(), columns_);
 
     outcome = {score.mean, score.variance};
     if (job_.scales_target()) {
-      const Real unit = first(unit_of(spread_out(standing_.target), job_.intercept));
-      const Real width = unit_of_deviations(unit, standing_.target.centre);
-      outcome = {(job_.intercept ? standing_.target.centre : 0) + score.mean,
+      const Real unit = first(unit_of(spread_out(state_.target), job_.intercept));
+      const Real width = unit_of_deviations(unit, state_.target.centre);
+      outcome = {(job_.intercept ? state_.target.centre : 0) + score.mean,
                  width * (width * score.variance)};
     }
     if (!score.finite() || !is_finite(outcome.mean + outcome.variance))
       return refuse(round, diagnose);
-    if (job_.chore != Chore::learn) return true;
+    if (job_.task != VariationalTask::learn) return true;
 
-    const Cause fault = learn(y, score, count, outcome);
-    if (fault != Cause::none) return refuse(round, [=] { return Fault{fault, -1, y}; });
+    const Cause status = learn(y, score, count, outcome);
+    if (status != Cause::none) return refuse(round, [=] { return RoundStatus{status, -1, y}; });
     if (job_.gathers) {
-      scatter(squad_, job_, recipe_.update, sparse_row(job_, round), job_.state_of(problem_),
+      scatter(squad_, job_, configuration_.update, sparse_row(job_, round), job_.state_of(problem_),
               columns_);
     }
     return true;
   }
 
   BREGOT_HOT Cause learn(Real given, Score<Real> score, Index count, Outcome<Real>& outcome) {
-    auto [y, fault] = label_of(job_, recipe_, standing_, given);
-    if (fault != Cause::none) return fault;
+    auto [y, status] = label_of(job_, configuration_, state_, given);
+    if (status != Cause::none) return status;
     outcome.loss = first(LossAt<Real>{job_.loss, 0, y}(P(outcome.mean)));
-    Moments<Real> target = standing_.target;
+    Moments<Real> target = state_.target;
     Real unit = 1;
     if (job_.scales_target()) {
       const auto [next, value] = standardise(spread_out(target), P(y), P(y) <= y, job_.intercept);
       // Until the target has varied, its centre is all that the intercept knows.
-      const bool carried = recipe_.carries() && job_.intercept && target.spread > 0;
+      const bool carried = configuration_.carries() && job_.intercept && target.spread > 0;
       const Real moved = carried ? target.centre - first(next.centre) : 0;
       target = {first(next.centre), first(next.spread), first(next.count)};
       y = first(value);
@@ -165,33 +166,34 @@ class LinearRounds {
     }
     const Expectation<Real> expected =
         expect(squad_, job_, y, score.mean, score.variance, outcome.loss);
-    const double forecast_loss = standing_.forecast_loss + outcome.loss;
-    const double expected_loss = standing_.expected_loss + expected.loss;
+    const double forecast_loss = state_.forecast_loss + outcome.loss;
+    const double expected_loss = state_.expected_loss + expected.loss;
 
-    const Real rate = rate_after(recipe_, standing_.rounds - standing_.skipped);
+    const Real rate = rate_after(configuration_, state_.rounds - state_.skipped);
     const bool in_full = job_.roots != nullptr;
     const Real slope = unit * rate * expected.slope *
-                       damping_of(recipe_, score, rate, expected.curvature, in_full);
+                       damping_of(configuration_, score, rate, expected.curvature, in_full);
     const Real curvature = rate * expected.curvature;
     // A convex loss never takes σ above the prior's, so this bounds every coordinate's step.
-    const Real step = larger(Real(1), recipe_.prior_scale * recipe_.prior_scale) *
+    const Real step = larger(Real(1), configuration_.prior_scale * configuration_.prior_scale) *
                       (std::fabs(slope) * (1 + score.norm) + curvature * score.norm);
     if (!is_finite(forecast_loss + expected_loss) || !(step < widest_step<Real>))
       return Cause::step;
 
-    standing_.forecast_loss = forecast_loss;
-    standing_.expected_loss = expected_loss;
-    standing_.rate = rate;
-    standing_.target = target;
-    standing_.saw_zero |= given == 0;
-    standing_.saw_minus |= given == -1;
-    if (job_.keeps_moments()) adopt_moments(squad_, job_, recipe_, columns_, count, score.shift);
+    state_.forecast_loss = forecast_loss;
+    state_.expected_loss = expected_loss;
+    state_.rate = rate;
+    state_.target = target;
+    state_.saw_zero |= given == 0;
+    state_.saw_minus |= given == -1;
+    if (job_.keeps_moments())
+      adopt_moments(squad_, job_, configuration_, columns_, count, score.shift);
     if (in_full) {
       if (job_.standardize) carry_root(squad_, root(), columns_, job_.centres_features());
-      move_in_full(squad_, recipe_, root(), columns_, score.variance, slope, curvature);
+      move_in_full(squad_, configuration_, root(), columns_, score.variance, slope, curvature);
     } else {
       const Real* const x = columns_.row();
-      move(squad_, recipe_, columns_, Gradient<Real>{x, x, x, slope, curvature}, unit);
+      move(squad_, configuration_, columns_, Gradient<Real>{x, x, x, slope, curvature}, unit);
     }
     return Cause::none;
   }
@@ -199,8 +201,8 @@ class LinearRounds {
   Squad& squad_;
   const VariationalJob<Real>& job_;
   Index problem_;
-  const Recipe<Real>& recipe_;
-  Standing<Real>& standing_;
+  const Configuration<Real>& configuration_;
+  VariationalState<Real>& state_;
   Columns<Real> columns_;
 };
 

@@ -44,7 +44,7 @@ BREGOT_HOT Real gradient_at(const VariationalJob<Real>& job, Index sample, Index
 }
 
 template <class Real>
-BREGOT_APART Fault diagnose_gradients(const VariationalJob<Real>& job, Index problem) {
+BREGOT_APART RoundStatus diagnose_gradients(const VariationalJob<Real>& job, Index problem) {
   for (Index sample = 0; sample < job.rounds; ++sample) {
     for (Index k = 0; k < job.features; ++k) {
       const Real gradient = gradient_at(job, sample, problem, k);
@@ -56,9 +56,9 @@ BREGOT_APART Fault diagnose_gradients(const VariationalJob<Real>& job, Index pro
 
 template <class Squad, class Real>
 BREGOT_FN void follow(Squad& squad, const VariationalJob<Real>& job, Index problem,
-                      const Recipe<Real>& recipe, Standing<Real>& standing,
+                      const Configuration<Real>& configuration, VariationalState<Real>& state,
                       const Columns<Real> columns) {
-  const Noise noise(job, problem, standing.rounds);
+  const Noise noise(job, problem, state.rounds);
   Real* const of_mean = columns.row();
   Real* const of_sigma = columns.spare(0);
   Real* const inverse = columns.spare(1);
@@ -77,24 +77,26 @@ BREGOT_FN void follow(Squad& squad, const VariationalJob<Real>& job, Index probl
     of_sigma[k] = weighted;
     inverse[k] = sigma > 0 ? 1 / sigma : 0;
   });
-  const Real widest = larger(Real(1), recipe.prior_scale * recipe.prior_scale);
+  const Real widest = larger(Real(1), configuration.prior_scale * configuration.prior_scale);
   const auto [reach, step] = squad.template reduce<2>(columns.size, [=](auto at) {
     const auto variance = at(columns.sigma()) * at(columns.sigma());
     const auto g = at(of_mean);
-    return std::array{g * g * metric_of(recipe, Pack<Real>(Real(1)), variance),
+    return std::array{g * g * metric_of(configuration, Pack<Real>(Real(1)), variance),
                       (abs(g) + abs(at(of_sigma)) * max(at(inverse), 1)) * max(variance, widest)};
   });
-  const Real rate = rate_after(recipe, standing.rounds - standing.skipped);
+  const Real rate = rate_after(configuration, state.rounds - state.skipped);
   if (rate * step < widest_step<Real>) {
-    const Real slope = recipe.damping > 0 ? rate / (1 + recipe.damping * rate * reach) : rate;
-    move(squad, recipe, columns, Gradient<Real>{of_mean, of_sigma, inverse, slope, rate}, Real(1));
-    standing.rate = rate;
+    const Real slope =
+        configuration.damping > 0 ? rate / (1 + configuration.damping * rate * reach) : rate;
+    move(squad, configuration, columns, Gradient<Real>{of_mean, of_sigma, inverse, slope, rate},
+         Real(1));
+    state.rate = rate;
   } else {
-    note(squad, job.faults, problem, standing.rounds,
+    note(squad, job.status_arrays, problem, state.rounds,
          [&]() BREGOT_LAMBDA { return diagnose_gradients(job, problem); });
-    ++standing.skipped;
+    ++state.skipped;
   }
-  ++standing.rounds;
+  ++state.rounds;
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET::vi

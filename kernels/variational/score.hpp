@@ -24,8 +24,9 @@ BREGOT_HOT Pack<Real> ending_in(At at, Pack<Real> x, Index count, Real last) {
 /// Reads `count` features.
 template <class Squad, class Real>
 BREGOT_HOT Score<Real> score_row(Squad& squad, const VariationalJob<Real>& job,
-                                 const Recipe<Real>& recipe, const Columns<Real> columns,
-                                 Row<const Real> features, Index count) {
+                                 const Configuration<Real>& configuration,
+                                 const Columns<Real> columns, Row<const Real> features,
+                                 Index count) {
   using P = Pack<Real>;
   const Real constant = job.intercept ? 1 : 0;
   if (!job.keeps_moments()) {
@@ -41,9 +42,9 @@ BREGOT_HOT Score<Real> score_row(Squad& squad, const VariationalJob<Real>& job,
   const bool missing = job.allow_missing;
   const bool scales = job.standardize;
   const bool centred = job.centres_features();
-  const bool carries = scales && recipe.carries();
+  const bool carries = scales && configuration.carries();
   const bool in_full = job.roots != nullptr;
-  const Real prior_scale = recipe.prior_scale;
+  const Real prior_scale = configuration.prior_scale;
   const auto sums = squad.template reduce<4>(columns.size, [=](auto at) BREGOT_LAMBDA {
     const auto [centre, spread, seen] = columns.moments();
     const Moments<P> before{at(centre), at(spread), at(seen)};
@@ -83,13 +84,13 @@ BREGOT_HOT Score<Real> score_row(Squad& squad, const VariationalJob<Real>& job,
 /// follows `count` features, and gains `shift`.
 template <class Squad, class Real>
 BREGOT_HOT void adopt_moments(Squad& squad, const VariationalJob<Real>& job,
-                              const Recipe<Real>& recipe, const Columns<Real> columns, Index count,
-                              Real shift) {
+                              const Configuration<Real>& configuration, const Columns<Real> columns,
+                              Index count, Real shift) {
   using P = Pack<Real>;
   constexpr Real least = least_deviation<Real>;
-  const bool carries = job.standardize && recipe.carries();
+  const bool carries = job.standardize && configuration.carries();
   const bool in_full = job.roots != nullptr;
-  const bool has_precision = recipe.update == Update::ngvi && !in_full;
+  const bool has_precision = configuration.update == Update::ngvi && !in_full;
   squad.each(columns.size, [=](auto at) BREGOT_LAMBDA {
     const Moments<Real*> from = columns.next_moments();
     const Moments<Real*> to = columns.moments();

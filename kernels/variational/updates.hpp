@@ -4,17 +4,19 @@ namespace bregot::detail::BREGOT_TARGET::vi {
 
 /// η in the round that follows `learned` others. Under SVB's theorem, η σ².
 template <class Real>
-BREGOT_HOT Real rate_after(const Recipe<Real>& recipe, Index learned) {
-  if (recipe.schedule == Schedule::constant) return recipe.rate;
-  const Real t = static_cast<Real>(learned + 1) + recipe.delay;
-  return recipe.rate / (recipe.schedule == Schedule::strongly_convex ? t : std::sqrt(t));
+BREGOT_HOT Real rate_after(const Configuration<Real>& configuration, Index learned) {
+  if (configuration.schedule == Schedule::constant) return configuration.rate;
+  const Real t = static_cast<Real>(learned + 1) + configuration.delay;
+  return configuration.rate /
+         (configuration.schedule == Schedule::strongly_convex ? t : std::sqrt(t));
 }
 
 /// What multiplies a coordinate's gradient in the mean's step, beside the rate.
 template <class Real, class T>
-BREGOT_HOT T metric_of(const Recipe<Real>& recipe, T one, T variance) {
-  if (recipe.update == Update::sva) return one * (recipe.prior_scale * recipe.prior_scale);
-  return recipe.update < Update::sva || recipe.over_variance() ? one : variance;
+BREGOT_HOT T metric_of(const Configuration<Real>& configuration, T one, T variance) {
+  if (configuration.update == Update::sva)
+    return one * (configuration.prior_scale * configuration.prior_scale);
+  return configuration.update < Update::sva || configuration.over_variance() ? one : variance;
 }
 
 /// η g_m = slope × `along`, and η g_σ / σ = curvature × `left` × `right`.
@@ -84,25 +86,26 @@ struct Moved {
 
 /// `unit` is what the mean has been multiplied by, and its slope with it.
 template <class Squad, class Real>
-BREGOT_HOT void move(Squad& squad, const Recipe<Real>& recipe, const Columns<Real> columns,
-                     const Gradient<Real> gradient, Real unit) {
+BREGOT_HOT void move(Squad& squad, const Configuration<Real>& configuration,
+                     const Columns<Real> columns, const Gradient<Real> gradient, Real unit) {
   using P = Pack<Real>;
   constexpr Real least = least_deviation<Real>;
-  const bool ball = recipe.radius < infinity<Real>;
+  const bool ball = configuration.radius < infinity<Real>;
   Real* const metric = columns.spare(2);
   const auto apply = [&](auto rule) BREGOT_LAMBDA {
     squad.each(columns.size, [=](auto at) BREGOT_LAMBDA {
       const Moved<Real> moved = rule(at, at(gradient.along) * gradient.slope,
                                      at(gradient.left) * at(gradient.right) * gradient.curvature);
-      at.set(columns.mean(), min(max(moved.mean, recipe.low * unit), recipe.high * unit));
+      at.set(columns.mean(),
+             min(max(moved.mean, configuration.low * unit), configuration.high * unit));
       if (ball) at.set(metric, moved.metric);
     });
   };
-  const Real s = recipe.prior_scale;
+  const Real s = configuration.prior_scale;
   // Only sampled curvatures widen a posterior beyond the prior, and their noise can feed on itself.
-  const Real most = recipe.damping > 0 ? s : 1 / least;
+  const Real most = configuration.damping > 0 ? s : 1 / least;
   const auto bounded = [=](P sigma) BREGOT_LAMBDA { return min(max(sigma, least), most); };
-  switch (recipe.update) {
+  switch (configuration.update) {
     case Update::oga:
       apply([=](auto at, P g, P /*h*/) { return Moved<Real>{at(columns.mean()) - g, Real(1)}; });
       break;
@@ -126,26 +129,28 @@ BREGOT_HOT void move(Squad& squad, const Recipe<Real>& recipe, const Columns<Rea
     case Update::svb:
       apply([=](auto at, P g, P h) {
         const P sigma = at(columns.sigma());
-        const P weight = recipe.over_variance() ? P(Real(1)) : sigma * sigma;
+        const P weight = configuration.over_variance() ? P(Real(1)) : sigma * sigma;
         at.set(columns.sigma(), bounded(sigma * shrinkage(weight * h * Real(0.5))));
         return Moved<Real>{at(columns.mean()) - weight * g, weight};
       });
       break;
     default:
-      apply([=, pull = recipe.forget / (s * s)](auto at, P g, P h) {
-        const P kept = fma(at(columns.sum()), 1 - recipe.forget, pull);
+      apply([=, pull = configuration.forget / (s * s)](auto at, P g, P h) {
+        const P kept = fma(at(columns.sum()), 1 - configuration.forget, pull);
         // A sampled curvature can be negative, so a round may at most double the variance.
         const P precision = max(max(kept + h, kept * Real(0.5)), least * least);
         const P variance = quotient(1, precision);
         const P mean = at(columns.mean());
         // Damping already allows for the row's curvature, as a Kalman gain does.
-        const P weight = recipe.damping > 0 ? at(columns.sigma()) * at(columns.sigma()) : variance;
+        const P weight =
+            configuration.damping > 0 ? at(columns.sigma()) * at(columns.sigma()) : variance;
         at.set(columns.sum(), precision);
         at.set(columns.sigma(), sqrt(variance));
         return Moved<Real>{mean - fma(variance * pull, mean, weight * g), weight};
       });
   }
-  if (ball) project_on_ball(squad, columns.size, columns.mean(), metric, recipe.radius * unit);
+  if (ball)
+    project_on_ball(squad, columns.size, columns.mean(), metric, configuration.radius * unit);
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET::vi

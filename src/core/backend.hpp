@@ -17,7 +17,7 @@ struct LearnerJob;
 template <class Real>
 struct VariationalJob;
 template <class Real>
-struct PanelJob;
+struct MetaJob;
 
 /// Runs jobs of one shape, with the kernel and workspace chosen for it.
 template <class Job>
@@ -69,47 +69,51 @@ class Backend {
   virtual std::unique_ptr<Runner<VariationalJob<float>>> prepare(const VariationalJob<float>&) = 0;
   virtual std::unique_ptr<Runner<VariationalJob<double>>> prepare(
       const VariationalJob<double>&) = 0;
-  virtual std::unique_ptr<Runner<PanelJob<float>>> prepare(const PanelJob<float>&) = 0;
-  virtual std::unique_ptr<Runner<PanelJob<double>>> prepare(const PanelJob<double>&) = 0;
+  virtual std::unique_ptr<Runner<MetaJob<float>>> prepare(const MetaJob<float>&) = 0;
+  virtual std::unique_ptr<Runner<MetaJob<double>>> prepare(const MetaJob<double>&) = 0;
 };
 
 /// Implements every `prepare` by `Derived::make_runner<Job>`.
 template <class Derived>
 class BackendOf : public Backend {
  public:
-  std::unique_ptr<Runner<NormaliseJob<float>>> prepare(const NormaliseJob<float>& model) final {
-    return self().make_runner(model);
+  std::unique_ptr<Runner<NormaliseJob<float>>> prepare(
+      const NormaliseJob<float>& job_template) final {
+    return self().make_runner(job_template);
   }
-  std::unique_ptr<Runner<NormaliseJob<double>>> prepare(const NormaliseJob<double>& model) final {
-    return self().make_runner(model);
+  std::unique_ptr<Runner<NormaliseJob<double>>> prepare(
+      const NormaliseJob<double>& job_template) final {
+    return self().make_runner(job_template);
   }
-  std::unique_ptr<Runner<RoundsJob<float>>> prepare(const RoundsJob<float>& model) final {
-    return self().make_runner(model);
+  std::unique_ptr<Runner<RoundsJob<float>>> prepare(const RoundsJob<float>& job_template) final {
+    return self().make_runner(job_template);
   }
-  std::unique_ptr<Runner<RoundsJob<double>>> prepare(const RoundsJob<double>& model) final {
-    return self().make_runner(model);
+  std::unique_ptr<Runner<RoundsJob<double>>> prepare(const RoundsJob<double>& job_template) final {
+    return self().make_runner(job_template);
   }
-  std::unique_ptr<Runner<TransportJob>> prepare(const TransportJob& model) final {
-    return self().make_runner(model);
+  std::unique_ptr<Runner<TransportJob>> prepare(const TransportJob& job_template) final {
+    return self().make_runner(job_template);
   }
-  std::unique_ptr<Runner<LearnerJob<float>>> prepare(const LearnerJob<float>& model) final {
-    return self().make_runner(model);
+  std::unique_ptr<Runner<LearnerJob<float>>> prepare(const LearnerJob<float>& job_template) final {
+    return self().make_runner(job_template);
   }
-  std::unique_ptr<Runner<LearnerJob<double>>> prepare(const LearnerJob<double>& model) final {
-    return self().make_runner(model);
+  std::unique_ptr<Runner<LearnerJob<double>>> prepare(
+      const LearnerJob<double>& job_template) final {
+    return self().make_runner(job_template);
   }
-  std::unique_ptr<Runner<VariationalJob<float>>> prepare(const VariationalJob<float>& model) final {
-    return self().make_runner(model);
+  std::unique_ptr<Runner<VariationalJob<float>>> prepare(
+      const VariationalJob<float>& job_template) final {
+    return self().make_runner(job_template);
   }
   std::unique_ptr<Runner<VariationalJob<double>>> prepare(
-      const VariationalJob<double>& model) final {
-    return self().make_runner(model);
+      const VariationalJob<double>& job_template) final {
+    return self().make_runner(job_template);
   }
-  std::unique_ptr<Runner<PanelJob<float>>> prepare(const PanelJob<float>& model) final {
-    return self().make_runner(model);
+  std::unique_ptr<Runner<MetaJob<float>>> prepare(const MetaJob<float>& job_template) final {
+    return self().make_runner(job_template);
   }
-  std::unique_ptr<Runner<PanelJob<double>>> prepare(const PanelJob<double>& model) final {
-    return self().make_runner(model);
+  std::unique_ptr<Runner<MetaJob<double>>> prepare(const MetaJob<double>& job_template) final {
+    return self().make_runner(job_template);
   }
 
  private:

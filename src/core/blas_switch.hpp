@@ -9,14 +9,15 @@
 
 namespace bregot::detail {
 
-/// Whether jobs like `model` should look for OpenBLAS or cuBLAS, whose sizes are 32 bits wide.
+/// Whether jobs like `job_template` should look for OpenBLAS or cuBLAS, whose sizes are 32 bits
+/// wide.
 template <class Real>
-bool wants_blas(const LearnerJob<Real>& model) {
+bool wants_blas(const LearnerJob<Real>& job_template) {
   const char* found = std::getenv("BREGOT_BLAS");
   const std::string_view setting = found == nullptr || *found == '\0' ? "on" : found;
   require(setting == "on" || setting == "off", "BREGOT_BLAS is '{}', not on or off", setting);
-  const SetPlan<Real>& set = model.set;
-  return setting == "on" && model.step == SetStep::evaluate && set.kind == SetKind::dense &&
+  const SetPlan<Real>& set = job_template.set;
+  return setting == "on" && job_template.step == SetStep::evaluate && set.kind == SetKind::dense &&
          std::max(set.row_size(), set.input_pitch()) <= std::numeric_limits<int>::max();
 }
 

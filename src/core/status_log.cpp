@@ -8,14 +8,14 @@
 namespace bregot {
 namespace detail {
 
-Ledger::Ledger(Backend& backend, Index problems, OnBadData policy, bool for_solver)
+StatusLog::StatusLog(Backend& backend, Index problems, OnBadData policy, bool for_solver)
     : backend_(&backend),
       policy_(policy),
       for_solver_(for_solver),
       statuses_(Buffer<Status>::zeros(backend, problems)),
       raised_(Buffer<int>::zeros(backend, 1)) {}
 
-void Ledger::check() {
+void StatusLog::check() {
   if (held_) return;
   if (policy_ == OnBadData::record) {
     backend_->synchronize();
@@ -27,7 +27,7 @@ void Ledger::check() {
   throw DataError(std::move(found));
 }
 
-std::vector<Status> Ledger::statuses() const {
+std::vector<Status> StatusLog::statuses() const {
   int raised = 0;
   backend_->download(&raised, raised_.data(), sizeof raised);
   if (raised == 0) return {};
@@ -39,7 +39,7 @@ std::vector<Status> Ledger::statuses() const {
   return found;
 }
 
-void Ledger::clear() {
+void StatusLog::clear() {
   statuses_.clear();
   raised_.clear();
 }
@@ -48,9 +48,9 @@ void Ledger::clear() {
 
 template <class T>
 std::vector<T> Result<T>::to_vector() const {
-  ledger_->check();
+  status_log_->check();
   std::vector<T> values(static_cast<std::size_t>(this->layout().size()));
-  ledger_->backend().download(values.data(), this->data(), values.size() * sizeof(T));
+  status_log_->backend().download(values.data(), this->data(), values.size() * sizeof(T));
   return values;
 }
 
@@ -59,9 +59,9 @@ T Result<T>::item() const {
   detail::require(this->layout().size() == 1,
                   "item() needs a result with one element, not {}; use to_vector()",
                   this->layout().size());
-  ledger_->check();
+  status_log_->check();
   T value{};
-  ledger_->backend().download(&value, this->data(), sizeof value);
+  status_log_->backend().download(&value, this->data(), sizeof value);
   return value;
 }
 

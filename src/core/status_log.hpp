@@ -9,17 +9,17 @@
 namespace bregot::detail {
 
 /// Keeps the statuses of a batch in the back end's memory, and reports them when a call waits.
-class Ledger {
+class StatusLog {
  public:
-  Ledger(Backend& backend, Index problems, OnBadData policy, bool for_solver);
+  StatusLog(Backend& backend, Index problems, OnBadData policy, bool for_solver);
 
-  [[nodiscard]] FaultLog log() const { return {statuses_.data(), raised_.data()}; }
+  [[nodiscard]] StatusArrays log() const { return {statuses_.data(), raised_.data()}; }
   [[nodiscard]] Backend& backend() const { return *backend_; }
 
-  /// The ledger that a result reports to.
+  /// The status log that a result reports to.
   template <class T>
-  [[nodiscard]] static Ledger& of(const Result<T>& result) {
-    return *result.ledger_;
+  [[nodiscard]] static StatusLog& of(const Result<T>& result) {
+    return *result.status_log_;
   }
 
   /// While held, `check` does nothing, so that a call made of several is not cut short.

@@ -23,9 +23,9 @@ struct [[gnu::visibility("hidden")]] Aggregator<Real>::State {
       : request(std::move(asked)),
         settings(std::move(resolved)),
         backend(Access::backend(context)),
-        ledger(*backend, options.batch, options.on_bad_data, false),
-        rule(
-            std::make_unique<RuleState<Real>>(*backend, learners, settings, options, ledger.log())),
+        status_log(*backend, options.batch, options.on_bad_data, false),
+        rule(std::make_unique<RuleState<Real>>(*backend, learners, settings, options,
+                                               status_log.log())),
         // Values, wakefulness and traced weights; two inputs, two traced numbers, a draw and a
         // length.
         staging(*backend, options.batch * (3 * learners + 8) * Index{sizeof(Real)}),
@@ -36,7 +36,7 @@ struct [[gnu::visibility("hidden")]] Aggregator<Real>::State {
   /// A value for each learner, in one round or in each round of a replay.
   [[nodiscard]] Operand<const Real> by_learner(const View<const Real>& view, Index rounds,
                                                bool replay, std::string_view name) const {
-    const Triple sizes{rounds, rule->model().problems, rule->model().learners};
+    const Triple sizes{rounds, rule->job_template().problems, rule->job_template().learners};
     if (!replay) {
       return {*backend, view, {{learner_axis}, {problem_axis, learner_axis}}, sizes, name};
     }
@@ -57,7 +57,7 @@ struct [[gnu::visibility("hidden")]] Aggregator<Real>::State {
   }
 
   void learn(const Feedback<Real>& feedback, const Trace<Real>& trace, bool replay) {
-    Job job = rule->model();
+    Job job = rule->job_template();
     job.learn = true;
     const bool drawn = feedback.drawn.given();
     require(!drawn || job.bandit, "drawn: only an aggregator with the option bandit takes it");
@@ -102,37 +102,37 @@ struct [[gnu::visibility("hidden")]] Aggregator<Real>::State {
         Binding{Operand(on, trace.forecasts, each, sizes, "trace.forecasts"), job.traced_forecasts},
         Binding{Operand(on, trace.draws, each, sizes, "trace.draws"), job.traced_draws},
         Binding{Operand(on, trace.weights, rows, sizes, "trace.weights"), job.traced_weights});
-    if (complete) ledger.check();
+    if (complete) status_log.check();
   }
 
   /// Reports bad data, once `problem` is known to be in the batch.
   void check(Index problem) {
-    require(problem >= 0 && problem < rule->model().problems,
-            "there is no problem {} in a batch of {}", problem, rule->model().problems);
-    ledger.check();
+    require(problem >= 0 && problem < rule->job_template().problems,
+            "there is no problem {} in a batch of {}", problem, rule->job_template().problems);
+    status_log.check();
   }
 
   /// Checks afterwards too, since an account can take a solve of its own.
   std::vector<Account> accounts(Index first, Index problems) {
     check(first);
     std::vector<Account> found = rule->accounts(first, problems);
-    ledger.check();
+    status_log.check();
     return found;
   }
 
   void load(RuleState<Real>& into, const Checkpoint& checkpoint) const {
-    Keeper keeper(*backend, CheckpointAccess::fields(checkpoint), checkpoint.batch(),
-                  request.options.batch);
-    into.keep(keeper);
-    keeper.commit();
+    StateVisitor visitor(*backend, CheckpointAccess::fields(checkpoint), checkpoint.batch(),
+                         request.options.batch);
+    into.visit_state(visitor);
+    visitor.commit();
   }
 
   static constexpr bool single = std::is_same_v<Real, float>;
 
   Request request;
-  Settings settings;  // Its `own` is gone once the constructor returns.
+  Settings settings;  // Its `custom` is gone once the constructor returns.
   std::shared_ptr<Backend> backend;
-  Ledger ledger;
+  StatusLog status_log;
   std::unique_ptr<RuleState<Real>> rule;
   Staging staging;
   Buffer<Real> played;
@@ -147,16 +147,16 @@ Aggregator<Real>::Aggregator(const Context& context, Index learners, const Rule&
 
 template <Precision Real>
 Aggregator<Real>::Aggregator(const Context& context, Index learners, const Rule& rule,
-                             const AggregatorOptions& options, const OwnMaths* own)
-    : state_(std::make_unique<State>(context, learners, Request{rule, options, own != nullptr},
-                                     resolve<Real>(learners, rule, options, own))) {}
+                             const AggregatorOptions& options, const CustomMaths* custom)
+    : state_(std::make_unique<State>(context, learners, Request{rule, options, custom != nullptr},
+                                     resolve<Real>(learners, rule, options, custom))) {}
 
 template <Precision Real>
 Aggregator<Real>::Aggregator(const Context& context, const Checkpoint& checkpoint) {
   const Fields& stored =
       CheckpointAccess::open(checkpoint, Checkpoint::Kind::aggregator, State::single);
   const Request request = stored_request(checkpoint);
-  require(!request.own,
+  require(!request.custom,
           "the checkpoint was made with a program's own generator or loss; make an aggregator with "
           "those, and restore it");
   state_ = std::make_unique<State>(context, checkpoint.size(), request,
@@ -173,12 +173,12 @@ Aggregator<Real>::~Aggregator() = default;
 
 template <Precision Real>
 Index Aggregator<Real>::learners() const noexcept {
-  return state_->rule->model().learners;
+  return state_->rule->job_template().learners;
 }
 
 template <Precision Real>
 Index Aggregator<Real>::batch() const noexcept {
-  return state_->rule->model().problems;
+  return state_->rule->job_template().problems;
 }
 
 template <Precision Real>
@@ -189,34 +189,34 @@ const AggregatorOptions& Aggregator<Real>::options() const noexcept {
 template <Precision Real>
 Result<Real> Aggregator<Real>::weights(View<const Real> awake) {
   const Layout layout{batch(), learners()};
-  if (!awake.given()) return state_->ledger.result(state_->rule->weights(), layout);
-  auto job = state_->rule->model();
+  if (!awake.given()) return state_->status_log.result(state_->rule->weights(), layout);
+  auto job = state_->rule->job_template();
   job.traced_weights = {state_->played.data(), 0, learners(), 1};
   state_->play(job, {}, awake);
-  return state_->ledger.result(state_->played, layout);
+  return state_->status_log.result(state_->played, layout);
 }
 
 template <Precision Real>
 Result<Real> Aggregator<Real>::forecast(View<const Real> forecasts, View<const Real> awake) {
   require(forecasts.given(), "forecasts: they are missing");
-  auto job = state_->rule->model();
+  auto job = state_->rule->job_template();
   job.traced_forecasts = {state_->forecasts.data(), 0, 1, 1};
   state_->play(job, forecasts, awake);
-  return state_->ledger.result(state_->forecasts, {batch()});
+  return state_->status_log.result(state_->forecasts, {batch()});
 }
 
 template <Precision Real>
 Result<Index> Aggregator<Real>::draw(View<const Real> awake) {
-  auto job = state_->rule->model();
+  auto job = state_->rule->job_template();
   job.traced_draws = {state_->draws.data(), 0, 1, 1};
   state_->play(job, {}, awake);
-  return state_->ledger.result(state_->draws, {batch()});
+  return state_->status_log.result(state_->draws, {batch()});
 }
 
 template <Precision Real>
 Result<Real> Aggregator<Real>::averaged_weights() {
   require(state_->rule->means().size() > 0, "averaged_weights needs the option average");
-  return state_->ledger.result(state_->rule->means(), {batch(), learners()});
+  return state_->status_log.result(state_->rule->means(), {batch(), learners()});
 }
 
 template <Precision Real>
@@ -231,17 +231,17 @@ void Aggregator<Real>::replay(const Feedback<Real>& rounds, const Trace<Real>& t
 
 template <Precision Real>
 void Aggregator<Real>::check() {
-  state_->ledger.check();
+  state_->status_log.check();
 }
 
 template <Precision Real>
 std::vector<Status> Aggregator<Real>::statuses() {
-  return state_->ledger.statuses();
+  return state_->status_log.statuses();
 }
 
 template <Precision Real>
 void Aggregator<Real>::clear_statuses() {
-  state_->ledger.clear();
+  state_->status_log.clear();
 }
 
 template <Precision Real>
@@ -264,8 +264,8 @@ template <Precision Real>
 Checkpoint Aggregator<Real>::checkpoint() {
   check();
   Fields fields = request_fields(state_->request, state_->settings);
-  Keeper keeper(*state_->backend, fields);
-  state_->rule->keep(keeper);
+  StateVisitor visitor(*state_->backend, fields);
+  state_->rule->visit_state(visitor);
   return CheckpointAccess::make(std::move(fields), Checkpoint::Kind::aggregator, State::single,
                                 learners(), batch());
 }
@@ -275,14 +275,14 @@ void Aggregator<Real>::restore(const Checkpoint& checkpoint) {
   State& state = *state_;
   const Fields& stored =
       CheckpointAccess::open(checkpoint, Checkpoint::Kind::aggregator, State::single);
-  const Fields own = request_fields(state.request, state.settings);
-  require_same_settings(checkpoint, own, learners(), batch());
-  if (same_recipe(stored, own)) return state.load(*state.rule, checkpoint);
+  const Fields custom = request_fields(state.request, state.settings);
+  require_same_settings(checkpoint, custom, learners(), batch());
+  if (same_configuration(stored, custom)) return state.load(*state.rule, checkpoint);
 
   // `Auto` was another rule when the checkpoint began, and goes on as that.
   Settings settings = resolve_stored<Real>(learners(), state.request, stored);
   auto rule = std::make_unique<RuleState<Real>>(*state.backend, learners(), settings,
-                                                state.request.options, state.ledger.log());
+                                                state.request.options, state.status_log.log());
   state.load(*rule, checkpoint);
   state.settings = std::move(settings);
   state.rule = std::move(rule);

@@ -115,7 +115,7 @@ void list_options(const Archive& archive, Options& options) {
 
 constexpr std::size_t member_size = 7;
 
-std::vector<double> table_of(const PanelSettings& panel) {
+std::vector<double> table_of(const MetaSettings& panel) {
   std::vector<Member> members = panel.members;
   members.push_back(panel.chair);
   std::vector<double> table;
@@ -127,21 +127,21 @@ std::vector<double> table_of(const PanelSettings& panel) {
   return table;
 }
 
-PanelSettings panel_of(const std::vector<double>& table) {
+MetaSettings panel_of(const std::vector<double>& table) {
   constexpr std::size_t most_members = 1024;
   const std::size_t count = table.size() / member_size;
   if (table.size() % member_size != 0 || count < 2 || count > most_members)
     damaged("its recipe has {} values", table.size());
-  PanelSettings panel;
+  MetaSettings panel;
   for (std::size_t k = 0; k < count; ++k) {
     const auto row = std::span(table).subspan(k * member_size, member_size);
     const bool sound =
         std::ranges::all_of(row, [](double x) { return x >= 0 && std::isfinite(x); }) &&
-        row[0] <= static_cast<double>(Scheme::ml_prod) && row[2] < 1 && row[4] <= 1;
-    if (!sound || static_cast<Scheme>(row[0]) == Scheme::ogd)
+        row[0] <= static_cast<double>(RuleKind::ml_prod) && row[2] < 1 && row[4] <= 1;
+    if (!sound || static_cast<RuleKind>(row[0]) == RuleKind::ogd)
       damaged("member {} of its recipe is not a rule", k);
     panel.members.push_back(
-        {static_cast<Scheme>(row[0]), row[1] != 0, row[2], row[3], row[4], row[5], row[6]});
+        {static_cast<RuleKind>(row[0]), row[1] != 0, row[2], row[3], row[4], row[5], row[6]});
   }
   panel.chair = panel.members.back();
   panel.members.pop_back();
@@ -167,15 +167,16 @@ Fields request_fields(const Request& request, const Settings& settings) {
   if (!is_automatic(request.rule)) options.gradient = settings.gradient;
   const SettingWriter put(fields, "options.");
   list_options(put, options);
-  put("own_mathematics", request.own);
+  put("own_mathematics", request.custom);
   SettingWriter(fields, "")("on_bad_data", options.on_bad_data);
 
   if (!is_automatic(request.rule)) return fields;
-  const SettingWriter recipe(fields, "recipe.");
+  const SettingWriter configuration(fields, "recipe.");
   if (settings.panel && settings.panel->groups.empty()) {
-    recipe("members", table_of(*settings.panel));
+    configuration("members", table_of(*settings.panel));
   } else {
-    recipe("divergence", (settings.panel ? settings.panel->groups.front() : settings).divergence);
+    configuration("divergence",
+                  (settings.panel ? settings.panel->groups.front() : settings).divergence);
   }
   return fields;
 }
@@ -189,7 +190,7 @@ Request stored_request(const Checkpoint& checkpoint) {
   const SettingReader get(fields, "options.");
   AggregatorOptions& options = request.options;
   list_options(get, options);
-  get("own_mathematics", request.own);
+  get("own_mathematics", request.custom);
   SettingReader(fields, "")("on_bad_data", options.on_bad_data);
 
   if (options.block > 0)
@@ -204,14 +205,14 @@ template <class Real>
 Settings resolve_stored(Index learners, const Request& request, const Fields& stored) {
   if (!is_automatic(request.rule))
     return resolve<Real>(learners, request.rule, request.options, nullptr);
-  const SettingReader recipe(stored, "recipe.");
-  if (recipe.has("divergence")) {
+  const SettingReader configuration(stored, "recipe.");
+  if (configuration.has("divergence")) {
     Leader leader;
-    recipe("divergence", leader.divergence);
+    configuration("divergence", leader.divergence);
     return resolve<Real>(learners, leader, request.options, nullptr);
   }
   std::vector<double> table;
-  recipe("members", table);
+  configuration("members", table);
   Settings settings = resolve<Real>(learners, MlPoly{}, request.options, nullptr);
   settings.panel = panel_of(table);
   return settings;
@@ -220,7 +221,7 @@ Settings resolve_stored(Index learners, const Request& request, const Fields& st
 template Settings resolve_stored<float>(Index, const Request&, const Fields&);
 template Settings resolve_stored<double>(Index, const Request&, const Fields&);
 
-bool same_recipe(const Fields& one, const Fields& other) {
+bool same_configuration(const Fields& one, const Fields& other) {
   return std::ranges::all_of(
       std::array{"recipe.members", "recipe.divergence"}, [&](const char* name) {
         return one.contains(name) ? other.contains(name) && one.at(name) == other.at(name)

@@ -10,7 +10,7 @@ namespace bregot::detail {
 struct Request {
   Rule rule;
   AggregatorOptions options;
-  bool own = false;  ///< It has a program's own generator or loss.
+  bool custom = false;  ///< It has a program's own generator or loss.
 };
 
 /// With what `Auto` resolved to in `settings`.
@@ -22,6 +22,6 @@ template <class Real>
 Settings resolve_stored(Index learners, const Request& request, const Fields& stored);
 
 /// Whether `Auto` resolved alike in both.
-bool same_recipe(const Fields& one, const Fields& other);
+bool same_configuration(const Fields& one, const Fields& other);
 
 }  // namespace bregot::detail

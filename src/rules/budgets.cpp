@@ -85,29 +85,30 @@ double Budgets::cost(Index problem, Index learner) const {
   return cost > 0 ? std::max(cost, -scale.hair) : std::min(cost, scale.hair);
 }
 
-Spending Budgets::spending(Index problem, const Purse& purse, Index rounds) const {
+Spending Budgets::spending(Index problem, const BudgetState& budget_state, Index rounds) const {
   if (rounds == 0) return {};
   const Scale& scale = scale_of(problem);
   const auto criterion = [&](double cost) {
     return std::clamp(scale.origin + scale.unit * cost, cheapest_, dearest_);
   };
   const auto count = static_cast<double>(rounds);
-  return {criterion(purse.spend_sum / count), criterion(purse.spend_max),
-          criterion(purse.drawn_sum / count), criterion(purse.drawn_max)};
+  return {criterion(budget_state.spend_sum / count), criterion(budget_state.spend_max),
+          criterion(budget_state.drawn_sum / count), criterion(budget_state.drawn_max)};
 }
 
 template <class Real>
-Purses<Real>::Purses(Backend& backend, const Budgets& budgets, bool average, RoundsJob<Real>& job) {
+BudgetArrays<Real>::BudgetArrays(Backend& backend, const Budgets& budgets, bool average,
+                                 RoundsJob<Real>& job) {
   const Index learners = job.learners;
-  std::vector<Purse> starts;
+  std::vector<BudgetState> starts;
   starts.reserve(static_cast<std::size_t>(job.problems));
   for (Index problem = 0; problem < job.problems; ++problem) {
     starts.push_back({.budget = budgets.budget(problem),
                       .grain = budgets.grain(problem),
                       .capped = budgets.capped(problem) ? 1 : 0});
   }
-  purses = {backend, starts};
-  job.purses = purses.data();
+  budget_states = {backend, starts};
+  job.budget_states = budget_states.data();
 
   if (!budgets.criteria().empty()) {
     costs = {backend, budgets.rows() * learners};
@@ -126,7 +127,7 @@ Purses<Real>::Purses(Backend& backend, const Budgets& budgets, bool average, Rou
   job.mean_errors = {mean_errors.data(), 0, learners, 1};
 }
 
-template struct Purses<float>;
-template struct Purses<double>;
+template struct BudgetArrays<float>;
+template struct BudgetArrays<double>;
 
 }  // namespace bregot::detail

@@ -26,7 +26,8 @@ class Budgets {
 
   [[nodiscard]] double grain(Index problem) const { return -2 * scale_of(problem).hair; }
   [[nodiscard]] double cost(Index problem, Index learner) const;
-  [[nodiscard]] Spending spending(Index problem, const Purse& purse, Index rounds) const;
+  [[nodiscard]] Spending spending(Index problem, const BudgetState& budget_state,
+                                  Index rounds) const;
 
  private:
   /// A criterion is `origin` + `unit` · cost.
@@ -52,12 +53,12 @@ class Budgets {
 
 /// The arrays behind a job's extras.
 template <class Real>
-struct Purses {
-  Purses() = default;
+struct BudgetArrays {
+  BudgetArrays() = default;
   /// Points `job` at them.
-  Purses(Backend& backend, const Budgets& budgets, bool average, RoundsJob<Real>& job);
+  BudgetArrays(Backend& backend, const Budgets& budgets, bool average, RoundsJob<Real>& job);
 
-  Buffer<Purse> purses;
+  Buffer<BudgetState> budget_states;
   Buffer<Real> costs;
   Buffer<Real> means;
   Buffer<Real> mean_errors;

@@ -15,13 +15,13 @@ constexpr double scale_forget = 0.01;
 /// For all that no formula of opera's fixes.
 constexpr double clip = 4;
 
-PanelSettings seating(std::vector<Member> members, Scheme chair = Scheme::boa) {
+MetaSettings seating(std::vector<Member> members, RuleKind chair = RuleKind::boa) {
   return {.members = std::move(members),
           .chair = {.scheme = chair, .gradient = true, .clip = clip},
           .groups = {}};
 }
 
-Settings rule_of(PanelSettings panel, const Rate& rate = {}, const Divergence& divergence = {}) {
+Settings rule_of(MetaSettings panel, const Rate& rate = {}, const Divergence& divergence = {}) {
   return {.divergence = divergence, .rate = rate, .panel = std::move(panel)};
 }
 
@@ -38,11 +38,11 @@ std::vector<double> geometric(double first, double factor, int count) {
 
 }  // namespace
 
-Settings lone_member(Scheme scheme, double forget, bool gradient) {
+Settings lone_member(RuleKind scheme, double forget, bool gradient) {
   require_forget(forget);
-  PanelSettings panel = seating({{.scheme = scheme, .gradient = gradient, .forget = forget}});
-  panel.confined = scheme != Scheme::ogd;
-  return rule_of(std::move(panel), {}, scheme == Scheme::ogd ? euclidean() : kl());
+  MetaSettings panel = seating({{.scheme = scheme, .gradient = gradient, .forget = forget}});
+  panel.confined = scheme != RuleKind::ogd;
+  return rule_of(std::move(panel), {}, scheme == RuleKind::ogd ? euclidean() : kl());
 }
 
 Settings fixed_share_panel(const FixedShare& rule, bool gradient) {
@@ -57,7 +57,7 @@ Settings fixed_share_panel(const FixedShare& rule, bool gradient) {
   std::vector<Member> members;
   for (const double share : rule.share ? std::vector{*rule.share} : geometric(1e-4, 10, 4)) {
     for (const double rate : rule.rate.automatic() ? rates : std::vector{0.0}) {
-      members.push_back({.scheme = shares ? Scheme::fixed_share : Scheme::exponential,
+      members.push_back({.scheme = shares ? RuleKind::fixed_share : RuleKind::exponential,
                          .gradient = gradient,
                          .forget = shares ? scale_forget : rule.forget,
                          .rate = rate,
@@ -65,7 +65,7 @@ Settings fixed_share_panel(const FixedShare& rule, bool gradient) {
                          .clip = rate > 0 ? clip : 0});
     }
   }
-  PanelSettings panel = seating(std::move(members));
+  MetaSettings panel = seating(std::move(members));
   panel.confined = !shares;
   return rule_of(std::move(panel), rule.rate);
 }
@@ -77,7 +77,7 @@ Settings ridge_panel(const Ridge& rule) {
   const std::vector<double> penalties =
       rule.penalty ? std::vector{*rule.penalty} : geometric(0.1, 10, 10);
   // Unlike `boa`, this chair gives no weight at all to a member that is wild.
-  PanelSettings panel = seating(std::vector<Member>(penalties.size()), Scheme::ml_poly);
+  MetaSettings panel = seating(std::vector<Member>(penalties.size()), RuleKind::ml_poly);
   panel.ridge = RidgeSettings{penalties, !rule.penalty, rule.forget};
   panel.confined = false;
   return rule_of(std::move(panel));
@@ -88,16 +88,16 @@ Settings automatic_panel(std::optional<bool> gradient, bool portfolio) {
   for (const bool trick : {true, false}) {
     if (gradient == !trick) continue;
     // The rules that never forget are the safest, so the chair starts out trusting them most.
-    for (const Scheme scheme : {Scheme::ml_poly, Scheme::boa, Scheme::ml_ewa}) {
+    for (const RuleKind scheme : {RuleKind::ml_poly, RuleKind::boa, RuleKind::ml_ewa}) {
       members.push_back({.scheme = scheme, .gradient = trick, .prior = trick ? 3.0 : 1.0});
     }
-    members.push_back({Scheme::ml_poly, trick, 0.1});
+    members.push_back({RuleKind::ml_poly, trick, 0.1});
     for (const double rate : {1.0, 4.0}) {
-      members.push_back({Scheme::fixed_share, trick, scale_forget, rate, 0.01});
+      members.push_back({RuleKind::fixed_share, trick, scale_forget, rate, 0.01});
     }
     if (trick) continue;
     for (const double forget : {0.01, 0.1, 0.9}) {
-      members.push_back({Scheme::exponential, false, forget, 16});
+      members.push_back({RuleKind::exponential, false, forget, 16});
     }
   }
   for (Member& member : members) member.clip = clip;
@@ -108,8 +108,8 @@ Settings automatic_panel(std::optional<bool> gradient, bool portfolio) {
   double rest = 0;
   for (const Member& member : members) rest += member.prior;
   members.push_back({.prior = rest});
-  PanelSettings panel = seating(std::move(members));
-  panel.chair = {.scheme = Scheme::exponential};
+  MetaSettings panel = seating(std::move(members));
+  panel.chair = {.scheme = RuleKind::exponential};
   return rule_of(std::move(panel));
 }
 
@@ -128,13 +128,13 @@ Settings tuned_panel(const Settings& rule) {
       groups.push_back(member);
     }
   }
-  PanelSettings panel = seating(std::vector<Member>(groups.size() * rates.size()));
+  MetaSettings panel = seating(std::vector<Member>(groups.size() * rates.size()));
   panel.groups = std::move(groups);
   return rule_of(std::move(panel));
 }
 
 Settings lagging_panel(const Settings& rule) {
-  PanelSettings panel = seating({Member{}});
+  MetaSettings panel = seating({Member{}});
   panel.groups = {rule};
   return rule_of(std::move(panel), rule.rate);
 }

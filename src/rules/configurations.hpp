@@ -6,7 +6,7 @@
 namespace bregot::detail {
 
 /// One member alone.
-Settings lone_member(Scheme scheme, double forget, bool gradient);
+Settings lone_member(RuleKind scheme, double forget, bool gradient);
 Settings fixed_share_panel(const FixedShare& rule, bool gradient);
 Settings ridge_panel(const Ridge& rule);
 /// `gradient`, if given, leaves out the members that differ.

@@ -44,10 +44,10 @@ Real log_size(Index size) {
 }  // namespace
 
 template <class Real>
-Panel<Real>::Panel(Backend& backend, const PanelSettings& settings,
-                   const AggregatorOptions& options, const RoundsJob<Real>& rounds)
-    : model_{rounds}, capped_(!options.budgets.empty()) {
-  PanelJob<Real>& job = model_;
+Panel<Real>::Panel(Backend& backend, const MetaSettings& settings, const AggregatorOptions& options,
+                   const RoundsJob<Real>& rounds)
+    : job_template_{rounds}, capped_(!options.budgets.empty()) {
+  MetaJob<Real>& job = job_template_;
   job.size = static_cast<int>(settings.members.size());
   job.pitch = padded(job.learners);
   job.chair_pitch = padded(job.size);
@@ -59,7 +59,7 @@ Panel<Real>::Panel(Backend& backend, const PanelSettings& settings,
     seat_groups(backend, settings, options);
   } else {
     const bool three = std::ranges::any_of(
-        settings.members, [](const Member& member) { return member.scheme >= Scheme::boa; });
+        settings.members, [](const Member& member) { return member.scheme >= RuleKind::boa; });
     job.books = three ? 3 : 2;
   }
   const Index slots = job.timetable.lags() ? job.timetable.slots() : 0;
@@ -83,33 +83,35 @@ template <class Real>
 Panel<Real>::~Panel() = default;
 
 template <class Real>
-void Panel<Real>::seat(Backend& backend, const PanelSettings& settings,
+void Panel<Real>::seat(Backend& backend, const MetaSettings& settings,
                        const AggregatorOptions& options) {
   std::vector<Member> members = settings.members;
   members.push_back(settings.chair);
   members_ = {backend, members};
-  model_.members = members_.data();
-  model_.log_size = log_size<Real>(model_.learners);
-  model_.chair_log_size = log_size<Real>(model_.size);
+  job_template_.members = members_.data();
+  job_template_.log_size = log_size<Real>(job_template_.learners);
+  job_template_.chair_log_size = log_size<Real>(job_template_.size);
 
-  const Distribution prior(options.prior, options.batch, model_.learners, weight_floor<Real>(),
-                           "prior");
+  const Distribution prior(options.prior, options.batch, job_template_.learners,
+                           weight_floor<Real>(), "prior");
   if (!prior.uniform()) {
-    origin_ = prior.upload(backend, model_.origin, [](Index, double weight) { return weight; });
+    origin_ =
+        prior.upload(backend, job_template_.origin, [](Index, double weight) { return weight; });
   }
   std::vector<double> standing(settings.members.size());
   std::ranges::transform(settings.members, standing.begin(), &Member::prior);
-  const Distribution among(standing, 1, model_.size, weight_floor<Real>(), "the members' prior");
+  const Distribution among(standing, 1, job_template_.size, weight_floor<Real>(),
+                           "the members' prior");
   if (among.uniform()) return;
   Table<const Real> table;
   chair_prior_ = among.upload(backend, table, [](Index, double weight) { return weight; });
-  model_.chair_prior = table.data;
+  job_template_.chair_prior = table.data;
 }
 
 template <class Real>
-void Panel<Real>::seat_groups(Backend& backend, const PanelSettings& settings,
+void Panel<Real>::seat_groups(Backend& backend, const MetaSettings& settings,
                               const AggregatorOptions& options) {
-  PanelJob<Real>& job = model_;
+  MetaJob<Real>& job = job_template_;
   job.group_size = job.size / static_cast<int>(std::max<std::size_t>(settings.groups.size(), 1));
   const Index batch = job.problems * job.group_size;
   require(job.size == 1 || job.problems < (Index{1} << 31) / job.group_size,
@@ -139,8 +141,8 @@ void Panel<Real>::seat_groups(Backend& backend, const PanelSettings& settings,
       }
       group.rate = std::move(rates);
     }
-    groups_.push_back(std::make_unique<RuleState<Real>>(backend, job.learners, group, inner,
-                                                        chair_echoes_ ? job.faults : echo_->log()));
+    groups_.push_back(std::make_unique<RuleState<Real>>(
+        backend, job.learners, group, inner, chair_echoes_ ? job.status_arrays : echo_->log()));
     job.confined = groups_.back()->confined();
   }
 
@@ -152,12 +154,12 @@ void Panel<Real>::seat_groups(Backend& backend, const PanelSettings& settings,
 
 template <class Real>
 void Panel<Real>::collect_offers(const RoundsJob<Real>& call) {
-  Table<Real> offers{offers_.data(), model_.offers.round_stride, model_.pitch, 1};
+  Table<Real> offers{offers_.data(), job_template_.offers.round_stride, job_template_.pitch, 1};
   if (ridge_) ridge_->run(call, offers);
   for (const auto& group : groups_) {
-    RoundsJob<Real> job = group->model();
+    RoundsJob<Real> job = group->job_template();
     job.levels = call.levels;
-    job.fan = static_cast<std::uint32_t>(model_.group_size);
+    job.fan = static_cast<std::uint32_t>(job_template_.group_size);
     job.rounds = call.rounds;
     job.first_round = call.first_round;
     job.lengths = call.lengths;
@@ -166,27 +168,28 @@ void Panel<Real>::collect_offers(const RoundsJob<Real>& call) {
     job.targets = call.targets;
     job.awake = call.awake;
     job.traced_weights = offers;
-    job.traces_all = call.learn && model_.timetable.lags();
+    job.traces_all = call.learn && job_template_.timetable.lags();
     group->run(job);
-    offers.data += job.problems * model_.pitch;
+    offers.data += job.problems * job_template_.pitch;
   }
 }
 
 template <class Real>
 void Panel<Real>::sit(const RoundsJob<Real>& call) {
-  static_cast<RoundsJob<Real>&>(model_) = call;
-  model_.gradient = false;  // The account needs the losses alone; each member has its own setting.
-  if (chair_echoes_ && echo_) model_.faults = echo_->log();
-  runner_->run(model_);
+  static_cast<RoundsJob<Real>&>(job_template_) = call;
+  job_template_.gradient =
+      false;  // The account needs the losses alone; each member has its own setting.
+  if (chair_echoes_ && echo_) job_template_.status_arrays = echo_->log();
+  runner_->run(job_template_);
 }
 
 template <class Real>
 void Panel<Real>::run(const RoundsJob<Real>& call) {
-  require(!model_.linear || !call.traced_draws,
+  require(!job_template_.linear || !call.traced_draws,
           "ridge has weights of either sign, so no learner can be drawn from them");
-  require(!capped_ || !call.awake || !call.learn || !model_.timetable.lags(),
+  require(!capped_ || !call.awake || !call.learn || !job_template_.timetable.lags(),
           "with a delay or blocks, a budget cannot be kept among sleeping learners");
-  if (!model_.offers) return sit(call);
+  if (!job_template_.offers) return sit(call);
   in_parts(call, tile_, [&](const RoundsJob<Real>& part) {
     collect_offers(part);
     sit(part);
@@ -194,18 +197,18 @@ void Panel<Real>::run(const RoundsJob<Real>& call) {
 }
 
 template <class Real>
-void Panel<Real>::keep(Keeper& keeper) {
-  keeper.rows("member_books", member_books_, model_.learners, model_.pitch);
-  keeper.rows("member_ring", member_ring_, model_.learners, model_.pitch);
-  keeper.rows("chair_books", chair_books_, model_.size, model_.chair_pitch);
-  keeper.rows("chair_ring", chair_ring_, model_.size, model_.chair_pitch);
-  keeper.records(records_, [](Record& record, auto visit) {
+void Panel<Real>::visit_state(StateVisitor& visitor) {
+  visitor.rows("member_books", member_books_, job_template_.learners, job_template_.pitch);
+  visitor.rows("member_ring", member_ring_, job_template_.learners, job_template_.pitch);
+  visitor.rows("chair_books", chair_books_, job_template_.size, job_template_.chair_pitch);
+  visitor.rows("chair_ring", chair_ring_, job_template_.size, job_template_.chair_pitch);
+  visitor.records(records_, [](Record& record, auto visit) {
     visit("peak", record.peak);
     visit("energy", record.energy);
   });
-  if (ridge_) keeper.rows("ridge", ridge_->state());
+  if (ridge_) visitor.rows("ridge", ridge_->state());
   for (std::size_t k = 0; k < groups_.size(); ++k) {
-    keeper.within(fmt::format("group{}", k), [&] { groups_[k]->keep(keeper); });
+    visitor.within(fmt::format("group{}", k), [&] { groups_[k]->visit_state(visitor); });
   }
 }
 

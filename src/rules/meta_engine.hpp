@@ -17,23 +17,23 @@ class RuleState;
 template <class Real>
 class Panel {
  public:
-  Panel(Backend& backend, const PanelSettings& settings, const AggregatorOptions& options,
+  Panel(Backend& backend, const MetaSettings& settings, const AggregatorOptions& options,
         const RoundsJob<Real>& rounds);
   Panel(const Panel&) = delete;
   Panel& operator=(const Panel&) = delete;
   ~Panel();
 
   void run(const RoundsJob<Real>& call);
-  void keep(Keeper& keeper);
+  void visit_state(StateVisitor& visitor);
 
  private:
-  void seat(Backend& backend, const PanelSettings& settings, const AggregatorOptions& options);
-  void seat_groups(Backend& backend, const PanelSettings& settings,
+  void seat(Backend& backend, const MetaSettings& settings, const AggregatorOptions& options);
+  void seat_groups(Backend& backend, const MetaSettings& settings,
                    const AggregatorOptions& options);
   void collect_offers(const RoundsJob<Real>& call);
   void sit(const RoundsJob<Real>& call);
 
-  PanelJob<Real> model_;
+  MetaJob<Real> job_template_;
   bool capped_;
   Buffer<Member> members_;
   Buffer<Real> origin_;
@@ -51,10 +51,10 @@ class Panel {
   Index tile_ = 0;
   Buffer<Real> offers_;
   /// The groups and the chair meet the same bad data, so one of them reports it here, unread.
-  std::optional<Ledger> echo_;
+  std::optional<StatusLog> echo_;
   bool chair_echoes_ = false;
 
-  std::unique_ptr<Runner<PanelJob<Real>>> runner_;
+  std::unique_ptr<Runner<MetaJob<Real>>> runner_;
 };
 
 }  // namespace bregot::detail

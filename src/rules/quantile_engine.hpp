@@ -59,12 +59,12 @@ class Quantiles {
   [[nodiscard]] const Buffer<double>& losses() const { return losses_; }
 
  private:
-  [[nodiscard]] PanelJob<Real> sorting(const RoundsJob<Real>& rounds) const {
-    PanelJob<Real> job{rounds};
+  [[nodiscard]] MetaJob<Real> sorting(const RoundsJob<Real>& rounds) const {
+    MetaJob<Real> job{rounds};
     job.quantiles = static_cast<int>(levels_.size());
     job.problems /= job.quantiles;
     job.learners = 1;
-    job.own = {};
+    job.custom = {};
     job.quantile_losses = losses_.data();
     return job;
   }
@@ -86,7 +86,7 @@ class Quantiles {
   Buffer<Real> problem_levels_;
   Buffer<Real> forecasts_;
   Buffer<double> losses_;
-  std::unique_ptr<Runner<PanelJob<Real>>> runner_;
+  std::unique_ptr<Runner<MetaJob<Real>>> runner_;
 };
 
 }  // namespace bregot::detail

@@ -23,7 +23,7 @@ class RidgeMembers {
 
  private:
   enum Scalar : std::uint8_t {
-    magnitude,  ///< As `Progress::magnitude`.
+    magnitude,  ///< As `RunningTotals::magnitude`.
     unit,       ///< The root of what the penalties are multiplied by; 0 before the first round.
     log_error,  ///< A running mean of the logarithm of the learners' root mean loss.
     count,      ///< The rounds behind that mean.

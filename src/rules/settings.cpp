@@ -68,7 +68,7 @@ struct Occasion {
   Index learners;
   const AggregatorOptions& options;
   bool gradient;
-  bool own;
+  bool custom;
 };
 
 template <class R>
@@ -80,7 +80,7 @@ Settings settings_of(const Auto& /*rule*/, const Occasion& occasion) {
   // Past this, the state of its many members would outweigh the learners' own.
   constexpr Index most_for_a_panel = Index{1} << 16;
   const AggregatorOptions& options = occasion.options;
-  if (!loss_of(options) || options.bandit || !options.budgets.empty() || occasion.own ||
+  if (!loss_of(options) || options.bandit || !options.budgets.empty() || occasion.custom ||
       occasion.learners > most_for_a_panel) {
     return settings_of(Leader{});
   }
@@ -91,22 +91,22 @@ Settings settings_of(const FixedShare& rule, const Occasion& occasion) {
   return fixed_share_panel(rule, occasion.gradient);
 }
 Settings settings_of(const Boa& rule, const Occasion& occasion) {
-  return lone_member(Scheme::boa, rule.forget, occasion.gradient);
+  return lone_member(RuleKind::boa, rule.forget, occasion.gradient);
 }
 Settings settings_of(const MlPoly& rule, const Occasion& occasion) {
-  return lone_member(Scheme::ml_poly, rule.forget, occasion.gradient);
+  return lone_member(RuleKind::ml_poly, rule.forget, occasion.gradient);
 }
 Settings settings_of(const MlProd& rule, const Occasion& occasion) {
-  return lone_member(Scheme::ml_prod, rule.forget, occasion.gradient);
+  return lone_member(RuleKind::ml_prod, rule.forget, occasion.gradient);
 }
 Settings settings_of(const MlEwa& rule, const Occasion& occasion) {
-  return lone_member(Scheme::ml_ewa, rule.forget, occasion.gradient);
+  return lone_member(RuleKind::ml_ewa, rule.forget, occasion.gradient);
 }
 Settings settings_of(const Ogd& rule, const Occasion& occasion) {
-  return lone_member(Scheme::ogd, rule.forget, occasion.gradient);
+  return lone_member(RuleKind::ogd, rule.forget, occasion.gradient);
 }
 Settings settings_of(const Uniform& /*rule*/, const Occasion& /*occasion*/) {
-  return lone_member(Scheme::uniform, 0, false);
+  return lone_member(RuleKind::uniform, 0, false);
 }
 
 Settings settings_of(const Ridge& rule, const Occasion& occasion) {
@@ -144,12 +144,12 @@ Settings with_panel(const Settings& rule, const AggregatorOptions& options) {
           "a block must have from 1 to 2^40 rounds, not {}", options.block);
   const bool tracking = rule.transport && rule.transport->kind == TransportRuleKind::tracking;
   const bool tuned = (rule.mirror || tracking) && rule.rate.automatic();
-  if (!rule.panel && !tuned && !Timetable{options.delay, options.block}.lags()) return rule;
+  if (!rule.panel && !tuned && !DelaySchedule{options.delay, options.block}.lags()) return rule;
 
   const std::string_view what =
       rule.panel ? "this rule" : (tuned ? "tuning the rate" : "a delay or a block");
   require(!options.bandit, "{} needs every learner's loss, and a bandit sees only one", what);
-  require(rule.own == nullptr, "{} does not run with a generator or loss of your own", what);
+  require(rule.custom == nullptr, "{} does not run with a generator or loss of your own", what);
   if (rule.panel) {
     require(options.budgets.empty(),
             "only auto, leader, mirror and transport can keep to a budget");
@@ -161,20 +161,20 @@ Settings with_panel(const Settings& rule, const AggregatorOptions& options) {
   return settings;
 }
 
-void adopt(const OwnMaths& own, const AggregatorOptions& options, Settings& settings) {
-  require(std::string_view(own.version) == BREGOT_VERSION,
+void adopt(const CustomMaths& custom, const AggregatorOptions& options, Settings& settings) {
+  require(std::string_view(custom.version) == BREGOT_VERSION,
           "this program's kernels were compiled for bregot {}, but the library is {}; rebuild it",
-          own.version, BREGOT_VERSION);
-  settings.own = &own;
-  require(!own.has_loss || !loss_of(options),
+          custom.version, BREGOT_VERSION);
+  settings.custom = &custom;
+  require(!custom.has_loss || !loss_of(options),
           "there is a loss of your own, so the one in the options would be ignored");
-  if (!own.value) return;
+  if (!custom.value) return;
   require(!settings.transport, "a transport rule has no generator, so yours would be ignored");
   require(settings.divergence == Divergence(),
           "there is a generator of your own, so the rule's divergence {} would be ignored",
           settings.divergence.name());
   // Any exponent without a fast path gives the weights w and the branches that it needs.
-  settings.divergence = own.weighted ? power(0.75) : tsallis(0.75);
+  settings.divergence = custom.weighted ? power(0.75) : tsallis(0.75);
 }
 
 void require_feedback(const AggregatorOptions& options, const Settings& settings) {
@@ -195,17 +195,18 @@ std::optional<Loss> loss_of(const AggregatorOptions& options) {
 
 template <class Real>
 Settings resolve(Index learners, const Rule& rule, const AggregatorOptions& options,
-                 const OwnMaths* own) {
+                 const CustomMaths* custom) {
   require_sizes(options.batch, learners, "batch");
   require_levels(options);
-  const bool forecasting = loss_of(options) || (own != nullptr && own->has_loss);
-  const Occasion occasion{
-      learners, options, forecasting && options.gradient.value_or(!options.bandit), own != nullptr};
+  const bool forecasting = loss_of(options) || (custom != nullptr && custom->has_loss);
+  const Occasion occasion{learners, options,
+                          forecasting && options.gradient.value_or(!options.bandit),
+                          custom != nullptr};
   Settings settings = std::visit([&](const auto& chosen) { return settings_of(chosen, occasion); },
                                  Access::variant(rule));
   settings.forecasting = forecasting;
   settings.gradient = occasion.gradient;
-  if (own != nullptr) adopt(*own, options, settings);
+  if (custom != nullptr) adopt(*custom, options, settings);
   const bool chooses = std::holds_alternative<Auto>(Access::variant(rule));
   if (options.bandit && chooses && settings.divergence == Divergence()) {
     settings.divergence = tsallis(0.5);
@@ -236,8 +237,8 @@ Settings resolve(Index learners, const Rule& rule, const AggregatorOptions& opti
   return with_panel(settings, options);
 }
 
-template Settings resolve<float>(Index, const Rule&, const AggregatorOptions&, const OwnMaths*);
-template Settings resolve<double>(Index, const Rule&, const AggregatorOptions&, const OwnMaths*);
+template Settings resolve<float>(Index, const Rule&, const AggregatorOptions&, const CustomMaths*);
+template Settings resolve<double>(Index, const Rule&, const AggregatorOptions&, const CustomMaths*);
 
 }  // namespace detail
 }  // namespace bregot

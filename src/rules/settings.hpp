@@ -25,7 +25,7 @@ struct RidgeSettings {
 
 struct Settings;
 
-struct PanelSettings {
+struct MetaSettings {
   std::vector<Member> members;
   Member chair;
   bool confined = true;
@@ -43,9 +43,9 @@ struct Settings {
   std::optional<TransportSettings> transport{};
   bool forecasting = false;
   bool gradient = false;
-  const OwnMaths* own = nullptr;
+  const CustomMaths* custom = nullptr;
   bool relative = false;  ///< As `RoundsJob::relative`.
-  std::optional<PanelSettings> panel{};
+  std::optional<MetaSettings> panel{};
 };
 
 /// The loss that the options give or imply.
@@ -54,6 +54,6 @@ std::optional<Loss> loss_of(const AggregatorOptions& options);
 /// Throws unless the rule and the options make sense together, in this precision.
 template <class Real>
 Settings resolve(Index learners, const Rule& rule, const AggregatorOptions& options,
-                 const OwnMaths* own);
+                 const CustomMaths* custom);
 
 }  // namespace bregot::detail

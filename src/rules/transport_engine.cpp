@@ -16,45 +16,45 @@ TransportRule<Real>::TransportRule(Backend& backend, const TransportSettings& se
     : prior_(options.prior, options.batch, rounds.learners, std::numeric_limits<double>::min(),
              "prior"),
       cost_(backend, settings.cost, settings.alpha, false),
-      model_(settings.solver ? cost_.step_job(*settings.solver, 1e-10)
-                             : TransportJob{.cost = cost_.plan()}),
+      job_template_(settings.solver ? cost_.step_job(*settings.solver, 1e-10)
+                                    : TransportJob{.cost = cost_.plan()}),
       log_sums_(cost_.log_sums()),
-      state_(Buffer<double>::zeros(backend,
-                                   options.batch * TransportRulePlan::columns * model_.cost.pitch)),
+      state_(Buffer<double>::zeros(
+          backend, options.batch * TransportRulePlan::columns * job_template_.cost.pitch)),
       residuals_(backend, options.batch),
       signals_(Buffer<Real>::zeros(backend, options.batch * rounds.learners)),
       logs_(backend, options.batch * rounds.learners) {
   const Index learners = rounds.learners;
-  const Index pitch = model_.cost.pitch;
-  const double alpha = model_.cost.alpha;
+  const Index pitch = job_template_.cost.pitch;
+  const double alpha = job_template_.cost.alpha;
   std::vector<double> placed(static_cast<std::size_t>(prior_.rows() * pitch));
-  std::vector<Course> courses(static_cast<std::size_t>(options.batch));
+  std::vector<TransportState> scalars(static_cast<std::size_t>(options.batch));
   for (Index row = 0; row < prior_.rows(); ++row) {
     const std::span weights(placed.data() + row * pitch, static_cast<std::size_t>(learners));
     for (Index i = 0; i < learners; ++i)
       weights[cost_.model().sources.place(i)] = prior_.at(row, i);
     if (rounds.automatic) {
-      courses[row].radius =
+      scalars[row].radius =
           std::max(cost_.model().farthest(weights) + alpha * mean_log_sum(row), 0.0);
     }
-    radii_.push_back(courses[row].radius);
+    radii_.push_back(scalars[row].radius);
   }
-  if (prior_.rows() == 1) std::ranges::fill(courses, Course(courses.front()));
+  if (prior_.rows() == 1) std::ranges::fill(scalars, TransportState(scalars.front()));
   placed_prior_ = {backend, placed};
-  courses_ = {backend, courses};
+  scalars_ = {backend, scalars};
 
   rounds.signals = {signals_.data(), 0, learners, 1};
   rounds.prior = {logs_.data(), 0, learners, 1};
   rounds.correction_scale = static_cast<Real>(1 / alpha);
-  model_.task = Task::move_rule;
-  model_.problems = options.batch;
-  model_.outcomes = residuals_.data();
-  model_.on_targets.as<Real>() = {signals_.data(), 0, learners, 1};
-  model_.rule = {
+  job_template_.task = Task::move_rule;
+  job_template_.problems = options.batch;
+  job_template_.outcomes = residuals_.data();
+  job_template_.on_targets.as<Real>() = {signals_.data(), 0, learners, 1};
+  job_template_.rule = {
       settings.kind, rounds.automatic, {placed_prior_.data(), 0, prior_.rows() == 1 ? 0 : pitch, 1},
-      state_.data(), courses_.data(),  rounds.progress};
-  if (budgets.given()) place_costs(backend, budgets, rounds.purses);
-  runner_ = backend.prepare(model_);
+      state_.data(), scalars_.data(),  rounds.running};
+  if (budgets.given()) place_costs(backend, budgets, rounds.budget_states);
+  runner_ = backend.prepare(job_template_);
   launch(Task::start_rule, rounds.weights);
 }
 
@@ -80,7 +80,7 @@ void TransportRule<Real>::require_reachable(const Budgets& budgets) const {
       const double cost = budgets.cost(problem, cheapest[j]);
       least += weight * criteria[cheapest[j]];
       // No finite price reaches the least spending, so the search needs room above it.
-      excess += weight * (cost + 4 * model_.rule.spend_tolerance * std::fabs(cost));
+      excess += weight * (cost + 4 * job_template_.rule.spend_tolerance * std::fabs(cost));
     }
     require(excess < 0,
             "the budget {} must be above the {} that the forbidden moves leave at least, by more "
@@ -91,8 +91,8 @@ void TransportRule<Real>::require_reachable(const Budgets& budgets) const {
 
 template <class Real>
 void TransportRule<Real>::place_costs(Backend& backend, const Budgets& budgets,
-                                      const Purse* purses) {
-  const CostPlan& cost = model_.cost;
+                                      const BudgetState* budget_states) {
+  const CostPlan& cost = job_template_.cost;
   std::vector<double> placed(static_cast<std::size_t>(budgets.rows() * cost.pitch));
   for (Index row = 0; row < budgets.rows(); ++row) {
     for (Index i = 0; i < prior_.learners(); ++i) {
@@ -100,28 +100,28 @@ void TransportRule<Real>::place_costs(Backend& backend, const Budgets& budgets,
     }
   }
   placed_costs_ = {backend, placed};
-  model_.rule.costs = {placed_costs_.data(), 0, budgets.rows() == 1 ? 0 : cost.pitch, 1};
-  model_.rule.purses = purses;
+  job_template_.rule.costs = {placed_costs_.data(), 0, budgets.rows() == 1 ? 0 : cost.pitch, 1};
+  job_template_.rule.budget_states = budget_states;
   // A sweep's logarithms have no more digits than C / α.
-  model_.rule.spend_tolerance =
+  job_template_.rule.spend_tolerance =
       std::max(spend_tolerance<Real>, 16 * epsilon<double> * cost.range / cost.alpha);
   if (cost.forbids) require_reachable(budgets);
 }
 
 template <class Real>
 void TransportRule<Real>::launch(Task task, Table<Real> output) {
-  model_.task = task;
-  model_.to_targets.as<Real>() = output;
-  runner_->run(model_);
+  job_template_.task = task;
+  job_template_.to_targets.as<Real>() = output;
+  runner_->run(job_template_);
 }
 
 template <class Real>
 void TransportRule<Real>::run(RoundsJob<Real> job, Runner<RoundsJob<Real>>& rounds) {
-  model_.faults = job.faults;
-  model_.fan = job.fan;
+  job_template_.status_arrays = job.status_arrays;
+  job_template_.fan = job.fan;
   if (!job.awake) job.prior = {};
   in_parts(job, 1, [&](const RoundsJob<Real>& round) {
-    model_.extra.as<Real>() = round.awake;
+    job_template_.extra.as<Real>() = round.awake;
     if (round.awake) launch(Task::show_logs, {logs_.data(), 0, round.learners, 1});
     rounds.run(round);
     if (round.learn) launch(Task::move_rule, round.weights);
@@ -139,16 +139,16 @@ double TransportRule<Real>::mean_log_sum(Index row) const {
 }
 
 template <class Real>
-std::optional<double> TransportRule<Real>::head_start(Index problem, Index learner,
-                                                      const Progress& progress) const {
-  if (takes_steps(model_.rule.kind)) return std::nullopt;
+std::optional<double> TransportRule<Real>::prior_penalty(Index problem, Index learner,
+                                                         const RunningTotals& running) const {
+  if (takes_steps(job_template_.rule.kind)) return std::nullopt;
   const Index row = prior_.row_of(problem);
   const CostModel& cost = cost_.model();
-  const double alpha = model_.cost.alpha;
+  const double alpha = job_template_.cost.alpha;
   double penalty = 0;
-  if (model_.rule.kind == TransportRuleKind::tracking) {
+  if (job_template_.rule.kind == TransportRuleKind::tracking) {
     const double stay = cost.at(learner, learner) / alpha + log_sums_[cost.sources.place(learner)];
-    if (progress.learned() > 1) penalty = static_cast<double>(progress.learned() - 1) * stay;
+    if (running.learned() > 1) penalty = static_cast<double>(running.learned() - 1) * stay;
     penalty -= std::log(prior_.at(row, learner));
   } else {
     penalty = alpha * mean_log_sum(row);
@@ -157,37 +157,38 @@ std::optional<double> TransportRule<Real>::head_start(Index problem, Index learn
     }
   }
   if (!std::isfinite(penalty)) return std::nullopt;
-  return std::max(penalty, 0.0) / progress.rate;
+  return std::max(penalty, 0.0) / running.rate;
 }
 
 template <class Real>
 std::optional<double> TransportRule<Real>::gap_bound(Index problem,
-                                                     const Progress& progress) const {
-  const TransportRuleKind kind = model_.rule.kind;
+                                                     const RunningTotals& running) const {
+  const TransportRuleKind kind = job_template_.rule.kind;
   if (takes_steps(kind)) return std::nullopt;
   const double per_variation =
-      kind == TransportRuleKind::tracking ? 0.125 : 0.125 / model_.cost.alpha;
-  return detail::gap_bound(progress, per_variation, radii_[prior_.row_of(problem)],
-                           model_.rule.automatic);
+      kind == TransportRuleKind::tracking ? 0.125 : 0.125 / job_template_.cost.alpha;
+  return detail::gap_bound(running, per_variation, radii_[prior_.row_of(problem)],
+                           job_template_.rule.automatic);
 }
 
 template <class Real>
-void TransportRule<Real>::amend(Index first, std::span<Account> accounts, FaultLog faults) {
-  if (!takes_steps(model_.rule.kind)) return;
-  const std::vector<Course> courses = courses_.read(first, std::ssize(accounts));
+void TransportRule<Real>::amend(Index first, std::span<Account> accounts,
+                                StatusArrays status_arrays) {
+  if (!takes_steps(job_template_.rule.kind)) return;
+  const std::vector<TransportState> scalars = scalars_.read(first, std::ssize(accounts));
   for (std::size_t k = 0; k < accounts.size(); ++k) {
-    accounts[k].log_smoothing_mass = courses[k].log_mass_sum;
+    accounts[k].log_smoothing_mass = scalars[k].log_mass_sum;
   }
-  if (model_.rule.kind != TransportRuleKind::proximal) return;
-  TransportJob job = model_;
+  if (job_template_.rule.kind != TransportRuleKind::proximal) return;
+  TransportJob job = job_template_;
   job.task = Task::residual;
-  job.faults = faults;
+  job.status_arrays = status_arrays;
   job.first_problem = first;
   job.problems = std::ssize(accounts);
   job.rule.prior.data = job.rule.prior.row(0, first).data;
   job.rule.state += first * TransportRulePlan::columns * job.cost.pitch;
-  job.rule.courses += first;
-  job.rule.progress += first;
+  job.rule.scalars += first;
+  job.rule.running += first;
   runner_->run(job);
   const std::vector<Outcome> residuals = residuals_.read(0, job.problems);
   for (std::size_t k = 0; k < accounts.size(); ++k) {
@@ -196,17 +197,17 @@ void TransportRule<Real>::amend(Index first, std::span<Account> accounts, FaultL
 }
 
 template <class Real>
-void TransportRule<Real>::keep(Keeper& keeper) const {
-  keeper.rows("columns", state_, prior_.learners(), model_.cost.pitch);
-  keeper.records(courses_, [](Course& course, auto visit) {
-    visit("learned", course.learned);
-    visit("radius", course.radius);
-    visit("potential", course.potential);
-    visit("step_sum", course.step_sum);
-    visit("log_mass", course.log_mass);
-    visit("log_mass_sum", course.log_mass_sum);
-    visit("price", course.price);
-    visit("give", course.give);
+void TransportRule<Real>::visit_state(StateVisitor& visitor) const {
+  visitor.rows("columns", state_, prior_.learners(), job_template_.cost.pitch);
+  visitor.records(scalars_, [](TransportState& scalars, auto visit) {
+    visit("learned", scalars.learned);
+    visit("radius", scalars.radius);
+    visit("potential", scalars.potential);
+    visit("step_sum", scalars.step_sum);
+    visit("log_mass", scalars.log_mass);
+    visit("log_mass_sum", scalars.log_mass_sum);
+    visit("price", scalars.price);
+    visit("give", scalars.give);
   });
 }
 

@@ -42,20 +42,20 @@ double Penalty::radius(Index row) const {
   return std::max(emptied(row, leak) + most, 0.0);
 }
 
-std::optional<double> Penalty::head_start(Index problem, Index learner,
-                                          const Progress& progress) const {
+std::optional<double> Penalty::prior_penalty(Index problem, Index learner,
+                                             const RunningTotals& running) const {
   const Index row = prior_.row_of(problem);
   if (!allows(prior_.at(row, learner))) return std::nullopt;
-  if (std::isinf(progress.rate) || progress.range_sum == 0) return 0;
+  if (std::isinf(running.rate) || running.range_sum == 0) return 0;
   double leak = 0;
   if (generator_.barrier()) {
     // Compare with a mixture that leaks a little to the prior, which costs at most leak · Σ range.
     // This leak nearly minimises the sum of that and the penalty.
     const double total = weighted_ ? 1 : static_cast<double>(prior_.learners());
-    leak = std::clamp(total / (progress.rate * progress.range_sum), 1e-100, 1.0);
+    leak = std::clamp(total / (running.rate * running.range_sum), 1e-100, 1.0);
   }
   const double penalty = emptied(row, leak) + filled(prior_.at(row, learner), leak);
-  return std::max(penalty, 0.0) / progress.rate + leak * progress.range_sum;
+  return std::max(penalty, 0.0) / running.rate + leak * running.range_sum;
 }
 
 // A round's gap is at most λ ‖h‖² / (2κ) where Φ is κ-strongly convex, and the norm dual.
@@ -67,18 +67,19 @@ double Penalty::per_variation(Index row) const {
   return std::pow(generator_.a < 0 ? least : total, generator_.a) / generator_.scale / 8;
 }
 
-double gap_bound(const Progress& progress, double per_variation, double radius, bool automatic) {
-  const double unit = progress.range_max;  // Never squared, which could overflow.
-  const double variation = per_variation * progress.variation;
-  if (!automatic) return progress.rate * unit * variation * unit;
+double gap_bound(const RunningTotals& running, double per_variation, double radius,
+                 bool automatic) {
+  const double unit = running.range_max;  // Never squared, which could overflow.
+  const double variation = per_variation * running.variation;
+  if (!automatic) return running.rate * unit * variation * unit;
   // Γ² = Σ (2 Γ_before gap + gap²), where Γ_before λ ≤ R and no gap exceeds its round's range.
   return (std::sqrt(2 * radius * variation) + 1) * unit;
 }
 
-std::optional<double> Penalty::gap_bound(Index problem, const Progress& progress,
+std::optional<double> Penalty::gap_bound(Index problem, const RunningTotals& running,
                                          bool automatic) const {
-  if (generator_.own() || generator_.q > 2) return std::nullopt;
-  return detail::gap_bound(progress, per_variation(prior_.row_of(problem)), progress.radius,
+  if (generator_.custom() || generator_.q > 2) return std::nullopt;
+  return detail::gap_bound(running, per_variation(prior_.row_of(problem)), running.radius,
                            automatic);
 }
 

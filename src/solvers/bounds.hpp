@@ -11,7 +11,7 @@
 namespace bregot::detail {
 
 /// A bound on Γ, where a round's gap is at most λ times `per_variation` times its variation.
-double gap_bound(const Progress& progress, double per_variation, double radius, bool automatic);
+double gap_bound(const RunningTotals& running, double per_variation, double radius, bool automatic);
 
 /// B(·, π) for a divergence and the priors of a batch.
 class Penalty {
@@ -30,9 +30,9 @@ class Penalty {
   [[nodiscard]] double radius(Index row) const;
 
   /// What the regret against one learner may exceed Γ by, unless the prior rules it out.
-  [[nodiscard]] std::optional<double> head_start(Index problem, Index learner,
-                                                 const Progress& progress) const;
-  [[nodiscard]] std::optional<double> gap_bound(Index problem, const Progress& progress,
+  [[nodiscard]] std::optional<double> prior_penalty(Index problem, Index learner,
+                                                    const RunningTotals& running) const;
+  [[nodiscard]] std::optional<double> gap_bound(Index problem, const RunningTotals& running,
                                                 bool automatic) const;
 
  private:

@@ -14,23 +14,23 @@ double derivative_at_one(const Divergence& divergence);
 
 class HostGenerator {
  public:
-  /// A generator in `own` replaces the divergence's.
-  explicit HostGenerator(const Divergence& divergence, const OwnMaths* own = nullptr)
+  /// A generator in `custom` replaces the divergence's.
+  explicit HostGenerator(const Divergence& divergence, const CustomMaths* custom = nullptr)
       : q(divergence.exponent()), a(q - 1), scale(q == 0 ? 1 : q) {
-    if (own == nullptr) return;
-    value_ = own->value;
-    slope_ = own->slope;
+    if (custom == nullptr) return;
+    value_ = custom->value;
+    slope_ = custom->slope;
   }
 
   double q;
   double a;
   double scale;  ///< s″(1)
 
-  [[nodiscard]] bool own() const { return static_cast<bool>(value_); }
+  [[nodiscard]] bool custom() const { return static_cast<bool>(value_); }
   /// Whether s(0) is infinite, which puts each δ_i infinitely far away.
-  [[nodiscard]] bool barrier() const { return own() ? std::isinf(value_(0)) : q == 0; }
+  [[nodiscard]] bool barrier() const { return custom() ? std::isinf(value_(0)) : q == 0; }
   /// Whether s′(0) is finite, so that weights can be exactly 0 and come back.
-  [[nodiscard]] bool cuts_off() const { return own() ? std::isfinite(slope_(0)) : a > 0; }
+  [[nodiscard]] bool cuts_off() const { return custom() ? std::isfinite(slope_(0)) : a > 0; }
 
   [[nodiscard]] Form form() const {
     if (q == 1) return Form::entropy;
@@ -42,14 +42,14 @@ class HostGenerator {
 
   /// s′(x) − s′(top)
   [[nodiscard]] double score(double x, double top) const {
-    if (own()) return slope_(x) - slope_(top);
+    if (custom()) return slope_(x) - slope_(top);
     return x == top ? 0 : scale * std::pow(top, a) * deformed_log(x / top, a);
   }
 
   /// s(x) − s(m) − s′(m)(x − m): one term of the divergence, before its weight w.
   [[nodiscard]] double divergence(double x, double m) const {
     if (x == m) return 0;
-    if (own()) return std::max(value_(x) - value_(m) - slope_(m) * (x - m), 0.0);
+    if (custom()) return std::max(value_(x) - value_(m) - slope_(m) * (x - m), 0.0);
     if (x == 0) return q == 0 ? HUGE_VAL : std::pow(m, q);
     if (q >= 1.5 || m == 0) {
       return a > 0 ? (std::pow(x, q) - std::pow(m, a) * (q * x - a * m)) / a : HUGE_VAL;

@@ -31,20 +31,20 @@ struct [[gnu::visibility("hidden")]] Normaliser<Real>::State {
   State(const Context& context, Index rows, Index learners, const NormaliserOptions& options)
       : backend(Access::backend(context)),
         geometry(geometry_of<Real>(*backend, rows, learners, options)),
-        ledger(*backend, rows, options.on_bad_data, true),
+        status_log(*backend, rows, options.on_bad_data, true),
         staging(*backend, (2 * learners + 1) * Index{sizeof(Real)}),
-        model{.problems = rows,
-              .learners = learners,
-              .geometry = geometry.geometry,
-              .faults = ledger.log(),
-              .bisect = options.method == Method::bisection},
-        runner(backend->prepare(model)) {}
+        job_template{.problems = rows,
+                     .learners = learners,
+                     .geometry = geometry.geometry,
+                     .status_arrays = status_log.log(),
+                     .bisect = options.method == Method::bisection},
+        runner(backend->prepare(job_template)) {}
 
   std::shared_ptr<Backend> backend;
   DeviceGeometry<Real> geometry;
-  Ledger ledger;
+  StatusLog status_log;
   Staging staging;
-  NormaliseJob<Real> model;
+  NormaliseJob<Real> job_template;
   std::unique_ptr<Runner<NormaliseJob<Real>>> runner;
 };
 
@@ -63,7 +63,7 @@ Normaliser<Real>::~Normaliser() = default;
 template <Precision Real>
 void Normaliser<Real>::solve(View<const Real> scores, View<Real> weights, View<Real> constants) {
   State& state = *state_;
-  NormaliseJob<Real> job = state.model;
+  NormaliseJob<Real> job = state.job_template;
   require(scores.given() && weights.given(), "solve needs both scores and weights");
   const Index rows = scores.layout().rank() == 2 ? scores.layout().extent(0) : 1;
   require(rows <= job.problems, "scores: {} rows, but this normaliser was made for at most {}",
@@ -85,23 +85,23 @@ void Normaliser<Real>::solve(View<const Real> scores, View<Real> weights, View<R
       Binding{input, job.scores}, Binding{output, job.weights},
       Binding{Operand(*state.backend, constants, {{problem_axis}}, sizes, "constants"),
               job.constants});
-  ++state.model.call;
+  ++state.job_template.call;
   if (complete) check();
 }
 
 template <Precision Real>
 void Normaliser<Real>::check() {
-  state_->ledger.check();
+  state_->status_log.check();
 }
 
 template <Precision Real>
 std::vector<Status> Normaliser<Real>::statuses() {
-  return state_->ledger.statuses();
+  return state_->status_log.statuses();
 }
 
 template <Precision Real>
 void Normaliser<Real>::clear_statuses() {
-  state_->ledger.clear();
+  state_->status_log.clear();
 }
 
 template class Normaliser<float>;

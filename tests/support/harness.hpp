@@ -98,8 +98,8 @@ class Suite : public testing::TestWithParam<Target> {
   Rounds losses(Index rounds, Index batch, Index learners);
   /// Forecasts and targets that suit the loss.
   Rounds forecasts(Index rounds, Index batch, Index learners, const std::string& loss);
-  /// Puts that share of the learners to sleep, with NaN for their values. `graded` adds drowsy
-  /// ones.
+  /// Puts that share of the learners to sleep, with NaN for their values. `graded` adds partly
+  /// awake ones.
   void add_sleepers(Rounds& data, double share, bool graded);
 
   // These record bad data rather than throw.

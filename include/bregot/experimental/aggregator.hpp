@@ -19,10 +19,10 @@ namespace bregot::detail {
 
 struct Extender {
   template <class Real, class Parts>
-  static OwnKernels kernels(Form form) {
-    const auto on_cuda = own_cuda_kernels<Real, Parts>;
-    OwnKernels found = on_cuda != nullptr ? on_cuda(form) : OwnKernels{};
-    found.host = with_own_variant<Real, Parts>(form, []<class Variant>(Variant) -> const void* {
+  static CustomKernels kernels(Form form) {
+    const auto on_cuda = custom_cuda_kernels<Real, Parts>;
+    CustomKernels found = on_cuda != nullptr ? on_cuda(form) : CustomKernels{};
+    found.host = with_custom_variant<Real, Parts>(form, []<class Variant>(Variant) -> const void* {
       static constexpr std::array<Kernel<RoundsJob<Real>>, 3> versions{BREGOT_VERSIONS(Variant)};
       return static_cast<const void*>(versions.data());
     });
@@ -32,16 +32,17 @@ struct Extender {
   template <class Real, class Parts>
   static Aggregator<Real> make(const Context& context, Index learners, const Rule& rule,
                                const AggregatorOptions& options, const Parts& parts) {
-    OwnMaths own;
-    own.has_loss = Parts::has_loss;
-    own.parameters = std::as_bytes(std::span(&parts, 1));
-    own.kernels = &kernels<Real, Parts>;
+    CustomMaths custom;
+    custom.has_loss = Parts::has_loss;
+    custom.parameters = std::as_bytes(std::span(&parts, 1));
+    custom.kernels = &kernels<Real, Parts>;
     if constexpr (Parts::has_generator) {
-      own.value = [s = parts.generator](double x) { return s.value(x); };
-      own.slope = [s = parts.generator](double x) { return s.slope(x); };
-      if constexpr (requires { parts.generator.weighted; }) own.weighted = parts.generator.weighted;
+      custom.value = [s = parts.generator](double x) { return s.value(x); };
+      custom.slope = [s = parts.generator](double x) { return s.slope(x); };
+      if constexpr (requires { parts.generator.weighted; })
+        custom.weighted = parts.generator.weighted;
     }
-    return {context, learners, rule, options, &own};
+    return {context, learners, rule, options, &custom};
   }
 };
 
@@ -56,7 +57,7 @@ Aggregator<Real> aggregator(const Context& context, Index learners, const Rule& 
                             const AggregatorOptions& options, const G& generator,
                             const L& loss = {}) {
   return detail::Extender::make<Real>(context, learners, rule, options,
-                                      detail::OwnParts<G, L>{generator, loss});
+                                      detail::CustomParts<G, L>{generator, loss});
 }
 
 }  // namespace bregot::experimental

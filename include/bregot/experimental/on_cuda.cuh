@@ -22,13 +22,13 @@ namespace bregot::experimental {
 /// Define it as a global.
 template <Precision Real, class G, class L = BuiltIn>
 struct OnCuda {
-  using Parts = detail::OwnParts<G, L>;
+  using Parts = detail::CustomParts<G, L>;
 
-  OnCuda() noexcept { detail::own_cuda_kernels<Real, Parts> = &kernels; }
+  OnCuda() noexcept { detail::custom_cuda_kernels<Real, Parts> = &kernels; }
 
-  static detail::OwnKernels kernels(detail::Form form) {
-    return detail::with_own_variant<Real, Parts>(form, []<class Variant>(Variant) {
-      return detail::OwnKernels{
+  static detail::CustomKernels kernels(detail::Form form) {
+    return detail::with_custom_variant<Real, Parts>(form, []<class Variant>(Variant) {
+      return detail::CustomKernels{
           .shared = detail::gpu::memory_kernel_of<Variant>(detail::gpu::Regime::shared),
           .grid = detail::gpu::memory_kernel_of<Variant>(detail::gpu::Regime::grid)};
     });

@@ -23,18 +23,18 @@ namespace {
 constexpr Index grain = 16384;
 
 template <class Job>
-Kernel<Job> choose_kernel(const Job& model, const InstructionSet& set) {
-  if constexpr (requires { model.own; }) {
-    if (model.own.host != nullptr)
-      return static_cast<const Kernel<Job>*>(model.own.host)[set.index];
+Kernel<Job> choose_kernel(const Job& job_template, const InstructionSet& set) {
+  if constexpr (requires { job_template.custom; }) {
+    if (job_template.custom.host != nullptr)
+      return static_cast<const Kernel<Job>*>(job_template.custom.host)[set.index];
   }
-  return kernel_for(model, set);
+  return kernel_for(job_template, set);
 }
 
 /// Not a job that extends one of these.
 template <class Job>
-constexpr bool has_bundles = std::is_same_v<Job, RoundsJob<typename Job::Real>> ||
-                             std::is_same_v<Job, NormaliseJob<typename Job::Real>>;
+constexpr bool can_interleave = std::is_same_v<Job, RoundsJob<typename Job::Real>> ||
+                                std::is_same_v<Job, NormaliseJob<typename Job::Real>>;
 
 /// Threads take whole problems where there are enough, and otherwise work on each row together.
 template <class Job>
@@ -42,25 +42,26 @@ class CpuRunner final : public Runner<Job> {
   using Real = typename Job::Real;
 
  public:
-  CpuRunner(Backend& backend, const Job& model, const InstructionSet& set, int threads)
-      : kernel_(choose_kernel(model, set)),
+  CpuRunner(Backend& backend, const Job& job_template, const InstructionSet& set, int threads)
+      : kernel_(choose_kernel(job_template, set)),
         threads_(threads),
-        crew_(static_cast<int>(std::clamp<Index>(model.learners / grain, 1, threads))),
-        workers_(static_cast<int>(std::min<Index>(model.problems, threads))),
-        chunks_((model.learners + chunk_size - 1) / chunk_size),
+        row_threads_(
+            static_cast<int>(std::clamp<Index>(job_template.learners / grain, 1, threads))),
+        workers_(static_cast<int>(std::min<Index>(job_template.problems, threads))),
+        chunks_((job_template.learners + chunk_size - 1) / chunk_size),
         // Whole cache lines, and an odd number, so that columns do not share cache sets.
-        pitch_(((model.learners + line - 1) / line | 1) * line) {
-    if constexpr (has_bundles<Job>) bundles_ = bundle_kernel<Job>(set);
-    if (together(model.problems)) workers_ = 1;
+        pitch_(((job_template.learners + line - 1) / line | 1) * line) {
+    if constexpr (can_interleave<Job>) interleaved_ = interleaved_kernel<Job>(set);
+    if (together(job_template.problems)) workers_ = 1;
     columns_ = {backend, workers_ * columns * pitch_};
     counts_ = {backend, workers_ * (chunks_ + line)};
-    partials_ = {backend, crew_ > 1 ? 2 * chunks_ : 0};
+    partials_ = {backend, row_threads_ > 1 ? 2 * chunks_ : 0};
   }
 
   void run(const Job& job) override {
     job_ = &job;
-    if constexpr (has_bundles<Job>) lot_ = bundled(job) ? largest_bundle : 1;
-    if (together(job.problems)) return in_parallel(crew_, &work_together, this);
+    if constexpr (can_interleave<Job>) lot_ = interleaved(job) ? most_interleaved : 1;
+    if (together(job.problems)) return in_parallel(row_threads_, &work_together, this);
     double work = static_cast<double>(job.problems) * static_cast<double>(job.learners + line);
     if constexpr (requires { job.rounds; }) work *= static_cast<double>(job.rounds);
     const auto most = static_cast<double>(std::min<Index>(workers_, lots()));
@@ -73,44 +74,47 @@ class CpuRunner final : public Runner<Job> {
 
   [[nodiscard]] bool together(Index problems) const {
     // With few problems for each thread, whole ones would leave some threads idle at the end.
-    return crew_ > problems || (crew_ == threads_ && crew_ > 1 && problems < 4 * Index{threads_});
+    return row_threads_ > problems ||
+           (row_threads_ == threads_ && row_threads_ > 1 && problems < 4 * Index{threads_});
   }
 
   [[nodiscard]] Index lots() const { return (job_->problems + lot_ - 1) / lot_; }
 
-  [[nodiscard]] Workspace<Real> workspace(Index worker) const {
+  [[nodiscard]] RowWorkspace<Real> workspace(Index worker) const {
     return {columns_.data() + worker * columns * pitch_, pitch_,
             counts_.data() + worker * (chunks_ + line), partials_.data()};
   }
 
-  static void work_together(void* context, Seat seat) {
+  static void work_together(void* context, ThreadRank thread) {
     const auto& self = *static_cast<const CpuRunner*>(context);
-    self.kernel_(*self.job_, {0, self.job_->problems, 1}, self.workspace(0), seat);
+    self.kernel_(*self.job_, {0, self.job_->problems, 1}, self.workspace(0), thread);
   }
 
-  static void work_apart(void* context, Seat seat) {
+  static void work_apart(void* context, ThreadRank thread) {
     const auto& self = *static_cast<const CpuRunner*>(context);
     const Job& job = *self.job_;
     const auto start = [&](int rank) {
-      return std::min(self.lots() * rank / seat.size * self.lot_, job.problems);
+      return std::min(self.lots() * rank / thread.size * self.lot_, job.problems);
     };
-    const Share share{start(seat.rank), start(seat.rank + 1), 1};
-    if (self.lot_ > 1) return self.bundles_(job, share, self.workspace(seat.rank), self.kernel_);
-    self.kernel_(job, share, self.workspace(seat.rank), {});
+    const Share share{start(thread.rank), start(thread.rank + 1), 1};
+    if (self.lot_ > 1)
+      return self.interleaved_(job, share, self.workspace(thread.rank), self.kernel_);
+    self.kernel_(job, share, self.workspace(thread.rank), {});
   }
 
   Kernel<Job> kernel_;
-  BundleKernel<Job> bundles_ = nullptr;
+  InterleavedKernel<Job> interleaved_ = nullptr;
   int threads_;
-  int crew_;     // The most threads that one row keeps busy.
-  int workers_;  // The most that work apart, each with a workspace.
+  int row_threads_;  // The most threads that one row keeps busy.
+  int workers_;      // The most that work apart, each with a workspace.
   Index chunks_;
   Index pitch_;
   Buffer<Real> columns_;
   Buffer<Index> counts_;
   Buffer<Partial> partials_;
   const Job* job_ = nullptr;
-  Index lot_ = 1;  // Threads take its problems in lots of so many: more than one if it is bundled.
+  Index lot_ =
+      1;  // Threads take its problems in lots of so many: more than one if it is interleaved.
 };
 
 class CpuBackend final : public BackendOf<CpuBackend> {
@@ -147,16 +151,16 @@ class CpuBackend final : public BackendOf<CpuBackend> {
 
   bool solve(const LinearSystem& system) override { return solve_by_lapack(system); }
 
-  std::unique_ptr<Runner<TransportJob>> make_runner(const TransportJob& model) {
-    return cpu_transport_runner(*this, model, set_, threads_);
+  std::unique_ptr<Runner<TransportJob>> make_runner(const TransportJob& job_template) {
+    return cpu_transport_runner(*this, job_template, set_, threads_);
   }
   template <class Real>
-  std::unique_ptr<Runner<LearnerJob<Real>>> make_runner(const LearnerJob<Real>& model) {
-    return cpu_learner_runner(model, set_, threads_);
+  std::unique_ptr<Runner<LearnerJob<Real>>> make_runner(const LearnerJob<Real>& job_template) {
+    return cpu_learner_runner(job_template, set_, threads_);
   }
   template <class Job>
-  std::unique_ptr<Runner<Job>> make_runner(const Job& model) {
-    return std::make_unique<CpuRunner<Job>>(*this, model, set_, threads_);
+  std::unique_ptr<Runner<Job>> make_runner(const Job& job_template) {
+    return std::make_unique<CpuRunner<Job>>(*this, job_template, set_, threads_);
   }
 
  private:

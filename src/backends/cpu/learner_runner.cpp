@@ -15,9 +15,10 @@ constexpr Index blas_rows = 8;
 template <class Real>
 class LearnerRunner final : public Runner<LearnerJob<Real>> {
  public:
-  LearnerRunner(const LearnerJob<Real>& model, const InstructionSet& set, int threads)
+  LearnerRunner(const LearnerJob<Real>& job_template, const InstructionSet& set, int threads)
       : kernel_(learner_kernel<Real>(set)),
-        gemm_(wants_blas(model) && model.rows >= blas_rows ? find_gemm<Real>() : nullptr),
+        gemm_(wants_blas(job_template) && job_template.rows >= blas_rows ? find_gemm<Real>()
+                                                                         : nullptr),
         threads_(threads) {}
 
   void run(const LearnerJob<Real>& job) override {
@@ -54,9 +55,9 @@ class LearnerRunner final : public Runner<LearnerJob<Real>> {
     return job.step == SetStep::evaluate && job.rows >= blas_rows ? gemm_ : nullptr;
   }
 
-  static void work(void* context, Seat seat) {
+  static void work(void* context, ThreadRank thread) {
     const auto& self = *static_cast<const LearnerRunner*>(context);
-    self.kernel_(*self.job_, self.gemm_for(*self.job_), seat);
+    self.kernel_(*self.job_, self.gemm_for(*self.job_), thread);
   }
 
   LearnerKernel<Real> kernel_;
@@ -68,10 +69,10 @@ class LearnerRunner final : public Runner<LearnerJob<Real>> {
 }  // namespace
 
 template <class Real>
-std::unique_ptr<Runner<LearnerJob<Real>>> cpu_learner_runner(const LearnerJob<Real>& model,
+std::unique_ptr<Runner<LearnerJob<Real>>> cpu_learner_runner(const LearnerJob<Real>& job_template,
                                                              const InstructionSet& set,
                                                              int threads) {
-  return std::make_unique<LearnerRunner<Real>>(model, set, threads);
+  return std::make_unique<LearnerRunner<Real>>(job_template, set, threads);
 }
 
 template std::unique_ptr<Runner<LearnerJob<float>>> cpu_learner_runner(const LearnerJob<float>&,

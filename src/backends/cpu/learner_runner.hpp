@@ -8,7 +8,7 @@
 namespace bregot::detail {
 
 template <class Real>
-std::unique_ptr<Runner<LearnerJob<Real>>> cpu_learner_runner(const LearnerJob<Real>& model,
+std::unique_ptr<Runner<LearnerJob<Real>>> cpu_learner_runner(const LearnerJob<Real>& job_template,
                                                              const InstructionSet& set,
                                                              int threads);
 

@@ -9,17 +9,18 @@ namespace {
 /// Threads take whole problems where there are enough, and otherwise share each product.
 class TransportRunner final : public Runner<TransportJob> {
  public:
-  TransportRunner(Backend& backend, const TransportJob& model, const InstructionSet& set,
+  TransportRunner(Backend& backend, const TransportJob& job_template, const InstructionSet& set,
                   int threads)
       : kernel_(transport_kernel(set)),
         threads_(threads),
-        slabs_(model.cost.kind == CostKind::line
+        slabs_(job_template.cost.kind == CostKind::line
                    ? 1
-                   : slabs_for(model.cost.sources.places, model.cost.targets.places)),
-        bench_(plan_workbench(model, slabs_)),
-        workers_(std::min({model.problems, Index{threads}, 1 + workspace_budget / bench_.size})) {
+                   : slabs_for(job_template.cost.sources.places, job_template.cost.targets.places)),
+        layout_(plan_workspace(job_template, slabs_)),
+        workers_(std::min(
+            {job_template.problems, Index{threads}, 1 + workspace_budget / layout_.size})) {
     if (workers_ < std::min<Index>(slabs_, threads)) workers_ = 1;
-    memory_ = {backend, workers_ * bench_.size};
+    memory_ = {backend, workers_ * layout_.size};
   }
 
   void run(const TransportJob& job) override {
@@ -35,19 +36,19 @@ class TransportRunner final : public Runner<TransportJob> {
   }
 
  private:
-  static void work_apart(void* context, Seat seat) {
+  static void work_apart(void* context, ThreadRank thread) {
     const auto& self = *static_cast<const TransportRunner*>(context);
-    self.kernel_(*self.job_, {self.bench_,
-                              self.memory_.data() + seat.rank * self.bench_.size,
-                              {seat.rank, self.job_->problems, seat.size},
-                              seat.size == 1 ? self.threads_ : 1,
+    self.kernel_(*self.job_, {self.layout_,
+                              self.memory_.data() + thread.rank * self.layout_.size,
+                              {thread.rank, self.job_->problems, thread.size},
+                              thread.size == 1 ? self.threads_ : 1,
                               self.slabs_});
   }
 
   TransportKernel kernel_;
   int threads_;
   Index slabs_;
-  Workbench bench_;
+  WorkspaceLayout layout_;
   Index workers_;
   Buffer<double> memory_;
   const TransportJob* job_ = nullptr;
@@ -56,9 +57,9 @@ class TransportRunner final : public Runner<TransportJob> {
 }  // namespace
 
 std::unique_ptr<Runner<TransportJob>> cpu_transport_runner(Backend& backend,
-                                                           const TransportJob& model,
+                                                           const TransportJob& job_template,
                                                            const InstructionSet& set, int threads) {
-  return std::make_unique<TransportRunner>(backend, model, set, threads);
+  return std::make_unique<TransportRunner>(backend, job_template, set, threads);
 }
 
 }  // namespace bregot::detail

@@ -8,7 +8,7 @@
 namespace bregot::detail {
 
 std::unique_ptr<Runner<TransportJob>> cpu_transport_runner(Backend& backend,
-                                                           const TransportJob& model,
+                                                           const TransportJob& job_template,
                                                            const InstructionSet& set, int threads);
 
 }  // namespace bregot::detail

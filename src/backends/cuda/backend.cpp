@@ -126,8 +126,8 @@ class CudaBackend final : public BackendOf<CudaBackend> {
   }
 
   template <class Job>
-  std::unique_ptr<Runner<Job>> make_runner(const Job& model) {
-    return std::make_unique<CudaRunner<Job>>(*this, card_, model);
+  std::unique_ptr<Runner<Job>> make_runner(const Job& job_template) {
+    return std::make_unique<CudaRunner<Job>>(*this, card_, job_template);
   }
 
  private:

@@ -13,10 +13,11 @@ class CudaRunner<LearnerJob<Real>> final : public Runner<LearnerJob<Real>> {
   using Job = LearnerJob<Real>;
 
  public:
-  CudaRunner(Backend& backend, const Card& card, const Job& model)
+  CudaRunner(Backend& backend, const Card& card, const Job& job_template)
       : card_(card), kernels_(learner_kernels<Real>()) {
     const OnDevice scope(card.device);
-    if (wants_blas(model) && Cublas<Real>::installed()) cublas_.emplace(backend, card.stream);
+    if (wants_blas(job_template) && Cublas<Real>::installed())
+      cublas_.emplace(backend, card.stream);
   }
 
   void run(const Job& job) override {

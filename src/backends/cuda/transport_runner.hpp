@@ -9,32 +9,32 @@ namespace bregot::detail::gpu {
 template <>
 class CudaRunner<TransportJob> final : public Runner<TransportJob> {
  public:
-  CudaRunner(Backend& backend, const Card& card, const TransportJob& model) : card_(card) {
+  CudaRunner(Backend& backend, const Card& card, const TransportJob& job_template) : card_(card) {
     const OnDevice scope(card.device);
-    const CostPlan& cost = model.cost;
+    const CostPlan& cost = job_template.cost;
     // Two packs of a row for each thread, or more threads if the card has no other use for them.
     const Index row_bytes = cost.targets.places * (cost.single ? 4 : 8);
-    const bool spare = model.problems <= card.processors && sweep_size(cost) > 4096;
+    const bool spare = job_template.problems <= card.processors && sweep_size(cost) > 4096;
     const Index warps =
         std::max<Index>(row_bytes / (Index{2} * pack_bytes * warp_size), spare ? 8 : 2);
-    threads_ = std::min<Index>(warps * warp_size, gang_threads);
+    threads_ = std::min<Index>(warps * warp_size, transport_threads);
     const Index resident = resident_blocks(transport_kernel(), threads_, 0, card);
 
     // Problems that memory keeps from running side by side get more blocks each.
-    const Index fitting = 1 + 4 * workspace_budget / plan_workbench(model, 1).size;
+    const Index fitting = 1 + 4 * workspace_budget / plan_workspace(job_template, 1).size;
     const Index useful = card.forced == Regime::grid ? 3 : useful_blocks(cost);
-    const Index blocks = std::clamp<Index>(resident / std::min(model.problems, fitting), 1,
+    const Index blocks = std::clamp<Index>(resident / std::min(job_template.problems, fitting), 1,
                                            std::min<Index>(useful, card.processors));
-    teams_ = std::min({model.problems, fitting, resident / blocks});
+    teams_ = std::min({job_template.problems, fitting, resident / blocks});
 
-    launch_.bench = plan_workbench(model, blocks);
-    memory_ = Buffer<double>::zeros(backend, teams_ * launch_.bench.size);
+    launch_.layout = plan_workspace(job_template, blocks);
+    memory_ = Buffer<double>::zeros(backend, teams_ * launch_.layout.size);
     partials_ = {backend, 2 * teams_ * blocks * widest_reduction};
-    gates_ = Buffer<Gate>::zeros(backend, teams_);
+    barriers_ = Buffer<Barrier>::zeros(backend, teams_);
     block_maps_ = {backend, teams_ * blocks};
     launch_.group.blocks = static_cast<int>(blocks);
     launch_.group.partials = partials_.data();
-    launch_.group.gates = gates_.data();
+    launch_.group.barriers = barriers_.data();
     launch_.memory = memory_.data();
     launch_.block_maps = block_maps_.data();
   }
@@ -60,7 +60,7 @@ class CudaRunner<TransportJob> final : public Runner<TransportJob> {
   TransportLaunch launch_;
   Buffer<double> memory_;
   Buffer<double> partials_;
-  Buffer<Gate> gates_;
+  Buffer<Barrier> barriers_;
   Buffer<Affine2> block_maps_;
 };
 

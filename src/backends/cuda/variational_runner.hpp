@@ -11,22 +11,23 @@ class CudaRunner<VariationalJob<Real>> final : public Runner<VariationalJob<Real
   using Job = VariationalJob<Real>;
 
  public:
-  CudaRunner(Backend& backend, const Card& card, const Job& model)
-      : card_(card), packs_(divide_up(model.learners, pack_bytes / sizeof(Real))) {
+  CudaRunner(Backend& backend, const Card& card, const Job& job_template)
+      : card_(card), packs_(divide_up(job_template.learners, pack_bytes / sizeof(Real))) {
     const OnDevice scope(card.device);
     launch_.pitch = divide_up(packs_, 2) * (sector_bytes / Index{sizeof(Real)});
     // A covariance has a row for every coordinate, which a block's warps share out.
-    const bool in_full = model.roots != nullptr;
-    const bool short_rows = in_full ? model.learners <= warp_size : packs_ <= Index{2} * warp_size;
+    const bool in_full = job_template.roots != nullptr;
+    const bool short_rows =
+        in_full ? job_template.learners <= warp_size : packs_ <= Index{2} * warp_size;
     const Regime least = card.forced.value_or(Regime::warp);
     if (least == Regime::warp && short_rows) {
-      plan_warps(model);
+      plan_warps(job_template);
       return;
     }
     kernel_ = variational_kernel<Real>(false);
-    threads_ = whole_warps(in_full ? squad_block_threads : packs_, squad_block_threads);
-    blocks_ = model.problems;
-    if (least == Regime::grid || !reserve(1)) plan_grid(backend, model);
+    threads_ = whole_warps(in_full ? variational_block_threads : packs_, variational_block_threads);
+    blocks_ = job_template.problems;
+    if (least == Regime::grid || !reserve(1)) plan_grid(backend, job_template);
   }
 
   void run(const Job& job) override {
@@ -37,13 +38,14 @@ class CudaRunner<VariationalJob<Real>> final : public Runner<VariationalJob<Real
 
  private:
   /// Every lane repeats the scalar work, so a problem has few, unless the card has lanes to spare.
-  void plan_warps(const Job& model) {
+  void plan_warps(const Job& job_template) {
     kernel_ = variational_kernel<Real>(true);
-    threads_ = squad_warp_threads;
-    const Index spare = Index{card_.processors} * 2 * squad_warp_threads / model.problems;
+    threads_ = variational_warp_threads;
+    const Index spare =
+        Index{card_.processors} * 2 * variational_warp_threads / job_template.problems;
     const Index lanes = std::clamp<Index>(std::max(divide_up(packs_, 2), spare), 4, warp_size);
     launch_.lanes = static_cast<int>(power_of_two(lanes));
-    blocks_ = divide_up(model.problems, threads_ / launch_.lanes);
+    blocks_ = divide_up(job_template.problems, threads_ / launch_.lanes);
     reserve(threads_ / launch_.lanes);  // 48 KiB at most, which every card has.
   }
 
@@ -55,22 +57,22 @@ class CudaRunner<VariationalJob<Real>> final : public Runner<VariationalJob<Real
     return true;
   }
 
-  void plan_grid(Backend& backend, const Job& model) {
+  void plan_grid(Backend& backend, const Job& job_template) {
     // Only a forced grid has rows short enough for the clamps to matter. They keep it many blocks.
-    threads_ = whole_warps(packs_ / 4, squad_block_threads);
+    threads_ = whole_warps(packs_ / 4, variational_block_threads);
     const Index resident = resident_blocks(kernel_, threads_, 0, card_);
-    const Index teams = std::min(model.problems, resident);
+    const Index teams = std::min(job_template.problems, resident);
     const Index each = std::min(resident / teams, std::max<Index>(divide_up(packs_, threads_), 2));
     blocks_ = teams * each;
-    scratch_ = {backend,
-                teams * (model.gathers ? Job::scratch_slots : Job::work_slots) * launch_.pitch};
+    scratch_ = {backend, teams * (job_template.gathers ? Job::scratch_slots : Job::work_slots) *
+                             launch_.pitch};
     partials_ = {backend, 2 * blocks_ * widest_reduction};
-    gates_ = Buffer<Gate>::zeros(backend, teams);
+    barriers_ = Buffer<Barrier>::zeros(backend, teams);
     launch_.blocks = static_cast<int>(each);
     launch_.on_chip = false;
     launch_.scratch = scratch_.data();
     launch_.partials = partials_.data();
-    launch_.gates = gates_.data();
+    launch_.barriers = barriers_.data();
   }
 
   Card card_;
@@ -82,7 +84,7 @@ class CudaRunner<VariationalJob<Real>> final : public Runner<VariationalJob<Real
   Launch<Real> launch_;
   Buffer<Real> scratch_;
   Buffer<Real> partials_;
-  Buffer<Gate> gates_;
+  Buffer<Barrier> barriers_;
 };
 
 }  // namespace bregot::detail::gpu

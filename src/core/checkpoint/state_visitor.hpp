@@ -1,5 +1,5 @@
 // Moves a state's arrays between a back end and a checkpoint. A state lists its arrays once, to a
-// keeper, and that serves both ways.
+// visitor, and that serves both ways.
 #pragma once
 
 #include <algorithm>
@@ -14,12 +14,12 @@
 namespace bregot::detail {
 
 /// Every array starts with the batch axis, so a checkpoint can fill the front of a larger batch.
-class Keeper {
+class StateVisitor {
  public:
   /// For saving.
-  Keeper(Backend& backend, Fields& to) : backend_(&backend), to_(&to) {}
+  StateVisitor(Backend& backend, Fields& to) : backend_(&backend), to_(&to) {}
   /// For loading `stored` problems of `batch`.
-  Keeper(Backend& backend, const Fields& from, Index stored, Index batch)
+  StateVisitor(Backend& backend, const Fields& from, Index stored, Index batch)
       : backend_(&backend), from_(&from), stored_(stored), batch_(batch) {}
 
   /// Calls `list()` with `name` before the names of its arrays.

@@ -14,13 +14,13 @@ constexpr AxisNames parameter_axes{"learners", "classes", "features"};
 template <class Real, class Fill>
 void fill_panels(SetData<Real>& data, LearnerJob<Real>& job, Fill fill) {
   Backend& backend = data.backend();
-  const Tally nobody = LearnerJob<Real>::no_place;
-  const Buffer<Tally> first_bad(backend, std::span(&nobody, 1));
+  const Count nobody = LearnerJob<Real>::no_place;
+  const Buffer<Count> first_bad(backend, std::span(&nobody, 1));
   data.parameters.clear();
   job.first_bad = first_bad.data();
   fill(*backend.prepare(job));
 
-  const Tally learner = first_bad.read().front();
+  const Count learner = first_bad.read().front();
   if (learner == nobody) return;
   const SetPlan<Real>& plan = data.plan;
   const std::vector<Real> values = data.parameters_of(static_cast<Index>(learner));

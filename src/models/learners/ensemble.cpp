@@ -33,13 +33,13 @@ View<T> part_of(const View<T>& whole, Index first, Index count) {
 /// Puts off the report of bad data until every tile is done and its statuses are explained.
 class Held {
  public:
-  explicit Held(Ledger& ledger) : ledger_(&ledger) { ledger.hold(true); }
+  explicit Held(StatusLog& status_log) : status_log_(&status_log) { status_log.hold(true); }
   Held(const Held&) = delete;
   Held& operator=(const Held&) = delete;
-  ~Held() { ledger_->hold(false); }
+  ~Held() { status_log_->hold(false); }
 
  private:
-  Ledger* ledger_;
+  StatusLog* status_log_;
 };
 
 }  // namespace
@@ -50,10 +50,10 @@ struct [[gnu::visibility("hidden")]] Ensemble<Real>::State {
       : set(learners),
         plan(set.data_->plan),
         mix(std::move(aggregator)),
-        ledger(Ledger::of(mix.weights())),
-        evaluator(ledger.backend(), plan),
-        posterior(ledger.backend(), evaluator, mix.batch(), max_levels) {
-    evaluator.job.faults = ledger.log();
+        status_log(StatusLog::of(mix.weights())),
+        evaluator(status_log.backend(), plan),
+        posterior(status_log.backend(), evaluator, mix.batch(), max_levels) {
+    evaluator.job.status_arrays = status_log.log();
   }
 
   [[nodiscard]] bool multiclass() const { return plan.classes > 1; }
@@ -76,8 +76,8 @@ struct [[gnu::visibility("hidden")]] Ensemble<Real>::State {
             "trace.forecasts: multiclass models forecast no single number");
     const auto on_host = [&](const auto& view, std::initializer_list<Axes> shapes,
                              std::string_view name) {
-      const Operand operand(ledger.backend(), view, shapes, {rounds, mix.batch(), plan.learners},
-                            name);
+      const Operand operand(status_log.backend(), view, shapes,
+                            {rounds, mix.batch(), plan.learners}, name);
       return operand.data != nullptr && operand.device == Device::cpu;
     };
     const std::initializer_list<Axes> each{{round_axis}, {round_axis, problem_axis}};
@@ -98,7 +98,7 @@ struct [[gnu::visibility("hidden")]] Ensemble<Real>::State {
         again ? Operand<const Real>() : evaluator.features(examples.features, replay);
     const Index rounds = input.placement.extents[round_axis];
     require(examples.targets.given(), "targets: they are missing");
-    const Operand targets(ledger.backend(), examples.targets, {{round_axis}}, {rounds, 1, 1},
+    const Operand targets(status_log.backend(), examples.targets, {{round_axis}}, {rounds, 1, 1},
                           "targets");
     const bool complete = check_trace(trace, rounds);
 
@@ -107,7 +107,7 @@ struct [[gnu::visibility("hidden")]] Ensemble<Real>::State {
     played = false;
     evaluator.in_tiles(rounds, input, Binding{targets, job.labels},
                        [&](Index first) { learn_tile(trace, first); });
-    if (complete) ledger.check();
+    if (complete) status_log.check();
   }
 
   void learn_tile(const Trace<Real>& trace, Index first) {
@@ -115,9 +115,9 @@ struct [[gnu::visibility("hidden")]] Ensemble<Real>::State {
     Feedback<Real> feedback{.values = evaluator.values()};
     if (!multiclass()) {
       feedback.targets = {job.labels.data, Layout::strided({job.rows}, {job.labels.round_stride}),
-                          ledger.backend().device()};
+                          status_log.backend().device()};
     }
-    const Held held(ledger);
+    const Held held(status_log);
     mix.replay(feedback, {.mixture_loss = part_of(trace.mixture_loss, first, job.rows),
                           .forecasts = part_of(trace.forecasts, first, job.rows),
                           .draws = part_of(trace.draws, first, job.rows),
@@ -128,7 +128,7 @@ struct [[gnu::visibility("hidden")]] Ensemble<Real>::State {
   LearnerSet<Real> set;
   const SetPlan<Real>& plan;
   Aggregator<Real> mix;
-  Ledger& ledger;  // The aggregator's.
+  StatusLog& status_log;  // The aggregator's.
   Evaluator<Real> evaluator;
   Posterior<Real> posterior;
   bool played = false;  // The tile holds this round's forecasts.
@@ -145,8 +145,9 @@ Ensemble<Real>::Ensemble(const LearnerSet<Real>& set, Aggregator<Real>&& aggrega
   require(aggregator.learners() == set.data_->plan.learners,
           "the aggregator has {} learners, but the set has {}", aggregator.learners(),
           set.data_->plan.learners);
-  require(&Ledger::of(aggregator.weights()).backend() == Access::backend(set.data_->context).get(),
-          "the aggregator and the set must be made on the same context");
+  require(
+      &StatusLog::of(aggregator.weights()).backend() == Access::backend(set.data_->context).get(),
+      "the aggregator and the set must be made on the same context");
   state_ = std::make_unique<State>(set, std::move(aggregator));
 }
 
@@ -178,8 +179,8 @@ Result<Real> Ensemble<Real>::probabilities(View<const Real> features) {
   State& state = *state_;
   require(state.multiclass(), "probabilities: only multiclass models have them; use forecast");
   const Real* mixture = state.play(features).data();
-  return state.ledger.result(state.posterior.probabilities(state.mix.weights().data(), mixture),
-                             {state.mix.batch(), state.plan.classes});
+  return state.status_log.result(state.posterior.probabilities(state.mix.weights().data(), mixture),
+                                 {state.mix.batch(), state.plan.classes});
 }
 
 template <Precision Real>
@@ -192,8 +193,9 @@ Result<Real> Ensemble<Real>::quantiles(View<const Real> features, std::span<cons
     require(level >= 0 && level <= 1, "quantiles: the level {} is not between 0 and 1", level);
   }
   const Real* mixture = state.play(features).data();
-  return state.ledger.result(state.posterior.quantiles(state.mix.weights().data(), mixture, levels),
-                             {state.mix.batch(), std::ssize(levels)});
+  return state.status_log.result(
+      state.posterior.quantiles(state.mix.weights().data(), mixture, levels),
+      {state.mix.batch(), std::ssize(levels)});
 }
 
 template <Precision Real>
@@ -212,17 +214,17 @@ Result<Real> Ensemble<Real>::posterior_mean() {
   require(state.plan.kind == SetKind::dense,
           "posterior_mean: stumps and sparse models have no vector of parameters");
   const Index batch = state.mix.batch();
-  return state.ledger.result(state.posterior.mean(state.mix.weights().data()),
-                             state.multiclass()
-                                 ? Layout{batch, state.plan.classes, state.plan.depth}
-                                 : Layout{batch, state.plan.depth});
+  return state.status_log.result(state.posterior.mean(state.mix.weights().data()),
+                                 state.multiclass()
+                                     ? Layout{batch, state.plan.classes, state.plan.depth}
+                                     : Layout{batch, state.plan.depth});
 }
 
 template <Precision Real>
 Result<Real> Ensemble<Real>::effective_sample_size() {
   State& state = *state_;
-  return state.ledger.result(state.posterior.sample_size(state.mix.weights().data()),
-                             {state.mix.batch()});
+  return state.status_log.result(state.posterior.sample_size(state.mix.weights().data()),
+                                 {state.mix.batch()});
 }
 
 template class Ensemble<float>;

@@ -61,8 +61,8 @@ View<const Real> Evaluator<Real>::values() const {
 
 template <class Real>
 Tabulator<Real>::Tabulator(Backend& backend, const SetPlan<Real>& set)
-    : ledger_(backend, 1, OnBadData::raise, false), evaluator_(backend, set) {
-  evaluator_.job.faults = ledger_.log();
+    : status_log_(backend, 1, OnBadData::raise, false), evaluator_(backend, set) {
+  evaluator_.job.status_arrays = status_log_.log();
   evaluator_.job.finish = forecast_finish(set);
 }
 
@@ -74,7 +74,7 @@ void Tabulator<Real>::evaluate(View<const Real> features, View<Real> forecasts) 
   const Index rounds = input.placement.extents[round_axis];
   require(forecasts.given(), "forecasts: the table for them is missing");
   const auto table = [&](Axes axes) {
-    return Operand(ledger_.backend(), forecasts, {axes},
+    return Operand(status_log_.backend(), forecasts, {axes},
                    {rounds, job.set.learners, job.set.classes}, "forecasts",
                    {"rounds", "learners", "classes"});
   };
@@ -87,7 +87,7 @@ void Tabulator<Real>::evaluate(View<const Real> features, View<Real> forecasts) 
     evaluator_.run(SetStep::audit, 1);
     evaluator_.run(SetStep::deliver, job.set.learners);
   });
-  ledger_.check();
+  status_log_.check();
 }
 
 template class Evaluator<float>;

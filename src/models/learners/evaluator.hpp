@@ -68,7 +68,7 @@ class Tabulator {
   void evaluate(View<const Real> features, View<Real> forecasts);
 
  private:
-  Ledger ledger_;
+  StatusLog status_log_;
   Evaluator<Real> evaluator_;
 };
 

@@ -91,7 +91,8 @@ Constraint Constraint::box(double low, double high) {
 }
 
 template <class Real>
-Recipe<Real> detail::recipe_of(const VariationalRule& rule, std::optional<LossKind> loss) {
+Configuration<Real> detail::configuration_of(const VariationalRule& rule,
+                                             std::optional<LossKind> loss) {
   const std::string_view name = name_of(rule.update);
   const bool automatic = std::get<0>(Access::parts(rule.steps)) == code(Schedule::automatic);
   const auto [schedule, rate, delay, damped] =
@@ -104,7 +105,7 @@ Recipe<Real> detail::recipe_of(const VariationalRule& rule, std::optional<LossKi
           "positive: only a linear model with the hinge or logistic loss has labels");
   constexpr double least = least_deviation<Real>;
   const double narrowest = std::sqrt(least) * 16;  // Leaves room for the steps, which s² scales.
-  const Recipe<Real> recipe{
+  const Configuration<Real> configuration{
       .rate = within<Real>(rate, least * least, 1 / least, "the rate"),
       .delay = static_cast<Real>(delay),
       .damping = static_cast<Real>(damped ? curvature_of(loss) : 0),
@@ -119,12 +120,14 @@ Recipe<Real> detail::recipe_of(const VariationalRule& rule, std::optional<LossKi
       .update = rule.update,
       .schedule = static_cast<Schedule>(schedule),
       .one_against_all = rule.positive.has_value()};
-  require(!recipe.over_variance() || rule.update == Update::svb,
+  require(!configuration.over_variance() || rule.update == Update::svb,
           "the steps of SVB's theorem are only for svb, not {}", name);
-  return recipe;
+  return configuration;
 }
 
-template Recipe<float> detail::recipe_of(const VariationalRule&, std::optional<LossKind>);
-template Recipe<double> detail::recipe_of(const VariationalRule&, std::optional<LossKind>);
+template Configuration<float> detail::configuration_of(const VariationalRule&,
+                                                       std::optional<LossKind>);
+template Configuration<double> detail::configuration_of(const VariationalRule&,
+                                                        std::optional<LossKind>);
 
 }  // namespace bregot

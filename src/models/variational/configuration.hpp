@@ -8,6 +8,6 @@ namespace bregot::detail {
 
 /// Checks a rule and makes its automatic choices. `loss` is a linear model's.
 template <class Real>
-Recipe<Real> recipe_of(const VariationalRule& rule, std::optional<LossKind> loss);
+Configuration<Real> configuration_of(const VariationalRule& rule, std::optional<LossKind> loss);
 
 }  // namespace bregot::detail

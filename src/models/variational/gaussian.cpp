@@ -25,37 +25,37 @@ struct Units {
 };
 
 template <class Real>
-Units units_of(const VariationalJob<Real>& model, const Snapshot<Real>& state) {
+Units units_of(const VariationalJob<Real>& job_template, const Snapshot<Real>& state) {
   using Job = VariationalJob<Real>;
-  Units units{Vector(model.coordinates(), 1), Vector(model.coordinates())};
-  if (model.intercept) units.share.back() = 1;
-  if (model.scales_target()) {
-    units.offset = model.intercept ? state.target.centre : 0;
-    units.width =
-        unit_of_deviations<Wide>(unit_of(state.target, model.intercept), state.target.centre);
+  Units units{Vector(job_template.coordinates(), 1), Vector(job_template.coordinates())};
+  if (job_template.intercept) units.share.back() = 1;
+  if (job_template.scales_target()) {
+    units.offset = job_template.intercept ? state.target.centre : 0;
+    units.width = unit_of_deviations<Wide>(unit_of(state.target, job_template.intercept),
+                                           state.target.centre);
   }
-  for (Index k = 0; k < model.features && model.standardize; ++k) {
-    const Moments<Real> moments{state.columns[Job::centre_slot * model.pitch + k],
-                                state.columns[Job::spread_slot * model.pitch + k], 0};
-    const Wide unit = unit_of(moments, model.centres_features());
+  for (Index k = 0; k < job_template.features && job_template.standardize; ++k) {
+    const Moments<Real> moments{state.columns[Job::centre_slot * job_template.pitch + k],
+                                state.columns[Job::spread_slot * job_template.pitch + k], 0};
+    const Wide unit = unit_of(moments, job_template.centres_features());
     // A feature that has not varied plays no part in the score.
     units.factor[k] = unit > 0 ? 1 / unit : 0;
-    if (model.centres_features()) units.share[k] = -units.factor[k] * moments.centre;
+    if (job_template.centres_features()) units.share[k] = -units.factor[k] * moments.centre;
   }
   return units;
 }
 
 /// From the rows of a square root in the rule's coordinates.
 template <class Real>
-Vector covariance_of(const VariationalJob<Real>& model, const std::vector<Real>& root,
+Vector covariance_of(const VariationalJob<Real>& job_template, const std::vector<Real>& root,
                      const Units& units) {
-  const Index size = model.coordinates();
+  const Index size = job_template.coordinates();
   Vector rows(size * size);
   for (Index i = 0; i < size; ++i) {
     for (Index j = 0; j < size; ++j) {
-      const Wide entry = units.width * root[i * model.pitch + j];
-      if (i < model.features) rows[i * size + j] = units.factor[i] * entry;
-      if (model.intercept) rows[model.features * size + j] += units.share[i] * entry;
+      const Wide entry = units.width * root[i * job_template.pitch + j];
+      if (i < job_template.features) rows[i * size + j] = units.factor[i] * entry;
+      if (job_template.intercept) rows[job_template.features * size + j] += units.share[i] * entry;
     }
   }
   Vector covariance(size * size);
@@ -78,25 +78,26 @@ double narrowed(Wide value) {
 }  // namespace
 
 template <class Real>
-Gaussian gaussian_of(const VariationalJob<Real>& model, const Snapshot<Real>& state) {
+Gaussian gaussian_of(const VariationalJob<Real>& job_template, const Snapshot<Real>& state) {
   using Job = VariationalJob<Real>;
-  const Units units = units_of(model, state);
-  const Index size = model.coordinates();
-  const Vector covariance = state.root.empty() ? Vector() : covariance_of(model, state.root, units);
+  const Units units = units_of(job_template, state);
+  const Index size = job_template.coordinates();
+  const Vector covariance =
+      state.root.empty() ? Vector() : covariance_of(job_template, state.root, units);
   Gaussian gaussian{.covariance = {covariance.begin(), covariance.end()}};
   Wide intercept = units.offset;
   Wide variance = 0;
   for (Index k = 0; k < size; ++k) {
-    const Wide mean = state.columns[Job::mean_slot * model.pitch + k];
-    const Wide sigma = units.width * state.columns[Job::sigma_slot * model.pitch + k];
+    const Wide mean = state.columns[Job::mean_slot * job_template.pitch + k];
+    const Wide sigma = units.width * state.columns[Job::sigma_slot * job_template.pitch + k];
     intercept += units.share[k] * mean;
     variance += (units.share[k] * sigma) * (units.share[k] * sigma);
-    if (k == model.features) break;
+    if (k == job_template.features) break;
     const Wide origin = state.origin.empty() ? 0 : state.origin[k];
     gaussian.mean.push_back(narrowed(units.factor[k] * mean + origin));
     gaussian.stddev.push_back(narrowed(units.factor[k] * sigma));
   }
-  if (model.intercept && !covariance.empty()) variance = covariance.back();
+  if (job_template.intercept && !covariance.empty()) variance = covariance.back();
   gaussian.intercept = narrowed(intercept);
   gaussian.intercept_stddev = narrowed(std::sqrt(variance));
   return gaussian;

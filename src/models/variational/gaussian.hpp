@@ -18,6 +18,6 @@ struct Snapshot {
 
 /// The posterior in the caller's units.
 template <class Real>
-Gaussian gaussian_of(const VariationalJob<Real>& model, const Snapshot<Real>& state);
+Gaussian gaussian_of(const VariationalJob<Real>& job_template, const Snapshot<Real>& state);
 
 }  // namespace bregot::detail

@@ -10,14 +10,15 @@ using namespace detail;
 namespace {
 
 template <class Real>
-bool is_constrained(const Recipe<Real>& recipe) {
-  return std::isfinite(recipe.radius) || std::isfinite(recipe.low) || std::isfinite(recipe.high);
+bool is_constrained(const Configuration<Real>& configuration) {
+  return std::isfinite(configuration.radius) || std::isfinite(configuration.low) ||
+         std::isfinite(configuration.high);
 }
 
 /// Whether a round moves coordinates whose feature is 0.
 template <class Real>
-bool moves_all(const Recipe<Real>& recipe) {
-  return recipe.forget > 0 || std::isfinite(recipe.radius);
+bool moves_all(const Configuration<Real>& configuration) {
+  return configuration.forget > 0 || std::isfinite(configuration.radius);
 }
 
 template <class State, class Real>
@@ -32,12 +33,13 @@ std::unique_ptr<State> make_state(const Context& context, Index features,
   const bool sparse = options.sparse_entries > 0;
   require(!sparse || !options.allow_missing,
           "allow_missing: a sparse row has no missing features, only zeros");
-  const std::vector<Recipe<Real>> recipes = recipes_of<Real>(rules, options.batch, loss);
-  for (const Recipe<Real>& recipe : recipes) {
+  const std::vector<Configuration<Real>> configurations =
+      configurations_of<Real>(rules, options.batch, loss);
+  for (const Configuration<Real>& configuration : configurations) {
     if (!options.full_covariance) break;
-    require(recipe.update == Update::ngvi, "only ngvi can have a full covariance, not {}",
-            name_of(recipe.update));
-    require(!is_constrained(recipe), "a full covariance cannot have a constraint");
+    require(configuration.update == Update::ngvi, "only ngvi can have a full covariance, not {}",
+            name_of(configuration.update));
+    require(!is_constrained(configuration), "a full covariance cannot have a constraint");
   }
   const VariationalJob<Real> job{.features = features,
                                  .loss = loss,
@@ -46,12 +48,12 @@ std::unique_ptr<State> make_state(const Context& context, Index features,
                                  .allow_missing = options.allow_missing,
                                  .sparse_entries = std::min(options.sparse_entries, features),
                                  .gathers = sparse && !options.full_covariance &&
-                                            std::ranges::none_of(recipes, moves_all<Real>)};
-  auto state =
-      std::make_unique<State>(context, job, recipes, options.on_bad_data, options.full_covariance);
+                                            std::ranges::none_of(configurations, moves_all<Real>)};
+  auto state = std::make_unique<State>(context, job, configurations, options.on_bad_data,
+                                       options.full_covariance);
   state->settings = variational_fields(rules, options);
   Backend& backend = *state->backend;
-  const Index batch = std::ssize(recipes);
+  const Index batch = std::ssize(configurations);
   // Features, a target and three outputs; a sparse row has two offsets.
   state->staging = std::make_unique<Staging>(
       backend, batch * ((sparse ? 4 : features) + 4) * Index{sizeof(Real)});
@@ -60,7 +62,7 @@ std::unique_ptr<State> make_state(const Context& context, Index features,
   if (loss == LossKind::logistic) {
     const LogisticRules<Real> quadrature = logistic_rules<Real>();
     state->quadrature = {backend, std::span(&quadrature, 1)};
-    state->model.quadrature = state->quadrature.data();
+    state->job_template.quadrature = state->quadrature.data();
   }
   return state;
 }
@@ -110,12 +112,12 @@ Index count_rounds(const Rows<Real>& rows, bool sparse, bool many) {
 }
 
 template <class State, class Real>
-void run_rows(State& state, Chore chore, const Rows<Real>& rows, bool many,
+void run_rows(State& state, VariationalTask task, const Rows<Real>& rows, bool many,
               const PredictionTrace<Real>& out) {
   Backend& on = *state.backend;
-  VariationalJob<Real> job = state.model;
-  job.chore = chore;
-  const bool learns = chore == Chore::learn;
+  VariationalJob<Real> job = state.job_template;
+  job.task = task;
+  const bool learns = task == VariationalTask::learn;
   const bool sparse = job.sparse_entries > 0;
   const Index rounds = count_rounds(rows, sparse, many);
   require(!learns || rows.targets.given(), "targets: they are missing");
@@ -156,7 +158,7 @@ void run_rows(State& state, Chore chore, const Rows<Real>& rows, bool many,
       Binding{Operand(on, out.means, each, sizes, "means"), job.means},
       Binding{Operand(on, out.variances, each, sizes, "variances"), job.variances},
       Binding{Operand(on, out.losses, each, sizes, "losses"), job.losses});
-  if (complete && many) state.ledger.check();
+  if (complete && many) state.status_log.check();
 }
 
 }  // namespace
@@ -193,28 +195,28 @@ Prediction<Real> VariationalLinear<Real>::forecast(const Rows<Real>& row) {
   State& state = this->state();
   const Layout layout{1, this->batch()};
   const Device device = state.backend->device();
-  run_rows(state, Chore::predict, row, false,
+  run_rows(state, VariationalTask::predict, row, false,
            PredictionTrace<Real>{{state.outputs.data(), layout, device},
                                  {state.variances.data(), layout, device}});
-  return {state.ledger.result(state.outputs, {this->batch()}),
-          state.ledger.result(state.variances, {this->batch()})};
+  return {state.status_log.result(state.outputs, {this->batch()}),
+          state.status_log.result(state.variances, {this->batch()})};
 }
 
 template <Precision Real>
 void VariationalLinear<Real>::predict(const Rows<Real>& rows,
                                       const PredictionTrace<Real>& predictions) {
-  run_rows(this->state(), Chore::predict, rows, true, predictions);
+  run_rows(this->state(), VariationalTask::predict, rows, true, predictions);
 }
 
 template <Precision Real>
 void VariationalLinear<Real>::update(const Rows<Real>& row) {
-  run_rows(this->state(), Chore::learn, row, false, {});
+  run_rows(this->state(), VariationalTask::learn, row, false, {});
 }
 
 template <Precision Real>
 void VariationalLinear<Real>::replay(const Rows<Real>& rows,
                                      const PredictionTrace<Real>& predictions) {
-  run_rows(this->state(), Chore::learn, rows, true, predictions);
+  run_rows(this->state(), VariationalTask::learn, rows, true, predictions);
 }
 
 template class VariationalLinear<float>;

@@ -32,15 +32,16 @@ VariationalModel<Real> VariationalModel<Real>::batched(const Context& context, I
   constexpr Index most_samples = 1 << 20;
   require(options.samples > 0 && options.samples <= most_samples,
           "samples must be between 1 and {}, not {}", most_samples, options.samples);
-  const std::vector<Recipe<Real>> recipes = recipes_of<Real>(rules, options.batch, std::nullopt);
+  const std::vector<Configuration<Real>> configurations =
+      configurations_of<Real>(rules, options.batch, std::nullopt);
   auto state = std::make_unique<State>(
       context,
       VariationalJob<Real>{
           .features = parameters, .seed = options.seed, .first_id = options.first_id},
-      recipes, options.on_bad_data, false);
+      configurations, options.on_bad_data, false);
 
   const Index given = std::ssize(options.centre);
-  const Index all = std::ssize(recipes) * parameters;
+  const Index all = std::ssize(configurations) * parameters;
   require(given == 0 || given == parameters || given == all,
           "centre: it has {} values, but needs {}, or that many for each problem", given,
           parameters);
@@ -50,10 +51,10 @@ VariationalModel<Real> VariationalModel<Real>::batched(const Context& context, I
   }
   const std::vector<Real> origin(options.centre.begin(), options.centre.end());
   state->origin = {*state->backend, std::span(origin)};
-  state->model.origin = {state->origin.data(), 0, given == all ? parameters : 0, 1};
+  state->job_template.origin = {state->origin.data(), 0, given == all ? parameters : 0, 1};
   state->kind = Checkpoint::Kind::variational_model;
   state->settings = variational_fields(rules, options);
-  state->model.rounds = options.samples;
+  state->job_template.rounds = options.samples;
   state->outputs = {*state->backend, options.samples * all};
   if (state->backend->device() != Device::cpu) {
     state->inputs = {*state->backend, options.samples * all};
@@ -64,17 +65,17 @@ VariationalModel<Real> VariationalModel<Real>::batched(const Context& context, I
 template <Precision Real>
 Result<Real> VariationalModel<Real>::draws() {
   State& state = this->state();
-  VariationalJob<Real> job = state.model;
-  job.chore = Chore::draw;
+  VariationalJob<Real> job = state.job_template;
+  job.task = VariationalTask::draw;
   job.means = {state.outputs.data(), job.problems * job.features, job.features, 1};
   state.runner->run(job);
-  return state.ledger.result(state.outputs, {job.rounds, job.problems, job.features});
+  return state.status_log.result(state.outputs, {job.rounds, job.problems, job.features});
 }
 
 template <Precision Real>
 void VariationalModel<Real>::update(View<const Real> gradients) {
   State& state = this->state();
-  VariationalJob<Real> job = state.model;
+  VariationalJob<Real> job = state.job_template;
   require(gradients.given(), "gradients: they are missing");
   Operand operand(*state.backend, gradients,
                   {{round_axis, problem_axis, learner_axis}, {round_axis, learner_axis}},
@@ -88,7 +89,7 @@ void VariationalModel<Real>::update(View<const Real> gradients) {
     operand.data = state.inputs.data();
     operand.placement = compact(operand.placement.extents);
   }
-  job.chore = Chore::follow;
+  job.task = VariationalTask::follow;
   job.values = operand.table();
   state.runner->run(job);
 }

@@ -23,16 +23,16 @@ Index product(Index rows, Index size) {
 }
 
 template <class Real>
-VariationalAccount account_of(const Standing<Real>& standing) {
-  return {standing.rounds, standing.skipped, standing.forecast_loss, standing.expected_loss,
-          standing.rate};
+VariationalAccount account_of(const VariationalState<Real>& record) {
+  return {record.rounds, record.skipped, record.forecast_loss, record.expected_loss, record.rate};
 }
 
 }  // namespace
 
 template <class Real>
-std::vector<Recipe<Real>> detail::recipes_of(std::span<const VariationalRule> rules, Index batch,
-                                             std::optional<LossKind> loss) {
+std::vector<Configuration<Real>> detail::configurations_of(std::span<const VariationalRule> rules,
+                                                           Index batch,
+                                                           std::optional<LossKind> loss) {
   require(!rules.empty(), "rules: there is none");
   if (batch == 0) batch = std::ssize(rules);
   require(batch > 0 && batch <= most_problems, "batch must be between 1 and {}, not {}",
@@ -40,48 +40,51 @@ std::vector<Recipe<Real>> detail::recipes_of(std::span<const VariationalRule> ru
   require(rules.size() == 1 || std::ssize(rules) == batch,
           "rules: a batch of {} needs one rule or one for each problem, not {}", batch,
           rules.size());
-  std::vector<Recipe<Real>> recipes;
-  for (const VariationalRule& rule : rules) recipes.push_back(recipe_of<Real>(rule, loss));
-  recipes.resize(static_cast<std::size_t>(batch), recipes.front());
-  return recipes;
+  std::vector<Configuration<Real>> configurations;
+  for (const VariationalRule& rule : rules)
+    configurations.push_back(configuration_of<Real>(rule, loss));
+  configurations.resize(static_cast<std::size_t>(batch), configurations.front());
+  return configurations;
 }
 
 template <Precision Real>
 Variational<Real>::State::State(const Context& context, const Job& job,
-                                std::span<const Recipe<Real>> rules, OnBadData policy,
+                                std::span<const Configuration<Real>> rules, OnBadData policy,
                                 bool full_covariance)
     : backend(Access::backend(context)),
-      model(job),
-      ledger(*backend, std::ssize(rules), policy, false),
-      recipes(*backend, rules),
-      standings(Buffer<Standing<Real>>::zeros(*backend, std::ssize(rules))) {
+      job_template(job),
+      status_log(*backend, std::ssize(rules), policy, false),
+      configurations(*backend, rules),
+      scalars(Buffer<VariationalState<Real>>::zeros(*backend, std::ssize(rules))) {
   require(job.features > 0 && job.features <= most_features,
           "the dimension must be between 1 and {}, not {}", most_features, job.features);
   constexpr Index line = 64 / sizeof(Real);
   const Index lines = job.features / line + 1;
   // Long columns get an odd number of cache lines, so that they do not share cache sets.
-  model.pitch = (lines > 16 ? lines | 1 : lines) * line;
-  model.problems = std::ssize(rules);
-  model.learners = model.coordinates() - (job.gathers ? job.features - job.sparse_entries : 0);
-  columns = Buffer<Real>::zeros(*backend, product(model.problems, Job::state_slots * model.pitch));
+  job_template.pitch = (lines > 16 ? lines | 1 : lines) * line;
+  job_template.problems = std::ssize(rules);
+  job_template.learners =
+      job_template.coordinates() - (job.gathers ? job.features - job.sparse_entries : 0);
+  columns = Buffer<Real>::zeros(
+      *backend, product(job_template.problems, Job::state_slots * job_template.pitch));
   if (full_covariance) {
-    roots =
-        Buffer<Real>::zeros(*backend, product(model.problems, model.coordinates() * model.pitch));
+    roots = Buffer<Real>::zeros(
+        *backend, product(job_template.problems, job_template.coordinates() * job_template.pitch));
   }
-  model.faults = ledger.log();
-  model.recipes = recipes.data();
-  model.standings = standings.data();
-  model.state = columns.data();
-  model.roots = roots.data();
-  runner = backend->prepare(model);
-  runner->run(model);
+  job_template.status_arrays = status_log.log();
+  job_template.configurations = configurations.data();
+  job_template.scalars = scalars.data();
+  job_template.state = columns.data();
+  job_template.roots = roots.data();
+  runner = backend->prepare(job_template);
+  runner->run(job_template);
 }
 
 template <Precision Real>
 void Variational<Real>::State::check(Index problem) {
-  require(problem >= 0 && problem < model.problems, "there is no problem {} in a batch of {}",
-          problem, model.problems);
-  ledger.check();
+  require(problem >= 0 && problem < job_template.problems,
+          "there is no problem {} in a batch of {}", problem, job_template.problems);
+  status_log.check();
 }
 
 template <Precision Real>
@@ -95,27 +98,27 @@ Variational<Real>::~Variational() = default;
 
 template <Precision Real>
 Index Variational<Real>::dimension() const noexcept {
-  return state_->model.features;
+  return state_->job_template.features;
 }
 
 template <Precision Real>
 Index Variational<Real>::batch() const noexcept {
-  return state_->model.problems;
+  return state_->job_template.problems;
 }
 
 template <Precision Real>
 void Variational<Real>::check() {
-  state_->ledger.check();
+  state_->status_log.check();
 }
 
 template <Precision Real>
 std::vector<Status> Variational<Real>::statuses() {
-  return state_->ledger.statuses();
+  return state_->status_log.statuses();
 }
 
 template <Precision Real>
 void Variational<Real>::clear_statuses() {
-  state_->ledger.clear();
+  state_->status_log.clear();
 }
 
 template <Precision Real>
@@ -126,51 +129,51 @@ Gaussian Variational<Real>::posterior(Index problem) {
     const Index size = buffer.size() / batch();
     return buffer.read(problem * size, size);
   };
-  const Table<const Real>& origin = state.model.origin;
+  const Table<const Real>& origin = state.job_template.origin;
   return gaussian_of<Real>(
-      state.model,
-      {state.standings.read(problem, 1).front().target, part(state.columns), part(state.roots),
+      state.job_template,
+      {state.scalars.read(problem, 1).front().target, part(state.columns), part(state.roots),
        state.origin.read(problem * origin.problem_stride, origin ? dimension() : 0)});
 }
 
 template <Precision Real>
 VariationalAccount Variational<Real>::account(Index problem) {
   state_->check(problem);
-  return account_of(state_->standings.read(problem, 1).front());
+  return account_of(state_->scalars.read(problem, 1).front());
 }
 
 template <Precision Real>
 std::vector<VariationalAccount> Variational<Real>::accounts() {
   check();
   std::vector<VariationalAccount> found;
-  for (const Standing<Real>& standing : state_->standings.read())
-    found.push_back(account_of(standing));
+  for (const VariationalState<Real>& record : state_->scalars.read())
+    found.push_back(account_of(record));
   return found;
 }
 
 template <Precision Real>
-void Variational<Real>::State::keep(Keeper& keeper) const {
-  keeper.rows("columns", columns, model.coordinates(), model.pitch);
-  keeper.rows("roots", roots, model.coordinates(), model.pitch);
-  keeper.records(standings, [](Standing<Real>& standing, auto visit) {
-    visit("rounds", standing.rounds);
-    visit("skipped", standing.skipped);
-    visit("forecast_loss", standing.forecast_loss);
-    visit("expected_loss", standing.expected_loss);
-    visit("rate", standing.rate);
-    visit("saw_zero", standing.saw_zero);
-    visit("saw_minus", standing.saw_minus);
-    visit("target_centre", standing.target.centre);
-    visit("target_spread", standing.target.spread);
-    visit("target_count", standing.target.count);
+void Variational<Real>::State::visit_state(StateVisitor& visitor) const {
+  visitor.rows("columns", columns, job_template.coordinates(), job_template.pitch);
+  visitor.rows("roots", roots, job_template.coordinates(), job_template.pitch);
+  visitor.records(scalars, [](VariationalState<Real>& record, auto visit) {
+    visit("rounds", record.rounds);
+    visit("skipped", record.skipped);
+    visit("forecast_loss", record.forecast_loss);
+    visit("expected_loss", record.expected_loss);
+    visit("rate", record.rate);
+    visit("saw_zero", record.saw_zero);
+    visit("saw_minus", record.saw_minus);
+    visit("target_centre", record.target.centre);
+    visit("target_spread", record.target.spread);
+    visit("target_count", record.target.count);
   });
   // So that automatic steps go on as they began.
-  keeper.within("steps", [&] {
-    keeper.records(recipes, [](Recipe<Real>& recipe, auto visit) {
-      visit("schedule", recipe.schedule);
-      visit("rate", recipe.rate);
-      visit("delay", recipe.delay);
-      visit("damping", recipe.damping);
+  visitor.within("steps", [&] {
+    visitor.records(configurations, [](Configuration<Real>& configuration, auto visit) {
+      visit("schedule", configuration.schedule);
+      visit("rate", configuration.rate);
+      visit("delay", configuration.delay);
+      visit("damping", configuration.damping);
     });
   });
 }
@@ -179,8 +182,8 @@ template <Precision Real>
 Checkpoint Variational<Real>::checkpoint() {
   check();
   Fields fields = state_->settings;
-  Keeper keeper(*state_->backend, fields);
-  state_->keep(keeper);
+  StateVisitor visitor(*state_->backend, fields);
+  state_->visit_state(visitor);
   return CheckpointAccess::make(std::move(fields), state_->kind, State::single, dimension(),
                                 batch());
 }
@@ -189,16 +192,16 @@ template <Precision Real>
 void Variational<Real>::restore(const Checkpoint& checkpoint) {
   const Fields& stored = CheckpointAccess::open(checkpoint, state_->kind, State::single);
   require_same_settings(checkpoint, state_->settings, dimension(), batch());
-  Keeper keeper(*state_->backend, stored, checkpoint.batch(), batch());
-  state_->keep(keeper);
-  keeper.commit();
+  StateVisitor visitor(*state_->backend, stored, checkpoint.batch(), batch());
+  state_->visit_state(visitor);
+  visitor.commit();
 }
 
 template class Variational<float>;
 template class Variational<double>;
-template std::vector<Recipe<float>> detail::recipes_of(std::span<const VariationalRule>, Index,
-                                                       std::optional<LossKind>);
-template std::vector<Recipe<double>> detail::recipes_of(std::span<const VariationalRule>, Index,
-                                                        std::optional<LossKind>);
+template std::vector<Configuration<float>> detail::configurations_of(
+    std::span<const VariationalRule>, Index, std::optional<LossKind>);
+template std::vector<Configuration<double>> detail::configurations_of(
+    std::span<const VariationalRule>, Index, std::optional<LossKind>);
 
 }  // namespace bregot

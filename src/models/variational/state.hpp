@@ -14,10 +14,10 @@ namespace bregot {
 
 namespace detail {
 
-/// One recipe for each problem of a batch, which is 0 for as many as there are rules.
+/// One configuration for each problem of a batch, which is 0 for as many as there are rules.
 template <class Real>
-std::vector<Recipe<Real>> recipes_of(std::span<const VariationalRule> rules, Index batch,
-                                     std::optional<LossKind> loss);
+std::vector<Configuration<Real>> configurations_of(std::span<const VariationalRule> rules,
+                                                   Index batch, std::optional<LossKind> loss);
 
 inline constexpr AxisNames feature_axes{"rounds", "batch", "features"};
 
@@ -30,23 +30,23 @@ struct [[gnu::visibility("hidden")]] Variational<Real>::State {
   using Buffer = detail::Buffer<T>;
 
   /// `job` has the features and the options. This adds the memory, and starts at the prior.
-  State(const Context& context, const Job& job, std::span<const detail::Recipe<Real>> rules,
+  State(const Context& context, const Job& job, std::span<const detail::Configuration<Real>> rules,
         OnBadData policy, bool full_covariance);
 
   /// Reports bad data, once `problem` is known to be in the batch.
   void check(Index problem);
 
-  void keep(detail::Keeper& keeper) const;
+  void visit_state(detail::StateVisitor& visitor) const;
 
   static constexpr bool single = std::is_same_v<Real, float>;
 
   Checkpoint::Kind kind = Checkpoint::Kind::variational_linear;
   detail::Fields settings;  ///< The rules and options, as a checkpoint has them.
   std::shared_ptr<detail::Backend> backend;
-  Job model;
-  detail::Ledger ledger;
-  Buffer<detail::Recipe<Real>> recipes;
-  Buffer<detail::Standing<Real>> standings;
+  Job job_template;
+  detail::StatusLog status_log;
+  Buffer<detail::Configuration<Real>> configurations;
+  Buffer<detail::VariationalState<Real>> scalars;
   Buffer<Real> columns;
   Buffer<Real> roots;
   std::unique_ptr<detail::Runner<Job>> runner;

@@ -38,12 +38,12 @@ Sinkhorn<Real>::~Sinkhorn() = default;
 
 template <Precision Real>
 double Sinkhorn<Real>::alpha() const noexcept {
-  return state_->model().cost.alpha;
+  return state_->job_template().cost.alpha;
 }
 
 template <Precision Real>
 double Sinkhorn<Real>::tolerance() const noexcept {
-  return state_->model().tolerance;
+  return state_->job_template().tolerance;
 }
 
 template <Precision Real>
@@ -93,17 +93,17 @@ std::vector<SinkhornReport> Sinkhorn<Real>::reports() {
 
 template <Precision Real>
 void Sinkhorn<Real>::check() {
-  state_->ledger().check();
+  state_->status_log().check();
 }
 
 template <Precision Real>
 std::vector<Status> Sinkhorn<Real>::statuses() {
-  return state_->ledger().statuses();
+  return state_->status_log().statuses();
 }
 
 template <Precision Real>
 void Sinkhorn<Real>::clear_statuses() {
-  state_->ledger().clear();
+  state_->status_log().clear();
 }
 
 template class Sinkhorn<float>;

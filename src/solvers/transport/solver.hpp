@@ -40,22 +40,22 @@ class TransportSolver {
                   Describe describe)
       : backend_(checked(context, cost, options.batch)),
         cost_(*backend_, cost, options.alpha, single),
-        model_(describe(cost_)),
-        ledger_(*backend_, options.batch, options.on_bad_data, true),
+        job_template_(describe(cost_)),
+        status_log_(*backend_, options.batch, options.on_bad_data, true),
         staging_(*backend_, 8 * (3 * cost.targets() + 2 * cost.sources() + 1)),
         outcomes_(*backend_, options.batch) {
-    model_.problems = options.batch;
-    model_.faults = ledger_.log();
-    runner_ = backend_->prepare(model_);
+    job_template_.problems = options.batch;
+    job_template_.status_arrays = status_log_.log();
+    runner_ = backend_->prepare(job_template_);
   }
 
   [[nodiscard]] const CostModel& cost() const { return cost_.model(); }
-  [[nodiscard]] const TransportJob& model() const { return model_; }
-  [[nodiscard]] Ledger& ledger() { return ledger_; }
+  [[nodiscard]] const TransportJob& job_template() const { return job_template_; }
+  [[nodiscard]] StatusLog& status_log() { return status_log_; }
 
   template <class Real>
   void run(const TransportCall<Real>& call) {
-    TransportJob job = model_;
+    TransportJob job = job_template_;
     job.task = call.task;
     const bool reported = call.task != Task::smooth;
     if (reported) job.outcomes = outcomes_.data();
@@ -95,14 +95,14 @@ class TransportSolver {
                         {targets.count, problems, sources.count}, "plan",
                         {"targets", "batch", "sources"}),
                 job.plan.as<Real>()});
-    ++model_.call;
+    ++job_template_.call;
     if (reported) last_problems_ = problems;
-    if (complete) ledger_.check();
+    if (complete) status_log_.check();
   }
 
   /// Those of the last call that has any. Checks first.
   [[nodiscard]] std::vector<Outcome> outcomes() {
-    ledger_.check();
+    status_log_.check();
     return outcomes_.read(0, last_problems_);
   }
 
@@ -114,8 +114,8 @@ class TransportSolver {
 
   std::shared_ptr<Backend> backend_;
   DeviceCost cost_;
-  TransportJob model_;
-  Ledger ledger_;
+  TransportJob job_template_;
+  StatusLog status_log_;
   Staging staging_;
   Buffer<Outcome> outcomes_;
   std::unique_ptr<Runner<TransportJob>> runner_;

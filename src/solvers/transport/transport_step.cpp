@@ -38,12 +38,12 @@ TransportStep<Real>::~TransportStep() = default;
 
 template <Precision Real>
 double TransportStep<Real>::alpha() const noexcept {
-  return state_->model().cost.alpha;
+  return state_->job_template().cost.alpha;
 }
 
 template <Precision Real>
 double TransportStep<Real>::tolerance() const noexcept {
-  return state_->model().tolerance * alpha();
+  return state_->job_template().tolerance * alpha();
 }
 
 template <Precision Real>
@@ -80,17 +80,17 @@ std::vector<StepReport> TransportStep<Real>::reports() {
 
 template <Precision Real>
 void TransportStep<Real>::check() {
-  state_->ledger().check();
+  state_->status_log().check();
 }
 
 template <Precision Real>
 std::vector<Status> TransportStep<Real>::statuses() {
-  return state_->ledger().statuses();
+  return state_->status_log().statuses();
 }
 
 template <Precision Real>
 void TransportStep<Real>::clear_statuses() {
-  state_->ledger().clear();
+  state_->status_log().clear();
 }
 
 template class TransportStep<float>;

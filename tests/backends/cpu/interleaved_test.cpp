@@ -1,4 +1,4 @@
-// The CPU takes a large batch of short `kl` rows in bundles, and a small one problem by problem.
+// The CPU takes a large batch of short `kl` rows interleaved, and a small one problem by problem.
 
 #include <algorithm>
 #include <cmath>
@@ -15,10 +15,11 @@ using harness::Numbers;
 using harness::Outcome;
 using harness::Rounds;
 
-constexpr Index batch = detail::fewest_bundled + 13;  // Whole bundles, and a part of one.
+constexpr Index batch =
+    detail::fewest_interleaved + 13;  // Whole interleaved batches, and a part of one.
 constexpr Index small_batch = 11;
-static_assert(batch % small_batch == 0 && small_batch < detail::fewest_bundled);
-constexpr Index longest = detail::longest_bundled;
+static_assert(batch % small_batch == 0 && small_batch < detail::fewest_interleaved);
+constexpr Index longest = detail::longest_interleaved;
 
 /// The part of a table [rounds, batch, width] that belongs to some problems.
 template <class T>
@@ -99,7 +100,7 @@ auto state_of(Aggregator<Real>& mix) {
   return mix.checkpoint().to_bytes();
 }
 
-class Bundles : public harness::Suite {
+class Interleaved : public harness::Suite {
  protected:
   static double tolerance() { return GetParam().single ? 3e-5 : 1e-11; }
   static double most() {
@@ -155,7 +156,7 @@ class Bundles : public harness::Suite {
   }
 };
 
-TEST_P(Bundles, AgreeWithSmallBatchesForEveryLength) {
+TEST_P(Interleaved, AgreeWithSmallBatchesForEveryLength) {
   for (const Index learners : std::initializer_list<Index>{1, 2, 3, 4, 7, 8, 13, longest}) {
     for (const Rate& rate : {Rate(), Rate(0.3)}) {
       SCOPED_TRACE(testing::Message() << learners << " learners, automatic " << rate.automatic());
@@ -166,7 +167,7 @@ TEST_P(Bundles, AgreeWithSmallBatchesForEveryLength) {
   }
 }
 
-TEST_P(Bundles, AgreeWithSmallBatchesForEveryLoss) {
+TEST_P(Interleaved, AgreeWithSmallBatchesForEveryLoss) {
   for (const std::string loss : {"square", "absolute", "percentage", "pinball:0.8", "hinge",
                                  "logistic", "log", "log-wealth"}) {
     for (const bool gradient : {false, true}) {
@@ -178,7 +179,7 @@ TEST_P(Bundles, AgreeWithSmallBatchesForEveryLoss) {
   }
 }
 
-TEST_P(Bundles, KeepTheGapsDigitsAtAnyRate) {
+TEST_P(Interleaved, KeepTheGapsDigitsAtAnyRate) {
   const Rounds data = data_for("", 6, 8);
   for (const double rate : {1e-12, 1e-7, 3e-4, 1e-2, 30.0}) {
     const Outcome whole = replay(data, Leader{kl(), rate});
@@ -191,7 +192,7 @@ TEST_P(Bundles, KeepTheGapsDigitsAtAnyRate) {
   }
 }
 
-TEST_P(Bundles, GiveEachProblemItsOwnRateAndLevel) {
+TEST_P(Interleaved, GiveEachProblemItsOwnRateAndLevel) {
   const Rounds data = data_for("pinball", 6, 4);
   const Numbers rates = uniform(batch, 0.01, 1);
   const Outcome whole = replay(data, Leader{kl(), rates}, {.loss = square_loss()});
@@ -205,7 +206,7 @@ TEST_P(Bundles, GiveEachProblemItsOwnRateAndLevel) {
   expect_agreement(data, Leader{}, {.levels = levels});
 }
 
-TEST_P(Bundles, ServeTheGridOfATunedRule) {
+TEST_P(Interleaved, ServeTheGridOfATunedRule) {
   const Rounds data = data_for("square", 6, 4);
   const Outcome whole = replay(data, Mirror{}, {.loss = square_loss()});
   for (const Index k : {Index{0}, Index{40}, batch - 1}) {
@@ -214,7 +215,7 @@ TEST_P(Bundles, ServeTheGridOfATunedRule) {
   }
 }
 
-TEST_P(Bundles, StartEachAutomaticRateInItsOwnRound) {
+TEST_P(Interleaved, StartEachAutomaticRateInItsOwnRound) {
   Rounds data = data_for("", 8, 6);
   for (Index k = 0; k < batch; ++k) {
     for (Index t = 0; t < k % 9; ++t) std::fill_n(&data.values[(t * batch + k) * 6], 6, 0.25);
@@ -223,7 +224,7 @@ TEST_P(Bundles, StartEachAutomaticRateInItsOwnRound) {
   for (Index k = 0; k < batch; ++k) EXPECT_EQ(std::isinf(outcome.accounts[k].rate), k % 9 == 8);
 }
 
-TEST_P(Bundles, ReportBadDataAndLeaveTheNeighboursBitsAlone) {
+TEST_P(Interleaved, ReportBadDataAndLeaveTheNeighboursBitsAlone) {
   for (const std::string loss : {"", "square", "hinge", "percentage", "log"}) {
     for (const Rate& rate : {Rate(), Rate(0.3)}) {
       SCOPED_TRACE(testing::Message() << loss << ", automatic " << rate.automatic());
@@ -245,7 +246,7 @@ TEST_P(Bundles, ReportBadDataAndLeaveTheNeighboursBitsAlone) {
   }
 }
 
-TEST_P(Bundles, ReplayAsTheyPlayRoundByRound) {
+TEST_P(Interleaved, ReplayAsTheyPlayRoundByRound) {
   for (const std::string loss : {"square", "logistic"}) {
     const Rounds data = spoiled(data_for(loss, 6, 7));
     const AggregatorOptions options{.loss = Loss::parse(loss)};
@@ -261,7 +262,7 @@ TEST_P(Bundles, ReplayAsTheyPlayRoundByRound) {
   }
 }
 
-TEST_P(Bundles, GiveTheSameBitsOnAnyNumberOfThreads) {
+TEST_P(Interleaved, GiveTheSameBitsOnAnyNumberOfThreads) {
   const Rounds data = spoiled(forecasts(8, 701, 9, "square"));
   const Numbers scores = normal(Index{7001} * 9);
   use_threads(1);
@@ -277,7 +278,7 @@ TEST_P(Bundles, GiveTheSameBitsOnAnyNumberOfThreads) {
   }
 }
 
-TEST_P(Bundles, GiveTheSameBitsForAnyLayoutAndAfterACheckpoint) {
+TEST_P(Interleaved, GiveTheSameBitsForAnyLayoutAndAfterACheckpoint) {
   constexpr Index rounds = 6;
   constexpr Index learners = 5;
   const Numbers numbers = normal(3 * rounds * batch * learners);
@@ -316,12 +317,13 @@ TEST_P(Bundles, GiveTheSameBitsForAnyLayoutAndAfterACheckpoint) {
   });
 }
 
-TEST_P(Bundles, TakeSeriesOfUnequalLength) {
+TEST_P(Interleaved, TakeSeriesOfUnequalLength) {
   constexpr Index rounds = 6;
   Rounds data = data_for("", rounds, 8);
   std::vector<Index> lengths(batch);
   for (Index k = 0; k < batch; ++k) {
-    lengths[k] = k < 40 ? k % (rounds + 2) : k / 70 * 3;  // Some bundles have no round at all.
+    lengths[k] =
+        k < 40 ? k % (rounds + 2) : k / 70 * 3;  // Some interleaved batches have no round at all.
     for (Index t = lengths[k]; t < rounds; ++t) data.values[(t * batch + k) * 8] = NAN;
   }
   in_precision([&]<class Real>(Real) {
@@ -343,7 +345,7 @@ TEST_P(Bundles, TakeSeriesOfUnequalLength) {
   });
 }
 
-TEST_P(Bundles, NormaliseAsSmallBatchesDo) {
+TEST_P(Interleaved, NormaliseAsSmallBatchesDo) {
   for (const Index learners : std::initializer_list<Index>{1, 2, 3, 8, 13, longest}) {
     Numbers scores = normal(batch * learners, 10);
     scores[3 * learners] = NAN;
@@ -378,6 +380,6 @@ std::vector<harness::Target> cpu_targets() {
   std::erase_if(targets, [](const auto& target) { return target.device != Device::cpu; });
   return targets;
 }
-INSTANTIATE_TEST_SUITE_P(, Bundles, testing::ValuesIn(cpu_targets()), harness::name_of);
+INSTANTIATE_TEST_SUITE_P(, Interleaved, testing::ValuesIn(cpu_targets()), harness::name_of);
 
 }  // namespace

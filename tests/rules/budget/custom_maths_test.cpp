@@ -9,7 +9,7 @@ namespace {
 using namespace harness;
 namespace experimental = bregot::experimental;
 
-class OwnMaths : public Suite {
+class CustomMaths : public Suite {
  protected:
   /// Runs both on the same forecasts, and compares all that they report.
   template <class Real>
@@ -41,9 +41,9 @@ class OwnMaths : public Suite {
                 tolerance * wanted.regret_bound.value_or(0));
   }
 };
-BREGOT_ON_EVERY_TARGET(OwnMaths);
+BREGOT_ON_EVERY_TARGET(CustomMaths);
 
-TEST_P(OwnMaths, AGeneratorAndALossMatchTheBuiltInOnes) {
+TEST_P(CustomMaths, AGeneratorAndALossMatchTheBuiltInOnes) {
   const auto run = [&]<class Real>(Real) {
     for (const std::string name : {"euclidean", "power:1.5", "tsallis:0.5", "reverse-kl"}) {
       const auto divergence = bregot::Divergence::parse(name);
@@ -72,7 +72,7 @@ TEST_P(OwnMaths, AGeneratorAndALossMatchTheBuiltInOnes) {
   }
 }
 
-TEST_P(OwnMaths, ALossRefusesItsTargets) {
+TEST_P(CustomMaths, ALossRefusesItsTargets) {
   auto mix = experimental::aggregator<float>(context(), 2, {}, {}, own::Power{}, own::Square{3});
   mix.update(std::vector<float>{1, 2}, 4);
   const std::vector<bregot::Status> statuses = mix.statuses();
@@ -80,7 +80,7 @@ TEST_P(OwnMaths, ALossRefusesItsTargets) {
   EXPECT_EQ(statuses[0].reason(), "the loss does not allow the target 4");
 }
 
-TEST_P(OwnMaths, ServeALearnerSetUnderABudget) {
+TEST_P(CustomMaths, ServeALearnerSetUnderABudget) {
   const std::vector<float> coefficients{1, 0, 0, 1, 1, 1};
   const auto set =
       bregot::LearnerSet<float>::linear(context(), {bregot::view(coefficients, {3, 2})});
@@ -102,7 +102,7 @@ TEST_P(OwnMaths, ServeALearnerSetUnderABudget) {
                       {"same context"}));
 }
 
-TEST(OwnMathsArguments, AreRefusedWithTheCause) {
+TEST(CustomMathsArguments, AreRefusedWithTheCause) {
   const auto make = [](const bregot::Rule& rule, const bregot::AggregatorOptions& options) {
     return [=] {
       experimental::aggregator<float>(bregot::Context::cpu(), 2, rule, options, own::Power{},

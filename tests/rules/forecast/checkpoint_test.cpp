@@ -226,7 +226,7 @@ std::string rewritten(std::string bytes, const std::string& from, const std::str
 
 std::string bytes_of(double value) { return {reinterpret_cast<const char*>(&value), sizeof value}; }
 
-TEST(CheckpointRecipe, OfAutoIsTheStoredOne) {
+TEST(CheckpointConfiguration, OfAutoIsTheStoredOne) {
   auto mix = taught(Auto{});
   // A release whose fastest member forgot less.
   const Checkpoint other =

@@ -103,7 +103,7 @@ TEST_P(Teams, FollowTheFormulasWithSleepersAndAPrior) {
   }
 }
 
-TEST_P(Teams, TheChairWeighsTheMembersForecasts) {
+TEST_P(Teams, TheMetaRuleWeighsTheBaseRulesForecasts) {
   const Rounds data = contest(simulated() ? 4 : 25, 9);
   // Fixed Share with a share but no rate: five rates, under BOA.
   Rounds members{data.rounds, 1, 5, Numbers(data.rounds * 5), data.targets};

@@ -9,7 +9,7 @@
 namespace bregot::detail {
 
 template <class G, class L>
-struct OwnParts {
+struct CustomParts {
   static_assert(std::is_trivially_copyable_v<G> && std::is_trivially_copyable_v<L>,
                 "a generator or loss is copied to the device byte by byte");
   static constexpr bool has_generator = !std::is_same_v<G, experimental::BuiltIn>;
@@ -21,20 +21,20 @@ struct OwnParts {
 };
 
 template <class Real, class Parts, Form Known>
-struct OwnVariant : Extended<Variant<RoundsJob<Real>, Known, true>> {
-  using Own = Parts;
+struct CustomVariant : Extended<Variant<RoundsJob<Real>, Known, true>> {
+  using Custom = Parts;
 };
 
 template <class Real, class Parts, class Use>
-auto with_own_variant([[maybe_unused]] Form form, Use use) {
+auto with_custom_variant([[maybe_unused]] Form form, Use use) {
   if constexpr (!Parts::has_generator) {
-    if (form == Form::entropy) return use(OwnVariant<Real, Parts, Form::entropy>{});
+    if (form == Form::entropy) return use(CustomVariant<Real, Parts, Form::entropy>{});
   }
-  return use(OwnVariant<Real, Parts, Form::any>{});
+  return use(CustomVariant<Real, Parts, Form::any>{});
 }
 
 /// Set by an `experimental::OnCuda`, since only nvcc can name the GPU's kernels.
 template <class Real, class Parts>
-inline OwnKernels (*own_cuda_kernels)(Form) = nullptr;
+inline CustomKernels (*custom_cuda_kernels)(Form) = nullptr;
 
 }  // namespace bregot::detail
