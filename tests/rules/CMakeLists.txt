@@ -1,0 +1,13 @@
+add_executable(bregot_baseline baseline.cpp)
+target_link_libraries(bregot_baseline PRIVATE bregot::bregot)
+target_compile_options(bregot_baseline PRIVATE -O0)
+target_compile_definitions(bregot_baseline PRIVATE
+  BREGOT_BUILD="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION} $<CONFIG>${BREGOT_SANITIZE}")
+set(baseline ${CMAKE_CURRENT_SOURCE_DIR}/baseline.txt)
+add_test(NAME Baseline COMMAND bregot_baseline cpu ${baseline})
+set_tests_properties(Baseline PROPERTIES LABELS cpu)
+if(BREGOT_HAS_CUDA)
+  add_dependencies(bregot_baseline bregot_cuda)
+  add_test(NAME Cuda_baseline COMMAND bregot_baseline cuda ${baseline})
+  set_tests_properties(Cuda_baseline PROPERTIES LABELS cuda SKIP_REGULAR_EXPRESSION "CUDA is unavailable")
+endif()
