@@ -53,6 +53,9 @@ struct AggregatorOptions {
   /// b mod L, so B is a multiple of L. Each run of L problems is one distribution, whose forecasts
   /// are sorted, so that its quantiles never cross.
   std::vector<double> levels{};
+  /// A learner whose value is NaN sleeps in that round. Otherwise NaN is bad data, as it always is
+  /// for a bandit, whose draw a sleeper would change, and under a budget with a delay or blocks.
+  bool allow_missing = false;
 };
 
 /// What one round reveals. For a replay, each view has the rounds as one more axis in front.
@@ -103,15 +106,19 @@ class BREGOT_API Aggregator {
   [[nodiscard]] Index batch() const noexcept;
   /// As given here, or as stored in the checkpoint.
   [[nodiscard]] const AggregatorOptions& options() const noexcept;
+  /// Changes that option, which is no part of what has been learned.
+  void allow_missing(bool allowed) noexcept;
 
-  // These three use all that has been learned, whatever the delay and the block.
+  // These three use all that has been learned, whatever the delay and the block. The round's
+  // `forecasts` tell `weights` and `draw` who is missing. A rule that sorts them needs them too,
+  // and without them plays the prior.
 
   /// The weights to play, [B, p]; zeros for a problem with nobody awake.
-  [[nodiscard]] Result<Real> weights(View<const Real> awake = {});
+  [[nodiscard]] Result<Real> weights(View<const Real> awake = {}, View<const Real> forecasts = {});
   /// The mixture of the learners' forecasts, [B]; NaN with nobody awake.
   [[nodiscard]] Result<Real> forecast(View<const Real> forecasts, View<const Real> awake = {});
   /// This round's learner, drawn from the weights to play, [B]; -1 with nobody awake.
-  [[nodiscard]] Result<Index> draw(View<const Real> awake = {});
+  [[nodiscard]] Result<Index> draw(View<const Real> awake = {}, View<const Real> forecasts = {});
 
   /// The mean of the weights played in the rounds learned from, [B, p]; zeros before the first.
   /// Needs the option `average`.

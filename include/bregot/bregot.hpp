@@ -20,6 +20,7 @@
 #include "bregot/report.hpp"
 #include "bregot/result.hpp"
 #include "bregot/rule.hpp"
+#include "bregot/rule_table.hpp"
 #include "bregot/sinkhorn.hpp"
 #include "bregot/status.hpp"
 #include "bregot/transport_step.hpp"

@@ -143,33 +143,23 @@ struct Ridge {
 /// Plays the prior, among the learners that are awake.
 struct Uniform {};
 
-/// Any of the rules above.
+/// Any of the rules above. rule_table.hpp describes them, and makes one from its name.
 class Rule {
+  // Private, so that a new rule breaks no visitor.
+  using Any =
+      std::variant<Auto, Leader, Mirror, Transport, Tracking, TransportProximal, TransportLeader,
+                   FixedShare, Boa, MlPoly, MlProd, MlEwa, Ogd, Ridge, Uniform>;
+
  public:
   Rule() = default;
-  Rule(Auto rule) : rule_(rule) {}
-  Rule(Leader rule) : rule_(std::move(rule)) {}
-  Rule(Mirror rule) : rule_(std::move(rule)) {}
-  Rule(Transport rule) : rule_(std::move(rule)) {}
-  Rule(Tracking rule) : rule_(std::move(rule)) {}
-  Rule(TransportProximal rule) : rule_(std::move(rule)) {}
-  Rule(TransportLeader rule) : rule_(std::move(rule)) {}
-  Rule(FixedShare rule) : rule_(std::move(rule)) {}
-  Rule(Boa rule) : rule_(rule) {}
-  Rule(MlPoly rule) : rule_(rule) {}
-  Rule(MlProd rule) : rule_(rule) {}
-  Rule(MlEwa rule) : rule_(rule) {}
-  Rule(Ogd rule) : rule_(rule) {}
-  Rule(Ridge rule) : rule_(rule) {}
-  Rule(Uniform rule) : rule_(rule) {}
+  template <class R>
+    requires requires { Any(std::in_place_type<R>, std::declval<R>()); }
+  Rule(R rule) : rule_(std::move(rule)) {}
 
  private:
   friend detail::Access;
 
-  // Private, so that a new rule breaks no visitor.
-  std::variant<Auto, Leader, Mirror, Transport, Tracking, TransportProximal, TransportLeader,
-               FixedShare, Boa, MlPoly, MlProd, MlEwa, Ogd, Ridge, Uniform>
-      rule_;
+  Any rule_;
 };
 
 }  // namespace bregot

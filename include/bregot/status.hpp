@@ -40,6 +40,9 @@ enum class Cause : std::uint8_t {
   outcome,       ///< The target is neither 0 nor 1 under the log loss.
   probability,   ///< A forecast lies outside [0, 1] under the log loss.
   price,         ///< A price relative is negative under the log-wealth loss.
+  /// With `allow_missing`, a value is NaN where no learner can sleep: for a bandit, or under a
+  /// budget with a delay or blocks.
+  missing,
 };
 
 /// The first bad datum that one problem met since its status was last cleared.

@@ -1,4 +1,12 @@
 // Small functions that the other formulas share.
+#if defined(BREGOT_COMMON_ELEMENTARY_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_COMMON_ELEMENTARY_HPP
+#undef BREGOT_COMMON_ELEMENTARY_HPP
+#else
+#define BREGOT_COMMON_ELEMENTARY_HPP
+#endif
+
+#include "kernels/common/prelude.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -60,3 +68,5 @@ BREGOT_HOT double uniform(std::uint64_t seed, Index id, Index round) {
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

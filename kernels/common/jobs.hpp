@@ -142,8 +142,97 @@ struct CustomKernels {
   const void* parameters = nullptr;  ///< The program's structs, in the back end's memory.
 };
 
+/// What stays the same through a rule's life.
+template <class Real>
+struct RuleParameters {  // NOLINT(clang-analyzer-optin.performance.Padding): grouped by meaning.
+  Index problems = 0;
+  Index learners = 0;
+  Geometry<Real> geometry{};
+  StatusArrays status_arrays{};
+
+  bool mirror = false;
+  bool automatic = false;
+  bool relative = false;  ///< The rate is over the signal's usual range, so it has no units.
+  bool corrected = false;
+  bool forecasting = false;
+  bool gradient = false;
+  /// Apart from the flags, or nvcc 13.0 merges their loads and marks `gradient`'s byte as unused.
+  alignas(4) LossKind loss = LossKind::square;
+  Real level = 0;
+  Real correction_scale = 1;  ///< The quadratic correction is this times λ / 2.
+  std::uint64_t seed = 0;
+  Index first_id = 0;
+  Table<const Real> prior{};  ///< s′(π / w) less its maximum; -inf rules out. Absent: zeros.
+
+  bool bandit = false;
+  /// The criteria less the budget, scaled into [-1, 1]. Under a cap, none is 0.
+  Table<const Real> costs{};
+  CustomKernels custom{};
+};
+
+/// What the rounds change. The tables are [B, p].
+template <class Real>
+struct RuleState {
+  Table<Real> weights{};
+  Table<Real> sums{};  ///< H, relative to its minimum of the round before.
+  Table<Real> sum_errors{};
+  Table<Real> totals{};  ///< L
+  Table<Real> total_errors{};
+  RunningTotals* running = nullptr;
+  /// Given for a rule whose weights and rate another job moves, after each round: h − min h is left
+  /// here for it, and `prior` holds the logarithms of the current weights.
+  Table<Real> signals{};
+
+  BudgetState* budget_states = nullptr;
+  Table<Real> means{};  ///< Of the weights played.
+  Table<Real> mean_errors{};
+};
+
+/// The data of some rounds.
+template <class Real>
+struct RoundInputs {  // NOLINT(clang-analyzer-optin.performance.Padding): grouped by meaning.
+  Index rounds = 0;
+  Index first_round = 0;  ///< Where this tile starts in the call.
+  bool learn = false;     ///< Otherwise they are only played, and the state stays as it is.
+  Table<const Index> lengths{};
+  Table<const Real> values{};
+  bool allow_missing = false;  ///< A learner whose value is NaN sleeps.
+  Table<const Real> targets{};
+  Table<const Real> awake{};
+  Table<const Real> drawn{};
+  bool start = false;  ///< A round of zeros that is not counted, to bring ρ_1 within the budget.
+  Table<const Real> levels{};  ///< In place of the rule's level, one for each source.
+  /// So many problems in a row share a *source*: one problem's inputs.
+  std::uint32_t fan = 1;
+
+  [[nodiscard]] constexpr Index source(Index problem) const {
+    return fan == 1 ? problem : static_cast<std::uint32_t>(problem) / fan;
+  }
+  /// How many of this tile's rounds a problem takes.
+  [[nodiscard]] constexpr Index rounds_of(Index problem) const {
+    if (!lengths) return rounds;
+    const Index length = lengths.at(0, source(problem));
+    return length <= first_round ? 0
+                                 : (length - first_round < rounds ? length - first_round : rounds);
+  }
+};
+
+/// Where those rounds record what they played.
+template <class Real>
+struct RoundTrace {
+  Table<Real> traced_losses{};
+  Table<Real> traced_forecasts{};
+  Table<Index> traced_draws{};
+  Table<Real> traced_weights{};
+  bool traces_all = false;  ///< Those weights are the ones to play with everyone awake.
+};
+
+/// One call to a rule.
+template <class Real>
+struct Rounds : RoundInputs<Real>, RoundTrace<Real> {};
+
 template <class R>
-struct RoundsJob {  // NOLINT(clang-analyzer-optin.performance.Padding): grouped by meaning.
+struct RoundsJob : RuleParameters<R>, RuleState<R>, Rounds<R> {
   using Real = R;
 
   /// Floats drift over long runs, so their running sums carry the rounding error in a second array.
@@ -169,86 +258,17 @@ struct RoundsJob {  // NOLINT(clang-analyzer-optin.performance.Padding): grouped
   };
   static constexpr int scratch_slots = weight_slot;
 
-  Index problems = 0;
-  Index learners = 0;
-  Geometry<Real> geometry{};
-  StatusArrays status_arrays{};
-
-  // The rule.
-  bool mirror = false;
-  bool automatic = false;
-  bool relative = false;  ///< The rate is over the signal's usual range, so it has no units.
-  bool corrected = false;
-  bool forecasting = false;
-  bool gradient = false;
-  /// Apart from the flags, or nvcc 13.0 merges their loads and marks `gradient`'s byte as unused.
-  alignas(4) LossKind loss = LossKind::square;
-  Real level = 0;
-  Table<const Real> levels{};  ///< In its place, one for each source.
-  /// So many problems in a row share a *source*: one problem's inputs.
-  std::uint32_t fan = 1;
-  Real correction_scale = 1;  ///< The quadratic correction is this times λ / 2.
-  std::uint64_t seed = 0;
-  Index first_id = 0;
-  Table<const Real> prior{};  ///< s′(π / w) less its maximum; -inf rules out. Absent: zeros.
-
-  // The state, [B, p] each.
-  Table<Real> weights{};
-  Table<Real> sums{};  ///< H, relative to its minimum of the round before.
-  Table<Real> sum_errors{};
-  Table<Real> totals{};  ///< L
-  Table<Real> total_errors{};
-  RunningTotals* running = nullptr;
-  /// Given for a rule whose weights and rate another job moves, after each round: h − min h is left
-  /// here for it, and `prior` holds the logarithms of the current weights.
-  Table<Real> signals{};
-
-  // The extras.
-  bool bandit = false;
-  /// The criteria less the budget, scaled into [-1, 1]. Under a cap, none is 0.
-  Table<const Real> costs{};
-  BudgetState* budget_states = nullptr;
-  Table<Real> means{};  ///< Of the weights played.
-  Table<Real> mean_errors{};
-  CustomKernels custom{};
-
-  // The call.
-  bool start = false;  ///< A round of zeros that is not counted, to bring ρ_1 within the budget.
-  Index rounds = 0;
-  Index first_round = 0;  ///< Where this tile starts in the call.
-  Table<const Index> lengths{};
-  bool learn = false;  ///< Otherwise it only plays, and the state stays as it is.
-  Table<const Real> values{};
-  Table<const Real> targets{};
-  Table<const Real> awake{};
-  Table<const Real> drawn{};
-  Table<Real> traced_losses{};
-  Table<Real> traced_forecasts{};
-  Table<Index> traced_draws{};
-  Table<Real> traced_weights{};
-  bool traces_all = false;  ///< Those weights are the ones to play with everyone awake.
-
-  [[nodiscard]] constexpr Index source(Index problem) const {
-    return fan == 1 ? problem : static_cast<std::uint32_t>(problem) / fan;
-  }
-  /// How many of this tile's rounds a problem takes.
-  [[nodiscard]] constexpr Index rounds_of(Index problem) const {
-    if (!lengths) return rounds;
-    const Index length = lengths.at(0, source(problem));
-    return length <= first_round ? 0
-                                 : (length - first_round < rounds ? length - first_round : rounds);
-  }
-
   [[nodiscard]] constexpr int slots_used() const {
-    if (means) return slots;
-    if (costs) return mean_slot;
-    if (geometry.reference) return cost_slot;
-    return prior ? reference_slot : prior_slot;
+    if (this->means) return slots;
+    if (this->costs) return mean_slot;
+    if (this->geometry.reference) return cost_slot;
+    return this->prior ? reference_slot : prior_slot;
   }
-  [[nodiscard]] constexpr bool extended() const { return budget_states != nullptr; }
-  /// Everyone is awake, the prior is uniform and the signal is left as it is.
+  [[nodiscard]] constexpr bool extended() const { return this->budget_states != nullptr; }
+  /// No wakefulness is given, the prior is uniform and the signal is left as it is.
   [[nodiscard]] constexpr bool plain() const {
-    return !awake && !prior && !geometry.reference && !corrected && !relative;
+    return !this->awake && !this->prior && !this->geometry.reference && !this->corrected &&
+           !this->relative;
   }
 };
 

@@ -1,4 +1,13 @@
 // Draws from the laws of parameters.
+#if defined(BREGOT_COMMON_LAWS_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_COMMON_LAWS_HPP
+#undef BREGOT_COMMON_LAWS_HPP
+#else
+#define BREGOT_COMMON_LAWS_HPP
+#endif
+
+#include "kernels/common/elementary.hpp"
+#include "kernels/common/prelude.hpp"
 
 namespace bregot::detail::BREGOT_TARGET::sets {
 
@@ -17,3 +26,5 @@ BREGOT_HOT double standard_draw(Law law, std::uint64_t seed, Index learner, Inde
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET::sets
+
+#endif

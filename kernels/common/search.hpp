@@ -1,4 +1,12 @@
 // Finding one learner in a row by reductions alone: for draws, and to name bad data.
+#if defined(BREGOT_COMMON_SEARCH_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_COMMON_SEARCH_HPP
+#undef BREGOT_COMMON_SEARCH_HPP
+#else
+#define BREGOT_COMMON_SEARCH_HPP
+#endif
+
+#include "kernels/common/prelude.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -68,3 +76,5 @@ BREGOT_FN void report(Team& team, const StatusArrays& log, Index problem, Index 
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

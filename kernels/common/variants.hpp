@@ -17,7 +17,8 @@ struct Variant {
   static constexpr bool extended = false;
 };
 
-/// For rounds that are `plain()`. On a GPU the options cost registers even when they are off.
+/// For rounds that are `plain()` and allow no missing value. On a GPU the options cost registers
+/// even when they are off.
 template <class General>
 struct Plain : General {
   static constexpr bool plain = true;

@@ -1,5 +1,16 @@
 // The scores that can still have weight, packed at the start of each chunk, so that the solver's
-// passes skip the rest. Included once for each instruction set, so it has no guard.
+// passes skip the rest.
+#if defined(BREGOT_CPU_ACTIVE_SET_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_CPU_ACTIVE_SET_HPP
+#undef BREGOT_CPU_ACTIVE_SET_HPP
+#else
+#define BREGOT_CPU_ACTIVE_SET_HPP
+#endif
+
+#include "kernels/cpu/pack.hpp"
+#include "kernels/cpu/row_team.hpp"
+#include "kernels/cpu/threads.hpp"
+#include "kernels/cpu/wide.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -9,7 +20,7 @@ class ActiveSet {
 
  public:
   /// Starts as the whole row. `weights` may be null.
-  BREGOT_HOT ActiveSet(Team<Real>& team, const Real* scores, const Real* weights)
+  BREGOT_HOT ActiveSet(CpuRowTeam<Real>& team, const Real* scores, const Real* weights)
       : team_(team), scores_(scores), weights_(weights) {}
 
   BREGOT_PASS void keep_from(Real cut_off) {
@@ -110,7 +121,7 @@ class ActiveSet {
   }();
 #endif
 
-  Team<Real>& team_;
+  CpuRowTeam<Real>& team_;
   const Real* scores_;
   const Real* weights_;
   Index fetched_ = 0;
@@ -118,3 +129,5 @@ class ActiveSet {
 };
 
 }  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

@@ -16,10 +16,9 @@ struct InstructionSet {
 template <class Job>
 using Kernel = void (*)(const Job&, Share, const RowWorkspace<typename Job::Real>&, ThreadRank);
 
-/// A variant's kernels, in the order of `InstructionSet::index`.
-#define BREGOT_VERSIONS(Variant)                                      \
-  HWY_CHOOSE_AVX3(kernel<Variant>), HWY_CHOOSE_AVX2(kernel<Variant>), \
-      &HWY_STATIC_DISPATCH(kernel<Variant>)
+/// A function's versions, in the order of `InstructionSet::index`.
+#define BREGOT_VERSIONS(function) \
+  HWY_CHOOSE_AVX3(function), HWY_CHOOSE_AVX2(function), &HWY_STATIC_DISPATCH(function)
 
 /// The code for jobs like `job_template`.
 template <class Job>
@@ -35,5 +34,11 @@ template <class Real>
 struct MetaJob;
 template <class Real>
 Kernel<MetaJob<Real>> kernel_for(const MetaJob<Real>& job_template, const InstructionSet& set);
+
+template <class Real>
+struct QuantileJob;
+template <class Real>
+Kernel<QuantileJob<Real>> kernel_for(const QuantileJob<Real>& job_template,
+                                     const InstructionSet& set);
 
 }  // namespace bregot::detail

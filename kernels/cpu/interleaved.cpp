@@ -13,11 +13,9 @@
 
 HWY_BEFORE_NAMESPACE();
 
-// clang-format off: each file builds on those above it.
 #include "kernels/cpu/interleaved_batch.hpp"
 #include "kernels/cpu/interleaved_normalise.hpp"
 #include "kernels/cpu/interleaved_rounds.hpp"
-// clang-format on
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -41,9 +39,7 @@ namespace bregot::detail {
 
 template <class Job>
 InterleavedKernel<Job> interleaved_kernel(const InstructionSet& set) {
-  const std::array<InterleavedKernel<Job>, 3> versions{HWY_CHOOSE_AVX3(run_interleaved<Job>),
-                                                       HWY_CHOOSE_AVX2(run_interleaved<Job>),
-                                                       &HWY_STATIC_DISPATCH(run_interleaved<Job>)};
+  const std::array<InterleavedKernel<Job>, 3> versions{BREGOT_VERSIONS(run_interleaved<Job>)};
   return versions.at(set.index);
 }
 

@@ -1,6 +1,14 @@
 // An interleaved batch is a few packs of problems side by side, with a SIMD lane for each, so that
 // nothing is reduced across lanes. Here are its lane vectors, its loops, and the moves between rows
-// and lane vectors. Included once for each instruction set, so it has no guard.
+// and lane vectors.
+#if defined(BREGOT_CPU_INTERLEAVED_BATCH_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_CPU_INTERLEAVED_BATCH_HPP
+#undef BREGOT_CPU_INTERLEAVED_BATCH_HPP
+#else
+#define BREGOT_CPU_INTERLEAVED_BATCH_HPP
+#endif
+
+#include "kernels/cpu/pack.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -213,3 +221,5 @@ BREGOT_HOT void move_rows(LaneSet lane_set, const Table<Value>& table, Index rou
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

@@ -1,5 +1,17 @@
 // The `kl` normaliser for an interleaved batch. Rows with bad data go to the general kernel.
-// Included once for each instruction set, so it has no guard.
+#if defined(BREGOT_CPU_INTERLEAVED_NORMALISE_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_CPU_INTERLEAVED_NORMALISE_HPP
+#undef BREGOT_CPU_INTERLEAVED_NORMALISE_HPP
+#else
+#define BREGOT_CPU_INTERLEAVED_NORMALISE_HPP
+#endif
+
+#include "kernels/cpu/interleaved.hpp"
+#include "kernels/cpu/interleaved_batch.hpp"
+#include "kernels/cpu/pack.hpp"
+#include "kernels/rounds/rounds.hpp"
+#include "kernels/simplex/generators.hpp"
+#include "kernels/simplex/normalise.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -69,3 +81,5 @@ class InterleavedBatch<NormaliseJob<Real>> {
 };
 
 }  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

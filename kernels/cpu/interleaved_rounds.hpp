@@ -1,7 +1,29 @@
 // Plain `kl` rounds for an interleaved batch. A round with bad data, with numbers near overflow or
 // at a rate that is still infinite goes to the general kernel. That choice depends only on the
 // problem's own state and data, and lanes never mix, so its bits owe nothing to its neighbours.
-// Included once for each instruction set, so it has no guard.
+#if defined(BREGOT_CPU_INTERLEAVED_ROUNDS_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_CPU_INTERLEAVED_ROUNDS_HPP
+#undef BREGOT_CPU_INTERLEAVED_ROUNDS_HPP
+#else
+#define BREGOT_CPU_INTERLEAVED_ROUNDS_HPP
+#endif
+
+#include "kernels/common/elementary.hpp"
+#include "kernels/common/search.hpp"
+#include "kernels/cpu/interleaved.hpp"
+#include "kernels/cpu/interleaved_batch.hpp"
+#include "kernels/cpu/pack.hpp"
+#include "kernels/cpu/row_team.hpp"
+#include "kernels/cpu/wide.hpp"
+#include "kernels/rounds/gap.hpp"
+#include "kernels/rounds/learn.hpp"
+#include "kernels/rounds/round.hpp"
+#include "kernels/rounds/rounds.hpp"
+#include "kernels/rounds/state.hpp"
+#include "kernels/simplex/generators.hpp"
+#include "kernels/simplex/losses.hpp"
+#include "kernels/simplex/normalise.hpp"
+#include "kernels/simplex/solve.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -280,7 +302,7 @@ class InterleavedBatch<RoundsJob<Real>> {
     write(lane_set, job_.traced_weights, round, size_, weight_.data());
     write(lane_set, job_.traced_forecasts, round, 1, &values_.mixture);
     if (!job_.traced_draws) return;
-    Team<Real> team(size_, Job::scratch_slots, workspace_, {});
+    CpuRowTeam<Real> team(size_, Job::scratch_slots, workspace_, {});
     Real* row = team.scratch(Job::score_slot);
     each_lane(lane_set, [&](Index lane) BREGOT_LAMBDA {
       const Index problem = first_ + lane;
@@ -322,7 +344,7 @@ class InterleavedBatch<RoundsJob<Real>> {
   /// Adds the round to L and H, and finds min H. Leaves h − min h in `signal_`.
   template <bool Fused>
   BREGOT_HOT void accumulate(const Column& losses, const Column& inputs) {
-    using Sum = Accumulator<Team<Real>>;
+    using Sum = Accumulator<CpuRowTeam<Real>>;
     Scalars least = filled(infinity<Real>);
     Scalars mean = filled<Real>(0);
     Scalars mixture_loss = filled<Real>(0);
@@ -450,3 +472,5 @@ class InterleavedBatch<RoundsJob<Real>> {
 };
 
 }  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

@@ -16,7 +16,7 @@ template <class Job>
 Kernel<Job> kernel_for(const Job& job_template, const InstructionSet& set) {
   return with_variant(job_template, [&]<class General>(General) {
     using Variant = Extended<General>;  // Its branches cost a CPU nothing.
-    const std::array<Kernel<Job>, 3> versions{BREGOT_VERSIONS(Variant)};
+    const std::array<Kernel<Job>, 3> versions{BREGOT_VERSIONS(kernel<Variant>)};
     return versions.at(set.index);
   });
 }

@@ -4,6 +4,7 @@
 #include <hwy/highway.h>
 
 #include <bit>
+#include <concepts>
 #include <numbers>
 
 #include "kernels/cpu/dispatch.hpp"
@@ -18,11 +19,9 @@
 
 HWY_BEFORE_NAMESPACE();
 
-// clang-format off: each file builds on those above it.
-#include "kernels/cpu/pack.hpp"
-#include "kernels/cpu/wide.hpp"
-#include "kernels/cpu/row_team.hpp"
 #include "kernels/cpu/active_set.hpp"
-// clang-format on
+#include "kernels/cpu/pack.hpp"
+#include "kernels/cpu/row_team.hpp"
+#include "kernels/cpu/wide.hpp"
 
 HWY_AFTER_NAMESPACE();

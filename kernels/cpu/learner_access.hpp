@@ -1,5 +1,14 @@
-// How the mathematics of learner sets reaches memory on the CPU. Included once for each instruction
-// set, so it has no guard.
+// How the mathematics of learner sets reaches memory on the CPU.
+#if defined(BREGOT_CPU_LEARNER_ACCESS_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_CPU_LEARNER_ACCESS_HPP
+#undef BREGOT_CPU_LEARNER_ACCESS_HPP
+#else
+#define BREGOT_CPU_LEARNER_ACCESS_HPP
+#endif
+
+#include "kernels/cpu/pack.hpp"
+#include "kernels/cpu/row_team.hpp"
+#include "kernels/learners/job.hpp"
 
 namespace bregot::detail::BREGOT_TARGET::sets {
 
@@ -44,3 +53,5 @@ BREGOT_FN void keep_least(Count* least, Count value) {
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET::sets
+
+#endif

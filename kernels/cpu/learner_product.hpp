@@ -1,5 +1,15 @@
-// The margins of one panel of dense models. Included once for each instruction set, so it has no
-// guard.
+// The margins of one panel of dense models.
+#if defined(BREGOT_CPU_LEARNER_PRODUCT_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_CPU_LEARNER_PRODUCT_HPP
+#undef BREGOT_CPU_LEARNER_PRODUCT_HPP
+#else
+#define BREGOT_CPU_LEARNER_PRODUCT_HPP
+#endif
+
+#include "kernels/cpu/learner_access.hpp"
+#include "kernels/cpu/learners.hpp"
+#include "kernels/cpu/pack.hpp"
+#include "kernels/learners/job.hpp"
 
 namespace bregot::detail::BREGOT_TARGET::sets {
 
@@ -87,3 +97,5 @@ BREGOT_FN void multiply_panel(const LearnerJob<Real>& job, Gemm<Real>* gemm, Ind
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET::sets
+
+#endif

@@ -12,11 +12,12 @@
 
 HWY_BEFORE_NAMESPACE();
 
-// clang-format off: each file builds on those above it.
 #include "kernels/cpu/learner_access.hpp"
-#include "kernels/learners/all.hpp"
 #include "kernels/cpu/learner_product.hpp"
-// clang-format on
+#include "kernels/learners/forecasts.hpp"
+#include "kernels/learners/items.hpp"
+#include "kernels/learners/quantiles.hpp"
+#include "kernels/learners/sums.hpp"
 
 namespace bregot::detail::BREGOT_TARGET::sets {
 
@@ -108,9 +109,7 @@ namespace bregot::detail {
 
 template <class Real>
 LearnerKernel<Real> learner_kernel(const InstructionSet& set) {
-  const std::array<LearnerKernel<Real>, 3> versions{HWY_CHOOSE_AVX3(sets::run_share<Real>),
-                                                    HWY_CHOOSE_AVX2(sets::run_share<Real>),
-                                                    &HWY_STATIC_DISPATCH(sets::run_share<Real>)};
+  const std::array<LearnerKernel<Real>, 3> versions{BREGOT_VERSIONS(sets::run_share<Real>)};
   return versions.at(set.index);
 }
 

@@ -1,4 +1,4 @@
-// Panels, compiled for each instruction set.
+// The forecasting rules and the sorting of quantiles, compiled for each instruction set.
 
 #include "kernels/rules/job.hpp"
 
@@ -10,18 +10,24 @@
 
 HWY_BEFORE_NAMESPACE();
 
-// clang-format off: each file builds on those above it.
-#include "kernels/rounds/all.hpp"
-#include "kernels/rules/all.hpp"
-// clang-format on
+#include "kernels/cpu/array_team.hpp"
+#include "kernels/rules/meta_rounds.hpp"
+#include "kernels/rules/quantiles.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
 template <class Real>
-void sit(const MetaJob<Real>& job, Share share, const RowWorkspace<Real>& workspace,
-         ThreadRank thread) {
-  Team<Real> team(job.learners, MetaJob<Real>::scratch_slots, workspace, thread);
-  panel::run(team, job, share, thread.rank, thread.size);
+void meta_rounds(const MetaJob<Real>& job, Share share, const RowWorkspace<Real>& workspace,
+                 ThreadRank thread) {
+  CpuRowTeam<Real> team(job.learners, MetaJob<Real>::scratch_slots, workspace, thread);
+  rules::run(team, job, share);
+}
+
+template <class Real>
+void quantiles(const QuantileJob<Real>& job, Share share, const RowWorkspace<Real>& workspace,
+               ThreadRank thread) {
+  CpuArrayTeam<Real, ThreadGroup<Real>> team({workspace, thread});
+  rules::sort_quantiles(team, job, share);
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET
@@ -33,13 +39,22 @@ namespace bregot::detail {
 
 template <class Real>
 Kernel<MetaJob<Real>> kernel_for(const MetaJob<Real>& /*job_template*/, const InstructionSet& set) {
-  const std::array<Kernel<MetaJob<Real>>, 3> versions{
-      HWY_CHOOSE_AVX3(sit<Real>), HWY_CHOOSE_AVX2(sit<Real>), &HWY_STATIC_DISPATCH(sit<Real>)};
+  const std::array<Kernel<MetaJob<Real>>, 3> versions{BREGOT_VERSIONS(meta_rounds<Real>)};
   return versions.at(set.index);
 }
 
 template Kernel<MetaJob<float>> kernel_for(const MetaJob<float>&, const InstructionSet&);
 template Kernel<MetaJob<double>> kernel_for(const MetaJob<double>&, const InstructionSet&);
+
+template <class Real>
+Kernel<QuantileJob<Real>> kernel_for(const QuantileJob<Real>& /*job_template*/,
+                                     const InstructionSet& set) {
+  const std::array<Kernel<QuantileJob<Real>>, 3> versions{BREGOT_VERSIONS(quantiles<Real>)};
+  return versions.at(set.index);
+}
+
+template Kernel<QuantileJob<float>> kernel_for(const QuantileJob<float>&, const InstructionSet&);
+template Kernel<QuantileJob<double>> kernel_for(const QuantileJob<double>&, const InstructionSet&);
 
 }  // namespace bregot::detail
 #endif

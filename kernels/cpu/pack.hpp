@@ -1,4 +1,12 @@
-// A SIMD vector with operators. Included once for each instruction set, so it has no guard.
+// A SIMD vector with operators.
+#if defined(BREGOT_CPU_PACK_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_CPU_PACK_HPP
+#undef BREGOT_CPU_PACK_HPP
+#else
+#define BREGOT_CPU_PACK_HPP
+#endif
+
+#include "kernels/common/prelude.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -221,3 +229,5 @@ BREGOT_HOT P power1p(P x, P sum, typename P::Real exponent) {
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

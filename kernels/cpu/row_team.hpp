@@ -1,5 +1,14 @@
-// The CPU's team: one thread with its SIMD lanes, or several that split a long row by chunks.
-// Included once for each instruction set, so it has no guard.
+// The CPU's row team: one thread with its SIMD lanes, or several that split a long row by chunks.
+#if defined(BREGOT_CPU_ROW_TEAM_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_CPU_ROW_TEAM_HPP
+#undef BREGOT_CPU_ROW_TEAM_HPP
+#else
+#define BREGOT_CPU_ROW_TEAM_HPP
+#endif
+
+#include "kernels/cpu/pack.hpp"
+#include "kernels/cpu/threads.hpp"
+#include "kernels/cpu/wide.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -65,15 +74,15 @@ template <class Real>
 class ActiveSet;
 
 template <class R>
-class Team {
+class CpuRowTeam {
  public:
   using Real = R;
   using Column = Real*;
   static constexpr bool minds_branches = true;
   static constexpr bool minds_traffic = false;
 
-  BREGOT_FN Team(Index size, int scratch_slots, const RowWorkspace<Real>& workspace,
-                 ThreadRank thread)
+  BREGOT_FN CpuRowTeam(Index size, int scratch_slots, const RowWorkspace<Real>& workspace,
+                       ThreadRank thread)
       : size_(size),
         chunks_((size + chunk_size - 1) / chunk_size),
         first_chunk_(chunks_ * thread.rank / thread.size),
@@ -104,7 +113,7 @@ class Team {
   BREGOT_HOT void aside(Index size, const Work work) const {
     sync();
     if (leads()) {
-      Team alone(size, 0, workspace_, {});
+      CpuRowTeam alone(size, 0, workspace_, {});
       work(alone);
     }
     sync();
@@ -337,3 +346,5 @@ class Team {
 };
 
 }  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

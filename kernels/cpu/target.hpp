@@ -5,14 +5,15 @@
 
 HWY_BEFORE_NAMESPACE();
 
-#include "kernels/rounds/all.hpp"
+#include "kernels/rounds/rounds.hpp"
+#include "kernels/simplex/normalise.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
 template <class Variant, class Job = typename Variant::Job>
 void kernel(const Job& job, Share share, const RowWorkspace<typename Job::Real>& workspace,
             ThreadRank thread) {
-  Team<typename Job::Real> team(job.learners, Job::scratch_slots, workspace, thread);
+  CpuRowTeam<typename Job::Real> team(job.learners, Job::scratch_slots, workspace, thread);
   run<Variant>(team, job, share);
 }
 

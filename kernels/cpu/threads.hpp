@@ -1,6 +1,7 @@
 // The CPU's threads, and how they share a job.
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "kernels/common/prelude.hpp"
@@ -10,6 +11,14 @@ namespace bregot::detail {
 /// Rows are reduced chunk by chunk, and the chunks' results added in order, in double. So the bits
 /// do not depend on which thread has which chunk.
 inline constexpr Index chunk_size = 2048;
+
+/// Fewer elements of a matrix than this do not pay for waking a thread.
+inline constexpr Index slab_grain = 65536;
+
+/// Into how many runs of rows a product is split. Each costs about five rows more.
+inline Index slabs_for(Index rows, Index length) {
+  return std::clamp<Index>(std::min(rows / 128, rows * length / slab_grain), 1, 64);
+}
 
 /// One chunk's results, on a cache line of their own.
 struct alignas(64) Partial {

@@ -13,16 +13,14 @@
 
 HWY_BEFORE_NAMESPACE();
 
-// clang-format off: each file builds on those above it.
-#include "kernels/cpu/gang.hpp"
-#include "kernels/transport/all.hpp"
-// clang-format on
+#include "kernels/cpu/array_team.hpp"
+#include "kernels/transport/tasks.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
 void transport(const TransportJob& job, const Assignment& assignment) {
-  Gang gang(assignment.threads, assignment.slabs);
-  run(gang, job, assignment.layout, assignment.memory, assignment.share);
+  TransportTeam team({assignment.threads, assignment.slabs});
+  run(team, job, assignment.layout, assignment.memory, assignment.share);
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET
@@ -33,8 +31,7 @@ HWY_AFTER_NAMESPACE();
 namespace bregot::detail {
 
 TransportKernel transport_kernel(const InstructionSet& set) {
-  const std::array<TransportKernel, 3> versions{
-      HWY_CHOOSE_AVX3(transport), HWY_CHOOSE_AVX2(transport), &HWY_STATIC_DISPATCH(transport)};
+  const std::array<TransportKernel, 3> versions{BREGOT_VERSIONS(transport)};
   return versions.at(set.index);
 }
 

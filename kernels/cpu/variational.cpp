@@ -10,10 +10,8 @@
 
 HWY_BEFORE_NAMESPACE();
 
-// clang-format off: each file builds on those above it.
-#include "kernels/cpu/squad.hpp"
-#include "kernels/variational/all.hpp"
-// clang-format on
+#include "kernels/cpu/array_team.hpp"
+#include "kernels/variational/tasks.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -21,8 +19,8 @@ template <class Real>
 void kernel(const VariationalJob<Real>& shared, Share share, const RowWorkspace<Real>& workspace,
             ThreadRank thread) {
   const VariationalJob<Real> job = shared;  // So that the compiler sees that no store changes it.
-  vi::Squad<Real> squad(workspace, thread);
-  vi::run(squad, job, share, vi::Scratch<Real>{workspace.columns, workspace.pitch, false});
+  CpuArrayTeam<Real, ThreadGroup<Real>> team({workspace, thread});
+  vi::run(team, job, share, vi::Scratch<Real>{workspace.columns, workspace.pitch, false});
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET
@@ -35,7 +33,7 @@ namespace bregot::detail {
 template <class Real>
 Kernel<VariationalJob<Real>> kernel_for(const VariationalJob<Real>& /*job_template*/,
                                         const InstructionSet& set) {
-  const std::array<Kernel<VariationalJob<Real>>, 3> versions{BREGOT_VERSIONS(Real)};
+  const std::array<Kernel<VariationalJob<Real>>, 3> versions{BREGOT_VERSIONS(kernel<Real>)};
   return versions.at(set.index);
 }
 

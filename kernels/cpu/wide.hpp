@@ -1,6 +1,13 @@
 // Packs that go through each operation together. A processor looks only a few dozen instructions
 // ahead, so it cannot overlap chains as long as a power's by itself.
-// Included once for each instruction set, so it has no guard.
+#if defined(BREGOT_CPU_WIDE_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_CPU_WIDE_HPP
+#undef BREGOT_CPU_WIDE_HPP
+#else
+#define BREGOT_CPU_WIDE_HPP
+#endif
+
+#include "kernels/cpu/pack.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -119,3 +126,5 @@ inline constexpr UnrollMode unroll_mode_of = Pack<Real>::width > 1 && requires {
 } ? UnrollMode::wide : UnrollMode::single;
 
 }  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "kernels/common/variants.hpp"
-#include "kernels/cuda/teams.cuh"
-#include "kernels/rounds/all.hpp"
+#include "kernels/cuda/row_teams.cuh"
+#include "kernels/rounds/rounds.hpp"
+#include "kernels/simplex/normalise.hpp"
 
 namespace bregot::detail::gpu {
 

@@ -2,7 +2,10 @@
 
 #include "kernels/cuda/learner_access.cuh"
 #include "kernels/cuda/learner_launch.hpp"
-#include "kernels/learners/all.hpp"
+#include "kernels/learners/forecasts.hpp"
+#include "kernels/learners/items.hpp"
+#include "kernels/learners/quantiles.hpp"
+#include "kernels/learners/sums.hpp"
 
 namespace bregot::detail::gpu {
 namespace sets {

@@ -2,7 +2,8 @@
 // read from memory once, for both the dot and the sum.
 #pragma once
 
-#include "kernels/cuda/crew.cuh"
+#include "kernels/cuda/access.cuh"
+#include "kernels/cuda/groups.cuh"
 #include "kernels/transport/product_rows.hpp"
 
 namespace bregot::detail::gpu {
@@ -92,27 +93,5 @@ __device__ __noinline__ void multiply_held(BlockGroup& shared_block, const Produ
     write_pack(Row<T>{sums}, true, start(k), length - start(k), sum[k]);
   shared_block = block;
 }
-
-class BlockCrew : public Crew<BlockGroup> {
- public:
-  using Crew::Crew;
-  static constexpr bool holds_rows = true;
-
-  /// False if the rows are too long. The matrix's padding must be 0.
-  template <class T>
-  BREGOT_FN bool multiply_on_chip(const Product<T>& product, Index first, Index end,
-                                  T* sums) const {
-    const Index pass = group_.size() * pack_width<T>;
-    if (product.length > held_packs * pass) return false;
-    if (product.length <= 2 * pass) {
-      multiply_held<2>(group_, product, first, end, sums);
-    } else if (product.length <= 4 * pass) {
-      multiply_held<4>(group_, product, first, end, sums);
-    } else {
-      multiply_held<8>(group_, product, first, end, sums);
-    }
-    return true;
-  }
-};
 
 }  // namespace bregot::detail::gpu

@@ -1,8 +1,8 @@
 // The transport kernel. There is one, since its tasks share nearly all their code.
 
-#include "kernels/cuda/gang.cuh"
+#include "kernels/cuda/array_team.cuh"
 #include "kernels/cuda/transport_launch.hpp"
-#include "kernels/transport/all.hpp"
+#include "kernels/transport/tasks.hpp"
 
 namespace bregot::detail::gpu {
 
@@ -10,8 +10,8 @@ __global__ __launch_bounds__(transport_threads,
                              1) void transport(const __grid_constant__ TransportJob job,
                                                const __grid_constant__ TransportLaunch launch) {
   GridGroup<double> group(launch.group);
-  Gang gang(group, launch.block_maps + group.team() * launch.group.blocks);
-  run(gang, job, launch.layout, launch.memory + group.team() * launch.layout.size,
+  TransportTeam team(group, launch.block_maps + group.team() * launch.group.blocks);
+  run(team, job, launch.layout, launch.memory + group.team() * launch.layout.size,
       {group.team(), job.problems, group.teams()});
 }
 

@@ -1,8 +1,8 @@
 // The kernels of online variational inference. Rules, losses and tasks are run-time branches.
 
-#include "kernels/cuda/squad.cuh"
+#include "kernels/cuda/array_team.cuh"
 #include "kernels/cuda/variational_launch.hpp"
-#include "kernels/variational/all.hpp"
+#include "kernels/variational/tasks.hpp"
 
 namespace bregot::detail::gpu {
 
@@ -10,9 +10,9 @@ template <class Real>
 __global__ __launch_bounds__(variational_warp_threads, 3) void variational_in_warps(
     const __grid_constant__ VariationalJob<Real> job, const __grid_constant__ Launch<Real> launch) {
   WarpGroup group(launch);
-  vi::Squad<Real, WarpGroup> squad(group);
+  GpuArrayTeam<Real, WarpGroup> team(group);
   const int first = threadIdx.x / launch.lanes * VariationalJob<Real>::scratch_slots;
-  vi::run(squad, job, {group.team(), job.problems, group.teams()},
+  vi::run(team, job, {group.team(), job.problems, group.teams()},
           vi::Scratch<Real>{dynamic_shared<Real>() + first * launch.pitch, launch.pitch, true});
 }
 
@@ -21,11 +21,11 @@ __global__ __launch_bounds__(variational_block_threads, 1) void variational_in_b
     const __grid_constant__ VariationalJob<Real> job, const __grid_constant__ Launch<Real> launch) {
   using Job = VariationalJob<Real>;
   GridGroup<Real> group(launch);
-  vi::Squad<Real, GridGroup<Real>> squad(group);
+  GpuArrayTeam<Real, GridGroup<Real>> team(group);
   const Index slots = job.gathers ? Job::scratch_slots : Job::work_slots;
   Real* const columns = launch.on_chip ? dynamic_shared<Real>()
                                        : launch.scratch + group.team() * slots * launch.pitch;
-  vi::run(squad, job, {group.team(), job.problems, group.teams()},
+  vi::run(team, job, {group.team(), job.problems, group.teams()},
           vi::Scratch<Real>{columns, launch.pitch, launch.on_chip});
 }
 

@@ -1,5 +1,17 @@
 // From features to forecasts and losses. Bad data makes a round's values NaN or infinite, which is
 // what has an aggregator skip it.
+//
+// The back end first provides, in the namespace `sets`: `load` and `store` of an aligned pack,
+// `load_first` of the lanes that exist, `gather`, `lane_sum`, and the atomic `keep_least`.
+#if defined(BREGOT_LEARNERS_FORECASTS_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_LEARNERS_FORECASTS_HPP
+#undef BREGOT_LEARNERS_FORECASTS_HPP
+#else
+#define BREGOT_LEARNERS_FORECASTS_HPP
+#endif
+
+#include "kernels/common/elementary.hpp"
+#include "kernels/learners/job.hpp"
 
 namespace bregot::detail::BREGOT_TARGET::sets {
 
@@ -120,3 +132,5 @@ BREGOT_HOT void deliver(const LearnerJob<Real>& job, Index row, Index learner) {
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET::sets
+
+#endif

@@ -1,4 +1,17 @@
 // The steps in which one thread treats one thing at a time.
+#if defined(BREGOT_LEARNERS_ITEMS_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_LEARNERS_ITEMS_HPP
+#undef BREGOT_LEARNERS_ITEMS_HPP
+#else
+#define BREGOT_LEARNERS_ITEMS_HPP
+#endif
+
+#include "kernels/learners/forecasts.hpp"
+#include "kernels/learners/job.hpp"
+#include "kernels/learners/parameters.hpp"
+#include "kernels/learners/quantiles.hpp"
+#include "kernels/learners/statuses.hpp"
+#include "kernels/learners/sums.hpp"
 
 namespace bregot::detail::BREGOT_TARGET::sets {
 
@@ -26,3 +39,5 @@ BREGOT_HOT void run_item(const LearnerJob<Real>& job, Index row, Index item) {
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET::sets
+
+#endif

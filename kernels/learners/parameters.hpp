@@ -1,4 +1,14 @@
 // Filling the panels of a dense set, from the caller's values or from a prior.
+#if defined(BREGOT_LEARNERS_PARAMETERS_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_LEARNERS_PARAMETERS_HPP
+#undef BREGOT_LEARNERS_PARAMETERS_HPP
+#else
+#define BREGOT_LEARNERS_PARAMETERS_HPP
+#endif
+
+#include "kernels/common/elementary.hpp"
+#include "kernels/common/laws.hpp"
+#include "kernels/learners/job.hpp"
 
 namespace bregot::detail::BREGOT_TARGET::sets {
 
@@ -42,3 +52,5 @@ BREGOT_FN void extract(const LearnerJob<Real>& job, Index index) {
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET::sets
+
+#endif

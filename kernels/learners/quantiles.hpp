@@ -1,4 +1,13 @@
 // Weighted quantiles without sorting: each pass over the forecasts settles one byte of the answer.
+#if defined(BREGOT_LEARNERS_QUANTILES_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_LEARNERS_QUANTILES_HPP
+#undef BREGOT_LEARNERS_QUANTILES_HPP
+#else
+#define BREGOT_LEARNERS_QUANTILES_HPP
+#endif
+
+#include "kernels/learners/job.hpp"
+#include "kernels/learners/sums.hpp"
 
 namespace bregot::detail::BREGOT_TARGET::sets {
 
@@ -65,3 +74,5 @@ BREGOT_FN void narrow(const LearnerJob<Real>& job, Index search) {
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET::sets
+
+#endif

@@ -1,4 +1,14 @@
 // Naming the cause of a spoilt round in a status.
+#if defined(BREGOT_LEARNERS_STATUSES_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_LEARNERS_STATUSES_HPP
+#undef BREGOT_LEARNERS_STATUSES_HPP
+#else
+#define BREGOT_LEARNERS_STATUSES_HPP
+#endif
+
+#include "kernels/common/elementary.hpp"
+#include "kernels/learners/forecasts.hpp"
+#include "kernels/learners/job.hpp"
 
 namespace bregot::detail::BREGOT_TARGET::sets {
 
@@ -47,3 +57,5 @@ BREGOT_FN void explain(const LearnerJob<Real>& job, Index problem) {
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET::sets
+
+#endif

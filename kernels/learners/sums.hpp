@@ -1,4 +1,13 @@
 // Weighted sums over the learners: slab by slab, and then the slabs in order.
+#if defined(BREGOT_LEARNERS_SUMS_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_LEARNERS_SUMS_HPP
+#undef BREGOT_LEARNERS_SUMS_HPP
+#else
+#define BREGOT_LEARNERS_SUMS_HPP
+#endif
+
+#include "kernels/common/elementary.hpp"
+#include "kernels/learners/job.hpp"
 
 namespace bregot::detail::BREGOT_TARGET::sets {
 
@@ -63,3 +72,5 @@ BREGOT_FN void add_slabs(const LearnerJob<Real>& job, Index search) {
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET::sets
+
+#endif

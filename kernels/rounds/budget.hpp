@@ -3,6 +3,19 @@
 // Its price is kept inside H, as if each learner had lost μ / λ times its cost. So the learners
 // that share the weight stay near the minimum and keep their digits, however far ahead an expensive
 // one runs, and the rest of a round needs no change.
+#if defined(BREGOT_ROUNDS_BUDGET_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_ROUNDS_BUDGET_HPP
+#undef BREGOT_ROUNDS_BUDGET_HPP
+#else
+#define BREGOT_ROUNDS_BUDGET_HPP
+#endif
+
+#include "kernels/common/elementary.hpp"
+#include "kernels/common/prelude.hpp"
+#include "kernels/rounds/state.hpp"
+#include "kernels/simplex/generators.hpp"
+#include "kernels/simplex/price.hpp"
+#include "kernels/simplex/solve.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -207,3 +220,5 @@ BREGOT_FN Real least_within_budget(Team& team, const Columns<Team> columns, Real
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

@@ -1,5 +1,22 @@
 // A program's own generator and loss, as the rounds see them. Only bregot/experimental includes it,
-// after all.hpp and a `map_lanes` that applies a scalar function to each lane of some packs.
+// after a `map_lanes` that applies a scalar function to each lane of some packs.
+#if defined(BREGOT_ROUNDS_CUSTOM_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_ROUNDS_CUSTOM_HPP
+#undef BREGOT_ROUNDS_CUSTOM_HPP
+#else
+#define BREGOT_ROUNDS_CUSTOM_HPP
+#endif
+
+#include "kernels/common/elementary.hpp"
+#include "kernels/common/prelude.hpp"
+#include "kernels/rounds/gap.hpp"
+#include "kernels/rounds/learn.hpp"
+#include "kernels/rounds/rounds.hpp"
+#include "kernels/rounds/state.hpp"
+#include "kernels/simplex/generators.hpp"
+#include "kernels/simplex/losses.hpp"
+#include "kernels/simplex/normalise.hpp"
+#include "kernels/simplex/solve.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -135,3 +152,5 @@ BREGOT_FN void run_custom(Team& team, const RoundsJob<Real>& job, Share share) {
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

@@ -1,4 +1,16 @@
 // What a round does only on request: bandit feedback, the totals of spending, and averaging.
+#if defined(BREGOT_ROUNDS_EXTRAS_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_ROUNDS_EXTRAS_HPP
+#undef BREGOT_ROUNDS_EXTRAS_HPP
+#else
+#define BREGOT_ROUNDS_EXTRAS_HPP
+#endif
+
+#include "kernels/common/elementary.hpp"
+#include "kernels/common/prelude.hpp"
+#include "kernels/rounds/observe.hpp"
+#include "kernels/rounds/play.hpp"
+#include "kernels/rounds/state.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -27,8 +39,8 @@ BREGOT_FN Drawn<Real> inspect_draw(Team& team, const RoundsJob<Real>& job, Index
   return {x, job.forecasting ? first(loss(Pack<Real>(x))) : x, weight, cost};
 }
 
-/// `observe` for a bandit: h is the drawn learner's loss over its weight, and 0 for the rest. The
-/// account has the true losses where a table gives them, and otherwise h.
+/// `observe_all` for a bandit: h is the drawn learner's loss over its weight, and 0 for the rest.
+/// The account has the true losses where a table gives them, and otherwise h.
 template <class Team, class Real, class Loss>
 BREGOT_FN Observation<Real> observe_draw(Team& team, const RoundsJob<Real>& job,
                                          const Columns<Team> columns, const RunningTotals& running,
@@ -86,3 +98,5 @@ BREGOT_FN void record_extras(Team& team, const Columns<Team> columns, const Runn
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

@@ -4,6 +4,15 @@
 // the dual points y + c after and before the round. Its terms are never negative, each has a series
 // for small moves, and an error in the change of c enters only squared. So the gap keeps its digits
 // in float, and at the small rates of long runs.
+#if defined(BREGOT_ROUNDS_GAP_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_ROUNDS_GAP_HPP
+#undef BREGOT_ROUNDS_GAP_HPP
+#else
+#define BREGOT_ROUNDS_GAP_HPP
+#endif
+
+#include "kernels/common/elementary.hpp"
+#include "kernels/common/prelude.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -66,3 +75,5 @@ BREGOT_HOT Pack<Real> gap_term(const G& generator, const std::array<Real, 6>& se
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

@@ -2,6 +2,20 @@
 //
 // `mirror` shares `leader`'s state. The two differ only where ψ cuts a weight off: there `mirror`
 // forgives whatever part of H lies beyond the cut-off.
+#if defined(BREGOT_ROUNDS_LEARN_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_ROUNDS_LEARN_HPP
+#undef BREGOT_ROUNDS_LEARN_HPP
+#else
+#define BREGOT_ROUNDS_LEARN_HPP
+#endif
+
+#include "kernels/common/elementary.hpp"
+#include "kernels/common/prelude.hpp"
+#include "kernels/rounds/budget.hpp"
+#include "kernels/rounds/gap.hpp"
+#include "kernels/rounds/observe.hpp"
+#include "kernels/rounds/state.hpp"
+#include "kernels/simplex/solve.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -234,9 +248,9 @@ BREGOT_FN double advance(Team& team, const G generator, const RoundsJob<Real>& j
 }
 
 template <class Team, class G, class Real, class AnyBudgetState>
-BREGOT_FN void learn(Team& team, const G generator, const RoundsJob<Real>& job,
-                     const Columns<Team> columns, RunningTotals& running,
-                     AnyBudgetState& budget_state, Observation<Real> seen) {
+BREGOT_FN void learn_signal(Team& team, const G generator, const RoundsJob<Real>& job,
+                            const Columns<Team> columns, RunningTotals& running,
+                            AnyBudgetState& budget_state, Observation<Real> seen) {
   if (columns.relative) take_out_units(team, columns, running, seen);
   const Real least = accumulate(team, generator, columns, running, seen);
   running.least = least;
@@ -267,3 +281,5 @@ BREGOT_FN void learn(Team& team, const G generator, const RoundsJob<Real>& job,
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

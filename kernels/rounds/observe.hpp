@@ -1,5 +1,18 @@
 // The feedback of a round: each learner's loss ℓ, and the signal h that the rule learns from.
 // Nothing here changes the state, so a round with bad data can still be dropped.
+#if defined(BREGOT_ROUNDS_OBSERVE_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_ROUNDS_OBSERVE_HPP
+#undef BREGOT_ROUNDS_OBSERVE_HPP
+#else
+#define BREGOT_ROUNDS_OBSERVE_HPP
+#endif
+
+#include "kernels/common/elementary.hpp"
+#include "kernels/common/prelude.hpp"
+#include "kernels/common/search.hpp"
+#include "kernels/rounds/play.hpp"
+#include "kernels/rounds/state.hpp"
+#include "kernels/simplex/losses.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -49,9 +62,9 @@ BREGOT_FN RoundStatus find_overflow(Team& team, const Columns<Team> columns, Los
 
 /// Fills `loss` and `signal` for the awake learners; on chip, `loss` replaces `value`.
 template <class Team, class Real, class Loss>
-BREGOT_FN Observation<Real> observe(Team& team, const RoundsJob<Real>& job,
-                                    const Columns<Team> columns, const RunningTotals& running,
-                                    const Play<Real>& play, const Loss loss) {
+BREGOT_FN Observation<Real> observe_all(Team& team, const RoundsJob<Real>& job,
+                                        const Columns<Team> columns, const RunningTotals& running,
+                                        const Play<Real>& play, const Loss loss) {
   using P = Pack<Real>;
   const bool forecasting = job.forecasting;
   const bool gradient = job.gradient;
@@ -100,3 +113,5 @@ BREGOT_FN Observation<Real> observe(Team& team, const RoundsJob<Real>& job,
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

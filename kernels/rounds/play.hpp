@@ -1,4 +1,18 @@
 // The first half of a round: the weights played among the awake learners, and their mixture.
+#if defined(BREGOT_ROUNDS_PLAY_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_ROUNDS_PLAY_HPP
+#undef BREGOT_ROUNDS_PLAY_HPP
+#else
+#define BREGOT_ROUNDS_PLAY_HPP
+#endif
+
+#include "kernels/common/elementary.hpp"
+#include "kernels/common/prelude.hpp"
+#include "kernels/common/search.hpp"
+#include "kernels/rounds/budget.hpp"
+#include "kernels/rounds/state.hpp"
+#include "kernels/simplex/price.hpp"
+#include "kernels/simplex/solve.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -97,9 +111,9 @@ BREGOT_HOT Mask<Real> is_wakefulness(Pack<Real> x) {
 
 /// Fills `played` with a ρ, renormalised.
 template <class Team, class G, class Real, class AnyBudgetState>
-BREGOT_FN Play<Real> wake_up(Team& team, const G generator, const RoundsJob<Real>& job,
-                             const Columns<Team> columns, const RunningTotals& running,
-                             [[maybe_unused]] const AnyBudgetState& budget_state) {
+BREGOT_FN Play<Real> play_among_awake(Team& team, const G generator, const RoundsJob<Real>& job,
+                                      const Columns<Team> columns, const RunningTotals& running,
+                                      [[maybe_unused]] const AnyBudgetState& budget_state) {
   const auto is_bad = [=](auto at) { return !is_wakefulness(at(columns.wake)); };
   const Real noise = cut_off_noise<Real>(generator, running) * static_cast<Real>(running.ratio) *
                      job.geometry.unit;
@@ -152,3 +166,5 @@ BREGOT_FN void mix(Team& team, const Columns<Team> columns, Play<Real>& play) {
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

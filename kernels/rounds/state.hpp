@@ -1,4 +1,13 @@
 // One problem's state in the hands of a team, and the weights that follow from it.
+#if defined(BREGOT_ROUNDS_STATE_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_ROUNDS_STATE_HPP
+#undef BREGOT_ROUNDS_STATE_HPP
+#else
+#define BREGOT_ROUNDS_STATE_HPP
+#endif
+
+#include "kernels/common/prelude.hpp"
+#include "kernels/simplex/solve.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -53,6 +62,7 @@ struct Columns {
   bool has_prior;
   bool weighted;
   bool sleepers;
+  bool allow_missing;
   bool corrected;
   bool relative;
   bool costed;
@@ -133,6 +143,7 @@ BREGOT_FN Columns<Team> load_state(Team& team, const RoundsJob<Real>& job, Index
   columns.has_prior = !Plain && job.prior;
   columns.weighted = !Plain && job.geometry.reference;
   columns.sleepers = !Plain && job.awake;
+  columns.allow_missing = !Plain && job.allow_missing;
   columns.corrected = !Plain && job.corrected;
   columns.relative = !Plain && job.relative;
   columns.costed = Extended && job.costs;
@@ -202,3 +213,5 @@ BREGOT_FN Solution<Team> solve_update(Team& team, const G generator, const Geome
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

@@ -1,41 +1,30 @@
-// What the driver of a panel hands to a back end. A *panel* is one or more *members*, each a rule
-// with weights of its own, and a *chair*, which weighs the members as they weigh the learners.
+// The jobs of the forecasting rules. *Base rules* weigh the learners; where there are several, a
+// *meta-rule* weighs the base rules in the same way.
 #pragma once
 
 #include "kernels/common/prelude.hpp"
 
 namespace bregot::detail {
 
-/// Those from `exponential` on find their weights as exponentials, and those from `boa` on keep a
-/// third column.
-enum class RuleKind : std::uint8_t {
-  uniform,
-  ml_poly,
-  fixed_share,
-  ogd,
-  exponential,
-  ml_ewa,
-  boa,
-  ml_prod
-};
+enum class RuleKind : std::uint8_t;  // list.hpp has the values.
 
-/// Checkpoints store these, so a scheme's meaning is fixed.
-struct Member {
-  RuleKind scheme = RuleKind::uniform;
+/// A base rule or the meta-rule. Checkpoints store these, so each kind's meaning is fixed.
+struct BaseRule {
+  RuleKind kind{};
   bool gradient = false;
   double forget = 0;
-  /// Over the root of `Record::energy`. 0 stands for one with units: the problem's, or a chair's 1.
+  /// Over the root of `RuleScalars::energy`. 0 stands for one with units: the problem's, or 1 for
+  /// the meta-rule.
   double rate = 0;
-  double share = 0;
-  double prior = 1;  ///< With the chair, up to a factor.
+  double share = 0;  ///< Of the weight, as the rule's file defines it.
+  double prior = 1;  ///< With the meta-rule, up to a factor.
   /// If positive, a round's regrets are scaled down to at most this times the largest before, so
   /// that one outlier cannot outweigh all that follows.
   double clip = 0;
 };
 
-/// A member's scalars.
-struct alignas(16) Record {
-  double peak = 0;    ///< The largest |r| so far, which is the unit of the member's columns.
+struct alignas(16) RuleScalars {
+  double peak = 0;    ///< The largest |r| so far, which is the unit of the rule's arrays.
   double energy = 0;  ///< Σ max r², in that unit; for `ogd`, the count of rounds.
 };
 
@@ -56,7 +45,7 @@ struct DelaySchedule {
   }
 };
 
-/// The base holds the call and the account. Of its rule, only the loss counts.
+/// Of the rounds job's parameters, only the loss, the draws and the costs count.
 template <class R>
 struct MetaJob : RoundsJob<R> {
   using Real = R;
@@ -67,57 +56,66 @@ struct MetaJob : RoundsJob<R> {
     played_slot,
     loss_slot,
     signal_slot,
-    member_slot,
+    base_weight_slot,
     spare_slot,
     scratch_slots
   };
-  /// The chair's columns, which last one round.
-  enum Minute : std::uint8_t {
-    own_minute,
-    issued_minute,
-    weight_minute,
-    signal_minute,
-    spare_minute,
-    minutes
+  /// The meta-rule's columns, which last one round.
+  enum MetaSlot : std::uint8_t {
+    latest_slot,  ///< Each base rule's forecast with all that it has learned.
+    issued_slot,  ///< The one that was in force, which differs under a delay.
+    meta_weight_slot,
+    meta_signal_slot,
+    meta_spare_slot,
+    meta_slots
   };
-  static constexpr int most_books = 3;
+  static constexpr int most_arrays = 3;
 
-  int size = 1;
-  const Member* members = nullptr;  ///< And then the chair.
-  Table<const Real> origin{};       ///< The prior. Absent: uniform.
-  const Real* chair_prior = nullptr;
+  int size = 1;                          ///< The number of base rules.
+  const BaseRule* base_rules = nullptr;  ///< And then the meta-rule.
+  Table<const Real> origin{};            ///< The prior. Absent: uniform.
+  const Real* meta_prior = nullptr;
   Real log_size = 1;  ///< The logarithm of the number of learners, or of 2 for one.
-  Real chair_log_size = 1;
+  Real meta_log_size = 1;
   bool confined = true;  ///< A learner without prior weight never gets any.
 
-  // The state. A row of learners takes `pitch` values, and one of members `chair_pitch`.
+  // The state. A row of learners takes `pitch` values, and one of base rules `meta_pitch`.
   Index pitch = 0;
-  Index chair_pitch = 0;
-  int books = 0;                  ///< The columns that each member keeps.
-  Real* member_books = nullptr;   ///< [B, size, books]
-  Real* chair_books = nullptr;    ///< [B, most_books]
-  Record* records = nullptr;      ///< [B, size + 1]
-  Real* member_ring = nullptr;    ///< [B, slots, size]
-  Real* chair_ring = nullptr;     ///< [B, slots]
-  Real* chair_minutes = nullptr;  ///< [B, minutes]
+  Index meta_pitch = 0;
+  int arrays = 0;                  ///< That each base rule keeps.
+  Real* base_arrays = nullptr;     ///< [B, size, arrays]
+  Real* meta_arrays = nullptr;     ///< [B, most_arrays]
+  RuleScalars* scalars = nullptr;  ///< [B, size + 1]
+  Real* base_ring = nullptr;       ///< [B, slots, size]
+  Real* meta_ring = nullptr;       ///< [B, slots]
+  Real* meta_scratch = nullptr;    ///< [B, meta_slots]
 
-  DelaySchedule timetable{};
+  DelaySchedule schedule{};
 
-  /// Given where other jobs have run the members: their weights in each round, in groups of
+  /// Given where other jobs have run the base rules: their weights in each round, in groups of
   /// `group_size`, each group with all the problems.
-  Table<const Real> offers{};
+  Table<const Real> base_weights{};
   int group_size = 1;
-  bool linear = false;  ///< The offers are free of sign and sum, and take no heed of sleepers.
+  bool linear = false;  ///< Those weights are free of sign and sum, and take no heed of sleepers.
 
-  /// If positive, the job is another: `problems` are runs of so many in the batch, whose
-  /// `traced_forecasts` it sorts. When learning it adds their losses to `quantile_losses`.
-  int quantiles = 0;
-  double* quantile_losses = nullptr;
-
-  [[nodiscard]] constexpr Row<const Real> offer(Index round, Index problem, int member) const {
-    const Index group = member / group_size;
-    return offers.row(round, (group * this->problems + problem) * group_size + member % group_size);
+  [[nodiscard]] constexpr Row<const Real> weights_of(Index round, Index problem, int rule) const {
+    const Index group = rule / group_size;
+    return base_weights.row(round,
+                            (group * this->problems + problem) * group_size + rule % group_size);
   }
+};
+
+/// Sorts each distribution's forecasts, and when learning adds up their pinball losses. The inputs
+/// are the aggregator's, in which a distribution is a run of `learners` problems.
+template <class R>
+struct QuantileJob : RoundInputs<R> {
+  using Real = R;
+  static constexpr int scratch_slots = 0;
+
+  Index problems = 0;  ///< The number of distributions.
+  Index learners = 0;  ///< The number of levels, which is the length of a team's row.
+  Table<Real> forecasts{};
+  double* losses = nullptr;
 };
 
 }  // namespace bregot::detail

@@ -1,86 +1,101 @@
-// From a rule's state to its weights.
+// The ways in which a rule gives its weights, and the passes that rules share for that.
+#if defined(BREGOT_RULES_WEIGHTS_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_RULES_WEIGHTS_HPP
+#undef BREGOT_RULES_WEIGHTS_HPP
+#else
+#define BREGOT_RULES_WEIGHTS_HPP
+#endif
 
-namespace bregot::detail::BREGOT_TARGET::panel {
+#include "kernels/common/prelude.hpp"
+#include "kernels/rules/inputs.hpp"
 
-/// Gives the learners whose regret has always been 0 their prior, as `boa` has no rate for them.
-template <class Team, class Real>
-BREGOT_FN Real admit_newcomers(Team& team, const Field<Team> field, const Books<Team>& books,
-                               Real mass) {
-  const auto variance = books.variance;
-  const auto [seasoned] = team.template reduce<1>([=](auto at) {
-    return std::array{select(at(variance) > 0, field.awake(at, field.prior_of(at)), 0)};
-  });
-  const Real factor = mass > smallest<Real> ? seasoned / mass : 0;
-  return team.template reduce<1>([=](auto at) {
-    const auto weight = select(at(variance) > 0, at(field.weight) * factor, field.prior_of(at));
-    at.set(field.weight, weight);
-    return std::array{field.awake(at, weight)};
-  })[0];
+namespace bregot::detail::BREGOT_TARGET::rules {
+
+/// The column `weight` holds the weights, up to a factor.
+template <class Real>
+struct DirectWeights {
+  Real mass;  ///< Their sum over the awake.
+};
+
+/// The weights are `weight` times exp(speed · `spare`).
+template <class Real>
+struct ScoredWeights {
+  Real top;  ///< The largest score among the awake that have weight.
+  Real speed = 1;
+  Real newcomers = 0;  ///< Positive if learners without variance are to get their prior instead.
+};
+
+/// Fills `weight` with `weight_of(at, inputs)`, which takes packs of any width.
+template <class Team, class Weight, class Real = typename Team::Real>
+BREGOT_HOT DirectWeights<Real> fill_weights(Team& team, const Inputs<Team> inputs,
+                                            const Weight weight_of) {
+  return {reduce_inputs<1>(team, inputs, [=](auto at, const Inputs<Team>& in) {
+    at.fetch_ahead();
+    const auto weight = weight_of(at, in);
+    at.set(in.weight, weight);
+    return std::array{in.awake(at, weight)};
+  })[0]};
 }
 
-/// For the schemes whose weights are π f exp(s), measured from the top score among the awake.
+/// The first array once the rule has moved, and until then the prior.
 template <class Team, class Real = typename Team::Real>
-BREGOT_FN Real weigh_scores(Team& team, const Field<Team> field, const Books<Team>& books) {
-  using P = Pack<Real>;
-  const RuleKind scheme = books.member.scheme;
-  const auto regret = books.regret;
-  const auto variance = books.variance;
-  const auto third = books.third;
-  const Real one = scheme == RuleKind::ml_prod ? books.one() : 0;
-  const auto [top, newcomers] =
-      reduce_field<0, false>(team, field, [=](auto at, const Field<Team>& f) {
-        P factor = f.prior_of(at);
-        P score = at(regret);
-        P newcomer = 0;
-        if (scheme == RuleKind::boa) {
-          const P rate = at(third);
-          newcomer = select(at(variance) > 0, 0, factor);
-          factor = select(at(variance) > 0, factor * rate, 0);
-          score = score * rate;
-        } else if (scheme == RuleKind::ml_ewa) {
-          score = select(at(variance) > 0,
-                         score * sqrt(f.log_size / max(at(variance), 64 * smallest<Real>)), 0);
-        } else if (scheme == RuleKind::ml_prod) {
-          factor = factor * prod_rate(at(third), at(variance), one, f.log_size);
-        }
-        at.set(f.weight, factor);
-        at.set(f.spare, score);
-        return std::array{select(f.awake(at, factor) > 0, score, -largest<Real> / 4), newcomer};
+BREGOT_FN DirectWeights<Real> stored_weights(Team& team, const Inputs<Team> inputs,
+                                             const RuleArrays<Team>& arrays) {
+  return fill_weights(
+      team, inputs,
+      [stored = arrays.regret, moved = arrays.scalars.peak > 0](auto at, const Inputs<Team>& in) {
+        return moved ? at(stored) : in.prior_of(at);
       });
-  const Real speed = scheme == RuleKind::exponential ? books.rate() : 1;
-  const Real mass = reduce_field<1>(team, field, [=, top = top](auto at, const Field<Team>& f) {
-    at.fetch_ahead();
-    const auto weight = at(f.weight) * exp(min(at(f.spare) - top, 0) * speed);
-    at.set(f.weight, weight);
-    return std::array{f.awake(at, weight)};
-  })[0];
-  return newcomers > 0 ? admit_newcomers(team, field, books, mass) : mass;
 }
 
-/// Fills `weight` with the rule's weights up to a factor, and returns their sum over the awake.
-template <class Team, class Real = typename Team::Real>
-BREGOT_FN Real weigh(Team& team, const Field<Team> field, const Books<Team>& books) {
-  const RuleKind scheme = books.member.scheme;
-  if (scheme >= RuleKind::exponential) return weigh_scores(team, field, books);
-  const auto regret = books.regret;
-  const auto variance = books.variance;
-  if (scheme == RuleKind::ml_poly) {
-    return reduce_field<1>(team, field, [=](auto at, const Field<Team>& f) {
-      at.fetch_ahead();
-      // A regret that is positive only by rounding would take all the weight.
-      auto weight = select(at(regret) > 32 * epsilon<Real>, at(regret), 0) / (1 + at(variance));
-      if (f.has_prior) weight = weight * at(f.prior);
-      at.set(f.weight, weight);
-      return std::array{f.awake(at, weight)};
-    })[0];
-  }
-  const bool moved = scheme != RuleKind::uniform && books.record.peak > 0;
-  return reduce_field<1>(team, field, [=](auto at, const Field<Team>& f) {
-    at.fetch_ahead();
-    const auto weight = moved ? at(regret) : f.prior_of(at);
-    at.set(f.weight, weight);
-    return std::array{f.awake(at, weight)};
+template <class Real>
+struct Score {
+  Pack<Real> factor;
+  Pack<Real> exponent;
+  Pack<Real> newcomer = 0;
+};
+
+/// Fills `weight` and `spare` with the `Score` that `score_of(at, prior)` gives.
+template <class Team, class ScoreOf, class Real = typename Team::Real>
+BREGOT_HOT ScoredWeights<Real> fill_scores(Team& team, const Inputs<Team> inputs,
+                                           const ScoreOf score_of) {
+  const auto [top, newcomers] =
+      reduce_inputs<0, false>(team, inputs, [=](auto at, const Inputs<Team>& in) {
+        const Score<Real> score = score_of(at, in.prior_of(at));
+        at.set(in.weight, score.factor);
+        at.set(in.spare, score.exponent);
+        return std::array{
+            select(in.awake(at, score.factor) > 0, score.exponent, -largest<Real> / 4),
+            score.newcomer};
+      });
+  return {.top = top, .newcomers = newcomers};
+}
+
+/// Gives the learners whose regret has always been 0 their prior, and the rest share what is left.
+template <class Team, class Real>
+BREGOT_FN Real admit_newcomers(Team& team, const Inputs<Team> inputs,
+                               typename Team::Column variance, Real mass) {
+  const auto [others] = team.template reduce<1>([=](auto at) {
+    return std::array{select(at(variance) > 0, inputs.awake(at, inputs.prior_of(at)), 0)};
+  });
+  const Real factor = mass > smallest<Real> ? others / mass : 0;
+  return team.template reduce<1>([=](auto at) {
+    const auto weight = select(at(variance) > 0, at(inputs.weight) * factor, inputs.prior_of(at));
+    at.set(inputs.weight, weight);
+    return std::array{inputs.awake(at, weight)};
   })[0];
 }
 
-}  // namespace bregot::detail::BREGOT_TARGET::panel
+/// Turns scores into weights, and returns their sum over the awake.
+template <class Team, class Real>
+BREGOT_FN Real exponentiate(Team& team, const Inputs<Team> inputs, const RuleArrays<Team>& arrays,
+                            const ScoredWeights<Real> scored) {
+  const Real mass = fill_weights(team, inputs, [=](auto at, const Inputs<Team>& in) {
+                      return at(in.weight) * exp(min(at(in.spare) - scored.top, 0) * scored.speed);
+                    }).mass;
+  return scored.newcomers > 0 ? admit_newcomers(team, inputs, arrays.variance, mass) : mass;
+}
+
+}  // namespace bregot::detail::BREGOT_TARGET::rules
+
+#endif

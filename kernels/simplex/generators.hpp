@@ -4,6 +4,15 @@
 // of u is (1 + a z)^(1/a), cut off at 0. Weights are found relative to the top score: with
 // t = ρ / w there and θ = t^a, a learner whose score is z below it has ρ / w = t (1 + g z)^(1/a),
 // where g = a / (s″(1) θ). That keeps the digits of weights as small as 1 / p.
+#if defined(BREGOT_SIMPLEX_GENERATORS_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_SIMPLEX_GENERATORS_HPP
+#undef BREGOT_SIMPLEX_GENERATORS_HPP
+#else
+#define BREGOT_SIMPLEX_GENERATORS_HPP
+#endif
+
+#include "kernels/common/elementary.hpp"
+#include "kernels/common/prelude.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -168,3 +177,5 @@ template <class Real, Form Known>
 using Generator = std::conditional_t<Known == Form::entropy, Entropy<Real>, Power<Real, Known>>;
 
 }  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

@@ -1,4 +1,13 @@
 // The losses of a forecast, their slopes and the targets they allow.
+#if defined(BREGOT_SIMPLEX_LOSSES_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_SIMPLEX_LOSSES_HPP
+#undef BREGOT_SIMPLEX_LOSSES_HPP
+#else
+#define BREGOT_SIMPLEX_LOSSES_HPP
+#endif
+
+#include "kernels/common/elementary.hpp"
+#include "kernels/common/prelude.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -90,3 +99,5 @@ struct BuiltInLosses {
 };
 
 }  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

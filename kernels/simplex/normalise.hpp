@@ -1,4 +1,17 @@
 // The batched normaliser: rows of scores in, weights and constants out.
+#if defined(BREGOT_SIMPLEX_NORMALISE_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_SIMPLEX_NORMALISE_HPP
+#undef BREGOT_SIMPLEX_NORMALISE_HPP
+#else
+#define BREGOT_SIMPLEX_NORMALISE_HPP
+#endif
+
+#include "kernels/common/elementary.hpp"
+#include "kernels/common/prelude.hpp"
+#include "kernels/common/search.hpp"
+#include "kernels/common/teams.hpp"
+#include "kernels/simplex/generators.hpp"
+#include "kernels/simplex/solve.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -35,7 +48,7 @@ BREGOT_FN RoundStatus inspect(Team& team, const Scores<Team> row) {
   return {};
 }
 
-template <class Variant, class Team, class Real>
+template <class Variant, RowTeam Team, class Real>
 BREGOT_FN void run(Team& team, const NormaliseJob<Real>& job, Share share) {
   using Job = NormaliseJob<Real>;
   const Geometry<Real>& geometry = job.geometry;
@@ -83,3 +96,5 @@ BREGOT_FN void run(Team& team, const NormaliseJob<Real>& job, Share share) {
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

@@ -1,5 +1,14 @@
 // The search for a budget's price: the least μ whose weights spend no more than the budget, when μ
 // times each learner's cost is taken from its score. Costs are measured from the budget.
+#if defined(BREGOT_SIMPLEX_PRICE_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_SIMPLEX_PRICE_HPP
+#undef BREGOT_SIMPLEX_PRICE_HPP
+#else
+#define BREGOT_SIMPLEX_PRICE_HPP
+#endif
+
+#include "kernels/common/elementary.hpp"
+#include "kernels/common/prelude.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -118,3 +127,5 @@ class PriceSearch {
 };
 
 }  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

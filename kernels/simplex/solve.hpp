@@ -1,4 +1,13 @@
 // The normaliser's root: the top ratio t at which a row's weights sum to 1.
+#if defined(BREGOT_SIMPLEX_SOLVE_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_SIMPLEX_SOLVE_HPP
+#undef BREGOT_SIMPLEX_SOLVE_HPP
+#else
+#define BREGOT_SIMPLEX_SOLVE_HPP
+#endif
+
+#include "kernels/common/elementary.hpp"
+#include "kernels/common/prelude.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -244,3 +253,5 @@ BREGOT_FN Root<Real> solve(Team& team, const G generator, const Geometry<Real>& 
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

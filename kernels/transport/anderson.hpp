@@ -1,5 +1,15 @@
 // Anderson's extrapolation of a fixed-point iteration x ← t(x): the combination of the last few
 // images whose residuals t − x cancel best.
+#if defined(BREGOT_TRANSPORT_ANDERSON_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_TRANSPORT_ANDERSON_HPP
+#undef BREGOT_TRANSPORT_ANDERSON_HPP
+#else
+#define BREGOT_TRANSPORT_ANDERSON_HPP
+#endif
+
+#include "kernels/common/elementary.hpp"
+#include "kernels/common/prelude.hpp"
+#include "kernels/transport/columns.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -16,16 +26,16 @@ class Anderson {
   [[nodiscard]] BREGOT_HOT bool leapt() const { return leapt_; }
 
   /// Goes back to the last image that `advance` was given.
-  BREGOT_FN void retreat(Gang& gang, double* x) {
-    copy(gang, size_, last_image(), x);
+  BREGOT_FN void retreat(TransportTeam& team, double* x) {
+    copy(team, size_, last_image(), x);
     seen_ = 0;
     leapt_ = false;
     stride_ = larger(stride_ / 8, 1.0);
   }
 
   /// Replaces x by the next point to try, no further than `reach` from its image t.
-  BREGOT_APART void advance(Gang& gang, const double* t, double reach, double* x) {
-    const bool drifts = remember(gang, t, x);
+  BREGOT_APART void advance(TransportTeam& team, const double* t, double reach, double* x) {
+    const bool drifts = remember(team, t, x);
     leapt_ = seen_ > 1;
     Vector shares{};
     std::array<const double*, depth> moves{};
@@ -42,7 +52,7 @@ class Anderson {
       shares = solve();
     }
     const double* image = last_image();
-    gang.each(size_, [=](auto at) {
+    team.each(size_, [=](auto at) {
       Lane leap = 0;
       BREGOT_UNROLL
       for (int k = 0; k < depth; ++k) leap = fma(at(moves[k]), shares[k], leap);
@@ -63,14 +73,14 @@ class Anderson {
 
   /// Replaces the oldest change by the newest, and brings the normal equations up to date. Returns
   /// whether the residual has all but stayed the same.
-  BREGOT_FN bool remember(Gang& gang, const double* t, const double* x) {
+  BREGOT_FN bool remember(TransportTeam& team, const double* t, const double* x) {
     const bool fresh = seen_++ == 0;
     const int slot = fresh ? 0 : static_cast<int>((seen_ - 2) % depth);
     std::array<const double*, depth> changes{};
     BREGOT_UNROLL
     for (int k = 0; k < depth; ++k) changes[k] = residual_change(k < held() ? k : slot);
     const Anderson self = *this;
-    const auto sums = gang.reduce<depth + 2>(size_, [=](auto at) {
+    const auto sums = team.reduce<depth + 2>(size_, [=](auto at) {
       const Lane mass = at(self.mass_);
       const Lane image = select(mass > 0, at(t), 0);
       const Lane residual = select(mass > 0, image - at(x), 0);
@@ -132,3 +142,5 @@ class Anderson {
 };
 
 }  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

@@ -1,4 +1,17 @@
 // The rule `transport` under a hard budget: a sweep for each price that the search tries.
+#if defined(BREGOT_TRANSPORT_BUDGET_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_TRANSPORT_BUDGET_HPP
+#undef BREGOT_TRANSPORT_BUDGET_HPP
+#else
+#define BREGOT_TRANSPORT_BUDGET_HPP
+#endif
+
+#include "kernels/common/elementary.hpp"
+#include "kernels/simplex/price.hpp"
+#include "kernels/transport/columns.hpp"
+#include "kernels/transport/job.hpp"
+#include "kernels/transport/product.hpp"
+#include "kernels/transport/sweep.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -10,7 +23,7 @@ BREGOT_HOT bool is_capped(const Workspace& workspace) {
 /// Whether somebody sleeps, and the round can be played: the rounds job refuses it otherwise.
 BREGOT_APART bool needs_new_price(Workspace& workspace, const double* wake) {
   const double* costs = workspace.job.rule.costs.row(0, workspace.problem).data;
-  const auto [sleep, saving, bad] = workspace.gang.reduce<0>(workspace.targets(), [=](auto at) {
+  const auto [sleep, saving, bad] = workspace.team.reduce<0>(workspace.targets(), [=](auto at) {
     const Lane a = at(wake);
     return std::array{1 - a, select(a > 0, -at(costs), 0), select(a >= 0 && a <= 1, Lane(0), 1)};
   });
@@ -37,7 +50,7 @@ struct PriceUpdate {
 /// so the steps use that of plain softmax, times the `give` that the last step showed.
 BREGOT_APART PriceUpdate sweep_within_budget(Workspace& workspace, const PricedSums priced,
                                              const Sources sources, double give, double* logs) {
-  Gang& gang = workspace.gang;
+  TransportTeam& team = workspace.team;
   const Index size = workspace.targets();
   const double* costs = workspace.job.rule.costs.row(0, workspace.problem).data;
   double* v = workspace.task_column(1);
@@ -58,7 +71,7 @@ BREGOT_APART PriceUpdate sweep_within_budget(Workspace& workspace, const PricedS
     const bool bans = search.bans();
     const bool refines = search.refines() && !bans;
     const double change = bans ? 0 : (refines ? search.step() : search.total());
-    const double top = max_of(gang, size, [=](auto at) {
+    const double top = max_of(team, size, [=](auto at) {
       Lane y = refines ? at(v)
                        : fma(at(costs) - cost(at), priced.price, at(priced.sums) * -priced.speed);
       y = min(max(fma(cost(at), -change, y), least_score / 4), -least_score / 4);
@@ -67,10 +80,10 @@ BREGOT_APART PriceUpdate sweep_within_budget(Workspace& workspace, const PricedS
       at.set(v, y);
       return y;
     });
-    gang.each(size, [=](auto at) { at.set(v, at(v) - top); });
+    team.each(size, [=](auto at) { at.set(v, at(v) - top); });
     removed = (refines ? removed : 0) + top;
     sweep(workspace, v, sources, log_u, logs);
-    const auto [mass, over, under, up, down] = gang.reduce<5>(size, [=](auto at) {
+    const auto [mass, over, under, up, down] = team.reduce<5>(size, [=](auto at) {
       at.set(logs, max(at(logs) + at(v), nil));
       const Lane weight = capped_exp(at(logs));
       const Lane dear = max(cost(at), 0);
@@ -92,8 +105,10 @@ BREGOT_APART PriceUpdate sweep_within_budget(Workspace& workspace, const PricedS
     met = over <= under && std::fabs(mass - 1) < 0.5;
     if (search.passes() >= most_passes || search.accepts(spend)) break;
   }
-  return {search.total(), mean_of(gang, size, sources.mass, log_u) + removed, give,
+  return {search.total(), mean_of(team, size, sources.mass, log_u) + removed, give,
           search.at_floor(), met};
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

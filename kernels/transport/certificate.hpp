@@ -2,6 +2,18 @@
 //
 // With v = −(h − min h) / α, the step minimises −Σ π_j log u_j, where u = Kᵀ (ρ exp(v)). Its
 // gradient is −d, with d = exp(v) K (π / u), and no ρ is better by more than log max d.
+#if defined(BREGOT_TRANSPORT_CERTIFICATE_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_TRANSPORT_CERTIFICATE_HPP
+#undef BREGOT_TRANSPORT_CERTIFICATE_HPP
+#else
+#define BREGOT_TRANSPORT_CERTIFICATE_HPP
+#endif
+
+#include "kernels/common/elementary.hpp"
+#include "kernels/transport/columns.hpp"
+#include "kernels/transport/job.hpp"
+#include "kernels/transport/product.hpp"
+#include "kernels/transport/sweep.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -22,26 +34,26 @@ struct Step {
 
 /// Fills log u, log d and the outcome for the current weights.
 BREGOT_APART void certify(Workspace& workspace, Step& step) {
-  Gang& gang = workspace.gang;
+  TransportTeam& team = workspace.team;
   const double* scores = step.scores;
   const double* weights = step.weights;
   double* log_d = step.log_d;
   double* v = workspace.solver_column(0);
-  gang.each(workspace.targets(),
+  team.each(workspace.targets(),
             [=](auto at) { at.set(v, max(log_or_nil(at(weights)) + at(scores), nil)); });
   sweep(workspace, v, step.sources, step.log_u, log_d);
-  const double gap = max_of(gang, workspace.targets(), [=](auto at) {
+  const double gap = max_of(team, workspace.targets(), [=](auto at) {
     const Lane d = select(at(scores) > nil, at(log_d) + at(scores), nil);
     at.set(log_d, d);
     return d;
   });
-  step.outcome.value = -mean_of(gang, workspace.sources(), step.prior, step.log_u);
+  step.outcome.value = -mean_of(team, workspace.sources(), step.prior, step.log_u);
   double noise = 0;
   if (workspace.cost.forbids) {
     // A source may reach only learners far behind the best, whose scores have lost digits.
     const double* log_u = step.log_u;
     const double* prior = step.prior;
-    noise = 4 * epsilon<double> * max_of(gang, workspace.sources(), [=](auto at) {
+    noise = 4 * epsilon<double> * max_of(team, workspace.sources(), [=](auto at) {
               return select(at(prior) > 0, abs(at(log_u)), 0);
             });
   }
@@ -54,25 +66,25 @@ BREGOT_APART void certify(Workspace& workspace, Step& step) {
 BREGOT_APART void reweigh(Workspace& workspace, Step& step) {
   double* weights = step.weights;
   const double* log_d = step.log_d;
-  workspace.gang.each(workspace.targets(), [=](auto at) {
+  workspace.team.each(workspace.targets(), [=](auto at) {
     const Lane weight = at(weights);
     at.set(weights, select(weight > 0, capped_exp(log_or_nil(weight) + at(log_d)), 0));
   });
-  rescale(workspace.gang, workspace.targets(), weights);
+  rescale(workspace.team, workspace.targets(), weights);
   certify(workspace, step);
 }
 
 /// Sets to 0 the weights that are only on their way there, if the certificate then holds.
 /// Otherwise only the weights and the outcome are as before.
 BREGOT_APART bool drop_dust(Workspace& workspace, Step& step) {
-  Gang& gang = workspace.gang;
+  TransportTeam& team = workspace.team;
   const Index size = workspace.targets();
   const Outcome before = step.outcome;
   double* weights = step.weights;
   const double* log_d = step.log_d;
   const double noise = 100 * before.residual + 1e-13;
-  copy(gang, size, weights, step.spare);
-  const auto [kept, dropped] = gang.reduce<2>(size, [=](auto at) {
+  copy(team, size, weights, step.spare);
+  const auto [kept, dropped] = team.reduce<2>(size, [=](auto at) {
     const Lane weight = at(weights);
     const auto dust = -at(log_d) > max(weight, noise) && weight > 0;
     at.set(weights, select(dust, 0, weight));
@@ -80,13 +92,15 @@ BREGOT_APART bool drop_dust(Workspace& workspace, Step& step) {
   });
   if (dropped == 0) return true;
   if (kept > 0.5) {
-    rescale(gang, size, weights);
+    rescale(team, size, weights);
     certify(workspace, step);
     if (step.outcome.converged) return true;
   }
-  copy(gang, size, step.spare, weights);
+  copy(team, size, step.spare, weights);
   step.outcome = before;
   return false;
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

@@ -1,12 +1,25 @@
-// A team's workspace, and the passes over a column that every solver uses.
+// A team's workspace, and the passes over a column that every solver uses. The back end first
+// names its array team `TransportTeam`.
+#if defined(BREGOT_TRANSPORT_COLUMNS_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_TRANSPORT_COLUMNS_HPP
+#undef BREGOT_TRANSPORT_COLUMNS_HPP
+#else
+#define BREGOT_TRANSPORT_COLUMNS_HPP
+#endif
+
+#include "kernels/common/teams.hpp"
+#include "kernels/transport/job.hpp"
+#include "kernels/transport/scan.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
+
+static_assert(ArrayTeam<TransportTeam>);
 
 using Lane = Pack<double>;
 
 /// One team at work on one problem.
 struct Workspace {
-  Gang& gang;
+  TransportTeam& team;
   const TransportJob& job;
   const CostPlan& cost;
   const WorkspaceLayout& layout;
@@ -41,61 +54,63 @@ BREGOT_HOT Lane log_or_nil(Lane x) {
 BREGOT_HOT Lane capped_exp(Lane x) { return exp(min(x, 80)); }
 
 template <class Term>
-BREGOT_HOT double sum_of(Gang& gang, Index size, Term term) {
-  return gang.reduce<1>(size, [=](auto at) { return std::array{Lane(term(at))}; })[0];
+BREGOT_HOT double sum_of(TransportTeam& team, Index size, Term term) {
+  return team.reduce<1>(size, [=](auto at) { return std::array{Lane(term(at))}; })[0];
 }
 
 template <class Term>
-BREGOT_HOT double max_of(Gang& gang, Index size, Term term) {
-  return gang.reduce<0>(size, [=](auto at) { return std::array{Lane(term(at))}; })[0];
+BREGOT_HOT double max_of(TransportTeam& team, Index size, Term term) {
+  return team.reduce<0>(size, [=](auto at) { return std::array{Lane(term(at))}; })[0];
 }
 
-BREGOT_APART void fill(Gang& gang, Index size, double value, double* to) {
-  gang.each(size, [=](auto at) { at.set(to, value); });
+BREGOT_APART void fill(TransportTeam& team, Index size, double value, double* to) {
+  team.each(size, [=](auto at) { at.set(to, value); });
 }
 
-BREGOT_APART void scale(Gang& gang, Index size, const double* from, double factor, double* to) {
-  gang.each(size, [=](auto at) { at.set(to, at(from) * factor); });
+BREGOT_APART void scale(TransportTeam& team, Index size, const double* from, double factor,
+                        double* to) {
+  team.each(size, [=](auto at) { at.set(to, at(from) * factor); });
 }
 
-BREGOT_HOT void copy(Gang& gang, Index size, const double* from, double* to) {
-  scale(gang, size, from, 1, to);
+BREGOT_HOT void copy(TransportTeam& team, Index size, const double* from, double* to) {
+  scale(team, size, from, 1, to);
 }
 
-BREGOT_APART double total(Gang& gang, Index size, const double* x) {
-  return sum_of(gang, size, [=](auto at) { return at(x); });
+BREGOT_APART double total(TransportTeam& team, Index size, const double* x) {
+  return sum_of(team, size, [=](auto at) { return at(x); });
 }
 
-BREGOT_APART double top_of(Gang& gang, Index size, const double* x) {
-  return max_of(gang, size, [=](auto at) { return at(x); });
+BREGOT_APART double top_of(TransportTeam& team, Index size, const double* x) {
+  return max_of(team, size, [=](auto at) { return at(x); });
 }
 
 /// Σ mass · x, where x may be anything that has no mass.
-BREGOT_APART double mean_of(Gang& gang, Index size, const double* mass, const double* x) {
-  return sum_of(gang, size, [=](auto at) { return select(at(mass) > 0, at(mass) * at(x), 0); });
+BREGOT_APART double mean_of(TransportTeam& team, Index size, const double* mass, const double* x) {
+  return sum_of(team, size, [=](auto at) { return select(at(mass) > 0, at(mass) * at(x), 0); });
 }
 
-BREGOT_APART Index count_positive(Gang& gang, Index size, const double* x) {
+BREGOT_APART Index count_positive(TransportTeam& team, Index size, const double* x) {
   return static_cast<Index>(
-      sum_of(gang, size, [=](auto at) { return select(at(x) > 0, Lane(1), 0); }));
+      sum_of(team, size, [=](auto at) { return select(at(x) > 0, Lane(1), 0); }));
 }
 
 /// Scales `x` to sum 1. Weights below the normal range become 0, as they are to `log_or_nil`.
-BREGOT_APART void rescale(Gang& gang, Index size, double* x) {
-  const double sum = total(gang, size, x);
-  gang.each(size, [=](auto at) {
+BREGOT_APART void rescale(TransportTeam& team, Index size, double* x) {
+  const double sum = total(team, size, x);
+  team.each(size, [=](auto at) {
     const Lane weight = at(x) / sum;
     at.set(x, select(weight >= smallest<double>, weight, 0));
   });
 }
 
-BREGOT_APART void take_logs(Gang& gang, Index size, const double* x, double* logs) {
-  gang.each(size, [=](auto at) { at.set(logs, log_or_nil(at(x))); });
+BREGOT_APART void take_logs(TransportTeam& team, Index size, const double* x, double* logs) {
+  team.each(size, [=](auto at) { at.set(logs, log_or_nil(at(x))); });
 }
 
 /// exp(x − top) and its sum.
-BREGOT_APART double exponentiate(Gang& gang, Index size, const double* x, double top, double* to) {
-  return sum_of(gang, size, [=](auto at) {
+BREGOT_APART double exponentiate(TransportTeam& team, Index size, const double* x, double top,
+                                 double* to) {
+  return sum_of(team, size, [=](auto at) {
     const Lane term = capped_exp(at(x) - top);
     at.set(to, term);
     return term;
@@ -104,12 +119,12 @@ BREGOT_APART double exponentiate(Gang& gang, Index size, const double* x, double
 
 /// Shifts `logs` so that their exponentials sum to 1, puts those in `weights`, and returns the
 /// logarithm of the old sum.
-BREGOT_APART double normalise_logs(Gang& gang, Index size, double* logs, double* weights) {
-  const double top = top_of(gang, size, logs);
-  const double sum = exponentiate(gang, size, logs, top, weights);
+BREGOT_APART double normalise_logs(TransportTeam& team, Index size, double* logs, double* weights) {
+  const double top = top_of(team, size, logs);
+  const double sum = exponentiate(team, size, logs, top, weights);
   const double log_sum = std::log(sum);
   const double inverse = 1 / sum;
-  gang.each(size, [=](auto at) {
+  team.each(size, [=](auto at) {
     at.set(logs, max(at(logs) - top - log_sum, nil));
     at.set(weights, at(weights) * inverse);
   });
@@ -117,15 +132,16 @@ BREGOT_APART double normalise_logs(Gang& gang, Index size, double* logs, double*
 }
 
 /// The first index at which `x` is at least `level`; `size` if there is none.
-BREGOT_APART Index first_reaching(Gang& gang, Index size, const double* x, double level) {
+BREGOT_APART Index first_reaching(TransportTeam& team, Index size, const double* x, double level) {
   const auto none = static_cast<double>(size);
   return static_cast<Index>(
-      -max_of(gang, size, [=](auto at) { return -select(at(x) >= level, positions(at), none); }));
+      -max_of(team, size, [=](auto at) { return -select(at(x) >= level, positions(at), none); }));
 }
 
 /// Lists the indices at which `x` exceeds `level`, in order, and returns their number.
-BREGOT_APART Index list_above(Gang& gang, Index size, const double* x, double level, int* list) {
-  return static_cast<Index>(gang.scan(
+BREGOT_APART Index list_above(TransportTeam& team, Index size, const double* x, double level,
+                              int* list) {
+  return static_cast<Index>(team.scan(
       size, Direction::up, [=](Index i) { return Affine{1, x[i] > level ? 1.0 : 0.0}; },
       [=](Index i, double before, double after) {
         if (after > before) list[static_cast<Index>(before)] = static_cast<int>(i);
@@ -133,3 +149,5 @@ BREGOT_APART Index list_above(Gang& gang, Index size, const double* x, double le
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

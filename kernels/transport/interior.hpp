@@ -3,6 +3,19 @@
 // With A the absorbed kernel and u = Aᵀ x, the optimum has y u = π, x σ = 0 and A y + σ = 1. The
 // path relaxes both products, to max(π, μ) and μ. Carrying y as a variable keeps the steps long
 // when π spans many orders of magnitude.
+#if defined(BREGOT_TRANSPORT_INTERIOR_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_TRANSPORT_INTERIOR_HPP
+#undef BREGOT_TRANSPORT_INTERIOR_HPP
+#else
+#define BREGOT_TRANSPORT_INTERIOR_HPP
+#endif
+
+#include "kernels/common/elementary.hpp"
+#include "kernels/transport/certificate.hpp"
+#include "kernels/transport/columns.hpp"
+#include "kernels/transport/job.hpp"
+#include "kernels/transport/line.hpp"
+#include "kernels/transport/riccati.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -17,27 +30,27 @@ class InteriorPoint {
   /// Absorbs the losses, and starts from equal weights and a y that is feasible.
   BREGOT_APART void start(Workspace& workspace, const double* scores) const {
     const InteriorPoint s = *this;
-    Gang& gang = workspace.gang;
+    TransportTeam& team = workspace.team;
     const Lean lean(workspace, 1);
     const double even = 1 / static_cast<double>(size_);
-    gang.each(size_, [=](auto at) { at.set(s[own], at(scores) - lean(at)); });
+    team.each(size_, [=](auto at) { at.set(s[own], at(scores) - lean(at)); });
     absorb(workspace, line());
-    fill(gang, size_, even, s[x]);
-    find_u(gang);
-    gang.each(size_, [=](auto at) { at.set(s[y], s.relaxed(at, even) / at(s[u])); });
-    spread(gang, size_, line().decays().transposed(), s[y], s[slack]);
-    const double most = max_of(gang, size_, [=](auto at) { return at(s[slack]) * at(s[own]); });
+    fill(team, size_, even, s[x]);
+    find_u(team);
+    team.each(size_, [=](auto at) { at.set(s[y], s.relaxed(at, even) / at(s[u])); });
+    spread(team, size_, line().decays().transposed(), s[y], s[slack]);
+    const double most = max_of(team, size_, [=](auto at) { return at(s[slack]) * at(s[own]); });
     const double factor = 1 / (1.1 * most);
-    gang.each(size_, [=](auto at) {
+    team.each(size_, [=](auto at) {
       at.set(s[y], at(s[y]) * factor);
       at.set(s[slack], 1 - at(s[slack]) * at(s[own]) * factor);
     });
   }
 
   /// Aims at the optimum itself, and returns the duality gap of x, which that gives for free.
-  BREGOT_APART double aim(Gang& gang) const {
+  BREGOT_APART double aim(TransportTeam& team) const {
     const InteriorPoint s = *this;
-    const double mass = sum_of(gang, size_, [=](auto at) {
+    const double mass = sum_of(team, size_, [=](auto at) {
       const Lane inverse = 1 / at(s[u]);
       at.set(s[y_aim], at(s.prior_) * inverse);
       at.set(s[slack_aim], 0);
@@ -45,49 +58,49 @@ class InteriorPoint {
       at.set(s[barrier], at(s[slack]) / at(s[x]));
       return at(s[x]);
     });
-    return std::log(mass * (1 + fill_residual(gang)));
+    return std::log(mass * (1 + fill_residual(team)));
   }
 
   /// A predictor and a corrector, after `aim`. False, and nothing moves, if rounding has taken
   /// over.
-  BREGOT_APART bool advance(Gang& gang) const {
+  BREGOT_APART bool advance(TransportTeam& team) const {
     const InteriorPoint s = *this;
     const Riccati system{size_,          line(),         s[curvature],   s[barrier],    s[factors],
                          s[factors + 1], s[factors + 2], s[factors + 3], s[factors + 4]};
-    factor(gang, system);
-    substitute(gang, system, s[dx], s[du]);
-    const double probe = 1 / larger(steepest(gang), 1.0);
-    const auto [now, then] = gang.reduce<2>(size_, [=](auto at) {
+    factor(team, system);
+    substitute(team, system, s[dx], s[du]);
+    const double probe = 1 / larger(steepest(team), 1.0);
+    const auto [now, then] = team.reduce<2>(size_, [=](auto at) {
       return std::array{at(s[x]) * at(s[slack]),
                         fma(at(s[dx]), probe, at(s[x])) * fma(s.dslack(at), probe, at(s[slack]))};
     });
     const double ratio = then / now;
     const double mu = now / static_cast<double>(size_) * clamp(ratio * ratio * ratio, 1e-4, 1.0);
-    gang.each(size_, [=](auto at) {
+    team.each(size_, [=](auto at) {
       const Lane y_product = s.relaxed(at, mu) - probe * s.dy(at) * at(s[du]);
       const Lane x_product = mu - probe * s.dslack(at) * at(s[dx]);
       at.set(s[y_aim], y_product / at(s[u]));
       at.set(s[slack_aim], x_product / at(s[x]));
     });
-    fill_residual(gang);
-    substitute(gang, system, s[dx], s[du]);
-    const double fall = steepest(gang);
+    fill_residual(team);
+    substitute(team, system, s[dx], s[du]);
+    const double fall = steepest(team);
     if (!(fall < 1e12) || !(mu > 1e-100)) return false;
     const double length = fall > 0.99 ? 0.99 / fall : 1;
-    gang.each(size_, [=](auto at) {
+    team.each(size_, [=](auto at) {
       at.set(s[y], fma(s.dy(at), length, at(s[y])));
       at.set(s[slack], fma(s.dslack(at), length, at(s[slack])));
       at.set(s[x], fma(at(s[dx]), length, at(s[x])));
     });
-    find_u(gang);
+    find_u(team);
     return true;
   }
 
   /// x as a distribution on the targets.
-  BREGOT_FN void export_weights(Gang& gang, const double* scores, double* weights) const {
+  BREGOT_FN void export_weights(TransportTeam& team, const double* scores, double* weights) const {
     const double* from = (*this)[x];
-    gang.each(size_, [=](auto at) { at.set(weights, select(at(scores) > nil, at(from), 0)); });
-    rescale(gang, size_, weights);
+    team.each(size_, [=](auto at) { at.set(weights, select(at(scores) > nil, at(from), 0)); });
+    rescale(team, size_, weights);
   }
 
  private:
@@ -127,26 +140,26 @@ class InteriorPoint {
     return at((*this)[slack_aim]) - at((*this)[slack]) - at((*this)[barrier]) * at((*this)[dx]);
   }
 
-  BREGOT_APART void find_u(Gang& gang) const {
+  BREGOT_APART void find_u(TransportTeam& team) const {
     const InteriorPoint s = *this;
-    gang.each(size_, [=](auto at) { at.set(s[du], at(s[x]) * at(s[own])); });
-    spread(gang, size_, line().decays(), s[du], s[u]);
+    team.each(size_, [=](auto at) { at.set(s[du], at(s[x]) * at(s[own])); });
+    spread(team, size_, line().decays(), s[du], s[u]);
   }
 
   /// Puts the Newton system's right-hand side in `dx`, and returns its maximum.
-  BREGOT_APART double fill_residual(Gang& gang) const {
+  BREGOT_APART double fill_residual(TransportTeam& team) const {
     const InteriorPoint s = *this;
-    spread(gang, size_, line().decays().transposed(), s[y_aim], s[dx]);
-    return max_of(gang, size_, [=](auto at) {
+    spread(team, size_, line().decays().transposed(), s[y_aim], s[dx]);
+    return max_of(team, size_, [=](auto at) {
       at.set(s[dx], fma(at(s[dx]), at(s[own]), at(s[slack_aim]) - 1));
       return at(s[dx]);
     });
   }
 
   /// The fastest relative fall of any variable along the move; infinite if the move is not finite.
-  BREGOT_APART double steepest(Gang& gang) const {
+  BREGOT_APART double steepest(TransportTeam& team) const {
     const InteriorPoint s = *this;
-    const auto [sum, fall] = gang.reduce<1>(size_, [=](auto at) {
+    const auto [sum, fall] = team.reduce<1>(size_, [=](auto at) {
       const Lane of_x = at(s[dx]) / at(s[x]);
       const Lane of_slack = s.dslack(at) / at(s[slack]);
       const Lane of_y = s.dy(at) / select(at(s[y]) > 0, at(s[y]), 1);
@@ -173,16 +186,18 @@ BREGOT_APART void solve_by_interior_point(Workspace& workspace, Step& step) {
   for (int turn = 0, checks = 0;; ++turn) {
     const bool last =
         stuck || turn == most_iterations || step.outcome.iterations >= job.max_iterations;
-    if (point.aim(workspace.gang) + job.rounding <= job.tolerance || last) {
-      point.export_weights(workspace.gang, step.scores, step.weights);
+    if (point.aim(workspace.team) + job.rounding <= job.tolerance || last) {
+      point.export_weights(workspace.team, step.scores, step.weights);
       certify(workspace, step);
       if ((step.outcome.converged && drop_dust(workspace, step)) || ++checks == most_checks || last)
         return;
     }
-    stuck = !point.advance(workspace.gang);
+    stuck = !point.advance(workspace.team);
 
     ++step.outcome.iterations;
   }
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

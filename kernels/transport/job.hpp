@@ -201,7 +201,8 @@ struct TransportJob {
   Input on_targets{};  ///< A marginal, the losses or a round's signal.
   Input on_sources{};  ///< A marginal or the prior.
   Input extra{};  ///< On the targets: a start, a divergence's second argument, or who is awake.
-  Index fan = 1;  ///< So many problems in a row have the same learners awake.
+  Input round_values{};  ///< A round's losses or forecasts, where NaN puts a learner to sleep.
+  Index fan = 1;         ///< So many problems in a row have the same learners awake.
   Output values{};
   Output to_targets{};
   Output to_sources{};

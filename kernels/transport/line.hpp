@@ -1,5 +1,14 @@
 // The kernel of a piecewise-linear cost, in O(p). With C = slope |d| + tilt d, the tilt only scales
 // rows and columns, and the rest is two first-order recurrences over the sorted places.
+#if defined(BREGOT_TRANSPORT_LINE_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_TRANSPORT_LINE_HPP
+#undef BREGOT_TRANSPORT_LINE_HPP
+#else
+#define BREGOT_TRANSPORT_LINE_HPP
+#endif
+
+#include "kernels/transport/columns.hpp"
+#include "kernels/transport/scan.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -12,13 +21,14 @@ struct Decays {
 };
 
 /// out_j = Σ_i x_i times the decays from i to j. `out` must not be `x`.
-BREGOT_APART void spread(Gang& gang, Index size, Decays decays, const double* x, double* out) {
+BREGOT_APART void spread(TransportTeam& team, Index size, Decays decays, const double* x,
+                         double* out) {
   const double* up = decays.up;
   const double* down = decays.down;
-  gang.scan(
+  team.scan(
       size, Direction::up, [=](Index i) { return Affine{up[i], x[i]}; },
       [=](Index i, double /*before*/, double after) { out[i] = after; });
-  gang.scan(
+  team.scan(
       size, Direction::down, [=](Index i) { return Affine{down[i], down[i] * x[i]}; },
       [=](Index i, double before, double /*after*/) { out[i] += before; });
 }
@@ -39,17 +49,17 @@ BREGOT_APART void absorb(Workspace& workspace, const Absorbed line) {
   const Index size = workspace.targets();
   const double* steps = workspace.cost.steps;
   const double inverse = 1 / workspace.alpha;
-  workspace.gang.scan(
+  workspace.team.scan(
       size, Direction::up, [=](Index i) { return Envelope{steps[i] * inverse, line.own[i]}; },
       [=](Index i, double /*before*/, double after) { line.up[i] = after; });
-  workspace.gang.scan(
+  workspace.team.scan(
       size, Direction::down,
       [=](Index i) { return Envelope{i + 1 < size ? steps[i + 1] * inverse : 0, line.up[i]}; },
       [=](Index i, double /*before*/, double after) { line.top[i] = after; });
   // From the rounded tops, so that their errors cancel along the line.
-  workspace.gang.indices(
+  workspace.team.indices(
       size, [=](Index i) { line.down[i] = i > 0 ? line.top[i] - line.top[i - 1] : 0; });
-  workspace.gang.each(size, [=](auto at) {
+  workspace.team.each(size, [=](auto at) {
     const Lane rise = at(line.down);
     const Lane step = at(steps) * inverse;
     at.set(line.up, exp(min(-rise - step, 1)));
@@ -81,15 +91,15 @@ BREGOT_APART double spread_exponentials(Workspace& workspace, const double* in, 
                                         double* out) {
   const Index size = workspace.targets();
   double* x = workspace.cost_column(0);
-  const double top = max_of(workspace.gang, size, [=](auto at) { return at(in) - lean(at); });
-  workspace.gang.each(size, [=](auto at) { at.set(x, capped_exp(at(in) - lean(at) - top)); });
-  spread(workspace.gang, size, {workspace.cost.decays, workspace.cost.decays}, x, out);
+  const double top = max_of(workspace.team, size, [=](auto at) { return at(in) - lean(at); });
+  workspace.team.each(size, [=](auto at) { at.set(x, capped_exp(at(in) - lean(at) - top)); });
+  spread(workspace.team, size, {workspace.cost.decays, workspace.cost.decays}, x, out);
   return top;
 }
 
 /// out_j = log Σ_i exp(in_i − (slope |d| + sign · tilt · (place_i − place_j)) / α).
 BREGOT_APART void blur_line(Workspace& workspace, const double* in, double sign, double* out) {
-  Gang& gang = workspace.gang;
+  TransportTeam& team = workspace.team;
   const Index size = workspace.targets();
   const Lean lean(workspace, sign);
   const Absorbed line{workspace.cost_column(0), workspace.cost_column(1), workspace.cost_column(2),
@@ -99,11 +109,11 @@ BREGOT_APART void blur_line(Workspace& workspace, const double* in, double sign,
   if (fixed) {
     top = spread_exponentials(workspace, in, lean, out);
   } else {
-    gang.each(size, [=](auto at) { at.set(line.own, at(in) - lean(at)); });
+    team.each(size, [=](auto at) { at.set(line.own, at(in) - lean(at)); });
     absorb(workspace, line);
-    spread(gang, size, line.decays(), line.own, out);
+    spread(team, size, line.decays(), line.own, out);
   }
-  gang.each(size, [=](auto at) {
+  team.each(size, [=](auto at) {
     at.set(out, log_or_nil(at(out)) + (fixed ? Lane(top) : at(line.top)) + lean(at));
   });
 }
@@ -115,14 +125,16 @@ BREGOT_APART void sweep_line(Workspace& workspace, const double* v, const double
   const Lean lean(workspace, 1);
   double* y = workspace.cost_column(0);
   const double top = spread_exponentials(workspace, v, lean, log_u);
-  workspace.gang.each(size, [=](auto at) {
+  workspace.team.each(size, [=](auto at) {
     at.set(y, at(mass) / at(log_u));
     at.set(log_u, log(at(log_u)) + top + lean(at));
   });
   if (log_d == nullptr) return;
-  spread(workspace.gang, size, {workspace.cost.decays, workspace.cost.decays}, y, log_d);
-  workspace.gang.each(size,
+  spread(workspace.team, size, {workspace.cost.decays, workspace.cost.decays}, y, log_d);
+  workspace.team.each(size,
                       [=](auto at) { at.set(log_d, log_or_nil(at(log_d)) - top - lean(at)); });
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

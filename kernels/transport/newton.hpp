@@ -1,5 +1,20 @@
 // Newton's method on the support, for any cost: add learners whose d exceeds 1, minimise the
 // quadratic model over those few, and backtrack.
+#if defined(BREGOT_TRANSPORT_NEWTON_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_TRANSPORT_NEWTON_HPP
+#undef BREGOT_TRANSPORT_NEWTON_HPP
+#else
+#define BREGOT_TRANSPORT_NEWTON_HPP
+#endif
+
+#include "kernels/common/elementary.hpp"
+#include "kernels/transport/certificate.hpp"
+#include "kernels/transport/columns.hpp"
+#include "kernels/transport/job.hpp"
+#include "kernels/transport/product.hpp"
+#include "kernels/transport/scan.hpp"
+#include "kernels/transport/softmin.hpp"
+#include "kernels/transport/tableau.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -12,37 +27,37 @@ struct WorkingSet {
 /// The support, the learner with the largest d, and about `wanted` more. Those are spread over all
 /// with d > 1 in proportion to log d, since the largest alone would be neighbours on one peak.
 BREGOT_APART WorkingSet choose_learners(Workspace& workspace, const Step& step, Index wanted) {
-  Gang& gang = workspace.gang;
+  TransportTeam& team = workspace.team;
   const Index size = workspace.targets();
   const double* weights = step.weights;
   const double* log_d = step.log_d;
   double* marks = step.spare;
-  const Index best = first_reaching(gang, size, log_d, top_of(gang, size, log_d));
-  const double urge = sum_of(gang, size, [=](auto at) {
+  const Index best = first_reaching(team, size, log_d, top_of(team, size, log_d));
+  const double urge = sum_of(team, size, [=](auto at) {
     const Lane own = select(at(weights) > 0, 0, min(max(at(log_d), 0), 1e3));
     at.set(marks, own);
     return own;
   });
   const double density = static_cast<double>(wanted) / larger(urge, 1e-100);
   const double phase = uniform(0, 0, step.outcome.iterations);
-  gang.scan(
+  team.scan(
       size, Direction::up, [=](Index i) { return Affine{1, marks[i] * density}; },
       [=](Index i, double before, double after) {
         const bool drawn = marks[i] > 0 && std::floor(after + phase) > std::floor(before + phase);
         marks[i] = drawn || i == best || weights[i] > 0 ? 1 : 0;
       });
   auto* list = reinterpret_cast<int*>(workspace.solver_column(WorkspaceLayout::step_columns));
-  return {list, list_above(gang, size, marks, 0, list)};
+  return {list, list_above(team, size, marks, 0, list)};
 }
 
 /// Far from the optimum a Newton step only doubles a weight, so the newcomers get a share outright.
 BREGOT_APART void admit(Workspace& workspace, Step& step, const WorkingSet set) {
   double* weights = step.weights;
   const double share = 0.5 / static_cast<double>(set.count);
-  workspace.gang.indices(set.count, [=](Index k) {
+  workspace.team.indices(set.count, [=](Index k) {
     if (weights[set.list[k]] == 0) weights[set.list[k]] = share;
   });
-  rescale(workspace.gang, workspace.targets(), weights);
+  rescale(workspace.team, workspace.targets(), weights);
   certify(workspace, step);
   for (int turn = 0; turn < 2 && !step.outcome.converged; ++turn) reweigh(workspace, step);
 }
@@ -67,33 +82,33 @@ BREGOT_APART Atoms fill_atoms(Workspace& workspace, const Step& step, const Work
   const LogKernel kernel(workspace);
   const double* log_u = step.log_u;
   const double* scores = step.scores;
-  workspace.gang.indices(sources.count, [=](Index c) {
+  workspace.team.indices(sources.count, [=](Index c) {
     const Index j = sources.list[c];
     atoms.roots[c] = std::sqrt(sources.mass[j]);
     offsets[c] = std::log(atoms.roots[c]) - log_u[j];
   });
-  workspace.gang.rows(set.count, sources.count, [=](auto& crew, Index k) {
+  workspace.team.rows(set.count, sources.count, [=](auto& part, Index k) {
     const Index i = set.list[k];
     const double score = scores[i];
     double* row = atoms.row(k);
-    crew.indices(atoms.length, [=](Index c) { row[c] = kernel(i, sources.list[c]); });
-    crew.each(atoms.length,
+    part.indices(atoms.length, [=](Index c) { row[c] = kernel(i, sources.list[c]); });
+    part.each(atoms.length,
               [=](auto at) { at.set(row, capped_exp(at(row) + score + at(offsets))); });
   });
   return atoms;
 }
 
 /// In tiles of 2 × 3, which is as many sums as one reduction returns.
-BREGOT_APART void fill_gram(Gang& gang, const Atoms atoms, double* gram, Index pitch) {
+BREGOT_APART void fill_gram(TransportTeam& team, const Atoms atoms, double* gram, Index pitch) {
   const Index last = atoms.count - 1;
-  gang.rows((atoms.count + 1) / 2, atoms.length * atoms.count, [=](auto& crew, Index pair) {
+  team.rows((atoms.count + 1) / 2, atoms.length * atoms.count, [=](auto& part, Index pair) {
     const Index k = 2 * pair;
     const std::array<const double*, 2> own{atoms.row(k), atoms.row(k < last ? k + 1 : last)};
     for (Index first = 0; first <= k + 1; first += 3) {
       std::array<const double*, 3> other{};
       BREGOT_UNROLL
       for (int c = 0; c < 3; ++c) other[c] = atoms.row(first + c < last ? first + c : last);
-      const auto sums = crew.template reduce<6>(atoms.length, [=](auto at) {
+      const auto sums = part.template reduce<6>(atoms.length, [=](auto at) {
         std::array<Lane, 6> terms;
         BREGOT_UNROLL
         for (int e = 0; e < 6; ++e) terms[e] = at(own[e / 3]) * at(other[e % 3]);
@@ -103,7 +118,7 @@ BREGOT_APART void fill_gram(Gang& gang, const Atoms atoms, double* gram, Index p
       for (int e = 0; e < 6; ++e) {
         const Index row = k + e / 3;
         const Index column = first + e % 3;
-        if (!crew.leads() || row > last || column > row) continue;
+        if (!part.leads() || row > last || column > row) continue;
         gram[row * pitch + column] = gram[column * pitch + row] = sums[e];
       }
     }
@@ -114,11 +129,11 @@ BREGOT_APART void fill_gram(Gang& gang, const Atoms atoms, double* gram, Index p
 /// the value hardly feels a source with little mass, but the certificate does.
 BREGOT_APART double backtrack(Workspace& workspace, const Atoms atoms, const double* move,
                               double slope) {
-  Gang& gang = workspace.gang;
+  TransportTeam& team = workspace.team;
   double* change =
       workspace.solver_column(WorkspaceLayout::step_columns + 3);  // Of u, relative to u.
-  gang.sync();
-  const double fall = max_of(gang, atoms.length, [=](auto at) {
+  team.sync();
+  const double fall = max_of(team, atoms.length, [=](auto at) {
     Lane sum = 0;
     for (Index k = 0; k < atoms.count; ++k) sum = fma(at(atoms.row(k)), move[k], sum);
     at.set(change, sum / at(atoms.roots));
@@ -127,7 +142,7 @@ BREGOT_APART double backtrack(Workspace& workspace, const Atoms atoms, const dou
   double length = fall > 0.99 ? 0.99 / fall : 1;
   for (int turn = 0; turn < 30; ++turn, length /= 2) {
     // Only the curvature's part is summed, which keeps its digits for the smallest steps.
-    const double loss = sum_of(gang, atoms.length, [=](auto at) {
+    const double loss = sum_of(team, atoms.length, [=](auto at) {
       const Lane x = at(change) * length;
       const Lane bend = select(abs(x) < 1e-5, x * x * 0.5, x - log1p(x, max(1 + x, 1e-3)));
       return at(atoms.roots) * at(atoms.roots) * bend;
@@ -138,7 +153,7 @@ BREGOT_APART double backtrack(Workspace& workspace, const Atoms atoms, const dou
 }
 
 BREGOT_APART void newton_step(Workspace& workspace, Step& step, const WorkingSet set) {
-  Gang& gang = workspace.gang;
+  TransportTeam& team = workspace.team;
   const Atoms atoms = fill_atoms(workspace, step, set);
   const Index pitch = pitch_for(set.count);
   double* matrix = workspace.memory + workspace.layout.tableau;
@@ -149,24 +164,24 @@ BREGOT_APART void newton_step(Workspace& workspace, Step& step, const WorkingSet
   double* move = vector(7);
   double* weights = step.weights;
   const double* log_d = step.log_d;
-  fill_gram(gang, atoms, matrix, pitch);
-  gang.indices(set.count, [=](Index k) {
+  fill_gram(team, atoms, matrix, pitch);
+  team.indices(set.count, [=](Index k) {
     tableau.point[k] = move[k] = weights[set.list[k]];
     tableau.aim[k] = gradient[k] = std::expm1(log_d[set.list[k]]);
   });
-  gang.in_step(set.count * set.count, [&](Gang& few) { minimise(few, tableau); });
+  team.in_step(set.count * set.count, [&](TransportTeam& few) { minimise(few, tableau); });
 
-  const double slope = sum_of(gang, set.count, [=](auto at) {
+  const double slope = sum_of(team, set.count, [=](auto at) {
     at.set(move, at(tableau.point) - at(move));
     return at(move) * at(gradient);
   });
   const double length = is_finite(slope) ? backtrack(workspace, atoms, move, slope) : 0;
   if (length > 0) {
-    gang.indices(set.count, [=](Index k) {
+    team.indices(set.count, [=](Index k) {
       double& weight = weights[set.list[k]];
       weight = length == 1 ? tableau.point[k] : weight + length * move[k];
     });
-    rescale(gang, workspace.targets(), weights);
+    rescale(team, workspace.targets(), weights);
     certify(workspace, step);
   }
   // Where the model was poor, some weight is off by a large factor, which this mends at once.
@@ -181,7 +196,7 @@ BREGOT_APART void solve_by_newton(Workspace& workspace, Step& step) {
   double best_gap = infinity<double>;
   Index best_count = 0;
   for (int stalls = 0; step.goes_on(workspace.job) && stalls < patience; ++stalls) {
-    const Index count = count_positive(workspace.gang, workspace.targets(), step.weights);
+    const Index count = count_positive(workspace.team, workspace.targets(), step.weights);
     if (step.outcome.residual < 0.9 * best_gap || count > best_count) stalls = 0;
     best_gap = -larger(-best_gap, -step.outcome.residual);
     best_count = larger(best_count, count);
@@ -201,3 +216,5 @@ BREGOT_APART void solve_by_newton(Workspace& workspace, Step& step) {
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

@@ -1,4 +1,13 @@
 // Products with a stored matrix.
+#if defined(BREGOT_TRANSPORT_PRODUCT_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_TRANSPORT_PRODUCT_HPP
+#undef BREGOT_TRANSPORT_PRODUCT_HPP
+#else
+#define BREGOT_TRANSPORT_PRODUCT_HPP
+#endif
+
+#include "kernels/transport/columns.hpp"
+#include "kernels/transport/product_rows.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -12,8 +21,8 @@ struct Sources {
 /// One team's rows. Each pass takes the dots of four rows from memory while it adds the four
 /// before from the cache, so that memory never idles. The four are a quarter of the run apart, so
 /// each goes on where the last pass ended, which is what a processor fetches ahead.
-template <class T, class Crew>
-BREGOT_FN void stream_rows(Crew& crew, const Product<T>& product, Index first, Index end, T* sums) {
+template <class T, class Team>
+BREGOT_FN void stream_rows(Team& part, const Product<T>& product, Index first, Index end, T* sums) {
   constexpr int ways = 4;
   using P = Pack<T>;
   const T* x = product.x;
@@ -21,7 +30,7 @@ BREGOT_FN void stream_rows(Crew& crew, const Product<T>& product, Index first, I
   std::array<T, ways> weights{};
   BREGOT_UNROLL
   for (int r = 0; r < ways; ++r) behind[r] = product.row(first);
-  crew.template each<T>(product.length, [=](auto at) { at.set(sums, P(0)); });
+  part.template each<T>(product.length, [=](auto at) { at.set(sums, P(0)); });
   const Index apart = (end - first + ways - 1) / ways;
   for (Index done = 0; done <= apart; ++done) {
     const auto place = [=](int r)
@@ -29,7 +38,7 @@ BREGOT_FN void stream_rows(Crew& crew, const Product<T>& product, Index first, I
     std::array<const T*, ways> ahead{};
     BREGOT_UNROLL
     for (int r = 0; r < ways; ++r) ahead[r] = product.row(place(r) < end ? place(r) : end - 1);
-    const auto dots = crew.template reduce<ways, T>(product.length, [=](auto at) {
+    const auto dots = part.template reduce<ways, T>(product.length, [=](auto at) {
       P sum = at(sums);
       std::array<P, ways> terms;
       BREGOT_UNROLL
@@ -45,7 +54,7 @@ BREGOT_FN void stream_rows(Crew& crew, const Product<T>& product, Index first, I
     for (int r = 0; r < ways; ++r) {
       const Index k = place(r);
       weights[r] = k < end ? product.weight(product.mass_of(k), dots[r]) : 0;
-      if (k < end && crew.leads()) product.dots[product.list[k]] = dots[r];
+      if (k < end && part.leads()) product.dots[product.list[k]] = dots[r];
     }
   }
 }
@@ -55,15 +64,17 @@ template <class T>
 BREGOT_APART void multiply(Workspace& workspace, Product<T> product, Index count, double* sums) {
   product.backwards = workspace.products++ % 2 == 1;
   T* slabs = reinterpret_cast<T*>(workspace.memory + workspace.layout.slabs);
-  const Index used = workspace.gang.slabs(
-      count, product.length, [=]<class Crew>(Crew& crew, Index slab, Index first, Index end) {
+  const Index used = workspace.team.slabs(
+      count, product.length, [=]<class Team>(Team& part, Index slab, Index first, Index end) {
         T* own = slabs + slab * product.pitch;
-        if constexpr (Crew::holds_rows) {
-          if (crew.multiply_on_chip(product, first, end, own)) return;
+        if constexpr (Team::holds_rows) {
+          if (part.multiply_on_chip(product, first, end, own)) return;
         }
-        stream_rows(crew, product, first, end, own);
+        stream_rows(part, product, first, end, own);
       });
-  workspace.gang.merge<true>(slabs, product.pitch, used, product.length, sums);
+  workspace.team.merge<true>(slabs, product.pitch, used, product.length, sums);
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

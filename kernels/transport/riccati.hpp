@@ -5,6 +5,15 @@
 // up, so eliminating them leaves a quadratic form in two numbers. This is the banded LDLᵀ of the
 // system, arranged so that every pivot is a sum of positive terms. It never inverts K, and so it
 // needs no care for tied criteria, a kernel of rank one, or small α.
+#if defined(BREGOT_TRANSPORT_RICCATI_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_TRANSPORT_RICCATI_HPP
+#undef BREGOT_TRANSPORT_RICCATI_HPP
+#else
+#define BREGOT_TRANSPORT_RICCATI_HPP
+#endif
+
+#include "kernels/transport/line.hpp"
+#include "kernels/transport/scan.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -25,8 +34,8 @@ struct Riccati {
 };
 
 /// A chain of divisions, so one thread does it.
-BREGOT_APART void factor(Gang& gang, const Riccati r) {
-  gang.alone([=] {
+BREGOT_APART void factor(TransportTeam& team, const Riccati r) {
+  team.alone([=] {
     double stiffness = 0;
     double echo = 1;
     double yield = 0;
@@ -55,14 +64,14 @@ BREGOT_APART void factor(Gang& gang, const Riccati r) {
 }
 
 /// Replaces b by x, and fills u = Aᵀ x. Both halves are linear recurrences in two numbers.
-BREGOT_APART void substitute(Gang& gang, const Riccati r, double* x, double* u) {
+BREGOT_APART void substitute(TransportTeam& team, const Riccati r, double* x, double* u) {
   // Going up, with R = φ = 0: the force on R, and the mass that goes up.
   const auto rise = [=](Index i, Pair below) BREGOT_LAMBDA {
     const double mass = below.second * r.line.up[i];
     const double force = below.first * r.line.down[i] + r.curvature[i] * r.echo[i] * mass;
     return Pair{force, mass};
   };
-  gang.scan(
+  team.scan(
       r.size, Direction::up,
       [=](Index i) {
         const double own = r.line.own[i];
@@ -95,7 +104,7 @@ BREGOT_APART void substitute(Gang& gang, const Riccati r, double* x, double* u) 
     return std::array{Pair{own_x - own * r.inverse[i] * pull, level},
                       Pair{falling * r.line.down[i], price * r.line.up[i]}};
   };
-  gang.scan(
+  team.scan(
       r.size, Direction::down,
       [=](Index i) {
         return Affine2{settle(i, {1, 0}, 0, 0)[1], settle(i, {0, 1}, 0, 0)[1],
@@ -109,3 +118,5 @@ BREGOT_APART void substitute(Gang& gang, const Riccati r, double* x, double* u) 
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

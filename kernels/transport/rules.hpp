@@ -1,5 +1,21 @@
 // The transport rules' next weights. The rounds job has already played, observed and added up the
 // losses, and has left the signal h − min h.
+#if defined(BREGOT_TRANSPORT_RULES_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_TRANSPORT_RULES_HPP
+#undef BREGOT_TRANSPORT_RULES_HPP
+#else
+#define BREGOT_TRANSPORT_RULES_HPP
+#endif
+
+#include "kernels/common/elementary.hpp"
+#include "kernels/transport/budget.hpp"
+#include "kernels/transport/columns.hpp"
+#include "kernels/transport/exchange.hpp"
+#include "kernels/transport/job.hpp"
+#include "kernels/transport/product.hpp"
+#include "kernels/transport/step.hpp"
+#include "kernels/transport/sweep.hpp"
+#include "kernels/transport/workspace_layout.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -56,14 +72,14 @@ BREGOT_APART void play_logs(Workspace& workspace, const ProblemState& state, con
                             const double* v) {
   double* logs = state.logs;
   double* weights = state.weights;
-  const double sum = sum_of(workspace.gang, workspace.targets(), [=](auto at) {
+  const double sum = sum_of(workspace.team, workspace.targets(), [=](auto at) {
     at.set(logs, v != nullptr ? max(at(from) + at(v), nil) : at(from));
     at.set(weights, capped_exp(at(logs)));
     return at(weights);
   });
   // It is 1 but for the rounding of the exponents, which matters only if they are large.
   if (std::fabs(sum - 1) > 8 * epsilon<double>) {
-    normalise_logs(workspace.gang, workspace.targets(), logs, weights);
+    normalise_logs(workspace.team, workspace.targets(), logs, weights);
   }
 }
 
@@ -94,8 +110,8 @@ BREGOT_APART double spread_within_budget(Workspace& workspace, ProblemState& sta
       clamp(update.change / speed, -scalars.price, largest<double> / 16 - scalars.price);
   const auto priced = [=](auto at) BREGOT_LAMBDA { return fma(at(costs), raise, at(sums)); };
   const double least =
-      -max_of(workspace.gang, workspace.targets(), [=](auto at) { return -priced(at); });
-  workspace.gang.each(workspace.targets(), [=](auto at) { at.set(sums, priced(at) - least); });
+      -max_of(workspace.team, workspace.targets(), [=](auto at) { return -priced(at); });
+  workspace.team.each(workspace.targets(), [=](auto at) { at.set(sums, priced(at) - least); });
   scalars.price = update.free ? 0 : scalars.price + raise;
   scalars.potential += speed * least;
   return update.potential;
@@ -110,11 +126,11 @@ BREGOT_APART double spread_prior(Workspace& workspace, ProblemState& state, cons
   double* v = workspace.task_column(1);
   double* log_u = workspace.task_column(2);
   const double speed = speed_in_use(workspace, state);
-  workspace.gang.each(workspace.targets(),
+  workspace.team.each(workspace.targets(),
                       [=](auto at) { at.set(v, max(at(sums) * -speed, least_score)); });
   sweep(workspace, v, sources, log_u, play ? state.logs : nullptr);
   if (play) play_logs(workspace, state, state.logs, v);
-  return state.scalars.potential = mean_of(workspace.gang, workspace.targets(), state.prior, log_u);
+  return state.scalars.potential = mean_of(workspace.team, workspace.targets(), state.prior, log_u);
 }
 
 BREGOT_APART void move_transport(Workspace& workspace, ProblemState& state, const Signal signal) {
@@ -134,19 +150,19 @@ BREGOT_APART void move_transport(Workspace& workspace, ProblemState& state, cons
 }
 
 BREGOT_APART void move_tracking(Workspace& workspace, ProblemState& state, const Signal signal) {
-  Gang& gang = workspace.gang;
+  TransportTeam& team = workspace.team;
   const Index size = workspace.targets();
   const double* logs = state.logs;
   const double* log_sums = workspace.cost.log_sums;
   const double rate = state.rate;
   double* v = workspace.task_column(1);
-  gang.each(size,
+  team.each(size,
             [=](auto at) { at.set(v, at(logs) + max(at(signal.values) * -rate, least_score)); });
-  const double log_sum = normalise_logs(gang, size, v, state.weights);
+  const double log_sum = normalise_logs(team, size, v, state.weights);
   state.gap += bounded_gap(signal.paid + log_sum / rate, rate, signal.range);
-  gang.each(size, [=](auto at) { at.set(v, at(v) - at(log_sums)); });
+  team.each(size, [=](auto at) { at.set(v, at(v) - at(log_sums)); });
   push(workspace, v, state.logs);
-  normalise_logs(gang, size, state.logs, state.weights);
+  normalise_logs(team, size, state.logs, state.weights);
 }
 
 BREGOT_APART void move_by_step(Workspace& workspace, ProblemState& state, const Signal signal,
@@ -156,9 +172,9 @@ BREGOT_APART void move_by_step(Workspace& workspace, ProblemState& state, const 
   Outcome outcome;
   if (workspace.job.rule.kind == TransportRuleKind::proximal) {
     double* before = workspace.task_column(1);
-    copy(workspace.gang, size, state.atoms, before);
+    copy(workspace.team, size, state.atoms, before);
     const bool warm =
-        scalars.learned > 0 || count_positive(workspace.gang, size, before) <= few_sources;
+        scalars.learned > 0 || count_positive(workspace.team, size, before) <= few_sources;
     outcome = solve_step(workspace, signal.values, 0, state.rate, before, warm, state.atoms);
     scalars.step_sum += outcome.value - state.rate * signal.least;
   } else {
@@ -173,7 +189,7 @@ BREGOT_APART void move_by_step(Workspace& workspace, ProblemState& state, const 
 /// Writes the weights where the rounds job plays them from, and the scalars back.
 BREGOT_FN void publish(Workspace& workspace, const ProblemState& state) {
   write_out(workspace, state.weights, workspace.cost.targets, workspace.job.to_targets);
-  if (!workspace.gang.leads()) return;
+  if (!workspace.team.leads()) return;
   workspace.job.rule.scalars[workspace.problem] = state.scalars;
   workspace.job.rule.running[workspace.problem].rate = state.rate;
   workspace.job.rule.running[workspace.problem].gap = state.gap;
@@ -187,18 +203,18 @@ BREGOT_APART void start_rule(Workspace& workspace) {
       spread_prior(workspace, state, sources_of(workspace, state.prior), true, 0);
       break;
     case TransportRuleKind::tracking:
-      copy(workspace.gang, size, state.prior, state.weights);
-      take_logs(workspace.gang, size, state.prior, state.logs);
+      copy(workspace.team, size, state.prior, state.weights);
+      take_logs(workspace.team, size, state.prior, state.logs);
       break;
     default:
-      copy(workspace.gang, size, state.prior, state.atoms);
+      copy(workspace.team, size, state.prior, state.atoms);
       state.scalars.log_mass = smooth(workspace, state.atoms, state.logs, state.weights);
   }
   publish(workspace, state);
 }
 
 BREGOT_APART void move_rule(Workspace& workspace) {
-  Gang& gang = workspace.gang;
+  TransportTeam& team = workspace.team;
   ProblemState state(workspace);
   const RunningTotals& running = workspace.job.rule.running[workspace.problem];
   const Index learned = running.learned();
@@ -209,13 +225,13 @@ BREGOT_APART void move_rule(Workspace& workspace) {
   double* sums = state.sums;
   const double* weights = state.weights;
   read_in(workspace, workspace.job.on_targets, workspace.cost.targets, 0, h);
-  const auto [paid, high, low, lead] = gang.reduce<1>(size, [=](auto at) {
+  const auto [paid, high, low, lead] = team.reduce<1>(size, [=](auto at) {
     return std::array{at(weights) * at(h), at(h), -at(h), -(at(sums) + at(h))};
   });
   // Rounding can leave a sleeper's signal just below 0, or everyone's above it.
   const double least = -lead;
   const double floor = -low;
-  gang.each(size, [=](auto at) {
+  team.each(size, [=](auto at) {
     at.set(sums, at(sums) + at(h) - least);
     if (floor != 0) at.set(h, at(h) - floor);
   });
@@ -234,13 +250,29 @@ BREGOT_APART void move_rule(Workspace& workspace) {
   publish(workspace, state);
 }
 
+/// Fills `wake` with each learner's wakefulness. False if none is given and no value is missing.
+BREGOT_APART bool read_wakefulness(Workspace& workspace, double* wake) {
+  const TransportJob& job = workspace.job;
+  if (job.extra) read_in(workspace, job.extra, workspace.cost.targets, 0, wake, job.fan);
+  if (!job.round_values) return true;
+  double* values = workspace.task_column(1);
+  read_in(workspace, job.round_values, workspace.cost.targets, 0, values, job.fan);
+  const bool given = static_cast<bool>(job.extra);
+  const double missing = sum_of(workspace.team, workspace.targets(), [=](auto at) {
+    const auto present = at(values) >= -infinity<double>;
+    at.set(wake, select(present, given ? at(wake) : Lane(1), 0));
+    return select(present, 0, Lane(1));
+  });
+  return given || missing > 0;
+}
+
 /// Measured from the largest among the awake, so that a float keeps their digits; and finite, so
 /// that a learner whose weight is 0 for now is not ruled out for good.
 BREGOT_APART void show_logs(Workspace& workspace) {
   const ProblemState state(workspace);
   double* logs = state.logs;
   double* column = workspace.task_column(0);
-  read_in(workspace, workspace.job.extra, workspace.cost.targets, 0, column, workspace.job.fan);
+  if (!read_wakefulness(workspace, column)) return;
   if (is_capped(workspace) && needs_new_price(workspace, column)) {
     logs = workspace.task_column(3);
     const double speed = speed_in_use(workspace, state);
@@ -248,9 +280,9 @@ BREGOT_APART void show_logs(Workspace& workspace) {
     sweep_within_budget(workspace, {state.sums, speed, price, price, column},
                         sources_of(workspace, state.prior), state.scalars.give, logs);
   }
-  const double top = max_of(workspace.gang, workspace.targets(),
+  const double top = max_of(workspace.team, workspace.targets(),
                             [=](auto at) { return select(at(column) > 0, at(logs), nil); });
-  workspace.gang.each(workspace.targets(),
+  workspace.team.each(workspace.targets(),
                       [=](auto at) { at.set(column, min(max(at(logs) - top, -1e30), 0)); });
   write_out(workspace, column, workspace.cost.targets, workspace.job.to_targets);
 }
@@ -265,7 +297,9 @@ BREGOT_APART void find_residual(Workspace& workspace) {
   }
   note(workspace, workspace.job.rule.running[workspace.problem].rounds - 1, {}, outcome);
   outcome.value = (state.scalars.step_sum - outcome.value) / state.rate;
-  if (workspace.gang.leads()) workspace.job.outcomes[workspace.problem] = outcome;
+  if (workspace.team.leads()) workspace.job.outcomes[workspace.problem] = outcome;
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

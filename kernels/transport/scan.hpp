@@ -1,6 +1,7 @@
 // First-order recurrences, as maps that compose: a team's `scan` runs them in order or in parallel.
 #pragma once
 
+#include "kernels/common/prelude.hpp"
 #include "kernels/transport/job.hpp"
 
 namespace bregot::detail {
@@ -52,7 +53,5 @@ struct Affine2 {
             by_first.second * x.first + (by_second.second * x.second + shift.second)};
   }
 };
-
-enum class Direction : std::uint8_t { up, down };
 
 }  // namespace bregot::detail

@@ -1,4 +1,19 @@
 // Sinkhorn's iterations. Only x = f / α is iterated, since a sweep finds the best g on its way.
+#if defined(BREGOT_TRANSPORT_SINKHORN_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_TRANSPORT_SINKHORN_HPP
+#undef BREGOT_TRANSPORT_SINKHORN_HPP
+#else
+#define BREGOT_TRANSPORT_SINKHORN_HPP
+#endif
+
+#include "kernels/common/elementary.hpp"
+#include "kernels/transport/anderson.hpp"
+#include "kernels/transport/columns.hpp"
+#include "kernels/transport/job.hpp"
+#include "kernels/transport/line.hpp"
+#include "kernels/transport/product.hpp"
+#include "kernels/transport/softmin.hpp"
+#include "kernels/transport/sweep.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -35,14 +50,14 @@ struct Trial {
 
 BREGOT_APART Trial try_potential(Workspace& workspace, const double* target,
                                  const Sources sources) {
-  Gang& gang = workspace.gang;
+  TransportTeam& team = workspace.team;
   const double* log_target = Matching::log_target(workspace);
   const double* x = Matching::iterate(workspace);
   double* v = Matching::exponents(workspace);
   double* log_u = Matching::log_u(workspace);
   double* log_d = Matching::log_d(workspace);
   double* image = Matching::image(workspace);
-  gang.each(workspace.targets(), [=](auto at) { at.set(v, at(x) + at(log_target)); });
+  team.each(workspace.targets(), [=](auto at) { at.set(v, at(x) + at(log_target)); });
   sweep(workspace, v, sources, log_u, log_d);
   const auto at_targets = [=](auto at) BREGOT_LAMBDA {
     const Lane mass = at(target);
@@ -56,7 +71,7 @@ BREGOT_APART Trial try_potential(Workspace& workspace, const double* target,
     return std::array{at(sources.mass) * g, abs(g)};
   };
   const auto both =
-      gang.reduce_both<3, 1>(workspace.targets(), at_targets, workspace.sources(), at_sources);
+      team.reduce_both<3, 1>(workspace.targets(), at_targets, workspace.sources(), at_sources);
   const auto [error, here, next, most] = both.first;
   const auto [pulled, deepest] = both.second;
   return {error, here - pulled, next - pulled, larger(most, deepest)};
@@ -66,7 +81,7 @@ BREGOT_APART Trial try_potential(Workspace& workspace, const double* target,
 /// iterations. The value is infinite if there is no coupling.
 BREGOT_APART void iterate_at(Workspace& workspace, const double* target, const Sources sources,
                              double tolerance, Index limit, Outcome& outcome) {
-  Gang& gang = workspace.gang;
+  TransportTeam& team = workspace.team;
   double* x = Matching::iterate(workspace);
   const double* image = Matching::image(workspace);
   const double reach = workspace.cost.range / workspace.alpha + 50;
@@ -94,12 +109,12 @@ BREGOT_APART void iterate_at(Workspace& workspace, const double* target, const S
 
     const double noise = kernel_noise + 4 * epsilon<double> * trial.magnitude;
     if (anderson.leapt() && !(trial.value >= best - noise)) {
-      anderson.retreat(gang, x);
+      anderson.retreat(team, x);
     } else if (workspace.job.accelerate && outcome.iterations + 1 < limit) {
       best = trial.value;
-      anderson.advance(gang, image, reach, x);
+      anderson.advance(team, image, reach, x);
     } else {
-      copy(gang, workspace.targets(), image, x);
+      copy(team, workspace.targets(), image, x);
     }
   }
 }
@@ -113,13 +128,13 @@ BREGOT_APART void iterate_mean(Workspace& workspace, const Sources sources, Outc
   const double* log_u = Matching::log_u(workspace);
   double* x = Matching::iterate(workspace);
   workspace.use_alpha(workspace.cost.alpha);
-  workspace.gang.each(workspace.targets(), [=](auto at) { at.set(x, lean(at)); });
+  workspace.team.each(workspace.targets(), [=](auto at) { at.set(x, lean(at)); });
   while (true) {
     iterate_at(workspace, sources.mass, sources, workspace.job.tolerance, 0, outcome);
     const bool spent =
         outcome.iterations == most || outcome.iterations == workspace.job.max_iterations;
     if (outcome.converged || spent || !is_finite(outcome.value)) return;
-    workspace.gang.each(workspace.targets(), [=](auto at) {
+    workspace.team.each(workspace.targets(), [=](auto at) {
       at.set(x, select(at(sources.mass) > 0, (at(x) - at(log_u)) * 0.5 + lean(at), 0));
     });
   }
@@ -127,20 +142,20 @@ BREGOT_APART void iterate_mean(Workspace& workspace, const Sources sources, Outc
 
 /// W_α of two distributions. If `warm`, the iterate holds a start.
 BREGOT_APART Outcome match(Workspace& workspace, const Matching matching, bool warm) {
-  Gang& gang = workspace.gang;
+  TransportTeam& team = workspace.team;
   const TransportJob& job = workspace.job;
   const CostPlan& cost = workspace.cost;
   double* x = Matching::iterate(workspace);
   const Sources sources = sources_of(workspace, matching.source);
-  take_logs(gang, workspace.targets(), matching.target, Matching::log_target(workspace));
+  take_logs(team, workspace.targets(), matching.target, Matching::log_target(workspace));
   Outcome outcome;
   const auto difference = [=](auto at) { return abs(at(matching.target) - at(matching.source)); };
   if (cost.symmetric && job.accelerate && !warm &&
-      sum_of(gang, workspace.targets(), difference) == 0) {
+      sum_of(team, workspace.targets(), difference) == 0) {
     iterate_mean(workspace, sources, outcome);
     if (outcome.converged || outcome.iterations == job.max_iterations) return outcome;
   }
-  if (!warm) fill(gang, workspace.targets(), 0, x);
+  if (!warm) fill(team, workspace.targets(), 0, x);
   if (job.anneal && !warm && cost.range > 300 * cost.alpha) {
     // Mass that a stage leaves in the wrong place is ever slower to move, so a smaller final α
     // needs tighter stages.
@@ -153,7 +168,7 @@ BREGOT_APART Outcome match(Workspace& workspace, const Matching matching, bool w
       if (!is_finite(outcome.value)) return outcome;
       const bool last = alpha <= 8 * cost.alpha || outcome.iterations >= limit;
       const double next = last ? cost.alpha : alpha / 4;
-      scale(gang, workspace.targets(), Matching::image(workspace), alpha / next, x);
+      scale(team, workspace.targets(), Matching::image(workspace), alpha / next, x);
       alpha = next;
     }
   }
@@ -164,10 +179,10 @@ BREGOT_APART Outcome match(Workspace& workspace, const Matching matching, bool w
 
 /// Gives the sources without mass their potential too.
 BREGOT_APART void complete_sources(Workspace& workspace, const Matching matching) {
-  if (count_positive(workspace.gang, workspace.sources(), matching.source) == workspace.sources())
+  if (count_positive(workspace.team, workspace.sources(), matching.source) == workspace.sources())
     return;
   double* ones = Matching::history(workspace);
-  fill(workspace.gang, workspace.sources(), 1, ones);
+  fill(workspace.team, workspace.sources(), 1, ones);
   workspace.kernel = {};
   sweep(workspace, Matching::exponents(workspace), sources_of(workspace, ones),
         Matching::log_u(workspace), nullptr);
@@ -184,15 +199,15 @@ BREGOT_APART void write_plan(Workspace& workspace, const Matching matching, doub
   const double* log_d = Matching::log_d(workspace);
   double* log_y = Matching::history(workspace);
   if (mass > 0) {
-    workspace.gang.each(workspace.sources(), [=](auto at) {
+    workspace.team.each(workspace.sources(), [=](auto at) {
       const Lane weight = at(matching.source);
       at.set(log_y, select(weight > 0, log_or_nil(weight) - at(log_u), nil));
     });
   }
-  workspace.gang.rows(targets.count, sources.count, [=](auto& crew, Index target) {
+  workspace.team.rows(targets.count, sources.count, [=](auto& part, Index target) {
     const Index i = targets.place(target);
     const double weight = mass > 0 ? mass * matching.target[i] : 0;
-    crew.indices(sources.count, [=](Index source) {
+    part.indices(sources.count, [=](Index source) {
       const Index j = sources.place(source);
       const double share = weight > 0 ? std::exp(kernel(i, j) + log_y[j] - log_d[i]) : 0;
       plan.put(problem, source, weight * share, target);
@@ -201,3 +216,5 @@ BREGOT_APART void write_plan(Workspace& workspace, const Matching matching, doub
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

@@ -1,4 +1,15 @@
 // The kernel of a matrix or of points, through logarithms: slow, but right at any α.
+#if defined(BREGOT_TRANSPORT_SOFTMIN_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_TRANSPORT_SOFTMIN_HPP
+#undef BREGOT_TRANSPORT_SOFTMIN_HPP
+#else
+#define BREGOT_TRANSPORT_SOFTMIN_HPP
+#endif
+
+#include "kernels/common/elementary.hpp"
+#include "kernels/transport/columns.hpp"
+#include "kernels/transport/job.hpp"
+#include "kernels/transport/product.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -61,41 +72,41 @@ BREGOT_APART void pull_by_logs(Workspace& workspace, const double* in, const Sou
                                double* out) {
   const LogKernel kernel(workspace);
   const Index size = workspace.targets();
-  workspace.gang.rows(sources.count, size, [=](auto& crew, Index k) {
+  workspace.team.rows(sources.count, size, [=](auto& part, Index k) {
     const Index j = sources.list[k];
-    const double top = crew.template reduce<0>(
+    const double top = part.template reduce<0>(
         size, [=](auto at) { return std::array{at(in) + kernel.row(at, j)}; })[0];
-    const double sum = crew.template reduce<1>(
+    const double sum = part.template reduce<1>(
         size, [=](auto at) { return std::array{small_exp(at(in) + kernel.row(at, j) - top)}; })[0];
-    if (crew.leads()) out[j] = top + std::log(larger(sum, 1e-300));
+    if (part.leads()) out[j] = top + std::log(larger(sum, 1e-300));
   });
 }
 
 /// out_i = log Σ_j K_ij exp(in_j), over the listed sources.
 BREGOT_APART void push_by_logs(Workspace& workspace, const double* in, const Sources sources,
                                double* out) {
-  Gang& gang = workspace.gang;
+  TransportTeam& team = workspace.team;
   const LogKernel kernel(workspace);
   const Index size = workspace.targets();
   const Index pitch = workspace.cost.row_pitch;
   double* slabs = workspace.memory + workspace.layout.slabs;
   double* top = workspace.cost_column(0);
   const auto fold = [&](double start, auto add) BREGOT_LAMBDA {
-    return gang.slabs(sources.count, size, [=](auto& crew, Index slab, Index first, Index end) {
+    return team.slabs(sources.count, size, [=](auto& part, Index slab, Index first, Index end) {
       double* own = slabs + slab * pitch;
-      crew.each(size, [=](auto at) { at.set(own, start); });
+      part.each(size, [=](auto at) { at.set(own, start); });
       for (Index k = first; k < end; ++k) {
         const Index j = sources.list[k];
         const double level = in[j];
-        crew.each(size, [=](auto at) { at.set(own, add(at, at(own), kernel.row(at, j) + level)); });
+        part.each(size, [=](auto at) { at.set(own, add(at, at(own), kernel.row(at, j) + level)); });
       }
     });
   };
   Index used = fold(2 * nil, [=](auto /*at*/, Lane most, Lane term) { return max(most, term); });
-  gang.merge<false>(slabs, pitch, used, size, top);
+  team.merge<false>(slabs, pitch, used, size, top);
   used = fold(0, [=](auto at, Lane sum, Lane term) { return sum + small_exp(term - at(top)); });
-  gang.merge<true>(slabs, pitch, used, size, out);
-  gang.each(size, [=](auto at) { at.set(out, at(top) + log(max(at(out), 1e-300))); });
+  team.merge<true>(slabs, pitch, used, size, out);
+  team.each(size, [=](auto at) { at.set(out, at(top) + log(max(at(out), 1e-300))); });
 }
 
 /// Fills the listed rows of a stored kernel from its offsets.
@@ -104,14 +115,16 @@ BREGOT_APART void store_kernel(Workspace& workspace, const StoredKernel stored,
                                const Sources sources) {
   const LogKernel kernel(workspace);
   const Index size = workspace.targets();
-  workspace.gang.rows(sources.count, size, [=](auto& crew, Index k) {
+  workspace.team.rows(sources.count, size, [=](auto& part, Index k) {
     const Index j = sources.list[k];
     T* row = static_cast<T*>(stored.rows) + j * kernel.row_pitch;
     const double offset = stored.source_offsets[j];
-    crew.each(size, [=](auto at) {
+    part.each(size, [=](auto at) {
       put(at, row, exp(min(kernel.row(at, j) + at(stored.target_offsets) + offset, 1)));
     });
   });
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

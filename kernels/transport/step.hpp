@@ -1,4 +1,21 @@
 // The transport step: the paper's closed form, the choice of a method, and the smoothing Π.
+#if defined(BREGOT_TRANSPORT_STEP_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_TRANSPORT_STEP_HPP
+#undef BREGOT_TRANSPORT_STEP_HPP
+#else
+#define BREGOT_TRANSPORT_STEP_HPP
+#endif
+
+#include "kernels/common/elementary.hpp"
+#include "kernels/transport/certificate.hpp"
+#include "kernels/transport/columns.hpp"
+#include "kernels/transport/exchange.hpp"
+#include "kernels/transport/interior.hpp"
+#include "kernels/transport/job.hpp"
+#include "kernels/transport/newton.hpp"
+#include "kernels/transport/product.hpp"
+#include "kernels/transport/sweep.hpp"
+#include "kernels/transport/workspace_layout.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -7,17 +24,17 @@ BREGOT_APART void blend_with_uniform(Workspace& workspace, Step& step, double fa
   double* weights = step.weights;
   double* even = step.spare;
   fill_uniform(workspace, workspace.cost.targets, even);
-  workspace.gang.each(workspace.targets(), [=](auto at) {
+  workspace.team.each(workspace.targets(), [=](auto at) {
     at.set(weights, factor > 0 ? fma(at(weights), factor, at(even)) : at(even));
   });
-  rescale(workspace.gang, workspace.targets(), weights);
+  rescale(workspace.team, workspace.targets(), weights);
   certify(workspace, step);
 }
 
 /// K z = exp(−v), Kᵀ x = π / z and ρ = exp(−v) x, which is one product with K⁻¹. Negative weights
 /// are cut off, and the certificate says whether what is left will do.
 BREGOT_APART void solve_in_closed_form(Workspace& workspace, Step& step) {
-  Gang& gang = workspace.gang;
+  TransportTeam& team = workspace.team;
   const Index size = workspace.targets();
   const double* scores = step.scores;
   double* weights = step.weights;
@@ -26,19 +43,19 @@ BREGOT_APART void solve_in_closed_form(Workspace& workspace, Step& step) {
   ++step.outcome.iterations;
   if (workspace.cost.inverse == nullptr) return blend_with_uniform(workspace, step, 0);
 
-  const double top = max_of(gang, size, [=](auto at) { return -at(scores); });
-  gang.each(size, [=](auto at) { at.set(boost, exp(-at(scores) - top)); });
+  const double top = max_of(team, size, [=](auto at) { return -at(scores); });
+  team.each(size, [=](auto at) { at.set(boost, exp(-at(scores) - top)); });
   multiply<double>(workspace,
                    {workspace.cost.inverse, workspace.cost.row_pitch, size, step.sources.list,
                     boost, step.sources.mass, step.log_u, true},
                    step.sources.count, weights);
-  const double sum = sum_of(gang, size, [=](auto at) {
+  const double sum = sum_of(team, size, [=](auto at) {
     const Lane weight = at(weights) * at(boost);
     at.set(weights, select(weight > 0, weight, 0));
     return at(weights);
   });
   if (sum < 1e-100 || !(sum < 1e100)) return blend_with_uniform(workspace, step, 0);
-  rescale(gang, size, weights);
+  rescale(team, size, weights);
   certify(workspace, step);
 }
 
@@ -56,12 +73,12 @@ BREGOT_APART void solve_by_sinkhorn(Workspace& workspace, Step& step, bool impat
 
 /// Newton's method from the weights in place if `warm`, and otherwise from the least loss.
 BREGOT_APART void start_newton(Workspace& workspace, Step& step, bool warm) {
-  Gang& gang = workspace.gang;
+  TransportTeam& team = workspace.team;
   const Index size = workspace.targets();
   double* weights = step.weights;
   if (!warm) {
-    const Index best = first_reaching(gang, size, step.scores, 0);
-    gang.each(size, [=](auto at) {
+    const Index best = first_reaching(team, size, step.scores, 0);
+    team.each(size, [=](auto at) {
       at.set(weights, select(at.before(best + 1) && !at.before(best), Lane(1), 0));
     });
   }
@@ -76,10 +93,10 @@ BREGOT_FN void choose_and_solve(Workspace& workspace, Step& step, bool warm) {
   const bool line = workspace.cost.kind == CostKind::line;
   if (workspace.cost.inverse != nullptr && step.sources.count == workspace.sources()) {
     double* start = workspace.solver_column(WorkspaceLayout::step_columns);
-    if (warm) copy(workspace.gang, workspace.targets(), step.weights, start);
+    if (warm) copy(workspace.team, workspace.targets(), step.weights, start);
     solve_in_closed_form(workspace, step);
     if (!step.goes_on(job)) return;
-    if (warm) copy(workspace.gang, workspace.targets(), start, step.weights);
+    if (warm) copy(workspace.team, workspace.targets(), start, step.weights);
   }
   if (!line && !warm && step.sources.count > few_sources &&
       workspace.cost.range > 1e3 * workspace.alpha) {
@@ -107,7 +124,7 @@ BREGOT_APART Sources raise_least(Workspace& workspace, const double* prior) {
   const double spare = clamp((workspace.job.tolerance - workspace.job.rounding) / 4, 0.0, 1e-9);
   const double floor = spare / static_cast<double>(sources.count);
   double* raised = workspace.solver_column(4);
-  workspace.gang.each(workspace.sources(), [=](auto at) {
+  workspace.team.each(workspace.sources(), [=](auto at) {
     at.set(raised, select(at(prior) > 0, max(at(prior), floor), 0));
   });
   sources.mass = raised;
@@ -123,11 +140,11 @@ BREGOT_HOT double speed_of(const Workspace& workspace, double rate) {
 /// holds a start. The outcome is in the losses' units, for losses measured from their least.
 BREGOT_APART Outcome solve_step(Workspace& workspace, const double* losses, double least,
                                 double factor, const double* prior, bool warm, double* weights) {
-  Gang& gang = workspace.gang;
+  TransportTeam& team = workspace.team;
   workspace.use_alpha(workspace.cost.alpha);
   double* scores = workspace.task_column(WorkspaceLayout::task_columns - 1);
   const double speed = speed_of(workspace, factor);
-  gang.each(workspace.targets(), [=](auto at) {
+  team.each(workspace.targets(), [=](auto at) {
     const Lane score = max((least - at(losses)) * speed, least_score);
     at.set(scores, select(at(losses) < infinity<double>, score, nil));
   });
@@ -140,7 +157,7 @@ BREGOT_APART Outcome solve_step(Workspace& workspace, const double* losses, doub
             workspace.solver_column(3),
             {}};
   const Index most = workspace.layout.most_atoms;
-  const bool sparse_start = warm && count_positive(gang, workspace.targets(), weights) <=
+  const bool sparse_start = warm && count_positive(team, workspace.targets(), weights) <=
                                         larger(most / 2, most < 64 ? most : 64);
   switch (workspace.job.method) {
     case StepMethod::closed_form:
@@ -171,14 +188,16 @@ BREGOT_APART Outcome solve_step(Workspace& workspace, const double* losses, doub
 BREGOT_APART double smooth(Workspace& workspace, const double* atoms, double* logs,
                            double* weights) {
   double* in = workspace.cost_column(4);
-  take_logs(workspace.gang, workspace.sources(), atoms, in);
+  take_logs(workspace.team, workspace.sources(), atoms, in);
   push(workspace, in, logs);
   if (const Side side = workspace.cost.targets; side.places > side.count) {
     fill_uniform(workspace, side, weights);
-    workspace.gang.each(side.places,
+    workspace.team.each(side.places,
                         [=](auto at) { at.set(logs, select(at(weights) > 0, at(logs), nil)); });
   }
-  return normalise_logs(workspace.gang, workspace.targets(), logs, weights);
+  return normalise_logs(workspace.team, workspace.targets(), logs, weights);
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

@@ -2,6 +2,19 @@
 //
 // A *sweep* of v, a column of logarithms on the targets, finds u = Kᵀ exp(v) and d = K (π / u).
 // That is one Sinkhorn iteration, one certificate of the step, and one round of `transport`.
+#if defined(BREGOT_TRANSPORT_SWEEP_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_TRANSPORT_SWEEP_HPP
+#undef BREGOT_TRANSPORT_SWEEP_HPP
+#else
+#define BREGOT_TRANSPORT_SWEEP_HPP
+#endif
+
+#include "kernels/common/elementary.hpp"
+#include "kernels/transport/columns.hpp"
+#include "kernels/transport/job.hpp"
+#include "kernels/transport/line.hpp"
+#include "kernels/transport/product.hpp"
+#include "kernels/transport/softmin.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -11,7 +24,7 @@ BREGOT_FN Sources sources_of(Workspace& workspace, const double* mass, bool alwa
                              double level = 0) {
   auto* list = reinterpret_cast<int*>(workspace.cost_column(7));
   if (workspace.cost.kind == CostKind::line && !always) return {mass, nullptr, 0};
-  return {mass, list, list_above(workspace.gang, workspace.sources(), mass, level, list)};
+  return {mass, list, list_above(workspace.team, workspace.sources(), mass, level, list)};
 }
 
 /// Below this, a sum over a stored kernel may have lost terms that matter to underflow.
@@ -37,12 +50,12 @@ struct Unscale {
 template <class T>
 BREGOT_APART bool sweep_stored(Workspace& workspace, const double* v, const Sources sources,
                                double* log_u, double* log_d) {
-  Gang& gang = workspace.gang;
+  TransportTeam& team = workspace.team;
   const StoredKernel kernel = workspace.kernel;
   T* x = reinterpret_cast<T*>(workspace.cost_column(1));
   const auto exponent = [=](auto at) BREGOT_LAMBDA { return at(v) - at(kernel.target_offsets); };
-  const double top = max_of(gang, workspace.targets(), exponent);
-  gang.each(workspace.targets(), [=](auto at) { put(at, x, exp(exponent(at) - top)); });
+  const double top = max_of(team, workspace.targets(), exponent);
+  team.each(workspace.targets(), [=](auto at) { put(at, x, exp(exponent(at) - top)); });
   double* sums = log_d != nullptr ? log_d : workspace.cost_column(0);
   multiply<T>(workspace,
               {static_cast<const T*>(kernel.rows), workspace.cost.row_pitch, workspace.targets(),
@@ -54,7 +67,7 @@ BREGOT_APART bool sweep_stored(Workspace& workspace, const double* v, const Sour
     at.set(log_u, select(mass > 0, log_or_nil(dot) - at(kernel.source_offsets) + top, 0));
     return std::array{-dot, mass / max(dot, trusted<T>)};
   };
-  const auto both = gang.reduce_both<0, 0>(workspace.sources(), at_sources,
+  const auto both = team.reduce_both<0, 0>(workspace.sources(), at_sources,
                                            log_d != nullptr ? workspace.targets() : 0,
                                            Unscale{sums, kernel.target_offsets, -top});
   const auto [lack, heaviest] = both.first;
@@ -65,8 +78,8 @@ BREGOT_APART bool sweep_stored(Workspace& workspace, const double* v, const Sour
 /// Stores the kernel that makes sweeps near this one safe: K_ij π_j / (u_j d_i).
 BREGOT_APART void absorb_sweep(Workspace& workspace, const StoredKernel kernel,
                                const Sources sources, const double* log_y, const double* log_d) {
-  scale(workspace.gang, workspace.targets(), log_d, -1, kernel.target_offsets);
-  copy(workspace.gang, workspace.sources(), log_y, kernel.source_offsets);
+  scale(workspace.team, workspace.targets(), log_d, -1, kernel.target_offsets);
+  copy(workspace.team, workspace.sources(), log_y, kernel.source_offsets);
   if (workspace.cost.single) {
     store_kernel<float>(workspace, kernel, sources);
   } else {
@@ -79,7 +92,7 @@ BREGOT_APART void absorb_sweep(Workspace& workspace, const StoredKernel kernel,
 /// fails, it goes through logarithms and stores a better one, which serves these sources only.
 BREGOT_APART void sweep(Workspace& workspace, const double* v, const Sources sources, double* log_u,
                         double* log_d) {
-  Gang& gang = workspace.gang;
+  TransportTeam& team = workspace.team;
   const bool line = workspace.cost.kind == CostKind::line;
   if (workspace.kernel.rows != nullptr) {
     if (workspace.cost.single ? sweep_stored<float>(workspace, v, sources, log_u, log_d)
@@ -98,7 +111,7 @@ BREGOT_APART void sweep(Workspace& workspace, const double* v, const Sources sou
 
   double* log_y = workspace.cost_column(4);
 
-  const double heaviest = max_of(gang, workspace.sources(), [=](auto at) {
+  const double heaviest = max_of(team, workspace.sources(), [=](auto at) {
     const Lane mass = at(sources.mass);
     const Lane y = select(mass > 0, log_or_nil(mass) - at(log_u), nil);
     at.set(log_y, y);
@@ -119,7 +132,7 @@ BREGOT_APART void sweep(Workspace& workspace, const double* v, const Sources sou
 
 /// out = log (K exp(in)), where `in` is on the sources. Only those above `nil` cost time.
 BREGOT_APART void push(Workspace& workspace, const double* in, double* out) {
-  Gang& gang = workspace.gang;
+  TransportTeam& team = workspace.team;
   if (workspace.cost.kind == CostKind::line) return blur_line(workspace, in, -1, out);
   const Sources sources = sources_of(workspace, in, true, -endless);
   workspace.use_alpha(workspace.cost.alpha);
@@ -127,17 +140,19 @@ BREGOT_APART void push(Workspace& workspace, const double* in, double* out) {
     double* x = workspace.cost_column(1);
     double* mass = workspace.cost_column(2);
     const auto exponent = [=](auto at) BREGOT_LAMBDA { return at(in) - at(kernel.source_offsets); };
-    const double top = max_of(gang, workspace.sources(), exponent);
-    gang.each(workspace.sources(), [=](auto at) { at.set(mass, exp(exponent(at) - top)); });
-    fill(gang, workspace.targets(), 0, x);
+    const double top = max_of(team, workspace.sources(), exponent);
+    team.each(workspace.sources(), [=](auto at) { at.set(mass, exp(exponent(at) - top)); });
+    fill(team, workspace.targets(), 0, x);
     multiply<double>(workspace,
                      {static_cast<const double*>(kernel.rows), workspace.cost.row_pitch,
                       workspace.targets(), sources.list, x, mass, workspace.cost_column(3), false},
                      sources.count, out);
     const Unscale unscale{out, kernel.target_offsets, top};
-    if (-gang.reduce<0>(workspace.targets(), unscale)[0] >= trusted<double>) return;
+    if (-team.reduce<0>(workspace.targets(), unscale)[0] >= trusted<double>) return;
   }
   push_by_logs(workspace, in, sources, out);
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

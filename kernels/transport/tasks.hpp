@@ -1,5 +1,21 @@
 // The public solvers' calls, from reading their inputs to writing their outputs, and the loop over
 // a batch.
+#if defined(BREGOT_TRANSPORT_TASKS_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_TRANSPORT_TASKS_HPP
+#undef BREGOT_TRANSPORT_TASKS_HPP
+#else
+#define BREGOT_TRANSPORT_TASKS_HPP
+#endif
+
+#include "kernels/common/elementary.hpp"
+#include "kernels/common/search.hpp"
+#include "kernels/transport/columns.hpp"
+#include "kernels/transport/exchange.hpp"
+#include "kernels/transport/job.hpp"
+#include "kernels/transport/rules.hpp"
+#include "kernels/transport/sinkhorn.hpp"
+#include "kernels/transport/step.hpp"
+#include "kernels/transport/sweep.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -7,8 +23,8 @@ namespace bregot::detail::BREGOT_TARGET {
 BREGOT_APART void prepare(Workspace& workspace) {
   double* zeros = workspace.task_column(0);
   double* ones = workspace.task_column(1);
-  fill(workspace.gang, workspace.targets(), 0, zeros);
-  fill(workspace.gang, workspace.sources(), 1, ones);
+  fill(workspace.team, workspace.targets(), 0, zeros);
+  fill(workspace.team, workspace.sources(), 1, ones);
   workspace.kernel = {};
   sweep(workspace, zeros, sources_of(workspace, ones), workspace.cost.log_sums,
         workspace.task_column(2));
@@ -32,7 +48,7 @@ BREGOT_HOT RoundStatus fault_of(const Reading& reading, const Outcome& outcome) 
 }
 
 BREGOT_APART void couple(Workspace& workspace) {
-  Gang& gang = workspace.gang;
+  TransportTeam& team = workspace.team;
   const TransportJob& job = workspace.job;
   const CostPlan& cost = workspace.cost;
   const Matching matching{workspace.task_column(0), workspace.task_column(1)};
@@ -46,7 +62,7 @@ BREGOT_APART void couple(Workspace& workspace) {
       const double inverse = 1 / cost.alpha;
       read_in(workspace, job.extra, cost.targets, 0, x);
       // A start is only a hint, and an earlier solution has +inf for a target out of reach.
-      gang.each(workspace.targets(), [=](auto at) {
+      team.each(workspace.targets(), [=](auto at) {
         const Lane start = at(x) * inverse;
         at.set(x, select(abs(start) < 1e15 && at(matching.target) > 0, start, 0));
       });
@@ -60,8 +76,8 @@ BREGOT_APART void couple(Workspace& workspace) {
     outcome.value *= reading.mass;
     if (job.to_sources) complete_sources(workspace, matching);
   } else {
-    fill(gang, workspace.targets(), 0, Matching::log_d(workspace));
-    fill(gang, workspace.sources(), 0, Matching::log_u(workspace));
+    fill(team, workspace.targets(), 0, Matching::log_d(workspace));
+    fill(team, workspace.sources(), 0, Matching::log_u(workspace));
   }
   write_logs(workspace, Matching::log_d(workspace), cost.targets, job.to_targets, -cost.alpha);
   write_logs(workspace, Matching::log_u(workspace), cost.sources, job.to_sources, -cost.alpha);
@@ -99,8 +115,8 @@ BREGOT_APART void compare(Workspace& workspace) {
   } else {
     add_term(sum, -1, match(workspace, {pi, anchor}, false));
     const double* log_d = Matching::log_d(workspace);
-    const double slope = mean_of(workspace.gang, workspace.targets(), rho, log_d) -
-                         mean_of(workspace.gang, workspace.targets(), pi, log_d);
+    const double slope = mean_of(workspace.team, workspace.targets(), rho, log_d) -
+                         mean_of(workspace.team, workspace.targets(), pi, log_d);
     if (is_finite(sum.value)) {
       sum.value += cost.alpha * slope;
       add_term(sum, 1, match(workspace, {rho, anchor}, false));
@@ -134,7 +150,7 @@ BREGOT_APART void take_step(Workspace& workspace) {
       read_in(workspace, job.on_targets, cost.targets, infinity<double>, losses);
     }
     const double least =
-        -max_of(workspace.gang, workspace.targets(), [=](auto at) { return -at(losses); });
+        -max_of(workspace.team, workspace.targets(), [=](auto at) { return -at(losses); });
     outcome = solve_step(workspace, losses, least, 1, prior, static_cast<bool>(job.extra), weights);
     outcome.value += least;
   } else {
@@ -160,9 +176,9 @@ BREGOT_APART void take_smoothing(Workspace& workspace) {
   conclude(workspace, status, outcome);
 }
 
-BREGOT_FN void run(Gang& gang, const TransportJob& job, const WorkspaceLayout& layout,
+BREGOT_FN void run(TransportTeam& team, const TransportJob& job, const WorkspaceLayout& layout,
                    double* memory, Share share) {
-  Workspace workspace{gang, job, job.cost, layout, memory};
+  Workspace workspace{team, job, job.cost, layout, memory};
   for (workspace.problem = share.first; workspace.problem < share.end;
        workspace.problem += share.step) {
     workspace.use_alpha(job.cost.alpha);
@@ -201,3 +217,5 @@ BREGOT_FN void run(Gang& gang, const TransportJob& job, const WorkspaceLayout& l
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

@@ -1,4 +1,13 @@
 // Where a problem's columns are while a team works on it.
+#if defined(BREGOT_VARIATIONAL_COLUMNS_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_VARIATIONAL_COLUMNS_HPP
+#undef BREGOT_VARIATIONAL_COLUMNS_HPP
+#else
+#define BREGOT_VARIATIONAL_COLUMNS_HPP
+#endif
+
+#include "kernels/common/search.hpp"
+#include "kernels/variational/job.hpp"
 
 namespace bregot::detail::BREGOT_TARGET::vi {
 
@@ -48,18 +57,20 @@ BREGOT_HOT bool is_used(const VariationalJob<Real>& job, Update update, int slot
   return slot != Job::sum_slot || update == Update::sva || update == Update::ngvi;
 }
 
-template <class Squad, class Real>
-BREGOT_HOT void copy_column(Squad& squad, Index size, Real* to, const Real* from) {
-  squad.each(size, [=](auto at) { at.set(to, at(from)); });
+template <class Team, class Real>
+BREGOT_HOT void copy_column(Team& team, Index size, Real* to, const Real* from) {
+  team.each_padded(size, [=](auto at) { at.set(to, at(from)); });
 }
 
 /// Leaves the details to `diagnose()`, which only the leader calls, and only for the bad data
 /// that the status keeps.
-template <class Squad, class Diagnose>
-BREGOT_HOT void note(Squad& squad, const StatusArrays& log, Index problem, Index round,
+template <class Team, class Diagnose>
+BREGOT_HOT void note(Team& team, const StatusArrays& log, Index problem, Index round,
                      Diagnose diagnose) {
-  if (!squad.leads()) return;
-  report(squad, log, problem, round, log.statuses[problem].count == 0 ? diagnose() : RoundStatus{});
+  if (!team.leads()) return;
+  report(team, log, problem, round, log.statuses[problem].count == 0 ? diagnose() : RoundStatus{});
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET::vi
+
+#endif

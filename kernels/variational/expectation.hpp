@@ -1,4 +1,14 @@
 // A loss and its first two derivatives, averaged over a normal score.
+#if defined(BREGOT_VARIATIONAL_EXPECTATION_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_VARIATIONAL_EXPECTATION_HPP
+#undef BREGOT_VARIATIONAL_EXPECTATION_HPP
+#else
+#define BREGOT_VARIATIONAL_EXPECTATION_HPP
+#endif
+
+#include "kernels/common/elementary.hpp"
+#include "kernels/simplex/losses.hpp"
+#include "kernels/variational/job.hpp"
 
 namespace bregot::detail::BREGOT_TARGET::vi {
 
@@ -24,13 +34,13 @@ BREGOT_APART Expectation<Real> expect_ramp(Real mean, Real deviation) {
 /// Of log(1 + exp(u)). A narrow law is integrated over its own bell. Under a wide one the sigmoid
 /// is a step that such nodes would miss, so the nodes stay with the sigmoid: a probit takes the
 /// tails exactly, and what it leaves is smooth and soon 0.
-template <class Squad, class Real>
-BREGOT_FN Expectation<Real> expect_softplus(Squad& squad, const LogisticRules<Real>* rules,
-                                            Real mean, Real variance) {
+template <class Team, class Real>
+BREGOT_FN Expectation<Real> expect_softplus(Team& team, const LogisticRules<Real>* rules, Real mean,
+                                            Real variance) {
   using Rules = LogisticRules<Real>;
   const Real deviation = std::sqrt(variance);
   if (variance < 1) {
-    const auto sums = squad.template reduce_nearby<3>(Rules::narrow_nodes, [=](auto at) {
+    const auto sums = team.template reduce_nearby<3>(Rules::narrow_nodes, [=](auto at) {
       const auto u = fma(at(rules->points.data()), deviation, mean);
       const auto tail = exp(-abs(u));
       const auto upper = quotient(1, 1 + tail);
@@ -41,7 +51,7 @@ BREGOT_FN Expectation<Real> expect_softplus(Squad& squad, const LogisticRules<Re
     return {sums[0], sums[1], sums[2]};
   }
   const Real inverse = 1 / deviation;
-  const auto rest = squad.template reduce_nearby<3>(Rules::wide_nodes, [=](auto at) {
+  const auto rest = team.template reduce_nearby<3>(Rules::wide_nodes, [=](auto at) {
     const auto z = (at(rules->margins.data()) - mean) * inverse;
     const auto density = exp(z * z * Real(-0.5)) * (normal_peak<Real> * inverse);
     return std::array{density * at(rules->losses.data()), density * at(rules->slopes.data()),
@@ -53,8 +63,8 @@ BREGOT_FN Expectation<Real> expect_softplus(Squad& squad, const LogisticRules<Re
 }
 
 /// For a score with mean `a` and variance `v`. Under a label, `at_mean` is the loss of `a`.
-template <class Squad, class Real>
-BREGOT_HOT Expectation<Real> expect(Squad& squad, const VariationalJob<Real>& job, Real y, Real a,
+template <class Team, class Real>
+BREGOT_HOT Expectation<Real> expect(Team& team, const VariationalJob<Real>& job, Real y, Real a,
                                     Real v, Real at_mean) {
   const Real error = a - y;
   if (job.loss == LossKind::square) return {error * error + v, 2 * error, 2};
@@ -67,10 +77,11 @@ BREGOT_HOT Expectation<Real> expect(Squad& squad, const VariationalJob<Real>& jo
     return {std::fabs(error) + 2 * tail.loss, std::copysign(1 - 2 * tail.slope, error),
             2 * tail.curvature};
   }
-  const auto inner = job.loss == LossKind::hinge
-                         ? expect_ramp(1 - y * a, std::sqrt(v))
-                         : expect_softplus(squad, job.quadrature, -y * a, v);
+  const auto inner = job.loss == LossKind::hinge ? expect_ramp(1 - y * a, std::sqrt(v))
+                                                 : expect_softplus(team, job.quadrature, -y * a, v);
   return {inner.loss, -y * inner.slope, inner.curvature};
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET::vi
+
+#endif

@@ -1,4 +1,22 @@
 // A linear model's round: score the row, judge the score, and only then change the state.
+#if defined(BREGOT_VARIATIONAL_LINEAR_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_VARIATIONAL_LINEAR_HPP
+#undef BREGOT_VARIATIONAL_LINEAR_HPP
+#else
+#define BREGOT_VARIATIONAL_LINEAR_HPP
+#endif
+
+#include "kernels/common/elementary.hpp"
+#include "kernels/common/search.hpp"
+#include "kernels/simplex/losses.hpp"
+#include "kernels/variational/columns.hpp"
+#include "kernels/variational/covariance.hpp"
+#include "kernels/variational/expectation.hpp"
+#include "kernels/variational/job.hpp"
+#include "kernels/variational/moments.hpp"
+#include "kernels/variational/score.hpp"
+#include "kernels/variational/sparse.hpp"
+#include "kernels/variational/updates.hpp"
 
 namespace bregot::detail::BREGOT_TARGET::vi {
 
@@ -59,13 +77,13 @@ struct Outcome {
   Real loss = not_a_number<Real>;
 };
 
-template <class Squad, class Real>
+template <class Team, class Real>
 class LinearRounds {
  public:
-  BREGOT_HOT LinearRounds(Squad& squad, const VariationalJob<Real>& job, Index problem,
+  BREGOT_HOT LinearRounds(Team& team, const VariationalJob<Real>& job, Index problem,
                           const Configuration<Real>& configuration, VariationalState<Real>& state,
                           Columns<Real> columns)
-      : squad_(squad),
+      : team_(team),
         job_(job),
         problem_(problem),
         configuration_(configuration),
@@ -75,7 +93,7 @@ class LinearRounds {
   BREGOT_HOT void run() {
     for (Index round = 0; round < job_.rounds; ++round) {
       if (round + 1 < job_.rounds && job_.values) {
-        squad_.expect(job_.values.row(round + 1, problem_), job_.features);
+        team_.expect(job_.values.row(round + 1, problem_), job_.features);
       }
       Outcome<Real> outcome;
       const bool good = play(round, outcome);
@@ -83,7 +101,7 @@ class LinearRounds {
         ++state_.rounds;
         state_.skipped += good ? 0 : 1;
       }
-      if (!squad_.leads()) continue;
+      if (!team_.leads()) continue;
       if (!good) outcome = {};
       if (job_.means) job_.means.at(round, problem_) = outcome.mean;
       if (job_.variances) job_.variances.at(round, problem_) = outcome.variance;
@@ -102,7 +120,7 @@ class LinearRounds {
   template <class Diagnose>
   BREGOT_HOT bool refuse(Index round, Diagnose diagnose) {
     const Index ahead = job_.task == VariationalTask::learn ? 0 : job_.first_round + round;
-    note(squad_, job_.status_arrays, problem_, state_.rounds + ahead, diagnose);
+    note(team_, job_.status_arrays, problem_, state_.rounds + ahead, diagnose);
     return false;
   }
 
@@ -113,19 +131,19 @@ class LinearRounds {
     Index count = job_.features;
     if (job_.sparse_entries > 0) {
       const SparseRow<Real> row = sparse_row(job_, round);
-      if (!is_sound(squad_, row)) return refuse(round, diagnose);
+      if (!is_sound(team_, row)) return refuse(round, diagnose);
       if (job_.gathers) {
         features = row.values;
         count = row.size;
         columns_.size = whole_packs<Real>(count + (job_.intercept ? 1 : 0));
-        gather(squad_, job_, configuration_.update, row, job_.state_of(problem_), columns_);
+        gather(team_, job_, configuration_.update, row, job_.state_of(problem_), columns_);
       } else {
         features = {columns_.row()};
-        spread(squad_, row, columns_);
+        spread(team_, row, columns_);
       }
     }
-    Score<Real> score = score_row(squad_, job_, configuration_, columns_, features, count);
-    if (job_.roots != nullptr) score.variance = whiten(squad_, root(), columns_);
+    Score<Real> score = score_row(team_, job_, configuration_, columns_, features, count);
+    if (job_.roots != nullptr) score.variance = whiten(team_, root(), columns_);
 
     outcome = {score.mean, score.variance};
     if (job_.scales_target()) {
@@ -141,7 +159,7 @@ class LinearRounds {
     const Cause status = learn(y, score, count, outcome);
     if (status != Cause::none) return refuse(round, [=] { return RoundStatus{status, -1, y}; });
     if (job_.gathers) {
-      scatter(squad_, job_, configuration_.update, sparse_row(job_, round), job_.state_of(problem_),
+      scatter(team_, job_, configuration_.update, sparse_row(job_, round), job_.state_of(problem_),
               columns_);
     }
     return true;
@@ -165,7 +183,7 @@ class LinearRounds {
       score.shift += moved;
     }
     const Expectation<Real> expected =
-        expect(squad_, job_, y, score.mean, score.variance, outcome.loss);
+        expect(team_, job_, y, score.mean, score.variance, outcome.loss);
     const double forecast_loss = state_.forecast_loss + outcome.loss;
     const double expected_loss = state_.expected_loss + expected.loss;
 
@@ -187,18 +205,18 @@ class LinearRounds {
     state_.saw_zero |= given == 0;
     state_.saw_minus |= given == -1;
     if (job_.keeps_moments())
-      adopt_moments(squad_, job_, configuration_, columns_, count, score.shift);
+      adopt_moments(team_, job_, configuration_, columns_, count, score.shift);
     if (in_full) {
-      if (job_.standardize) carry_root(squad_, root(), columns_, job_.centres_features());
-      move_in_full(squad_, configuration_, root(), columns_, score.variance, slope, curvature);
+      if (job_.standardize) carry_root(team_, root(), columns_, job_.centres_features());
+      move_in_full(team_, configuration_, root(), columns_, score.variance, slope, curvature);
     } else {
       const Real* const x = columns_.row();
-      move(squad_, configuration_, columns_, Gradient<Real>{x, x, x, slope, curvature}, unit);
+      move(team_, configuration_, columns_, Gradient<Real>{x, x, x, slope, curvature}, unit);
     }
     return Cause::none;
   }
 
-  Squad& squad_;
+  Team& team_;
   const VariationalJob<Real>& job_;
   Index problem_;
   const Configuration<Real>& configuration_;
@@ -207,3 +225,5 @@ class LinearRounds {
 };
 
 }  // namespace bregot::detail::BREGOT_TARGET::vi
+
+#endif

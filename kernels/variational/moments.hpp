@@ -1,5 +1,14 @@
 // Standardising by running statistics that include the value in hand. Squares are taken only of
 // ratios, so no choice of units overflows or underflows.
+#if defined(BREGOT_VARIATIONAL_MOMENTS_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_VARIATIONAL_MOMENTS_HPP
+#undef BREGOT_VARIATIONAL_MOMENTS_HPP
+#else
+#define BREGOT_VARIATIONAL_MOMENTS_HPP
+#endif
+
+#include "kernels/common/elementary.hpp"
+#include "kernels/variational/job.hpp"
 
 namespace bregot::detail::BREGOT_TARGET::vi {
 
@@ -91,3 +100,5 @@ BREGOT_HOT Moments<Pack<Real>> spread_out(const Moments<Real>& moments) {
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET::vi
+
+#endif

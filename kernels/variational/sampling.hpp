@@ -1,4 +1,17 @@
 // Any model, by reparameterised Monte Carlo: θ = m + σ ε, so g_m = E ∇loss and g_σ = E ε ∇loss.
+#if defined(BREGOT_VARIATIONAL_SAMPLING_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_VARIATIONAL_SAMPLING_HPP
+#undef BREGOT_VARIATIONAL_SAMPLING_HPP
+#else
+#define BREGOT_VARIATIONAL_SAMPLING_HPP
+#endif
+
+#include "kernels/common/elementary.hpp"
+#include "kernels/common/laws.hpp"
+#include "kernels/common/search.hpp"
+#include "kernels/variational/columns.hpp"
+#include "kernels/variational/job.hpp"
+#include "kernels/variational/updates.hpp"
 
 namespace bregot::detail::BREGOT_TARGET::vi {
 
@@ -25,11 +38,11 @@ BREGOT_HOT void each_sample(Noise noise, Index samples, Index coordinate, Use us
   }
 }
 
-template <class Squad, class Real>
-BREGOT_FN void draw(Squad& squad, const VariationalJob<Real>& job, Index problem, Index round,
+template <class Team, class Real>
+BREGOT_FN void draw(Team& team, const VariationalJob<Real>& job, Index problem, Index round,
                     const Columns<Real> columns) {
   const Noise noise(job, problem, round);
-  squad.indices(job.features, [&](Index k) BREGOT_LAMBDA {
+  team.indices(job.features, [&](Index k) BREGOT_LAMBDA {
     const Real mean = columns.mean()[k] + (job.origin ? job.origin.row(0, problem).data[k] : 0);
     each_sample<Real>(noise, job.rounds, k, [&](Index sample, Real unit) BREGOT_LAMBDA {
       job.means.row(sample, problem).data[k] = mean + columns.sigma()[k] * unit;
@@ -54,8 +67,8 @@ BREGOT_APART RoundStatus diagnose_gradients(const VariationalJob<Real>& job, Ind
   return {Cause::step};
 }
 
-template <class Squad, class Real>
-BREGOT_FN void follow(Squad& squad, const VariationalJob<Real>& job, Index problem,
+template <class Team, class Real>
+BREGOT_FN void follow(Team& team, const VariationalJob<Real>& job, Index problem,
                       const Configuration<Real>& configuration, VariationalState<Real>& state,
                       const Columns<Real> columns) {
   const Noise noise(job, problem, state.rounds);
@@ -63,7 +76,7 @@ BREGOT_FN void follow(Squad& squad, const VariationalJob<Real>& job, Index probl
   Real* const of_sigma = columns.spare(0);
   Real* const inverse = columns.spare(1);
   const Real share = 1 / static_cast<Real>(job.rounds);
-  squad.indices(columns.size, [&](Index k) BREGOT_LAMBDA {
+  team.indices(columns.size, [&](Index k) BREGOT_LAMBDA {
     Real plain = 0;
     Real weighted = 0;
     each_sample<Real>(noise, k < job.features ? job.rounds : 0, k,
@@ -78,7 +91,7 @@ BREGOT_FN void follow(Squad& squad, const VariationalJob<Real>& job, Index probl
     inverse[k] = sigma > 0 ? 1 / sigma : 0;
   });
   const Real widest = larger(Real(1), configuration.prior_scale * configuration.prior_scale);
-  const auto [reach, step] = squad.template reduce<2>(columns.size, [=](auto at) {
+  const auto [reach, step] = team.template reduce_padded<2>(columns.size, [=](auto at) {
     const auto variance = at(columns.sigma()) * at(columns.sigma());
     const auto g = at(of_mean);
     return std::array{g * g * metric_of(configuration, Pack<Real>(Real(1)), variance),
@@ -88,11 +101,11 @@ BREGOT_FN void follow(Squad& squad, const VariationalJob<Real>& job, Index probl
   if (rate * step < widest_step<Real>) {
     const Real slope =
         configuration.damping > 0 ? rate / (1 + configuration.damping * rate * reach) : rate;
-    move(squad, configuration, columns, Gradient<Real>{of_mean, of_sigma, inverse, slope, rate},
+    move(team, configuration, columns, Gradient<Real>{of_mean, of_sigma, inverse, slope, rate},
          Real(1));
     state.rate = rate;
   } else {
-    note(squad, job.status_arrays, problem, state.rounds,
+    note(team, job.status_arrays, problem, state.rounds,
          [&]() BREGOT_LAMBDA { return diagnose_gradients(job, problem); });
     ++state.skipped;
   }
@@ -100,3 +113,5 @@ BREGOT_FN void follow(Squad& squad, const VariationalJob<Real>& job, Index probl
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET::vi
+
+#endif

@@ -1,5 +1,16 @@
 // A linear model's score for one row. What the row does to the running statistics waits in the work
 // columns until the round is known to be good.
+#if defined(BREGOT_VARIATIONAL_SCORE_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_VARIATIONAL_SCORE_HPP
+#undef BREGOT_VARIATIONAL_SCORE_HPP
+#else
+#define BREGOT_VARIATIONAL_SCORE_HPP
+#endif
+
+#include "kernels/common/elementary.hpp"
+#include "kernels/variational/columns.hpp"
+#include "kernels/variational/job.hpp"
+#include "kernels/variational/moments.hpp"
 
 namespace bregot::detail::BREGOT_TARGET::vi {
 
@@ -22,15 +33,15 @@ BREGOT_HOT Pack<Real> ending_in(At at, Pack<Real> x, Index count, Real last) {
 }
 
 /// Reads `count` features.
-template <class Squad, class Real>
-BREGOT_HOT Score<Real> score_row(Squad& squad, const VariationalJob<Real>& job,
+template <class Team, class Real>
+BREGOT_HOT Score<Real> score_row(Team& team, const VariationalJob<Real>& job,
                                  const Configuration<Real>& configuration,
                                  const Columns<Real> columns, Row<const Real> features,
                                  Index count) {
   using P = Pack<Real>;
   const Real constant = job.intercept ? 1 : 0;
   if (!job.keeps_moments()) {
-    const auto sums = squad.template reduce<3>(columns.size, [=](auto at) BREGOT_LAMBDA {
+    const auto sums = team.template reduce_padded<3>(columns.size, [=](auto at) BREGOT_LAMBDA {
       const P x = ending_in(at, fetch(at, features, count), count, constant);
       at.set(columns.row(), x);
       const P scaled = x * at(columns.sigma());
@@ -45,7 +56,7 @@ BREGOT_HOT Score<Real> score_row(Squad& squad, const VariationalJob<Real>& job,
   const bool carries = scales && configuration.carries();
   const bool in_full = job.roots != nullptr;
   const Real prior_scale = configuration.prior_scale;
-  const auto sums = squad.template reduce<4>(columns.size, [=](auto at) BREGOT_LAMBDA {
+  const auto sums = team.template reduce_padded<4>(columns.size, [=](auto at) BREGOT_LAMBDA {
     const auto [centre, spread, seen] = columns.moments();
     const Moments<P> before{at(centre), at(spread), at(seen)};
     P x = fetch(at, features, count);
@@ -82,8 +93,8 @@ BREGOT_HOT Score<Real> score_row(Squad& squad, const VariationalJob<Real>& job,
 
 /// Makes the next moments the state's, and carries the posterior along with them. The intercept
 /// follows `count` features, and gains `shift`.
-template <class Squad, class Real>
-BREGOT_HOT void adopt_moments(Squad& squad, const VariationalJob<Real>& job,
+template <class Team, class Real>
+BREGOT_HOT void adopt_moments(Team& team, const VariationalJob<Real>& job,
                               const Configuration<Real>& configuration, const Columns<Real> columns,
                               Index count, Real shift) {
   using P = Pack<Real>;
@@ -91,7 +102,7 @@ BREGOT_HOT void adopt_moments(Squad& squad, const VariationalJob<Real>& job,
   const bool carries = job.standardize && configuration.carries();
   const bool in_full = job.roots != nullptr;
   const bool has_precision = configuration.update == Update::ngvi && !in_full;
-  squad.each(columns.size, [=](auto at) BREGOT_LAMBDA {
+  team.each_padded(columns.size, [=](auto at) BREGOT_LAMBDA {
     const Moments<Real*> from = columns.next_moments();
     const Moments<Real*> to = columns.moments();
     at.set(to.centre, at(from.centre));
@@ -117,3 +128,5 @@ BREGOT_HOT void adopt_moments(Squad& squad, const VariationalJob<Real>& job,
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET::vi
+
+#endif

@@ -1,5 +1,14 @@
 // Sparse rows. A round works on a copy of the coordinates that its row lists. Where the rule moves
 // the others too, the row is spread out instead.
+#if defined(BREGOT_VARIATIONAL_SPARSE_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_VARIATIONAL_SPARSE_HPP
+#undef BREGOT_VARIATIONAL_SPARSE_HPP
+#else
+#define BREGOT_VARIATIONAL_SPARSE_HPP
+#endif
+
+#include "kernels/variational/columns.hpp"
+#include "kernels/variational/job.hpp"
 
 namespace bregot::detail::BREGOT_TARGET::vi {
 
@@ -32,17 +41,17 @@ BREGOT_HOT SparseRow<Real> sparse_row(const VariationalJob<Real>& job, Index rou
           inside && size <= job.sparse_entries};
 }
 
-template <class Squad, class Real>
-BREGOT_HOT bool is_sound(Squad& squad, const SparseRow<Real> row) {
-  return row.readable && !squad.any(row.size, [=](Index k) { return row.misplaced(k); });
+template <class Team, class Real>
+BREGOT_HOT bool is_sound(Team& team, const SparseRow<Real> row) {
+  return row.readable && !team.any(row.size, [=](Index k) { return row.misplaced(k); });
 }
 
 /// Copies the state of the row's coordinates, then the intercept's, from `home`. The padding
 /// repeats that last one.
-template <class Squad, class Real>
-BREGOT_FN void gather(Squad& squad, const VariationalJob<Real>& job, Update update,
+template <class Team, class Real>
+BREGOT_FN void gather(Team& team, const VariationalJob<Real>& job, Update update,
                       const SparseRow<Real> row, const Real* home, const Columns<Real> columns) {
-  squad.indices(columns.size, [&](Index k) BREGOT_LAMBDA {
+  team.indices(columns.size, [&](Index k) BREGOT_LAMBDA {
     const Real* const from = home + (k < row.size ? row.index(k) : job.features);
     BREGOT_UNROLL
     for (int slot = 0; slot < VariationalJob<Real>::state_slots; ++slot) {
@@ -51,10 +60,10 @@ BREGOT_FN void gather(Squad& squad, const VariationalJob<Real>& job, Update upda
   });
 }
 
-template <class Squad, class Real>
-BREGOT_FN void scatter(Squad& squad, const VariationalJob<Real>& job, Update update,
+template <class Team, class Real>
+BREGOT_FN void scatter(Team& team, const VariationalJob<Real>& job, Update update,
                        const SparseRow<Real> row, Real* home, const Columns<Real> columns) {
-  squad.indices(row.size + (job.intercept ? 1 : 0), [&](Index k) BREGOT_LAMBDA {
+  team.indices(row.size + (job.intercept ? 1 : 0), [&](Index k) BREGOT_LAMBDA {
     Real* const to = home + (k < row.size ? row.index(k) : job.features);
     BREGOT_UNROLL
     for (int slot = 0; slot < VariationalJob<Real>::state_slots; ++slot) {
@@ -63,10 +72,12 @@ BREGOT_FN void scatter(Squad& squad, const VariationalJob<Real>& job, Update upd
   });
 }
 
-template <class Squad, class Real>
-BREGOT_FN void spread(Squad& squad, const SparseRow<Real> row, const Columns<Real> columns) {
-  squad.each(columns.size, [=](auto at) { at.set(columns.row(), Pack<Real>(Real(0))); });
-  squad.indices(row.size, [=](Index k) { columns.row()[row.index(k)] = row.value(k); });
+template <class Team, class Real>
+BREGOT_FN void spread(Team& team, const SparseRow<Real> row, const Columns<Real> columns) {
+  team.each_padded(columns.size, [=](auto at) { at.set(columns.row(), Pack<Real>(Real(0))); });
+  team.indices(row.size, [=](Index k) { columns.row()[row.index(k)] = row.value(k); });
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET::vi
+
+#endif

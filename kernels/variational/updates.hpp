@@ -1,4 +1,14 @@
 // The five rules for a mean-field Gaussian, and the projection of its mean.
+#if defined(BREGOT_VARIATIONAL_UPDATES_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_VARIATIONAL_UPDATES_HPP
+#undef BREGOT_VARIATIONAL_UPDATES_HPP
+#else
+#define BREGOT_VARIATIONAL_UPDATES_HPP
+#endif
+
+#include "kernels/common/elementary.hpp"
+#include "kernels/variational/columns.hpp"
+#include "kernels/variational/job.hpp"
 
 namespace bregot::detail::BREGOT_TARGET::vi {
 
@@ -48,18 +58,18 @@ BREGOT_HOT Pack<Real> shrinkage(Pack<Real> x) {
 /// Moves the mean to the nearest point of the ball, with distances divided by `metric`, as the
 /// rule's own argmin does: m_k / (1 + λ metric_k). 1 / ‖m‖ is concave in λ, so Newton's steps from
 /// 0 rise to the root.
-template <class Squad, class Real>
-BREGOT_FN void project_on_ball(Squad& squad, Index size, Real* mean, const Real* metric,
+template <class Team, class Real>
+BREGOT_FN void project_on_ball(Team& team, Index size, Real* mean, const Real* metric,
                                Real radius) {
   // In units of the largest coordinate, so that no square overflows.
-  const Real top = squad.template reduce<0>(
+  const Real top = team.template reduce_padded<0>(
       size, [=](auto at) { return std::array{max(abs(at(mean)), smallest<Real>)}; })[0];
   const Real inverse = 1 / top;
   const Real reach = radius * inverse;
   Real multiplier = 0;
   Real norm = 0;
   for (int pass = 1;; ++pass) {
-    const auto [square, fall] = squad.template reduce<2>(size, [=](auto at) {
+    const auto [square, fall] = team.template reduce_padded<2>(size, [=](auto at) {
       const auto factor = quotient(1, fma(at(metric), multiplier, 1));
       const auto m = at(mean) * inverse * factor;
       return std::array{m * m, m * m * at(metric) * factor};
@@ -73,7 +83,7 @@ BREGOT_FN void project_on_ball(Squad& squad, Index size, Real* mean, const Real*
   }
   if (multiplier == 0 && norm <= reach) return;
   const Real rest = norm > reach ? reach / norm : 1;
-  squad.each(size, [=](auto at) {
+  team.each_padded(size, [=](auto at) {
     at.set(mean, quotient(at(mean) * rest, fma(at(metric), multiplier, 1)));
   });
 }
@@ -85,15 +95,15 @@ struct Moved {
 };
 
 /// `unit` is what the mean has been multiplied by, and its slope with it.
-template <class Squad, class Real>
-BREGOT_HOT void move(Squad& squad, const Configuration<Real>& configuration,
+template <class Team, class Real>
+BREGOT_HOT void move(Team& team, const Configuration<Real>& configuration,
                      const Columns<Real> columns, const Gradient<Real> gradient, Real unit) {
   using P = Pack<Real>;
   constexpr Real least = least_deviation<Real>;
   const bool ball = configuration.radius < infinity<Real>;
   Real* const metric = columns.spare(2);
   const auto apply = [&](auto rule) BREGOT_LAMBDA {
-    squad.each(columns.size, [=](auto at) BREGOT_LAMBDA {
+    team.each_padded(columns.size, [=](auto at) BREGOT_LAMBDA {
       const Moved<Real> moved = rule(at, at(gradient.along) * gradient.slope,
                                      at(gradient.left) * at(gradient.right) * gradient.curvature);
       at.set(columns.mean(),
@@ -150,7 +160,9 @@ BREGOT_HOT void move(Squad& squad, const Configuration<Real>& configuration,
       });
   }
   if (ball)
-    project_on_ball(squad, columns.size, columns.mean(), metric, configuration.radius * unit);
+    project_on_ball(team, columns.size, columns.mean(), metric, configuration.radius * unit);
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET::vi
+
+#endif

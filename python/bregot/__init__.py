@@ -7,7 +7,7 @@
 4.0
 """
 
-from . import _core
+from . import _core, _rules
 from ._accounts import Account, Spending, Trace
 from ._aggregator import Aggregator
 from ._context import Capabilities, Context, capabilities
@@ -18,24 +18,7 @@ from ._normaliser import Normaliser, normalise
 from ._offline import BregmanResult, LossSample, bregman_step, budget_prior, tradeoff_prior
 from ._oracles import Oracle, Segment, oracle
 from ._reports import FitReport, Report
-from ._rules import (
-    Auto,
-    Boa,
-    FixedShare,
-    Leader,
-    Mirror,
-    MlEwa,
-    MlPoly,
-    MlProd,
-    Ogd,
-    Ridge,
-    Rule,
-    Tracking,
-    Transport,
-    TransportLeader,
-    TransportProximal,
-    Uniform,
-)
+from ._rules import *  # noqa: F403 (so that a new rule is listed once)
 from ._transport import (
     Coupling,
     TransportStepResult,
@@ -58,8 +41,6 @@ __version__: str = _core.version()
 __all__ = [
     "Account",
     "Aggregator",
-    "Auto",
-    "Boa",
     "BregmanResult",
     "Capabilities",
     "CheckpointError",
@@ -69,33 +50,19 @@ __all__ = [
     "DataError",
     "Ensemble",
     "FitReport",
-    "FixedShare",
     "Gaussian",
-    "Leader",
     "LearnerSet",
     "LossSample",
-    "Mirror",
-    "MlEwa",
-    "MlPoly",
-    "MlProd",
     "Normaliser",
-    "Ogd",
     "Oracle",
     "Prediction",
     "Report",
-    "Ridge",
-    "Rule",
     "Segment",
     "Spending",
     "Status",
     "Steps",
     "Trace",
-    "Tracking",
-    "Transport",
-    "TransportLeader",
-    "TransportProximal",
     "TransportStepResult",
-    "Uniform",
     "VariationalAccount",
     "VariationalLinear",
     "VariationalModel",
@@ -111,6 +78,7 @@ __all__ = [
     "tradeoff_prior",
     "transport_step",
 ]
+__all__ += _rules.__all__
 
 # Pickles and tracebacks then hold only public names.
 for _name in __all__:

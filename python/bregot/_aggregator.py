@@ -23,7 +23,7 @@ from ._call import (
 from ._context import Context, Device, context_of
 from ._core import Block, Checkpoint, Report
 from ._costs import Cost, cost_of
-from ._errors import DataError, OnBadData
+from ._errors import OnBadData
 from ._interrupts import BadData, in_tiles
 from ._libraries import NUMPY, Array, Host
 from ._names import Axis, Names, framed, in_order_of, index_of, labelled, rows_in_order_of
@@ -31,14 +31,6 @@ from ._numbers import integer
 from ._plottable import Plottable
 from ._rules import Rule, rule_of
 from ._stateful import Learner, shown
-
-# From here on a checkpoint costs less than the search for NaN that it saves.
-_LONG_ROUNDS = 48
-_LONG_CELLS = 1 << 16
-
-
-class _Unclean(Exception):
-    pass
 
 
 def labels_from(index: Axis, first: int) -> Callable[[int], str] | None:
@@ -152,6 +144,7 @@ class Aggregator(Learner, Plottable):
             "seed": seed,
         }
         others |= {"first_id": first_id, "on_bad_data": on_bad_data}
+        others["allow_missing"] = bool(allow_missing)
         context, precision = context_of(device), precision_of(dtype)
         core = _core.Aggregator.make(
             context._core, precision == FLOAT32, self._size, rule.name, settings, options | others
@@ -167,6 +160,7 @@ class Aggregator(Learner, Plottable):
         if "forecasting" not in self._facts:  # C++ wrote it.
             self._facts |= self._core.options()
             self._facts["forecasting"] = bool(self._facts["loss"] or self._facts["levels"])
+        self._core.allow_missing(self._allows_missing)
 
     @property
     def learners(self) -> int:
@@ -181,22 +175,13 @@ class Aggregator(Learner, Plottable):
             call.take(names.match(awake, "awake"), "awake"),
         )
 
-    def _has_sleepers(self, values: Array, awake: Array) -> bool:
-        if not self._allows_missing or not has_nan(values):
-            return False
-        # Sleepers change the draw, so NaN for those not drawn would credit another learner.
-        if self._facts.get("bandit") and awake is None:
+    def _refuse_missing_for_bandit(self, values: Array, awake: Array) -> None:
+        """Before anything is learned, and with the remedy. The library would skip the round."""
+        if self._facts.get("bandit") and self._allows_missing and awake is None and has_nan(values):
             raise ValueError(
                 "a bandit takes no NaN for a learner: give the drawn learner's value alone as "
                 "drawn=, and give awake= to both draw and update if some learners sleep"
             )
-        return not self._facts.get("bandit")
-
-    def _awake(self, call: Call, values: Array, awake: Array, mask: bool | None = None) -> object:
-        """A table's tiles are told whether to mask, all alike, since that changes the rounding."""
-        if self._has_sleepers(values, awake) if mask is None else mask:
-            awake = call.with_sleepers(values, awake, table=mask is not None)
-        return call.lend(awake)
 
     def _by_learner(
         self, call: Call, result: Callable[[bool], Block], names: Names, problems: Axis
@@ -206,37 +191,48 @@ class Aggregator(Learner, Plottable):
     def _by_problem(self, call: Call, result: Callable[[bool], Block], problems: Axis) -> Array:
         return labelled(call.library, call.fetch(result, self._lead), problems)
 
-    def weights(self, awake: Array = None) -> Array:
+    def weights(self, awake: Array = None, *, forecasts: Array = None) -> Array:
         """The weights to play, [p] or [B, p]; zeros with nobody awake.
 
         Args:
             awake: Each learner's wakefulness in [0, 1]. By default all are awake.
+            forecasts: The round's, in which NaN puts a learner to sleep. A rule that sorts them
+                plays the prior without them.
         """
-        awake = framed(awake, "awake")
-        with self._lock, self._query(awake) as call:
+        awake, forecasts = framed(awake, "awake"), framed(forecasts, "forecasts")
+        first = awake if forecasts is None else forecasts
+        with self._lock, self._query(first) as call:
             names = self._names.draft()
-            play = partial(self._core.weights, call.argument(names.match(awake, "awake"), "awake"))
-            return self._by_learner(call, play, names, self._problems_of(awake))
+            play = partial(self._core.weights, *self._lend_round(call, names, awake, forecasts))
+            return self._by_learner(call, play, names, self._problems_of(first))
+
+    def _lend_round(
+        self, call: Call, names: Names, awake: Array, forecasts: Array
+    ) -> tuple[object, object]:
+        awake = rows_in_order_of(self._rows_of(forecasts), awake, "awake")
+        values, awake = self._row(call, names, forecasts, awake, "forecasts")
+        self._refuse_missing_for_bandit(values, awake)
+        return call.lend(awake), call.lend(values)
 
     def averaged_weights(self) -> Array:
         """The mean of the weights played so far. Needs the option ``average``."""
         with self._lock, self._query() as call:
             return self._by_learner(call, self._core.averaged_weights, self._names, self._problems)
 
-    def draw(self, awake: Array = None) -> Array:
-        """The index of this round's learner, drawn from the weights; -1 with nobody awake."""
-        awake = framed(awake, "awake")
-        with self._lock, self._query(awake) as call:
-            given = call.argument(self._names.draft().match(awake, "awake"), "awake")
-            return self._by_problem(call, partial(self._core.draw, given), self._problems_of(awake))
+    def draw(self, awake: Array = None, *, forecasts: Array = None) -> Array:
+        """The index of this round's learner, drawn from `weights`; -1 with nobody awake."""
+        awake, forecasts = framed(awake, "awake"), framed(forecasts, "forecasts")
+        first = awake if forecasts is None else forecasts
+        with self._lock, self._query(first) as call:
+            given = self._lend_round(call, self._names.draft(), awake, forecasts)
+            return self._by_problem(call, partial(self._core.draw, *given), self._problems_of(first))
 
     def forecast(self, forecasts: Array, *, awake: Array = None) -> Array:
         """The mixture of one round's forecasts, [p] or [B, p]; NaN with nobody awake."""
         forecasts = framed(forecasts, "forecasts")
         with self._lock, self._call(forecasts) as call:
-            awake = rows_in_order_of(self._rows_of(forecasts), awake, "awake")
-            values, awake = self._row(call, self._names.draft(), forecasts, awake, "forecasts")
-            play = partial(self._core.forecast, call.lend(values), self._awake(call, values, awake))
+            awake, values = self._lend_round(call, self._names.draft(), awake, forecasts)
+            play = partial(self._core.forecast, values, awake)
             return self._by_problem(call, play, self._problems_of(forecasts))
 
     def predict(self, forecasts: Array, *, awake: Array = None) -> Array:
@@ -250,30 +246,31 @@ class Aggregator(Learner, Plottable):
             if awake is not None and rows_of(awake, "awake", "forecast") != rows:
                 raise ValueError(f"awake: it has {awake.shape[0]} rows, not {rows}")
             found = np.empty((rows, *self._lead), self._dtype)
-            self._predict(call, [values, awake, found], self._has_sleepers(values, awake))
+            self._refuse_missing_for_bandit(values, awake)
+            self._predict(call, [values, awake, found])
             return labelled(call.library, call.give(found), index, self._problems)
 
-    def _predict(self, call: Call, tables: list[Array], mask: bool) -> None:
+    def _predict(self, call: Call, tables: list[Array]) -> None:
         """Of the values and the wakefulness, into the third table, which is on the host."""
 
         def run(_: int, tile: list[Array]) -> None:
             values, awake, found = tile
-            block = self._core.predict(call.lend(values), self._awake(call, values, awake, mask))
+            block = self._core.predict(call.lend(values), call.lend(awake))
             found[:] = block.numpy().reshape(found.shape)
 
         in_tiles(run, tables, self._cells)
 
-    def _play_rest(self, call: Call, tables: list[Array], mask: bool) -> None:
+    def _play_rest(self, call: Call, tables: list[Array]) -> None:
         """Fills the trace, on the host, of rows that have no target yet."""
         values, _, awake, _, *outputs = tables
         _, forecasts, _, weights = outputs
         mark_idle(outputs, slice(None))
         if weights is not None:
-            each = call.with_sleepers(values, awake, table=True) if mask else awake
             for row in range(len(weights)):
-                played = self._core.weights(None if each is None else call.lend(each[row]), True)
+                wakeful = None if awake is None else call.lend(awake[row])
+                played = self._core.weights(wakeful, call.lend(values[row]), True)
                 weights[row] = played.numpy().reshape(weights.shape[1:])
-        self._predict(call, [values, awake, forecasts], mask)
+        self._predict(call, [values, awake, forecasts])
 
     def update(
         self,
@@ -302,11 +299,12 @@ class Aggregator(Learner, Plottable):
             awake = rows_in_order_of(rows, awake, "awake")
             with self._call(values, awake) as call:
                 values, awake = self._row(call, names, values, awake, "values")
+                self._refuse_missing_for_bandit(values, awake)
                 with self._learning(call, names):
                     self._core.update(
                         call.lend(values),
                         call.argument(in_order_of(rows, target, "target"), "target"),
-                        self._awake(call, values, awake),
+                        call.lend(awake),
                         call.argument(drawn, "drawn"),
                     )
             self._check_on_cpu()
@@ -364,6 +362,7 @@ class Aggregator(Learner, Plottable):
                 rounds = rows_of(values, "values", "update")
             else:
                 rounds = drawn.shape[0] if drawn.shape else 1
+            self._refuse_missing_for_bandit(values, awake)
             known = rounds
             if drawn is None and lengths is None and self._allows_missing:
                 known = rounds_with_targets(rounds, targets, values, awake)
@@ -372,13 +371,13 @@ class Aggregator(Learner, Plottable):
             forecasts = drawn is None and (targets is not None or self._facts["forecasting"])
             outputs = self._room_for_trace(call, rounds, forecasts, draws, weights)
 
-            def run(mask: bool, first: int, tile: list[Array]) -> None:
+            def run(first: int, tile: list[Array]) -> None:
                 rows, truths, wakeful, seen, losses, mixed, picks, played = tile
                 with self._learning(call, names):
                     self._core.replay(
                         call.lend(rows),
                         call.lend(truths),
-                        self._awake(call, rows, wakeful, mask),
+                        call.lend(wakeful),
                         call.lend(seen),
                         call.lend(losses),
                         call.lend(mixed),
@@ -392,62 +391,15 @@ class Aggregator(Learner, Plottable):
                     )
 
             whole, bad = [values, targets, awake, drawn, *outputs], BadData()
-            tables, rest = whole, None
-            if known < rounds:
-                tables, last = cut(whole, 0, known), cut(whole, known, rounds)
-                rest = partial(self._play_rest, call, last, self._has_sleepers(last[0], awake))
             with bad:
-                if report or not self._replay_if_clean(partial(run, False), tables):
-                    in_tiles(partial(run, self._has_sleepers(tables[0], awake)), tables, self._work)
-            if rest:
+                in_tiles(run, cut(whole, 0, known) if known < rounds else whole, self._work)
+            if known < rounds:
                 with bad:
-                    rest()
+                    self._play_rest(call, cut(whole, known, rounds))
             if lengths is not None:
                 beyond = np.arange(rounds)[:, None] >= np.broadcast_to(lengths, self._lead or 1)
                 mark_idle(outputs, beyond if self._lead else beyond[:, 0])
             return bad.finish(self._trace(call, outputs, index))
-
-    def _replay_if_clean(
-        self, run: Callable[[int, list[Array]], None], tables: list[Array]
-    ) -> bool:
-        """Saves a long replay the search for NaN, a pass over memory that it would wait for.
-
-        The library reports NaN as bad data. At any of that, this undoes its work and says False.
-        """
-        values = tables[0]
-        if (
-            not self._allows_missing
-            or self._facts.get("bandit")  # NaN never puts its learners to sleep.
-            or self._context._index is not None
-            or values is None
-            or len(values) < _LONG_ROUNDS
-            or values.size < _LONG_CELLS
-            or self._core.statuses()
-        ):
-            return False
-        saved, end = self._core.checkpoint(), 0
-
-        def attempt(first: int, tile: list[Array]) -> None:
-            nonlocal end
-            end = first + len(tile[0])
-            try:
-                run(first, tile)
-            except DataError:
-                raise _Unclean from None
-            if self._core.statuses():
-                raise _Unclean
-
-        try:
-            in_tiles(attempt, tables, self._work)
-        except BaseException as stop:
-            unclean = isinstance(stop, _Unclean)
-            if unclean or has_nan(values[:end]):  # Ctrl-C may hide what the last tile met.
-                self._core.clear_statuses()
-                self._core.restore(saved)
-            if not unclean:
-                raise
-            return False
-        return True
 
     def _room_for_trace(
         self, call: Call, rounds: int, forecasts: bool, draws: bool, weights: bool

@@ -1,13 +1,33 @@
 """The rules of an aggregator. Each is a value, and its name stands for it with no settings."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar, Literal, TypeAlias
 
+from . import _core
 from ._costs import Cost
 from ._libraries import Array, Host
 from ._stateful import shown
+
+__all__ = [
+    "Auto",
+    "Boa",
+    "FixedShare",
+    "Leader",
+    "Mirror",
+    "MlEwa",
+    "MlPoly",
+    "MlProd",
+    "Ogd",
+    "Ridge",
+    "Rule",
+    "Tracking",
+    "Transport",
+    "TransportLeader",
+    "TransportProximal",
+    "Uniform",
+]
 
 Rate: TypeAlias = float | Sequence[float] | Host | Literal["auto"] | None
 Correction: TypeAlias = Literal["none", "quadratic"]
@@ -172,13 +192,14 @@ class Uniform(Rule):
     name = "uniform"
 
 
-_RULES = {
-    rule.name: rule
-    for rule in (
-        *(Auto, Leader, Mirror, Transport, Tracking, TransportProximal, TransportLeader),
-        *(FixedShare, Boa, MlPoly, MlProd, MlEwa, Ogd, Ridge, Uniform),
-    )
-}
+def _classes(base: type[Rule]) -> Iterator[type[Rule]]:
+    for kind in base.__subclasses__():
+        yield kind
+        yield from _classes(kind)
+
+
+_CLASSES = {vars(kind).get("name"): kind for kind in _classes(Rule)}
+_RULES = {name: _CLASSES[name] for name in _core.rule_table()}
 
 
 def rule_of(rule: Rule | str) -> Rule:

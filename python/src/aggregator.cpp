@@ -1,7 +1,7 @@
 // Aggregators, their report, learner sets and ensembles.
 
 #include <bregot/ensemble.hpp>
-#include <cmath>
+#include <bregot/rule_table.hpp>
 
 #include "binding.hpp"
 
@@ -12,43 +12,30 @@ using namespace nb::literals;
 using Mix = Either<Aggregator>;
 using Set = Either<LearnerSet>;
 
-template <class R>
-Rule read_rule(const Settings& get, R rule) {
-  if constexpr (requires { rule.divergence; }) get("divergence", rule.divergence);
-  if constexpr (requires { rule.alpha; }) get("alpha", rule.alpha);
-  if constexpr (requires { rule.share; }) get("share", rule.share);
-  if constexpr (requires { rule.penalty; }) get("penalty", rule.penalty);
-  if constexpr (requires { rule.forget; }) get("forget", rule.forget);
-  if constexpr (requires { rule.solver; }) rule.solver = step_solver(get);
-  if constexpr (requires { rule.correction; }) {
-    get("correction", rule.correction, std::array<std::string_view, 2>{"none", "quadratic"});
-  }
-  if constexpr (requires { rule.rate; }) {
-    std::optional<std::vector<double>> rates;
-    get("rate", rates);
-    if (rates) rule.rate = Rate(*rates);
-  }
-  return rule;
-}
-
 Rule rule_of(const std::string& name, const Settings& get) {
-  const auto cost = [&] { return nb::cast<Cost>(get.find("cost")); };
-  if (name == "auto") return Auto{};
-  if (name == "leader") return read_rule(get, Leader{});
-  if (name == "mirror") return read_rule(get, Mirror{});
-  if (name == "transport") return read_rule(get, Transport{cost()});
-  if (name == "tracking") return read_rule(get, Tracking{cost()});
-  if (name == "transport-proximal") return read_rule(get, TransportProximal{cost()});
-  if (name == "transport-leader") return read_rule(get, TransportLeader{cost()});
-  if (name == "fixed-share") return read_rule(get, FixedShare{});
-  if (name == "boa") return read_rule(get, Boa{});
-  if (name == "ml-poly") return read_rule(get, MlPoly{});
-  if (name == "ml-prod") return read_rule(get, MlProd{});
-  if (name == "ml-ewa") return read_rule(get, MlEwa{});
-  if (name == "ogd") return read_rule(get, Ogd{});
-  if (name == "ridge") return read_rule(get, Ridge{});
-  if (name == "uniform") return Uniform{};
-  throw ArgumentError("there is no rule '" + name + "'");
+  RuleSettings settings;
+  for (const std::string_view view : rule_info(name).settings) {
+    const std::string setting(view);
+    if (setting == "solver") {
+      settings.solver = step_solver(get);
+    } else if (get.find(setting.c_str()).is_none()) {
+      continue;
+    } else if (setting == "divergence") {
+      get("divergence", settings.divergence);
+    } else if (setting == "correction") {
+      get("correction", settings.correction.emplace(),
+          std::array<std::string_view, 2>{"none", "quadratic"});
+    } else if (setting == "rate") {
+      std::vector<double> rates;
+      get("rate", rates);
+      settings.rate = std::move(rates);
+    } else if (setting == "cost") {
+      settings.cost = nb::cast<Cost>(get.find("cost"));
+    } else {
+      get(setting.c_str(), settings.numbers[setting]);
+    }
+  }
+  return make_rule(name, settings);
 }
 
 AggregatorOptions options_of(const Settings& get) {
@@ -67,6 +54,7 @@ AggregatorOptions options_of(const Settings& get) {
   get("delay", options.delay);
   get("block", options.block);
   get("levels", options.levels);
+  get("allow_missing", options.allow_missing);
   return options;
 }
 
@@ -118,7 +106,7 @@ nb::dict fields_of(const Account& account) {
 }
 
 /// A round of one plain row on a CPU context, in a single call. False, with nothing done, for
-/// anything that the package must first convert or mask.
+/// anything that the package must first convert or check.
 bool try_update(const Mix& self, nb::handle values, nb::handle target) {
   Argument row;
   const bool targeted = !target.is_none();
@@ -128,12 +116,7 @@ bool try_update(const Mix& self, nb::handle values, nb::handle target) {
   return self([&]<class Real>(Aggregator<Real>& mix) {
     if (!row.holds<Real>()) return false;
     const View<const Real> view = row;
-    if (view.layout().rank() != 1) return false;
-    const Index size = view.layout().size();
-    const Index stride = view.layout().stride(0);
-    for (Index i = 0; i < size; ++i) {
-      if (std::isnan(view.data()[i * stride])) return false;
-    }
+    if (view.layout().rank() != 1 || mix.options().bandit) return false;
     targeted ? mix.update(view, static_cast<Real>(wide)) : mix.update(view);
     mix.check();
     return true;
@@ -151,7 +134,18 @@ Block each_row(const View<const Real>& table, const Play& play) {
   return Block::of(std::move(all));
 }
 
+/// The settings of each rule, by its name.
+nb::dict rule_table() {
+  nb::dict table;
+  for (const RuleInfo& rule : rules()) {
+    table[std::string(rule.name).c_str()] =
+        std::vector<std::string>(rule.settings.begin(), rule.settings.end());
+  }
+  return table;
+}
+
 void bind_mix(nb::module_& module) {
+  module.def("rule_table", &rule_table);
   nb::class_<Mix> type(module, "Aggregator");
   bind_checkpoints(type);
   type.def_static(
@@ -167,16 +161,16 @@ void bind_mix(nb::module_& module) {
           nb::keep_alive<0, 1>())
       .def(
           "weights",
-          [](const Mix& self, Arg awake, bool to_host) {
-            return self([&](auto& mix) { return Block::of(mix.weights(awake), to_host); });
+          [](const Mix& self, Arg awake, Arg values, bool to_host) {
+            return self([&](auto& mix) { return Block::of(mix.weights(awake, values), to_host); });
           },
-          maybe("awake"), "to_host"_a)
+          maybe("awake"), maybe("values"), "to_host"_a)
       .def(
           "draw",
-          [](const Mix& self, Arg awake, bool to_host) {
-            return self([&](auto& mix) { return Block::of(mix.draw(awake), to_host); });
+          [](const Mix& self, Arg awake, Arg values, bool to_host) {
+            return self([&](auto& mix) { return Block::of(mix.draw(awake, values), to_host); });
           },
-          maybe("awake"), "to_host"_a)
+          maybe("awake"), maybe("values"), "to_host"_a)
       .def(
           "forecast",
           [](const Mix& self, Arg values, Arg awake, bool to_host) {
@@ -197,6 +191,10 @@ void bind_mix(nb::module_& module) {
       .def("averaged_weights",
            [](const Mix& self, bool to_host) {
              return self([&](auto& mix) { return Block::of(mix.averaged_weights(), to_host); });
+           })
+      .def("allow_missing",
+           [](const Mix& self, bool allowed) {
+             self([=](auto& mix) { mix.allow_missing(allowed); });
            })
       .def("try_update", &try_update, "values"_a, maybe("target"))
       .def(

@@ -23,7 +23,6 @@ def cut(monkeypatch):
     def cut():
         monkeypatch.setattr(_interrupts, "FIRST_TILE_CELLS", 35)
         monkeypatch.setattr(_interrupts, "_MOST_GROWTH", 1.2)
-        monkeypatch.setattr(_aggregator, "_LONG_CELLS", 0)
         monkeypatch.setattr(_learners, "_TILE_WORK", 0)
 
     return cut

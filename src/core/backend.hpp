@@ -18,6 +18,8 @@ template <class Real>
 struct VariationalJob;
 template <class Real>
 struct MetaJob;
+template <class Real>
+struct QuantileJob;
 
 /// Runs jobs of one shape, with the kernel and workspace chosen for it.
 template <class Job>
@@ -36,10 +38,41 @@ struct LinearSystem {
   int pitch;
 };
 
-class Backend {
+template <class Job>
+class Preparer {
  public:
-  virtual ~Backend() = default;
+  virtual ~Preparer() = default;
+  /// The argument has the sizes and options of all the jobs to come; they may have fewer problems.
+  virtual std::unique_ptr<Runner<Job>> prepare(const Job& job_template) = 0;
+};
 
+/// Implements each job's `prepare` by `Derived::make_runner`.
+template <class Derived, class Base, class... Jobs>
+class PreparedBy : public Base {};
+
+template <class Derived, class Base, class Job, class... Rest>
+class PreparedBy<Derived, Base, Job, Rest...> : public PreparedBy<Derived, Base, Rest...> {
+ public:
+  using PreparedBy<Derived, Base, Rest...>::prepare;
+  std::unique_ptr<Runner<Job>> prepare(const Job& job_template) final {
+    return static_cast<Derived&>(*this).make_runner(job_template);
+  }
+};
+
+template <class... Jobs>
+class Preparers : public Preparer<Jobs>... {
+ public:
+  using Preparer<Jobs>::prepare...;
+  template <class Derived, class Base>
+  using Implementation = PreparedBy<Derived, Base, Jobs...>;
+};
+
+template <template <class> class... Jobs>
+using InBothPrecisions = Preparers<TransportJob, Jobs<float>..., Jobs<double>...>;
+
+class Backend : public InBothPrecisions<NormaliseJob, RoundsJob, MetaJob, QuantileJob, LearnerJob,
+                                        VariationalJob> {
+ public:
   [[nodiscard]] virtual Device device() const noexcept = 0;
   [[nodiscard]] virtual std::string description() const = 0;
   virtual void synchronize() = 0;
@@ -57,70 +90,10 @@ class Backend {
 
   /// By LU factors. Allocates and waits. False if the matrix is singular.
   virtual bool solve(const LinearSystem& system) = 0;
-
-  /// The argument has the sizes and options of all the jobs to come; they may have fewer problems.
-  virtual std::unique_ptr<Runner<NormaliseJob<float>>> prepare(const NormaliseJob<float>&) = 0;
-  virtual std::unique_ptr<Runner<NormaliseJob<double>>> prepare(const NormaliseJob<double>&) = 0;
-  virtual std::unique_ptr<Runner<RoundsJob<float>>> prepare(const RoundsJob<float>&) = 0;
-  virtual std::unique_ptr<Runner<RoundsJob<double>>> prepare(const RoundsJob<double>&) = 0;
-  virtual std::unique_ptr<Runner<TransportJob>> prepare(const TransportJob&) = 0;
-  virtual std::unique_ptr<Runner<LearnerJob<float>>> prepare(const LearnerJob<float>&) = 0;
-  virtual std::unique_ptr<Runner<LearnerJob<double>>> prepare(const LearnerJob<double>&) = 0;
-  virtual std::unique_ptr<Runner<VariationalJob<float>>> prepare(const VariationalJob<float>&) = 0;
-  virtual std::unique_ptr<Runner<VariationalJob<double>>> prepare(
-      const VariationalJob<double>&) = 0;
-  virtual std::unique_ptr<Runner<MetaJob<float>>> prepare(const MetaJob<float>&) = 0;
-  virtual std::unique_ptr<Runner<MetaJob<double>>> prepare(const MetaJob<double>&) = 0;
 };
 
-/// Implements every `prepare` by `Derived::make_runner<Job>`.
 template <class Derived>
-class BackendOf : public Backend {
- public:
-  std::unique_ptr<Runner<NormaliseJob<float>>> prepare(
-      const NormaliseJob<float>& job_template) final {
-    return self().make_runner(job_template);
-  }
-  std::unique_ptr<Runner<NormaliseJob<double>>> prepare(
-      const NormaliseJob<double>& job_template) final {
-    return self().make_runner(job_template);
-  }
-  std::unique_ptr<Runner<RoundsJob<float>>> prepare(const RoundsJob<float>& job_template) final {
-    return self().make_runner(job_template);
-  }
-  std::unique_ptr<Runner<RoundsJob<double>>> prepare(const RoundsJob<double>& job_template) final {
-    return self().make_runner(job_template);
-  }
-  std::unique_ptr<Runner<TransportJob>> prepare(const TransportJob& job_template) final {
-    return self().make_runner(job_template);
-  }
-  std::unique_ptr<Runner<LearnerJob<float>>> prepare(const LearnerJob<float>& job_template) final {
-    return self().make_runner(job_template);
-  }
-  std::unique_ptr<Runner<LearnerJob<double>>> prepare(
-      const LearnerJob<double>& job_template) final {
-    return self().make_runner(job_template);
-  }
-  std::unique_ptr<Runner<VariationalJob<float>>> prepare(
-      const VariationalJob<float>& job_template) final {
-    return self().make_runner(job_template);
-  }
-  std::unique_ptr<Runner<VariationalJob<double>>> prepare(
-      const VariationalJob<double>& job_template) final {
-    return self().make_runner(job_template);
-  }
-  std::unique_ptr<Runner<MetaJob<float>>> prepare(const MetaJob<float>& job_template) final {
-    return self().make_runner(job_template);
-  }
-  std::unique_ptr<Runner<MetaJob<double>>> prepare(const MetaJob<double>& job_template) final {
-    return self().make_runner(job_template);
-  }
-
- private:
-  friend Derived;
-  BackendOf() = default;
-  Derived& self() { return static_cast<Derived&>(*this); }
-};
+using BackendOf = Backend::Implementation<Derived, Backend>;
 
 /// What the CUDA module exports, as the variable `bregot_cuda_module`.
 struct CudaModule {

@@ -77,6 +77,9 @@ std::string Status::reason() const {
       return fmt::format(
           "the price relative {} is negative; it is a price over the one before, not a return",
           value);
+    case Cause::missing:
+      return "the value is missing, but that puts no learner to sleep for a bandit, or under a "
+             "budget with a delay or blocks";
     default:
       return "no bad data";
   }

@@ -1,6 +1,7 @@
 #include "src/core/status_log.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "src/core/require.hpp"
@@ -33,7 +34,11 @@ std::vector<Status> StatusLog::statuses() const {
   if (raised == 0) return {};
   std::vector<Status> found = statuses_.read();
   std::erase_if(found, [](const Status& status) { return status.count == 0; });
-  for (Status& status : found) status.from_solver = for_solver_;
+  for (Status& status : found) {
+    status.from_solver = for_solver_;
+    if (names_missing_ && status.cause == Cause::value && std::isnan(status.value))
+      status.cause = Cause::missing;
+  }
   std::ranges::sort(found, {},
                     [](const Status& status) { return std::pair(status.round, status.problem); });
   return found;

@@ -24,6 +24,8 @@ class StatusLog {
 
   /// While held, `check` does nothing, so that a call made of several is not cut short.
   void hold(bool held) { held_ = held; }
+  /// Whether to report a NaN value as `Cause::missing`.
+  void name_missing(bool named) { names_missing_ = named; }
   void check();
   [[nodiscard]] std::vector<Status> statuses() const;
   void clear();
@@ -39,6 +41,7 @@ class StatusLog {
   OnBadData policy_;
   bool for_solver_;
   bool held_ = false;
+  bool names_missing_ = false;
   Buffer<Status> statuses_;
   Buffer<int> raised_;
 };

@@ -5,31 +5,15 @@
 #include <cmath>
 #include <utility>
 
+#include "bregot/rule_table.hpp"
+#include "kernels/rules/list.hpp"
 #include "src/core/access.hpp"
 #include "src/core/checkpoint/setting_fields.hpp"
+#include "src/core/checkpoint/stored_names.hpp"
 #include "src/solvers/transport/cost_model.hpp"
 
 namespace bregot::detail {
 namespace {
-
-using Rules = std::remove_cvref_t<decltype(Access::variant(Rule()))>;
-
-// In the order of `Rules`.
-constexpr std::array<std::string_view, std::variant_size_v<Rules>> rule_names{"auto",
-                                                                              "leader",
-                                                                              "mirror",
-                                                                              "transport",
-                                                                              "tracking",
-                                                                              "transport-proximal",
-                                                                              "transport-leader",
-                                                                              "fixed-share",
-                                                                              "boa",
-                                                                              "ml-poly",
-                                                                              "ml-prod",
-                                                                              "ml-ewa",
-                                                                              "ogd",
-                                                                              "ridge",
-                                                                              "uniform"};
 
 void write_cost(const SettingWriter& put, const Cost& cost) {
   const CostModel& model = *Access::model(cost);
@@ -55,46 +39,50 @@ Cost read_cost(const SettingReader& get, Index learners) {
   return signed_cost(values);
 }
 
-/// All of a rule's settings but its cost.
-template <class Archive, class R>
-void list_rule(const Archive& archive, R& rule) {
-  if constexpr (requires { rule.divergence; }) archive("divergence", rule.divergence);
-  if constexpr (requires { rule.correction; }) archive("correction", rule.correction);
-  if constexpr (requires { rule.alpha; }) archive("alpha", rule.alpha);
-  if constexpr (requires { rule.share; }) archive("share", rule.share);
-  if constexpr (requires { rule.penalty; }) archive("penalty", rule.penalty);
-  if constexpr (requires { rule.forget; }) archive("forget", rule.forget);
-  if constexpr (requires { rule.rate; }) {
-    std::vector<double> rates = rule.rate.values();
-    archive("rate", rates);
-    if constexpr (Archive::reads) rule.rate = rates.empty() ? Rate() : Rate(std::move(rates));
-  }
-  if constexpr (requires { rule.solver; }) {
-    archive("method", rule.solver.method);
-    archive("tolerance", rule.solver.tolerance);
-    archive("max_iterations", rule.solver.max_iterations);
-  }
+template <class Archive, class Solver>
+void list_solver(const Archive& archive, Solver& solver) {
+  archive("method", solver.method);
+  archive("tolerance", solver.tolerance);
+  archive("max_iterations", solver.max_iterations);
 }
 
-template <std::size_t Next = 0>
+void write_rule(Fields& fields, const Rule& rule) {
+  fields["rule"] = std::string(rule_info(rule).name);
+  const SettingWriter put(fields, "rule.");
+  const RuleSettings settings = settings_of(rule);
+  put("divergence", settings.divergence);
+  put("correction", settings.correction);
+  if (settings.rate) put("rate", settings.rate->values());
+  if (settings.cost) write_cost(put, *settings.cost);
+  if (settings.solver) list_solver(put, *settings.solver);
+  for (const auto& [name, value] : settings.numbers) put(name, value);
+}
+
 Rule read_rule(const Fields& fields, Index learners) {
-  if constexpr (Next == rule_names.size()) {
+  const auto& name = fields.array<std::string>("rule");
+  if (std::ranges::count(rules(), name, &RuleInfo::name) == 0) {
     throw CheckpointError("the checkpoint has a rule that this release lacks; use a newer bregot");
-  } else {
-    if (fields.array<std::string>("rule") != rule_names[Next])
-      return read_rule<Next + 1>(fields, learners);
-    using R = std::variant_alternative_t<Next, Rules>;
-    const SettingReader get(fields, "rule.");
-    R rule = [&] {
-      if constexpr (requires(R some) { some.cost; }) {
-        return R{read_cost(get, learners)};
-      } else {
-        return R{};
-      }
-    }();
-    list_rule(get, rule);
-    return rule;
   }
+  const SettingReader get(fields, "rule.");
+  RuleSettings settings;
+  for (const std::string_view setting : rule_info(name).settings) {
+    if (setting == "divergence") {
+      get(setting, settings.divergence.emplace());
+    } else if (setting == "correction") {
+      get(setting, settings.correction.emplace());
+    } else if (setting == "rate") {
+      std::vector<double> rates;
+      get(setting, rates);
+      if (!rates.empty()) settings.rate = std::move(rates);
+    } else if (setting == "cost") {
+      settings.cost = read_cost(get, learners);
+    } else if (setting == "solver") {
+      list_solver(get, settings.solver.emplace());
+    } else if (get.has(setting)) {
+      get(setting, settings.numbers[std::string(setting)]);
+    }
+  }
+  return make_rule(name, settings);
 }
 
 template <class Archive, class Options>
@@ -113,70 +101,72 @@ void list_options(const Archive& archive, Options& options) {
   archive("levels", options.levels);
 }
 
-constexpr std::size_t member_size = 7;
+/// The numbers that store one `BaseRule`.
+constexpr std::size_t rule_size = 7;
 
-std::vector<double> table_of(const MetaSettings& panel) {
-  std::vector<Member> members = panel.members;
-  members.push_back(panel.chair);
+std::vector<double> table_of(const AdaptiveConfiguration& adaptive) {
+  std::vector<BaseRule> all = adaptive.base_rules;
+  all.push_back(adaptive.meta_rule);
   std::vector<double> table;
-  for (const Member& member : members) {
-    table.insert(table.end(),
-                 {static_cast<double>(member.scheme), member.gradient ? 1.0 : 0.0, member.forget,
-                  member.rate, member.share, member.prior, member.clip});
+  for (const BaseRule& rule : all) {
+    table.insert(table.end(), {static_cast<double>(rule.kind), rule.gradient ? 1.0 : 0.0,
+                               rule.forget, rule.rate, rule.share, rule.prior, rule.clip});
   }
   return table;
 }
 
-MetaSettings panel_of(const std::vector<double>& table) {
-  constexpr std::size_t most_members = 1024;
-  const std::size_t count = table.size() / member_size;
-  if (table.size() % member_size != 0 || count < 2 || count > most_members)
-    damaged("its recipe has {} values", table.size());
-  MetaSettings panel;
+/// Whether `Auto` can have had a rule of that number in that role.
+bool was_automatic(double kind, bool as_meta_rule) {
+  const auto is = [=](RuleKind known) { return kind == static_cast<double>(known); };
+  if (is(RuleKind::ml_poly) || is(RuleKind::exponential) || is(RuleKind::boa)) return true;
+  return !as_meta_rule && (is(RuleKind::uniform) || is(RuleKind::fixed_share) ||
+                           is(RuleKind::ml_ewa) || is(RuleKind::ml_prod));
+}
+
+AdaptiveConfiguration adaptive_of(const std::vector<double>& table) {
+  constexpr std::size_t most_rules = 1024;
+  const std::size_t count = table.size() / rule_size;
+  if (table.size() % rule_size != 0 || count < 2 || count > most_rules)
+    damaged("its base rules have {} values", table.size());
+  AdaptiveConfiguration adaptive;
   for (std::size_t k = 0; k < count; ++k) {
-    const auto row = std::span(table).subspan(k * member_size, member_size);
+    const auto row = std::span(table).subspan(k * rule_size, rule_size);
+    const bool last = k + 1 == count;
     const bool sound =
         std::ranges::all_of(row, [](double x) { return x >= 0 && std::isfinite(x); }) &&
-        row[0] <= static_cast<double>(RuleKind::ml_prod) && row[2] < 1 && row[4] <= 1;
-    if (!sound || static_cast<RuleKind>(row[0]) == RuleKind::ogd)
-      damaged("member {} of its recipe is not a rule", k);
-    panel.members.push_back(
-        {static_cast<RuleKind>(row[0]), row[1] != 0, row[2], row[3], row[4], row[5], row[6]});
+        was_automatic(row[0], last) && row[2] < 1 && row[4] <= 1;
+    if (!sound) damaged("its base rule {} is not a rule", k);
+    (last ? adaptive.meta_rule : adaptive.base_rules.emplace_back()) = {
+        static_cast<RuleKind>(row[0]), row[1] != 0, row[2], row[3], row[4], row[5], row[6]};
   }
-  panel.chair = panel.members.back();
-  panel.members.pop_back();
-  return panel;
+  return adaptive;
 }
 
 bool is_automatic(const Rule& rule) { return std::holds_alternative<Auto>(Access::variant(rule)); }
 
 }  // namespace
 
-Fields request_fields(const Request& request, const Settings& settings) {
+Fields request_fields(const Request& request, const RuleConfiguration& configuration) {
   Fields fields;
-  const Rules& rule = Access::variant(request.rule);
-  fields["rule"] = std::string(rule_names.at(rule.index()));
-  std::visit(
-      [put = SettingWriter(fields, "rule.")](const auto& chosen) {
-        list_rule(put, chosen);
-        if constexpr (requires { chosen.cost; }) write_cost(put, chosen.cost);
-      },
-      rule);
+  write_rule(fields, request.rule);
   // Spelling out the default is no conflict; but to `Auto`, leaving it out means both.
   AggregatorOptions options = request.options;
-  if (!is_automatic(request.rule)) options.gradient = settings.gradient;
+  if (!is_automatic(request.rule)) options.gradient = configuration.gradient;
   const SettingWriter put(fields, "options.");
   list_options(put, options);
-  put("own_mathematics", request.custom);
-  SettingWriter(fields, "")("on_bad_data", options.on_bad_data);
+  put(stored::custom_maths, request.custom);
 
+  // These may differ between a checkpoint and the object that restores it.
+  const SettingWriter put_loose(fields, "");
+  put_loose("on_bad_data", options.on_bad_data);
+  if (options.allow_missing) put_loose("allow_missing", true);
   if (!is_automatic(request.rule)) return fields;
-  const SettingWriter configuration(fields, "recipe.");
-  if (settings.panel && settings.panel->groups.empty()) {
-    configuration("members", table_of(*settings.panel));
+  if (const auto* adaptive = std::get_if<AdaptiveConfiguration>(&configuration.engine)) {
+    put_loose(stored::auto_rules, table_of(*adaptive));
   } else {
-    configuration("divergence",
-                  (settings.panel ? settings.panel->groups.front() : settings).divergence);
+    const auto* delayed = std::get_if<MetaConfiguration>(&configuration.engine);
+    put_loose(stored::auto_divergence,
+              (delayed != nullptr ? delayed->groups.front() : configuration).divergence);
   }
   return fields;
 }
@@ -190,8 +180,10 @@ Request stored_request(const Checkpoint& checkpoint) {
   const SettingReader get(fields, "options.");
   AggregatorOptions& options = request.options;
   list_options(get, options);
-  get("own_mathematics", request.custom);
-  SettingReader(fields, "")("on_bad_data", options.on_bad_data);
+  get(stored::custom_maths, request.custom);
+  const SettingReader get_loose(fields, "");
+  get_loose("on_bad_data", options.on_bad_data);
+  if (get_loose.has("allow_missing")) get_loose("allow_missing", options.allow_missing);
 
   if (options.block > 0)
     require_backing(fields,
@@ -202,30 +194,32 @@ Request stored_request(const Checkpoint& checkpoint) {
 }
 
 template <class Real>
-Settings resolve_stored(Index learners, const Request& request, const Fields& stored) {
+RuleConfiguration resolve_stored(Index learners, const Request& request, const Fields& fields) {
   if (!is_automatic(request.rule))
     return resolve<Real>(learners, request.rule, request.options, nullptr);
-  const SettingReader configuration(stored, "recipe.");
-  if (configuration.has("divergence")) {
+  const SettingReader get(fields, "");
+  if (get.has(stored::auto_divergence)) {
     Leader leader;
-    configuration("divergence", leader.divergence);
+    get(stored::auto_divergence, leader.divergence);
     return resolve<Real>(learners, leader, request.options, nullptr);
   }
   std::vector<double> table;
-  configuration("members", table);
-  Settings settings = resolve<Real>(learners, MlPoly{}, request.options, nullptr);
-  settings.panel = panel_of(table);
-  return settings;
+  get(stored::auto_rules, table);
+  RuleConfiguration configuration = resolve<Real>(learners, MlPoly{}, request.options, nullptr);
+  configuration.engine = adaptive_of(table);
+  return configuration;
 }
 
-template Settings resolve_stored<float>(Index, const Request&, const Fields&);
-template Settings resolve_stored<double>(Index, const Request&, const Fields&);
+template RuleConfiguration resolve_stored<float>(Index, const Request&, const Fields&);
+template RuleConfiguration resolve_stored<double>(Index, const Request&, const Fields&);
 
 bool same_configuration(const Fields& one, const Fields& other) {
   return std::ranges::all_of(
-      std::array{"recipe.members", "recipe.divergence"}, [&](const char* name) {
-        return one.contains(name) ? other.contains(name) && one.at(name) == other.at(name)
-                                  : !other.contains(name);
+      std::array{stored::auto_rules, stored::auto_divergence}, [&](std::string_view name) {
+        const auto first = one.find(name);
+        const auto second = other.find(name);
+        return first == one.end() ? second == other.end()
+                                  : second != other.end() && *first == *second;
       });
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/core/checkpoint/fields.hpp"
-#include "src/rules/settings.hpp"
+#include "src/rules/configuration.hpp"
 
 namespace bregot::detail {
 
@@ -13,13 +13,13 @@ struct Request {
   bool custom = false;  ///< It has a program's own generator or loss.
 };
 
-/// With what `Auto` resolved to in `settings`.
-Fields request_fields(const Request& request, const Settings& settings);
+/// With what `Auto` resolved to in `configuration`.
+Fields request_fields(const Request& request, const RuleConfiguration& configuration);
 Request stored_request(const Checkpoint& checkpoint);
 
 /// As `resolve`, but `Auto` is what it was when the checkpoint began.
 template <class Real>
-Settings resolve_stored(Index learners, const Request& request, const Fields& stored);
+RuleConfiguration resolve_stored(Index learners, const Request& request, const Fields& fields);
 
 /// Whether `Auto` resolved alike in both.
 bool same_configuration(const Fields& one, const Fields& other);

@@ -1,60 +1,30 @@
 #pragma once
 
-#include <memory>
 #include <optional>
-#include <vector>
 
-#include "src/core/checkpoint/state_visitor.hpp"
 #include "src/core/status_log.hpp"
-#include "src/rules/ridge_engine.hpp"
+#include "src/rules/adaptive_engine.hpp"
 
 namespace bregot::detail {
 
+/// Tunes or delays other engines. Each runs a tile of rounds ahead, with a copy of every problem
+/// for each rate, and a meta-rule then combines their weights.
 template <class Real>
-class RuleState;
-
-/// The state of a panel's members and chair. The account's arrays belong to `RuleState`.
-template <class Real>
-class Panel {
+class MetaEngine final : public AdaptiveEngine<Real> {
  public:
-  Panel(Backend& backend, const MetaSettings& settings, const AggregatorOptions& options,
-        const RoundsJob<Real>& rounds);
-  Panel(const Panel&) = delete;
-  Panel& operator=(const Panel&) = delete;
-  ~Panel();
+  MetaEngine(const EngineSetup& setup, const RuleConfiguration& configuration,
+             const MetaConfiguration& own);
 
-  void run(const RoundsJob<Real>& call);
-  void visit_state(StateVisitor& visitor);
+  void run(const Rounds<Real>& rounds) override;
+  void visit_state(StateVisitor& visitor) override;
+
+ protected:
+  void find_base_weights(const Rounds<Real>& rounds, Table<Real> weights) override;
 
  private:
-  void seat(Backend& backend, const MetaSettings& settings, const AggregatorOptions& options);
-  void seat_groups(Backend& backend, const MetaSettings& settings,
-                   const AggregatorOptions& options);
-  void collect_offers(const RoundsJob<Real>& call);
-  void sit(const RoundsJob<Real>& call);
-
-  MetaJob<Real> job_template_;
-  bool capped_;
-  Buffer<Member> members_;
-  Buffer<Real> origin_;
-  Buffer<Real> chair_prior_;
-  Buffer<Real> member_books_;
-  Buffer<Real> chair_books_;
-  Buffer<Record> records_;
-  Buffer<Real> member_ring_;
-  Buffer<Real> chair_ring_;
-  Buffer<Real> chair_minutes_;
-
-  // Members that other jobs run, a tile of rounds ahead of the chair.
-  std::vector<std::unique_ptr<RuleState<Real>>> groups_;
-  std::optional<RidgeMembers> ridge_;
-  Index tile_ = 0;
-  Buffer<Real> offers_;
-  /// The groups and the chair meet the same bad data, so one of them reports it here, unread.
-  std::optional<StatusLog> echo_;
-  bool chair_echoes_ = false;
-
-  std::unique_ptr<Runner<MetaJob<Real>>> runner_;
+  /// The engines and the meta-rule meet the same bad data, so one side reports it here, unread.
+  StatusLog duplicates_;
+  std::vector<std::unique_ptr<RuleEngine<Real>>> engines_;
 };
 
 }  // namespace bregot::detail

@@ -1,92 +1,40 @@
-// What a grid of levels adds to any rule: sorted forecasts, and their score.
 #pragma once
 
-#include <algorithm>
-#include <memory>
-#include <span>
-#include <vector>
-
-#include "bregot/account.hpp"
-#include "kernels/rules/job.hpp"
-#include "src/core/buffer.hpp"
-#include "src/rules/round_tiles.hpp"
+#include "src/rules/engine.hpp"
 
 namespace bregot::detail {
 
+/// Runs another engine's problems at a grid of levels, sorts each distribution's forecasts, and
+/// scores them.
 template <class Real>
-class Quantiles {
+class QuantileEngine final : public RuleEngine<Real> {
  public:
-  /// Gives each problem of `rounds` its level.
-  Quantiles(Backend& backend, std::vector<double> levels, RoundsJob<Real>& rounds)
-      : levels_(std::move(levels)),
-        tile_(tile_rounds(backend.device(), rounds.problems * Index{sizeof(Real)})),
-        forecasts_(backend, tile_ * rounds.problems),
-        losses_(Buffer<double>::zeros(backend, rounds.problems)) {
-    std::vector<Real> each(static_cast<std::size_t>(rounds.problems));
-    for (std::size_t k = 0; k < each.size(); ++k)
-      each[k] = static_cast<Real>(levels_[k % levels_.size()]);
-    problem_levels_ = {backend, each};
-    rounds.levels = {problem_levels_.data(), 0, 1, 1};
-    runner_ = backend.prepare(sorting(rounds));
-  }
+  QuantileEngine(const EngineSetup& setup, std::unique_ptr<RuleEngine<Real>> engine);
 
-  /// Calls `play` for the job's rounds, and sorts what they forecast.
-  template <class Play>
-  void run(const RoundsJob<Real>& job, Play play) {
-    if (!job.learn && !job.traced_forecasts) return play(job);
-    in_parts(job, job.traced_forecasts ? job.rounds : tile_, [&](RoundsJob<Real> part) {
-      if (!part.traced_forecasts) part.traced_forecasts = {forecasts_.data(), job.problems, 1, 1};
-      play(part);
-      runner_->run(sorting(part));
-    });
+  void run(const Rounds<Real>& rounds) override;
+  const Buffer<Real>& weights() override { return engine_->weights(); }
+  [[nodiscard]] const Buffer<Real>& averaged_weights() const override {
+    return engine_->averaged_weights();
   }
-
-  /// Adds the scores, for the problems from `first`. Waits.
-  void amend(Index first, std::span<Account> accounts) const {
-    const Index count = std::ssize(levels_);
-    const Index begin = first / count * count;
-    const Index end = (first + std::ssize(accounts) + count - 1) / count * count;
-    const std::vector<double> losses = losses_.read(begin, end - begin);
-    double crps = 0;
-    for (Index k = 0; k < std::ssize(accounts); ++k) {
-      const Index place = first + k - begin;
-      if (k == 0 || place % count == 0) crps = crps_of(&losses[place / count * count]);
-      accounts[k].quantile_loss = losses[place];
-      accounts[k].crps = crps;
-    }
+  [[nodiscard]] bool confined() const override { return engine_->confined(); }
+  std::vector<Account> accounts(Index first, Index problems) override;
+  [[nodiscard]] std::vector<double> learner_losses(Index first, Index problems) const override {
+    return engine_->learner_losses(first, problems);
   }
-
-  [[nodiscard]] const Buffer<double>& losses() const { return losses_; }
+  void visit_state(StateVisitor& visitor) override;
 
  private:
-  [[nodiscard]] MetaJob<Real> sorting(const RoundsJob<Real>& rounds) const {
-    MetaJob<Real> job{rounds};
-    job.quantiles = static_cast<int>(levels_.size());
-    job.problems /= job.quantiles;
-    job.learners = 1;
-    job.custom = {};
-    job.quantile_losses = losses_.data();
-    return job;
-  }
+  [[nodiscard]] double crps_of(const double* losses) const;
 
-  [[nodiscard]] double crps_of(const double* losses) const {
-    double sum = 0;
-    double mass = 0;
-    for (std::size_t k = 0; k < levels_.size(); ++k) {
-      const double width =
-          (k + 1 < levels_.size() ? levels_[k + 1] : 1) - (k > 0 ? levels_[k - 1] : 0);
-      sum += width * losses[k];
-      mass += width;
-    }
-    return 2 * sum / mass;
-  }
-
+  std::unique_ptr<RuleEngine<Real>> engine_;
   std::vector<double> levels_;
-  Index tile_;
-  Buffer<Real> problem_levels_;
+  Index problems_;
+  Index tile_;  // The rounds that `forecasts_` holds, for a caller that traces none.
   Buffer<Real> forecasts_;
+  Buffer<Real> problem_levels_;
   Buffer<double> losses_;
-  std::unique_ptr<Runner<MetaJob<Real>>> runner_;
+  QuantileJob<Real> job_;
+  std::unique_ptr<Runner<QuantileJob<Real>>> runner_;
 };
 
 }  // namespace bregot::detail

@@ -1,53 +1,46 @@
-// Online ridge regression, on the host, as the members of a panel.
 #pragma once
 
-#include <span>
-
-#include "src/rules/settings.hpp"
-#include "src/solvers/prior.hpp"
+#include "src/core/checkpoint/stored_names.hpp"
+#include "src/core/require.hpp"
+#include "src/rules/adaptive_engine.hpp"
+#include "src/rules/ridge_regression.hpp"
 
 namespace bregot::detail {
 
-/// Keeps the triangular factor of each member's normal equations and adds rows by rotations, which
-/// stays accurate however alike the learners are. A round takes p² steps, or p³ with forgetting.
-class RidgeMembers {
+/// A ridge regression on the host for each penalty, and a meta-rule that combines them.
+template <class Real>
+class RidgeEngine final : public AdaptiveEngine<Real> {
  public:
-  RidgeMembers(Backend& backend, RidgeSettings settings, Distribution prior, Index problems);
+  RidgeEngine(const EngineSetup& setup, const RuleConfiguration& configuration,
+              const RidgeConfiguration& own)
+      : AdaptiveEngine<Real>(setup, configuration,
+                             {std::vector<BaseRule>(own.penalties.size()), own.meta_rule, false},
+                             static_cast<int>(own.penalties.size())),
+        regression_(
+            setup.backend, own,
+            Distribution(setup.options.prior, setup.options.batch, setup.learners, 0, "prior"),
+            setup.options.batch) {
+    this->job_.linear = true;
+  }
 
-  /// Writes the weights that each member brings to each of the job's rounds.
-  template <class Real>
-  void run(const RoundsJob<Real>& job, const Table<Real>& offers);
+  void run(const Rounds<Real>& rounds) override {
+    require(!rounds.traced_draws,
+            "ridge has weights of either sign, so no learner can be drawn from them");
+    AdaptiveEngine<Real>::run(rounds);
+  }
 
-  /// For each problem: the `Scalar`s, a block without any penalty, and each member's block.
-  [[nodiscard]] const Buffer<double>& state() const { return state_; }
+  void visit_state(StateVisitor& visitor) override {
+    AdaptiveEngine<Real>::visit_state(visitor);
+    visitor.within(stored::base_rules, [&] { visitor.rows("ridge", regression_.state()); });
+  }
+
+ protected:
+  void find_base_weights(const Rounds<Real>& rounds, Table<Real> weights) override {
+    regression_.run(rounds, weights);
+  }
 
  private:
-  enum Scalar : std::uint8_t {
-    magnitude,  ///< As `RunningTotals::magnitude`.
-    unit,       ///< The root of what the penalties are multiplied by; 0 before the first round.
-    log_error,  ///< A running mean of the logarithm of the learners' root mean loss.
-    count,      ///< The rounds behind that mean.
-    scalars
-  };
-
-  /// Fills `round_` and returns its largest loss, which is not finite for a round to skip.
-  template <class Real>
-  double read_round(const RoundsJob<Real>& job, Index round, Index problem);
-  /// Whether the unit has moved.
-  bool follow_unit(double* state) const;
-  void learn(double* state, Index problem);
-  /// Rotates `row_`, which is 0 before `first`, into a factor.
-  void absorb(double* factor, Index first);
-  void solve(double* factor) const;
-
-  RidgeSettings settings_;
-  Distribution prior_;
-  Index size_;
-  Index block_;  // p rows of the factor beside the right side, and then the weights less the prior.
-  Index stride_;
-  Buffer<double> state_;
-  std::vector<double> round_;  // The forecasts, and then the target.
-  std::vector<double> row_;
+  RidgeRegression regression_;
 };
 
 }  // namespace bregot::detail

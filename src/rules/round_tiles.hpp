@@ -1,4 +1,4 @@
-// Runs a job's rounds a few at a time.
+// Runs rounds a few at a time.
 #pragma once
 
 #include <algorithm>
@@ -8,18 +8,18 @@
 
 namespace bregot::detail {
 
-/// Calls `run(part)` for successive parts of the job, of at most `tile` rounds.
+/// Calls `run(part)` for successive parts of the call, of at most `tile` rounds.
 template <class Real, class Run>
-void in_parts(RoundsJob<Real> job, Index tile, Run run) {
-  for (Index left = job.rounds; left > 0; left -= job.rounds) {
-    job.rounds = std::min(tile, left);
-    run(job);
-    if (left == job.rounds) return;
-    job.first_round += tile;
+void in_parts(Rounds<Real> call, Index tile, Run run) {
+  for (Index left = call.rounds; left > 0; left -= call.rounds) {
+    call.rounds = std::min(tile, left);
+    run(call);
+    if (left == call.rounds) return;
+    call.first_round += tile;
     std::apply(
         [&](auto&... tables) { ((tables.data += tables ? tile * tables.round_stride : 0), ...); },
-        std::tie(job.values, job.targets, job.awake, job.drawn, job.traced_losses,
-                 job.traced_forecasts, job.traced_draws, job.traced_weights));
+        std::tie(call.values, call.targets, call.awake, call.drawn, call.traced_losses,
+                 call.traced_forecasts, call.traced_draws, call.traced_weights));
   }
 }
 

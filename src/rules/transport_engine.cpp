@@ -10,23 +10,26 @@
 namespace bregot::detail {
 
 template <class Real>
-TransportRule<Real>::TransportRule(Backend& backend, const TransportSettings& settings,
-                                   const AggregatorOptions& options, const Budgets& budgets,
-                                   RoundsJob<Real>& rounds)
-    : prior_(options.prior, options.batch, rounds.learners, std::numeric_limits<double>::min(),
-             "prior"),
-      cost_(backend, settings.cost, settings.alpha, false),
-      job_template_(settings.solver ? cost_.step_job(*settings.solver, 1e-10)
-                                    : TransportJob{.cost = cost_.plan()}),
+TransportEngine<Real>::TransportEngine(const EngineSetup& setup,
+                                       const RuleConfiguration& configuration,
+                                       const TransportConfiguration& own)
+    : RoundsEngine<Real>(setup, configuration, {.keeps_sums = true}),
+      prior_(setup.options.prior, setup.options.batch, setup.learners,
+             std::numeric_limits<double>::min(), "prior"),
+      cost_(setup.backend, own.cost, own.alpha, false),
+      move_(own.solver ? cost_.step_job(*own.solver, 1e-10) : TransportJob{.cost = cost_.plan()}),
       log_sums_(cost_.log_sums()),
       state_(Buffer<double>::zeros(
-          backend, options.batch * TransportRulePlan::columns * job_template_.cost.pitch)),
-      residuals_(backend, options.batch),
-      signals_(Buffer<Real>::zeros(backend, options.batch * rounds.learners)),
-      logs_(backend, options.batch * rounds.learners) {
-  const Index learners = rounds.learners;
-  const Index pitch = job_template_.cost.pitch;
-  const double alpha = job_template_.cost.alpha;
+          setup.backend, setup.options.batch * TransportRulePlan::columns * move_.cost.pitch)),
+      residuals_(setup.backend, setup.options.batch),
+      signals_(Buffer<Real>::zeros(setup.backend, setup.options.batch * setup.learners)),
+      logs_(Buffer<Real>::zeros(setup.backend, setup.options.batch * setup.learners)) {
+  Backend& backend = setup.backend;
+  const AggregatorOptions& options = setup.options;
+  RoundsJob<Real>& rounds = this->job_template_;
+  const Index learners = setup.learners;
+  const Index pitch = move_.cost.pitch;
+  const double alpha = move_.cost.alpha;
   std::vector<double> placed(static_cast<std::size_t>(prior_.rows() * pitch));
   std::vector<TransportState> scalars(static_cast<std::size_t>(options.batch));
   for (Index row = 0; row < prior_.rows(); ++row) {
@@ -46,21 +49,24 @@ TransportRule<Real>::TransportRule(Backend& backend, const TransportSettings& se
   rounds.signals = {signals_.data(), 0, learners, 1};
   rounds.prior = {logs_.data(), 0, learners, 1};
   rounds.correction_scale = static_cast<Real>(1 / alpha);
-  job_template_.task = Task::move_rule;
-  job_template_.problems = options.batch;
-  job_template_.outcomes = residuals_.data();
-  job_template_.on_targets.as<Real>() = {signals_.data(), 0, learners, 1};
-  job_template_.rule = {
-      settings.kind, rounds.automatic, {placed_prior_.data(), 0, prior_.rows() == 1 ? 0 : pitch, 1},
+  move_.task = Task::move_rule;
+  move_.problems = options.batch;
+  move_.status_arrays = setup.status_arrays;
+  move_.outcomes = residuals_.data();
+  move_.on_targets.as<Real>() = {signals_.data(), 0, learners, 1};
+  move_.rule = {
+      own.kind,      rounds.automatic, {placed_prior_.data(), 0, prior_.rows() == 1 ? 0 : pitch, 1},
       state_.data(), scalars_.data(),  rounds.running};
-  if (budgets.given()) place_costs(backend, budgets, rounds.budget_states);
-  runner_ = backend.prepare(job_template_);
+  if (this->budgets_.given()) place_costs(backend);
+  move_runner_ = backend.prepare(move_);
+  rounds_runner_ = backend.prepare(rounds);
   launch(Task::start_rule, rounds.weights);
 }
 
 /// With forbidden moves, a source may have only dear learners to hand its weight to.
 template <class Real>
-void TransportRule<Real>::require_reachable(const Budgets& budgets) const {
+void TransportEngine<Real>::require_reachable() const {
+  const Budgets& budgets = this->budgets_;
   const Index learners = prior_.learners();
   const std::span<const double> criteria = budgets.criteria();
   std::vector<Index> cheapest(static_cast<std::size_t>(learners), -1);
@@ -80,7 +86,7 @@ void TransportRule<Real>::require_reachable(const Budgets& budgets) const {
       const double cost = budgets.cost(problem, cheapest[j]);
       least += weight * criteria[cheapest[j]];
       // No finite price reaches the least spending, so the search needs room above it.
-      excess += weight * (cost + 4 * job_template_.rule.spend_tolerance * std::fabs(cost));
+      excess += weight * (cost + 4 * move_.rule.spend_tolerance * std::fabs(cost));
     }
     require(excess < 0,
             "the budget {} must be above the {} that the forbidden moves leave at least, by more "
@@ -90,9 +96,9 @@ void TransportRule<Real>::require_reachable(const Budgets& budgets) const {
 }
 
 template <class Real>
-void TransportRule<Real>::place_costs(Backend& backend, const Budgets& budgets,
-                                      const BudgetState* budget_states) {
-  const CostPlan& cost = job_template_.cost;
+void TransportEngine<Real>::place_costs(Backend& backend) {
+  const Budgets& budgets = this->budgets_;
+  const CostPlan& cost = move_.cost;
   std::vector<double> placed(static_cast<std::size_t>(budgets.rows() * cost.pitch));
   for (Index row = 0; row < budgets.rows(); ++row) {
     for (Index i = 0; i < prior_.learners(); ++i) {
@@ -100,37 +106,42 @@ void TransportRule<Real>::place_costs(Backend& backend, const Budgets& budgets,
     }
   }
   placed_costs_ = {backend, placed};
-  job_template_.rule.costs = {placed_costs_.data(), 0, budgets.rows() == 1 ? 0 : cost.pitch, 1};
-  job_template_.rule.budget_states = budget_states;
+  move_.rule.costs = {placed_costs_.data(), 0, budgets.rows() == 1 ? 0 : cost.pitch, 1};
+  move_.rule.budget_states = this->job_template_.budget_states;
   // A sweep's logarithms have no more digits than C / α.
-  job_template_.rule.spend_tolerance =
+  move_.rule.spend_tolerance =
       std::max(spend_tolerance<Real>, 16 * epsilon<double> * cost.range / cost.alpha);
-  if (cost.forbids) require_reachable(budgets);
+  if (cost.forbids) require_reachable();
 }
 
 template <class Real>
-void TransportRule<Real>::launch(Task task, Table<Real> output) {
-  job_template_.task = task;
-  job_template_.to_targets.as<Real>() = output;
-  runner_->run(job_template_);
+void TransportEngine<Real>::launch(Task task, Table<Real> output) {
+  move_.task = task;
+  move_.to_targets.as<Real>() = output;
+  move_runner_->run(move_);
 }
 
 template <class Real>
-void TransportRule<Real>::run(RoundsJob<Real> job, Runner<RoundsJob<Real>>& rounds) {
-  job_template_.status_arrays = job.status_arrays;
-  job_template_.fan = job.fan;
-  if (!job.awake) job.prior = {};
-  in_parts(job, 1, [&](const RoundsJob<Real>& round) {
-    job_template_.extra.as<Real>() = round.awake;
-    if (round.awake) launch(Task::show_logs, {logs_.data(), 0, round.learners, 1});
-    rounds.run(round);
-    if (round.learn) launch(Task::move_rule, round.weights);
+void TransportEngine<Real>::run(const Rounds<Real>& rounds) {
+  move_.fan = rounds.fan;
+  in_parts(rounds, 1, [&](const Rounds<Real>& round) {
+    RoundsJob<Real> job = this->job_for(round);
+    const bool may_miss = round.allow_missing && round.values;
+    if (round.awake || may_miss) {
+      move_.extra.as<Real>() = round.awake;
+      move_.round_values.as<Real>() = may_miss ? round.values : Table<const Real>{};
+      launch(Task::show_logs, {logs_.data(), 0, job.learners, 1});
+    } else {
+      job.prior = {};
+    }
+    rounds_runner_->run(job);
+    if (round.learn) launch(Task::move_rule, job.weights);
   });
 }
 
 /// Σ_j π_j log Z_j
 template <class Real>
-double TransportRule<Real>::mean_log_sum(Index row) const {
+double TransportEngine<Real>::mean_log_sum(Index row) const {
   double sum = 0;
   for (Index j = 0; j < prior_.learners(); ++j) {
     sum += prior_.at(row, j) * log_sums_[cost_.model().sources.place(j)];
@@ -139,14 +150,14 @@ double TransportRule<Real>::mean_log_sum(Index row) const {
 }
 
 template <class Real>
-std::optional<double> TransportRule<Real>::prior_penalty(Index problem, Index learner,
-                                                         const RunningTotals& running) const {
-  if (takes_steps(job_template_.rule.kind)) return std::nullopt;
+std::optional<double> TransportEngine<Real>::prior_penalty(Index problem, Index learner,
+                                                           const RunningTotals& running) const {
+  if (takes_steps(move_.rule.kind)) return std::nullopt;
   const Index row = prior_.row_of(problem);
   const CostModel& cost = cost_.model();
-  const double alpha = job_template_.cost.alpha;
+  const double alpha = move_.cost.alpha;
   double penalty = 0;
-  if (job_template_.rule.kind == TransportRuleKind::tracking) {
+  if (move_.rule.kind == TransportRuleKind::tracking) {
     const double stay = cost.at(learner, learner) / alpha + log_sums_[cost.sources.place(learner)];
     if (running.learned() > 1) penalty = static_cast<double>(running.learned() - 1) * stay;
     penalty -= std::log(prior_.at(row, learner));
@@ -161,57 +172,60 @@ std::optional<double> TransportRule<Real>::prior_penalty(Index problem, Index le
 }
 
 template <class Real>
-std::optional<double> TransportRule<Real>::gap_bound(Index problem,
-                                                     const RunningTotals& running) const {
-  const TransportRuleKind kind = job_template_.rule.kind;
+std::optional<double> TransportEngine<Real>::gap_bound(Index problem,
+                                                       const RunningTotals& running) const {
+  const TransportRuleKind kind = move_.rule.kind;
   if (takes_steps(kind)) return std::nullopt;
   const double per_variation =
-      kind == TransportRuleKind::tracking ? 0.125 : 0.125 / job_template_.cost.alpha;
+      kind == TransportRuleKind::tracking ? 0.125 : 0.125 / move_.cost.alpha;
   return detail::gap_bound(running, per_variation, radii_[prior_.row_of(problem)],
-                           job_template_.rule.automatic);
+                           move_.rule.automatic);
 }
 
 template <class Real>
-void TransportRule<Real>::amend(Index first, std::span<Account> accounts,
-                                StatusArrays status_arrays) {
-  if (!takes_steps(job_template_.rule.kind)) return;
+std::vector<Account> TransportEngine<Real>::accounts(Index first, Index problems) {
+  std::vector<Account> accounts = RoundsEngine<Real>::accounts(first, problems);
+  if (!takes_steps(move_.rule.kind)) return accounts;
   const std::vector<TransportState> scalars = scalars_.read(first, std::ssize(accounts));
   for (std::size_t k = 0; k < accounts.size(); ++k) {
     accounts[k].log_smoothing_mass = scalars[k].log_mass_sum;
   }
-  if (job_template_.rule.kind != TransportRuleKind::proximal) return;
-  TransportJob job = job_template_;
+  if (move_.rule.kind != TransportRuleKind::proximal) return accounts;
+  TransportJob job = move_;
   job.task = Task::residual;
-  job.status_arrays = status_arrays;
   job.first_problem = first;
   job.problems = std::ssize(accounts);
   job.rule.prior.data = job.rule.prior.row(0, first).data;
   job.rule.state += first * TransportRulePlan::columns * job.cost.pitch;
   job.rule.scalars += first;
   job.rule.running += first;
-  runner_->run(job);
+  move_runner_->run(job);
   const std::vector<Outcome> residuals = residuals_.read(0, job.problems);
   for (std::size_t k = 0; k < accounts.size(); ++k) {
     accounts[k].transport_residual = residuals[k].value;
   }
+  return accounts;
 }
 
 template <class Real>
-void TransportRule<Real>::visit_state(StateVisitor& visitor) const {
-  visitor.rows("columns", state_, prior_.learners(), job_template_.cost.pitch);
-  visitor.records(scalars_, [](TransportState& scalars, auto visit) {
-    visit("learned", scalars.learned);
-    visit("radius", scalars.radius);
-    visit("potential", scalars.potential);
-    visit("step_sum", scalars.step_sum);
-    visit("log_mass", scalars.log_mass);
-    visit("log_mass_sum", scalars.log_mass_sum);
-    visit("price", scalars.price);
-    visit("give", scalars.give);
+void TransportEngine<Real>::visit_state(StateVisitor& visitor) {
+  RoundsEngine<Real>::visit_state(visitor);
+  visitor.within("transport", [&] {
+    visitor.rows("columns", state_, prior_.learners(), move_.cost.pitch);
+    visitor.records(scalars_, [](TransportState& scalars, auto visit) {
+      visit("learned", scalars.learned);
+      visit("radius", scalars.radius);
+      visit("potential", scalars.potential);
+      visit("step_sum", scalars.step_sum);
+      visit("log_mass", scalars.log_mass);
+      visit("log_mass_sum", scalars.log_mass_sum);
+      visit("price", scalars.price);
+      visit("give", scalars.give);
+    });
   });
 }
 
-template class TransportRule<float>;
-template class TransportRule<double>;
+template class TransportEngine<float>;
+template class TransportEngine<double>;
 
 }  // namespace bregot::detail

@@ -1,49 +1,40 @@
 #pragma once
 
-#include <memory>
-#include <optional>
-#include <span>
-#include <vector>
-
-#include "src/core/checkpoint/state_visitor.hpp"
-#include "src/rules/budgets.hpp"
-#include "src/rules/settings.hpp"
-#include "src/solvers/prior.hpp"
+#include "src/rules/rounds_engine.hpp"
 #include "src/solvers/transport/device_cost.hpp"
 
 namespace bregot::detail {
 
-/// What a transport rule adds to the rounds: the job that moves the weights, and its state.
+/// A round is the rounds job, which plays, observes and leaves its signal, and then a transport job
+/// that moves the weights.
 template <class Real>
-class TransportRule {
+class TransportEngine final : public RoundsEngine<Real> {
  public:
-  /// Writes the first weights to those of `rounds`, and has it leave its signals here.
-  TransportRule(Backend& backend, const TransportSettings& settings,
-                const AggregatorOptions& options, const Budgets& budgets, RoundsJob<Real>& rounds);
+  TransportEngine(const EngineSetup& setup, const RuleConfiguration& configuration,
+                  const TransportConfiguration& own);
 
-  /// Runs the job's rounds one at a time, and moves the weights after each.
-  void run(RoundsJob<Real> job, Runner<RoundsJob<Real>>& rounds);
+  void run(const Rounds<Real>& rounds) override;
+  [[nodiscard]] bool confined() const override { return false; }
+  std::vector<Account> accounts(Index first, Index problems) override;
+  void visit_state(StateVisitor& visitor) override;
 
-  [[nodiscard]] bool has_gap() const { return !takes_steps(job_template_.rule.kind); }
-  // As those of `Penalty`. The rules that take steps have neither.
+ protected:
+  // The rules that take steps have none of these.
+  [[nodiscard]] bool has_gap() const override { return !takes_steps(move_.rule.kind); }
+  [[nodiscard]] std::optional<double> gap_bound(Index problem,
+                                                const RunningTotals& running) const override;
   [[nodiscard]] std::optional<double> prior_penalty(Index problem, Index learner,
-                                                    const RunningTotals& running) const;
-  [[nodiscard]] std::optional<double> gap_bound(Index problem, const RunningTotals& running) const;
-
-  /// Adds what the rules that take steps report, for the problems from `first`. Waits.
-  void amend(Index first, std::span<Account> accounts, StatusArrays status_arrays);
-
-  void visit_state(StateVisitor& visitor) const;
+                                                    const RunningTotals& running) const override;
 
  private:
   void launch(Task task, Table<Real> output);
   [[nodiscard]] double mean_log_sum(Index row) const;
-  void require_reachable(const Budgets& budgets) const;
-  void place_costs(Backend& backend, const Budgets& budgets, const BudgetState* budget_states);
+  void require_reachable() const;
+  void place_costs(Backend& backend);
 
   Distribution prior_;
   DeviceCost cost_;
-  TransportJob job_template_;
+  TransportJob move_;
   std::vector<double> log_sums_;  // By place.
   std::vector<double> radii_;     // For each row of the prior.
   Buffer<double> placed_prior_;
@@ -53,7 +44,8 @@ class TransportRule {
   Buffer<Outcome> residuals_;
   Buffer<Real> signals_;
   Buffer<Real> logs_;
-  std::unique_ptr<Runner<TransportJob>> runner_;
+  std::unique_ptr<Runner<TransportJob>> move_runner_;
+  std::unique_ptr<Runner<RoundsJob<Real>>> rounds_runner_;
 };
 
 }  // namespace bregot::detail

@@ -2,7 +2,7 @@
 //
 // sources: src/core/{view,checkpoint/format,checkpoint/setting_fields}.cpp
 // sources: src/solvers/{divergence,loss,prior,transport/cost,transport/cost_model}.cpp
-// sources: src/rules/{settings,configurations}.cpp
+// sources: src/rules/{rate,table,configuration,base_rules}.cpp
 // sources: src/models/{aggregator_fields,variational/fields,variational/configuration}.cpp
 // flags: -lz
 

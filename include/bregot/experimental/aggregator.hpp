@@ -23,7 +23,8 @@ struct Extender {
     const auto on_cuda = custom_cuda_kernels<Real, Parts>;
     CustomKernels found = on_cuda != nullptr ? on_cuda(form) : CustomKernels{};
     found.host = with_custom_variant<Real, Parts>(form, []<class Variant>(Variant) -> const void* {
-      static constexpr std::array<Kernel<RoundsJob<Real>>, 3> versions{BREGOT_VERSIONS(Variant)};
+      static constexpr std::array<Kernel<RoundsJob<Real>>, 3> versions{
+          BREGOT_VERSIONS(kernel<Variant>)};
       return static_cast<const void*>(versions.data());
     });
     return found;

@@ -9,7 +9,7 @@
 #include "src/backends/cuda/cusolver.hpp"
 #include "src/backends/cuda/learner_runner.hpp"
 #include "src/backends/cuda/meta_runner.hpp"
-#include "src/backends/cuda/runner.hpp"
+#include "src/backends/cuda/row_runner.hpp"
 #include "src/backends/cuda/transport_runner.hpp"
 #include "src/backends/cuda/uploader.hpp"
 #include "src/backends/cuda/variational_runner.hpp"
@@ -127,6 +127,7 @@ class CudaBackend final : public BackendOf<CudaBackend> {
 
   template <class Job>
   std::unique_ptr<Runner<Job>> make_runner(const Job& job_template) {
+    const OnDevice scope(card_.device);
     return std::make_unique<CudaRunner<Job>>(*this, card_, job_template);
   }
 

@@ -1,8 +1,7 @@
-// What every runner needs to size and make a launch.
+// The card that a context runs on, and the arithmetic of launch sizes.
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <optional>
 
@@ -26,38 +25,6 @@ constexpr Index power_of_two(Index x) {
 /// At least two, so that a forced regime has a barrier that matters.
 constexpr Index whole_warps(Index threads, Index most) {
   return std::clamp(divide_up(threads, warp_size) * warp_size, Index{2} * warp_size, most);
-}
-
-/// How many blocks the whole card holds at once.
-inline Index resident_blocks(const void* kernel, Index threads, std::size_t shared_bytes,
-                             const Card& card) {
-  int each = 0;
-  check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, static_cast<int>(threads),
-                                                      shared_bytes),
-        "size a launch");
-  return Index{std::max(each, 1)} * card.processors;
-}
-
-/// Lets a kernel ask for all the shared memory there is, and returns its bytes. The limit belongs
-/// to the kernel, which other runners share, so it is always the most.
-inline Index reserve_shared(const void* kernel, const Card& card) {
-  cudaFuncAttributes attributes{};
-  check(cudaFuncGetAttributes(&attributes, kernel), "load a kernel");
-  const int room = card.shared_bytes - static_cast<int>(attributes.sharedSizeBytes);
-  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, room),
-        "reserve shared memory");
-  return room;
-}
-
-/// Blocks that wait for each other must be launched `together`.
-template <class Job, class Plan>
-void launch_kernel(const void* kernel, Index blocks, Index threads, std::size_t shared_bytes,
-                   bool together, const Card& card, const Job& job, Plan& plan) {
-  std::array<void*, 2> arguments{const_cast<Job*>(&job), &plan};
-  const auto launch = together ? &cudaLaunchCooperativeKernel : &cudaLaunchKernel;
-  check(launch(kernel, dim3(static_cast<unsigned>(blocks)), dim3(static_cast<unsigned>(threads)),
-               arguments.data(), shared_bytes, card.stream),
-        "launch a kernel");
 }
 
 }  // namespace bregot::detail::gpu

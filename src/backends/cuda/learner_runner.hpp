@@ -3,7 +3,7 @@
 
 #include "kernels/cuda/learner_launch.hpp"
 #include "src/backends/cuda/cublas.hpp"
-#include "src/backends/cuda/runner.hpp"
+#include "src/backends/cuda/launch_planner.hpp"
 #include "src/core/blas_switch.hpp"
 
 namespace bregot::detail::gpu {
@@ -15,7 +15,6 @@ class CudaRunner<LearnerJob<Real>> final : public Runner<LearnerJob<Real>> {
  public:
   CudaRunner(Backend& backend, const Card& card, const Job& job_template)
       : card_(card), kernels_(learner_kernels<Real>()) {
-    const OnDevice scope(card.device);
     if (wants_blas(job_template) && Cublas<Real>::installed())
       cublas_.emplace(backend, card.stream);
   }

@@ -1,66 +1,54 @@
-// Chooses how many blocks share a transport problem, and launches them.
+// Chooses how many blocks share a transport problem.
 #pragma once
 
 #include "kernels/cuda/transport_launch.hpp"
-#include "src/backends/cuda/runner.hpp"
+#include "src/backends/cuda/launch_planner.hpp"
 
 namespace bregot::detail::gpu {
 
 template <>
 class CudaRunner<TransportJob> final : public Runner<TransportJob> {
  public:
-  CudaRunner(Backend& backend, const Card& card, const TransportJob& job_template) : card_(card) {
-    const OnDevice scope(card.device);
-    const CostPlan& cost = job_template.cost;
+  CudaRunner(Backend& backend, const Card& card, const TransportJob& job)
+      : planner_(backend, card, job.cost.pitch) {
+    const CostPlan& cost = job.cost;
     // Two packs of a row for each thread, or more threads if the card has no other use for them.
     const Index row_bytes = cost.targets.places * (cost.single ? 4 : 8);
-    const bool spare = job_template.problems <= card.processors && sweep_size(cost) > 4096;
+    const bool spare = job.problems <= card.processors && sweep_size(cost) > 4096;
     const Index warps =
         std::max<Index>(row_bytes / (Index{2} * pack_bytes * warp_size), spare ? 8 : 2);
-    threads_ = std::min<Index>(warps * warp_size, transport_threads);
-    const Index resident = resident_blocks(transport_kernel(), threads_, 0, card);
-
+    const Index threads = std::min<Index>(warps * warp_size, transport_threads);
+    const Index useful = card.forced == Regime::grid ? 3 : useful_blocks(cost, threads);
+    planner_.in_grid(transport_kernel(), threads, std::min<Index>(useful, card.processors),
+                     job.problems);
     // Problems that memory keeps from running side by side get more blocks each.
-    const Index fitting = 1 + 4 * workspace_budget / plan_workspace(job_template, 1).size;
-    const Index useful = card.forced == Regime::grid ? 3 : useful_blocks(cost);
-    const Index blocks = std::clamp<Index>(resident / std::min(job_template.problems, fitting), 1,
-                                           std::min<Index>(useful, card.processors));
-    teams_ = std::min({job_template.problems, fitting, resident / blocks});
+    planner_.limit_teams(1 + 4 * workspace_budget / plan_workspace(job, 1).size);
 
-    launch_.layout = plan_workspace(job_template, blocks);
-    memory_ = Buffer<double>::zeros(backend, teams_ * launch_.layout.size);
-    partials_ = {backend, 2 * teams_ * blocks * widest_reduction};
-    barriers_ = Buffer<Barrier>::zeros(backend, teams_);
-    block_maps_ = {backend, teams_ * blocks};
-    launch_.group.blocks = static_cast<int>(blocks);
-    launch_.group.partials = partials_.data();
-    launch_.group.barriers = barriers_.data();
-    launch_.memory = memory_.data();
-    launch_.block_maps = block_maps_.data();
+    // The workspace is laid out for so many blocks, so a call with fewer problems gets no more.
+    const Index blocks = planner_.blocks_per_team(job.problems);
+    planner_.limit_blocks_per_team(blocks);
+    const Index teams = planner_.teams(job.problems);
+    layout_ = plan_workspace(job, blocks);
+    memory_ = Buffer<double>::zeros(backend, teams * layout_.size);
+    block_maps_ = {backend, teams * blocks};
   }
 
   void run(const TransportJob& job) override {
-    const OnDevice scope(card_.device);
-    const int each = launch_.group.blocks;
-    launch_kernel(transport_kernel(), std::min(teams_, job.problems) * each, threads_, 0, each > 1,
-                  card_, job, launch_);
+    planner_.launch_with(job, TransportLaunch{planner_.describe(job.problems), layout_,
+                                              memory_.data(), block_maps_.data()});
   }
 
  private:
   /// A barrier between blocks costs microseconds, so a small problem keeps to one.
-  [[nodiscard]] Index useful_blocks(const CostPlan& cost) const {
+  static Index useful_blocks(const CostPlan& cost, Index threads) {
     const bool line = cost.kind == CostKind::line;
-    const Index blocks = sweep_size(cost) / (threads_ * (line ? 2 : 16));
+    const Index blocks = sweep_size(cost) / (threads * (line ? 2 : 16));
     return blocks < 8 ? 1 : blocks;
   }
 
-  Card card_;
-  Index threads_ = 0;
-  Index teams_ = 0;
-  TransportLaunch launch_;
+  LaunchPlanner<double> planner_;
+  WorkspaceLayout layout_;
   Buffer<double> memory_;
-  Buffer<double> partials_;
-  Buffer<Barrier> barriers_;
   Buffer<Affine2> block_maps_;
 };
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "bregot/context.hpp"
+#include "bregot/rule_table.hpp"
 #include "diagnostics.hpp"
 #include "text.hpp"
 
@@ -111,21 +112,20 @@ void add_model_options(CLI::App& run, RunArguments& given) {
                "A table of how far each learner takes part in each row,\nfrom 0 to 1");
 
   const Section rule(run, "Rule");
-  rule.add("--rule", "NAME", given.rule,
-           "auto (default), leader, mirror, fixed-share, boa, ml-poly,\n"
-           "ml-prod, ml-ewa, ogd, ridge or uniform; with a cost, transport\n"
-           "(default), tracking, transport-proximal or transport-leader;\n"
-           "--divergence or a numeric --rate alone means leader");
+  std::string choices =
+      "auto by default; but transport with a cost, and leader with\n--divergence or a numeric "
+      "--rate";
+  for (const RuleInfo& info : rules()) choices += fmt::format("\n  {}: {}", info.name, info.help);
+  rule.add("--rule", "NAME", given.rule, choices);
   rule.add("--divergence", "NAME", given.divergence,
            "kl (default), euclidean, itakura-saito, tsallis:Q, chi2,\n"
            "reverse-kl, hellinger or power:Q");
   rule.add("--rate", "auto|X", given.rate,
            "The learning rate of leader, mirror, fixed-share and the rules\nwith a cost");
-  rule.add("--share", "S", given.share, "What fixed-share hands back each round; tuned by default");
-  rule.add("--ridge", "X", given.ridge, "The penalty of ridge; tuned by default");
-  rule.add("--forget", "B", given.forget,
-           "The share of the past that boa, ml-poly, ml-prod, ml-ewa, ogd,\nridge and fixed-share "
-           "with --share 0 forget each round, from 0\n(default) to below 1");
+  for (const NumericSetting& setting : numeric_settings()) {
+    rule.add(fmt::format("--{}", setting.flag), "X", given.numbers[std::string(setting.name)],
+             std::string(setting.help));
+  }
   rule.add("--correction", "NAME", given.correction,
            "none, or quadratic, which needs a numeric rate and is the\n"
            "default of transport-proximal and transport-leader");
@@ -152,8 +152,6 @@ void add_model_options(CLI::App& run, RunArguments& given) {
            "absolute, increase, signed or squared: of the change in the\ncriterion");
   cost.add("--cost-matrix", "FILE", given.cost_matrix,
            "A table of the costs from each column's learner to each\nrow's; inf forbids a move");
-  cost.add("--alpha", "A", given.alpha,
-           "The cost up to which weight moves freely; by default a\ntwentieth of the costs' range");
 }
 
 /// Those of the commands that learn.

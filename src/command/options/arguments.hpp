@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -28,10 +29,11 @@ struct RunArguments : CommonArguments {
   Given gradient, quantiles;
   Given group, delay, block, awake;
   FormatArguments awake_format;
-  Given rule, divergence, rate, share, ridge, forget, correction, feedback, seed;
+  Given rule, divergence, rate, correction, feedback, seed;
+  std::map<std::string, Given> numbers;  ///< Each of the rules' numeric settings, by its name.
   Given learners, prior, criterion, error, budget;
   FormatArguments learners_format;
-  Given cost, cost_matrix, alpha;
+  Given cost, cost_matrix;
   FormatArguments cost_matrix_format;
   Given weights;
 };

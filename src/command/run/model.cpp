@@ -40,10 +40,11 @@ std::vector<double> make_prior(const RunSettings& settings, const LearnerFacts& 
 }
 
 /// A prior from the criteria has one or two atoms, which most divergences never leave.
-void note_confinement(const RuleSettings& rule, std::span<const double> prior,
+void note_confinement(const RuleChoice& rule, std::span<const double> prior,
                       std::span<const std::string> learners) {
-  const bool leaves_prior = !rule.divergence.weighted() && rule.divergence.exponent() > 1;
-  if (rule.takes_cost() || rule.forecasting() || leaves_prior) return;
+  const Divergence divergence = rule.settings.divergence.value_or(Divergence());
+  const bool leaves_prior = !divergence.weighted() && divergence.exponent() > 1;
+  if (leaves_prior || (!rule.settings.divergence && rule.info->name != "auto")) return;
   std::vector<std::string> atoms;
   for (std::size_t learner = 0; learner < learners.size(); ++learner) {
     if (prior[learner] > 0) atoms.push_back(learners[learner]);
@@ -77,10 +78,10 @@ Model make_model(const RunSettings& settings, const LearnerColumns& columns) {
     note_confinement(settings.rule, model.options.prior, learners);
   }
   const std::optional<Cost> cost = make_cost(settings, facts, learners);
-  model.rule = make_rule(settings.rule, cost);
-  model.alpha = settings.rule.alpha;
+  model.rule = settings.rule.make(cost);
+  model.alpha = settings.rule.number("alpha");
   if (cost && !model.alpha && !settings.rule.tunes_rate()) model.alpha = cost->default_alpha();
-  if (cost && cost->name() == "signed" && settings.rule.name != RuleName::transport) {
+  if (cost && cost->name() == "signed" && settings.rule.info->name != "transport") {
     note(
         "under --cost signed this rule's weights do not depend on the losses; those of --rule "
         "transport do");

@@ -2,76 +2,34 @@
 // files.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 
-#include "bregot/rule.hpp"
+#include "bregot/rule_table.hpp"
 #include "options/arguments.hpp"
 
 namespace bregot::command {
 
-enum class RuleName : std::uint8_t {
-  automatic,
-  leader,
-  mirror,
-  transport,
-  tracking,
-  transport_proximal,
-  transport_leader,
-  // Those from here on are the forecasting rules.
-  fixed_share,
-  boa,
-  ml_poly,
-  ml_prod,
-  ml_ewa,
-  ogd,
-  ridge,
-  uniform,
-};
+struct RuleChoice {
+  const RuleInfo* info = nullptr;
+  RuleSettings settings;  ///< With the defaults filled in, and a stand-in for the cost.
+  bool bandit = false;    ///< It learns only from the learner that it draws.
 
-struct RuleSettings {
-  RuleName name = RuleName::automatic;
-  std::string word = "auto";  ///< What --rule calls it.
-  Divergence divergence;
-  Rate rate;
-  Correction correction = Correction::none;
-  std::optional<double> alpha, share, penalty, forget;
-  bool bandit = false;  ///< It learns only from the learner that it draws.
-
-  /// Whether each round solves a transport step.
-  [[nodiscard]] bool solves_steps() const {
-    return name == RuleName::transport_proximal || name == RuleName::transport_leader;
-  }
-  [[nodiscard]] bool takes_cost() const {
-    return name == RuleName::transport || name == RuleName::tracking || solves_steps();
-  }
-  [[nodiscard]] bool forecasting() const { return name >= RuleName::fixed_share; }
-  [[nodiscard]] bool takes_divergence() const {
-    return name == RuleName::leader || name == RuleName::mirror;
-  }
-  [[nodiscard]] bool takes_rate() const {
-    return takes_divergence() || takes_cost() || name == RuleName::fixed_share;
-  }
-  /// Whether it runs a grid of rates.
-  [[nodiscard]] bool tunes_rate() const {
-    return rate.automatic() && (name == RuleName::mirror || name == RuleName::tracking ||
-                                name == RuleName::fixed_share);
-  }
-  [[nodiscard]] bool takes_gradient() const {
-    return name != RuleName::ridge && name != RuleName::uniform;
-  }
-  /// Whether its weights are a distribution to draw from.
-  [[nodiscard]] bool draws() const { return name != RuleName::ridge; }
-  [[nodiscard]] bool corrected() const { return correction == Correction::quadratic; }
+  [[nodiscard]] const RuleTraits& traits() const { return info->traits; }
+  [[nodiscard]] bool has_fixed_rate() const { return settings.rate && !settings.rate->automatic(); }
+  [[nodiscard]] bool tunes_rate() const { return traits().tunes_rate && !has_fixed_rate(); }
+  [[nodiscard]] bool corrected() const { return settings.correction == Correction::quadratic; }
+  [[nodiscard]] std::optional<double> number(std::string_view name) const;
   /// For people.
   [[nodiscard]] std::string description() const;
+
+  /// There is a `cost` just when the rule takes one.
+  [[nodiscard]] Rule make(const std::optional<Cost>& cost) const;
+  /// Throws if the library refuses the rule with these options, in the words of the flags.
+  void validate(const AggregatorOptions& options) const;
 };
 
 /// Throws for an option that the rule would ignore, and for one that it lacks.
-RuleSettings make_rule_settings(const RunArguments& given);
-
-/// There is a `cost` just when the rule takes one.
-Rule make_rule(const RuleSettings& rule, const std::optional<Cost>& cost);
+RuleChoice choose_rule(const RunArguments& given);
 
 }  // namespace bregot::command

@@ -15,10 +15,6 @@ void set_quantiles(const RunArguments& given, RunSettings& settings) {
   if (!given.quantiles) return;
   if (!given.target) throw InputError("--quantiles needs --target COL");
   refuse_unused("--loss", given.loss.has_value(), "with --quantiles, which takes the pinball loss");
-  if (given.budget || settings.rule.bandit) {
-    throw InputError("--quantiles mixes every learner's forecast, so it takes no {}",
-                     given.budget ? "--budget" : "--feedback bandit");
-  }
   settings.quantiles = parse_levels(*given.quantiles);
 }
 
@@ -36,9 +32,6 @@ void set_loss(const RunArguments& given, RunSettings& settings) {
   if (!settings.quantiles) settings.options.loss = loss;
   settings.options.gradient =
       choose<bool>("--gradient", given.gradient, {{"on", true}, {"off", false}});
-  if (settings.rule.bandit && settings.options.gradient == true) {
-    throw InputError("--gradient on needs every forecast, and --feedback bandit sees only one");
-  }
 }
 
 /// The file that an option names, in the form that the options named after it give.
@@ -59,21 +52,24 @@ void set_schedule(const RunArguments& given, RunSettings& settings) {
   if (given.block) settings.options.block = whole_number<Index>("--block", *given.block, 1);
 }
 
-void check_ridge(const RunArguments& given, RunSettings& settings) {
-  if (settings.rule.name != RuleName::ridge) return;
-  if (!settings.has_rmse()) {
-    throw InputError("--rule ridge needs --target COL and the square loss");
-  }
-  refuse_unused("--seed", given.seed.has_value(), "with --rule ridge, which draws no learner");
-  if (settings.device == Device::cpu) return;
+/// Before any file is read, so with stand-ins for what the files give.
+void check_rule(const RunArguments& given, RunSettings& settings) {
+  AggregatorOptions options = settings.options;
+  if (settings.quantiles) options.levels = {0.5};
+  if (given.criterion) options.criteria = {0};
+  settings.rule.validate(options);
+  if (settings.device == Device::cpu || settings.rule.traits().cuda) return;
   settings.device = Device::cpu;
-  note("--rule ridge runs only on the CPU, so --device cuda is not used");
+  note("--rule {} runs only on the CPU, so --device cuda is not used", settings.rule.info->name);
 }
 
 void set_budgets(const RunArguments& given, RunSettings& settings) {
   if (!given.budget) return;
   settings.budget_text = *given.budget;
   settings.options.budgets = parse_budgets(*given.budget);
+  if (settings.quantiles && settings.options.budgets.size() > 1) {
+    throw InputError("--quantiles takes one --budget, not a list");
+  }
   if (!given.criterion) {
     throw InputError("--budget needs --learners FILE and --criterion COL, the column that it caps");
   }
@@ -159,13 +155,13 @@ void require_one_standard_input(const RunArguments& given) {
 RunSettings make_settings(const RunArguments& given) {
   RunSettings settings;
   set_common(given, settings);
-  settings.rule = make_rule_settings(given);
+  settings.rule = choose_rule(given);
   settings.options.bandit = settings.rule.bandit;
   set_quantiles(given, settings);
   set_loss(given, settings);
   set_schedule(given, settings);
-  check_ridge(given, settings);
   set_budgets(given, settings);
+  check_rule(given, settings);
   set_seed(given, settings);
   set_cost(given, settings);
   set_learners(given, settings);

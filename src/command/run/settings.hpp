@@ -26,7 +26,7 @@ struct RunSettings : CommonSettings {
   std::optional<TableFile> awake;
   std::optional<std::vector<double>> quantiles;  ///< Empty if the header gives them.
 
-  RuleSettings rule;
+  RuleChoice rule;
   AggregatorOptions options;  ///< Less what needs the files: prior, criteria and levels.
   std::optional<LearnersFile> learners;
   std::optional<double> tradeoff;      ///< Of --prior tradeoff:ETA.

@@ -36,7 +36,8 @@ std::string cost(const RunSettings& settings, std::optional<double> alpha) {
     text = "the matrix in " + quote(settings.cost_matrix->path);
   }
   if (!alpha) return text + ", tuned alpha";
-  return text + ", alpha " + figure(*alpha) + (settings.rule.alpha ? "" : " (the default)");
+  return text + ", alpha " + figure(*alpha) +
+         (settings.rule.number("alpha") ? "" : " (the default)");
 }
 
 std::string budget(const RunSettings& settings) {
@@ -160,7 +161,7 @@ std::string regret(const Run& run) {
   return aligned(rows, 1);
 }
 
-std::string heaviest_weights(const RuleSettings& rule, const Outcome& outcome, const Run& run) {
+std::string heaviest_weights(const RuleChoice& rule, const Outcome& outcome, const Run& run) {
   const std::vector<double>& weights = run.weights;
   std::vector<std::size_t> order(weights.size());
   std::iota(order.begin(), order.end(), std::size_t{0});
@@ -178,7 +179,7 @@ std::string heaviest_weights(const RuleSettings& rule, const Outcome& outcome, c
   const auto add = [&](const std::string& label, double weight, const std::string& loss,
                        const std::string& criterion) {
     rows.push_back(
-        {"  " + label, rule.draws() ? percent(weight) : figure(weight), loss, criterion});
+        {"  " + label, rule.traits().draws ? percent(weight) : figure(weight), loss, criterion});
     rows.back().resize(numbers + 1);
     rows.back().push_back(bar(weight));
   };
@@ -209,15 +210,15 @@ std::string results(const RunSettings& settings, const Outcome& outcome) {
 std::vector<Row> facts(const RunSettings& settings, const Outcome& outcome) {
   std::string rule = settings.rule.description();
   // Left to itself, auto tries both.
-  const bool chooses =
-      settings.rule.name == RuleName::automatic && settings.options.budgets.empty();
-  const bool usual = settings.mixes_forecasts() && settings.rule.takes_gradient() && !chooses;
-  if (settings.options.gradient.value_or(usual)) rule += ", gradient trick";
+  const bool chooses = settings.rule.info->name == "auto" && settings.options.budgets.empty();
+  const bool usual = settings.mixes_forecasts() && !chooses;
+  if (settings.rule.traits().gradient && settings.options.gradient.value_or(usual))
+    rule += ", gradient trick";
   std::vector<Row> rows = {{"Data", data(settings, outcome)}, {"Rule", rule + prior(settings)}};
   if (const std::string text = schedule(settings, outcome); !text.empty()) {
     rows.push_back({"Schedule", text});
   }
-  if (settings.rule.takes_cost()) rows.push_back({"Cost", cost(settings, outcome.alpha)});
+  if (settings.rule.info->takes("cost")) rows.push_back({"Cost", cost(settings, outcome.alpha)});
   if (!settings.options.budgets.empty()) rows.push_back({"Budget", budget(settings)});
   rows.push_back({"Ran on", outcome.machine + ", " + settings.precision_name()});
   return rows;

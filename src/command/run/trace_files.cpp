@@ -35,7 +35,7 @@ Wanted TraceFiles::start(const RoundReader& reader, const Model& model) {
     const bool point = options.levels.empty();
     wanted = {.losses = point,
               .forecasts = settings_->mixes_forecasts(),
-              .draws = point && settings_->rule.draws(),
+              .draws = point && settings_->rule.traits().draws,
               .weights = point && !options.criteria.empty()};
     text_ = keys;
     for (const double level : options.levels) text_ += fmt::format(",forecast@{}", level);
@@ -61,7 +61,7 @@ template <Precision Real>
 void TraceFiles::append_play(const Played<Real>& played, std::size_t play) {
   const std::vector<std::string>& names = learners_->names;
   const std::vector<double>& criteria = model_->options.criteria;
-  if (settings_->rule.draws()) {
+  if (settings_->rule.traits().draws) {
     const Index draw = played.draws[play];
     append_name(text_, draw < 0 ? std::string_view() : names[static_cast<std::size_t>(draw)]);
   }

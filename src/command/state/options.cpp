@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 
+#include "bregot/rule_table.hpp"
 #include "options/values.hpp"
 
 namespace bregot::command {
@@ -89,9 +90,6 @@ void recall(RunArguments& given, KeptOptions& kept, bool resumed, const std::str
                                  {"--rule", &given.rule},
                                  {"--divergence", &given.divergence},
                                  {"--rate", &given.rate},
-                                 {"--share", &given.share},
-                                 {"--ridge", &given.ridge},
-                                 {"--forget", &given.forget},
                                  {"--correction", &given.correction},
                                  {"--feedback", &given.feedback},
                                  {"--seed", &given.seed},
@@ -99,8 +97,11 @@ void recall(RunArguments& given, KeptOptions& kept, bool resumed, const std::str
                                  {"--criterion", &given.criterion, Kind::own},
                                  {"--error", &given.error},
                                  {"--budget", &given.budget, Kind::own},
-                                 {"--cost", &given.cost},
-                                 {"--alpha", &given.alpha}});
+                                 {"--cost", &given.cost}});
+  for (const NumericSetting& setting : numeric_settings()) {
+    options.push_back(
+        {fmt::format("--{}", setting.flag), &given.numbers.at(std::string(setting.name))});
+  }
   add_file(options, "--learners", given.learners, given.learners_format);
   add_file(options, "--cost-matrix", given.cost_matrix, given.cost_matrix_format);
   recall_all(options, kept, resumed, state);

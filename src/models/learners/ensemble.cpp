@@ -53,6 +53,7 @@ struct [[gnu::visibility("hidden")]] Ensemble<Real>::State {
         status_log(StatusLog::of(mix.weights())),
         evaluator(status_log.backend(), plan),
         posterior(status_log.backend(), evaluator, mix.batch(), max_levels) {
+    mix.allow_missing(false);  // Here NaN stands for a bad feature.
     evaluator.job.status_arrays = status_log.log();
   }
 

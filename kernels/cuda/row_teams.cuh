@@ -1,5 +1,5 @@
-// The GPU's teams: a group of threads, with the row in registers or in memory. Each thread keeps
-// the same packs of a row throughout, so passes need no barrier between them.
+// The GPU's row teams: a group of threads, with the row in registers or in memory. Each thread
+// keeps the same packs of a row throughout, so passes need no barrier between them.
 #pragma once
 
 #include "kernels/cuda/access.cuh"

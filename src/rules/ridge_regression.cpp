@@ -1,4 +1,4 @@
-#include "src/rules/ridge_engine.hpp"
+#include "src/rules/ridge_regression.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -20,23 +20,28 @@ Index checked_size(const Backend& backend, Index learners, Index blocks) {
 
 }  // namespace
 
-RidgeMembers::RidgeMembers(Backend& backend, RidgeSettings settings, Distribution prior,
-                           Index problems)
-    : settings_(std::move(settings)),
+RidgeRegression::RidgeRegression(Backend& backend, RidgeConfiguration configuration,
+                                 Distribution prior, Index problems)
+    : configuration_(std::move(configuration)),
       prior_(std::move(prior)),
-      size_(checked_size(backend, prior_.learners(), problems * std::ssize(settings_.penalties))),
+      problems_(problems),
+      size_(checked_size(backend, prior_.learners(),
+                         problems * std::ssize(configuration_.penalties))),
       block_(size_ * (size_ + 2)),
-      stride_(scalars + block_ * (std::ssize(settings_.penalties) + 1)),
+      stride_(scalars + block_ * (std::ssize(configuration_.penalties) + 1)),
       state_(Buffer<double>::zeros(backend, problems * stride_)),
       round_(static_cast<std::size_t>(size_ + 1)),
       row_(round_.size()) {}
 
 template <class Real>
-double RidgeMembers::read_round(const RoundsJob<Real>& job, Index round, Index problem) {
-  const Row<const Real> values = job.values.row(round, problem);
-  const Row<const Real> awake = job.awake.row(round, problem);
-  const auto wake = [&](Index i) { return job.awake ? double{awake.data[i * awake.stride]} : 1; };
-  const double target = round_.back() = job.targets.at(round, problem);
+double RidgeRegression::read_round(const RoundInputs<Real>& inputs, Index round, Index problem) {
+  const Row<const Real> values = inputs.values.row(round, problem);
+  const Row<const Real> awake = inputs.awake.row(round, problem);
+  const auto wake = [&](Index i) -> double {
+    if (inputs.allow_missing && std::isnan(values.data[i * values.stride])) return 0;
+    return inputs.awake ? awake.data[i * awake.stride] : 1;
+  };
+  const double target = round_.back() = inputs.targets.at(round, problem);
   double present = 0;
   double sum = 0;
   double worst = 0;
@@ -50,28 +55,27 @@ double RidgeMembers::read_round(const RoundsJob<Real>& job, Index round, Index p
     sum += wake(i) * round_[i];
   }
   if (present < smallest<Real>) return HUGE_VAL;
-  for (Index i = 0; job.awake && i < size_; ++i) {
+  for (Index i = 0; (inputs.awake || inputs.allow_missing) && i < size_; ++i) {
     round_[i] = wake(i) * round_[i] + (1 - wake(i)) * (sum / present);
   }
   return worst;
 }
 
 template <class Real>
-void RidgeMembers::run(const RoundsJob<Real>& job, const Table<Real>& offers) {
-  const Index members = std::ssize(settings_.penalties);
-  for (Index problem = 0; problem < job.problems; ++problem) {
+void RidgeRegression::run(const RoundInputs<Real>& inputs, const Table<Real>& weights) {
+  const Index penalties = std::ssize(configuration_.penalties);
+  for (Index problem = 0; problem < problems_; ++problem) {
     double* state = state_.data() + problem * stride_;
     const Index row = prior_.row_of(problem);
-    for (Index round = 0; round < job.rounds_of(problem); ++round) {
-      for (Index member = 0; member < members; ++member) {
-        const double* moved = state + scalars + (member + 2) * block_ - size_;
-        Real* offer = offers.row(round, problem * members + member).data;
-        for (Index i = 0; i < size_; ++i)
-          offer[i] = static_cast<Real>(prior_.at(row, i) + moved[i]);
+    for (Index round = 0; round < inputs.rounds_of(problem); ++round) {
+      for (Index k = 0; k < penalties; ++k) {
+        const double* moved = state + scalars + (k + 2) * block_ - size_;
+        Real* out = weights.row(round, problem * penalties + k).data;
+        for (Index i = 0; i < size_; ++i) out[i] = static_cast<Real>(prior_.at(row, i) + moved[i]);
       }
-      if (!job.learn) continue;
-      // The test by which the panel skips a round.
-      const double total = state[magnitude] + read_round(job, round, problem);
+      if (!inputs.learn) continue;
+      // The test by which the meta-rule skips a round.
+      const double total = state[magnitude] + read_round(inputs, round, problem);
       if (!(total < largest<Real> / 16)) continue;
       state[magnitude] = total;
       learn(state, problem);
@@ -79,8 +83,8 @@ void RidgeMembers::run(const RoundsJob<Real>& job, const Table<Real>& offers) {
   }
 }
 
-bool RidgeMembers::follow_unit(double* state) const {
-  if (!settings_.relative) return std::exchange(state[unit], 1) == 0;
+bool RidgeRegression::follow_unit(double* state) const {
+  if (!configuration_.relative) return std::exchange(state[unit], 1) == 0;
   double mean_loss = 0;
   for (Index i = 0; i < size_; ++i)
     mean_loss += std::pow(round_[i] - round_.back(), 2) / static_cast<double>(size_);
@@ -94,14 +98,14 @@ bool RidgeMembers::follow_unit(double* state) const {
   return true;
 }
 
-void RidgeMembers::learn(double* state, Index problem) {
-  const bool anew = follow_unit(state) || settings_.forget > 0;
+void RidgeRegression::learn(double* state, Index problem) {
+  const bool anew = follow_unit(state) || configuration_.forget > 0;
   for (Index i = 0; i < size_; ++i)
     round_.back() -= prior_.at(prior_.row_of(problem), i) * round_[i];
 
   double* const bare = state + scalars;
-  if (anew || settings_.relative) {
-    const double keep = std::sqrt(1 - settings_.forget);
+  if (anew || configuration_.relative) {
+    const double keep = std::sqrt(1 - configuration_.forget);
     if (keep < 1) std::for_each_n(bare, block_, [=](double& entry) { entry *= keep; });
     row_ = round_;
     absorb(bare, 0);
@@ -109,7 +113,7 @@ void RidgeMembers::learn(double* state, Index problem) {
   if (state[unit] == 0) return;  // Every forecast has been exact, and the prior will do.
 
   double* factor = bare;
-  for (const double penalty : settings_.penalties) {
+  for (const double penalty : configuration_.penalties) {
     factor += block_;
     if (anew) {
       std::copy_n(bare, block_, factor);
@@ -126,7 +130,7 @@ void RidgeMembers::learn(double* state, Index problem) {
   }
 }
 
-void RidgeMembers::absorb(double* factor, Index first) {
+void RidgeRegression::absorb(double* factor, Index first) {
   double* row = row_.data();
   for (Index i = first; i < size_; ++i) {
     if (row[i] == 0) continue;
@@ -142,7 +146,7 @@ void RidgeMembers::absorb(double* factor, Index first) {
   }
 }
 
-void RidgeMembers::solve(double* factor) const {
+void RidgeRegression::solve(double* factor) const {
   double* moved = factor + block_ - size_;
   for (Index i = size_ - 1; i >= 0; --i) {
     const double* line = factor + i * (size_ + 1);
@@ -152,7 +156,7 @@ void RidgeMembers::solve(double* factor) const {
   }
 }
 
-template void RidgeMembers::run(const RoundsJob<float>&, const Table<float>&);
-template void RidgeMembers::run(const RoundsJob<double>&, const Table<double>&);
+template void RidgeRegression::run(const RoundInputs<float>&, const Table<float>&);
+template void RidgeRegression::run(const RoundInputs<double>&, const Table<double>&);
 
 }  // namespace bregot::detail

@@ -1,15 +1,24 @@
-// What one rule works on: the learners for a member, and the members for the chair.
+// What one rule works on. To the meta-rule, the base rules are the learners.
+#if defined(BREGOT_RULES_INPUTS_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_RULES_INPUTS_HPP
+#undef BREGOT_RULES_INPUTS_HPP
+#else
+#define BREGOT_RULES_INPUTS_HPP
+#endif
 
-namespace bregot::detail::BREGOT_TARGET::panel {
+#include "kernels/common/elementary.hpp"
+#include "kernels/rules/job.hpp"
+
+namespace bregot::detail::BREGOT_TARGET::rules {
 
 template <class Team, class Real>
 BREGOT_HOT typename Team::Column column_at(const Team& team, const Real* data) {
   return team.stage(Row<Real>{const_cast<Real*>(data)}, 0);
 }
 
-/// Those who are weighed.
+/// A column for each thing known about the learners in this round.
 template <class Team>
-struct Field {
+struct Inputs {
   using Real = typename Team::Real;
   using Column = typename Team::Column;
 
@@ -24,6 +33,7 @@ struct Field {
 
   Real even;  ///< 1 / p
   Real log_size;
+  bool has_values;  ///< False where only the weights are asked for.
   bool sleepers;
   bool has_prior;
   bool confined;  ///< Only with a prior.
@@ -47,58 +57,49 @@ struct Field {
 /// As `reduce_columns`: on the CPU, the pass is compiled again for everyone awake and no prior.
 /// That copy is unrolled, unless the pass takes only single packs.
 template <int Sums, bool AnyWidth = true, class Team, class Pass>
-BREGOT_HOT auto reduce_field(Team& team, const Field<Team> field, const Pass pass) {
+BREGOT_HOT auto reduce_inputs(Team& team, const Inputs<Team> inputs, const Pass pass) {
   if constexpr (Team::minds_branches) {
-    if (!field.sleepers && !field.has_prior) {
+    if (!inputs.sleepers && !inputs.has_prior) {
       return team.template reduce<Sums>(unrolled<AnyWidth>([=](auto at) {
-        Field<Team> usual = field;
+        Inputs<Team> usual = inputs;
         usual.sleepers = usual.has_prior = usual.confined = false;
         return pass(at, usual);
       }));
     }
   }
-  return team.template reduce<Sums>([=](auto at) { return pass(at, field); });
+  return team.template reduce<Sums>([=](auto at) { return pass(at, inputs); });
 }
 
-/// One rule's state. Measuring it in the largest regret so far keeps every square in range.
+/// One rule's state. Measuring it in the largest regret so far keeps every square in range. Each
+/// rule's file says what it keeps in the arrays.
 template <class Team>
-struct Books {
+struct RuleArrays {
   using Real = typename Team::Real;
 
-  /// R. For `boa` Q, for `ml_prod` Z, and for `fixed_share` and `ogd` the weights, once moved.
   typename Team::Column regret;
-  typename Team::Column variance;  ///< V
-  typename Team::Column third;  ///< For `ml_prod`, each learner's largest |r|; for `boa`, its rate.
-  Member member;
-  Record record;
-  double own_rate;
+  typename Team::Column variance;
+  typename Team::Column third;
+  BaseRule rule;
+  RuleScalars scalars;
+  double fixed_rate;
 
-  BREGOT_HOT Books(Team& team, const Real* columns, Index pitch, const Member& rule,
-                   const Record& scalars, double rate)
+  BREGOT_HOT RuleArrays(Team& team, const Real* columns, Index pitch, const BaseRule& base_rule,
+                        const RuleScalars& stored, double rate)
       : regret(column_at(team, columns)),
         variance(column_at(team, columns + pitch)),
         third(column_at(team, columns + 2 * pitch)),
-        member(rule),
-        record(team.read(scalars)),
-        own_rate(rate) {}
+        rule(base_rule),
+        scalars(team.read(stored)),
+        fixed_rate(rate) {}
 
-  /// The rate of `fixed_share` and `exponential`, in the unit of the columns.
+  /// For a rule with one rate for all learners: that rate, in the unit of the arrays.
   [[nodiscard]] BREGOT_HOT Real rate() const {
-    const double rate = member.rate == 0 ? own_rate * record.peak
-                                         : member.rate / std::sqrt(larger(record.energy, 0x1p-20));
+    const double rate = rule.rate == 0 ? fixed_rate * scalars.peak
+                                       : rule.rate / std::sqrt(larger(scalars.energy, 0x1p-20));
     return static_cast<Real>(clamp<double>(rate, 0, largest<Real> / 4));
-  }
-  /// The 1 in the rate of `ml_prod`, likewise.
-  [[nodiscard]] BREGOT_HOT Real one() const {
-    constexpr double reach = std::is_same_v<Real, float> ? 0x1p40 : 0x1p400;
-    const double peak = clamp(record.peak, 1 / reach, reach);
-    return static_cast<Real>(1 / (peak * peak));
   }
 };
 
-template <class Real>
-BREGOT_HOT Pack<Real> prod_rate(Pack<Real> extent, Pack<Real> variance, Real one, Real log_size) {
-  return 1 / max(2 * extent, sqrt((variance + one) * (1 / log_size)));
-}
+}  // namespace bregot::detail::BREGOT_TARGET::rules
 
-}  // namespace bregot::detail::BREGOT_TARGET::panel
+#endif

@@ -1,0 +1,148 @@
+// One round of any rule: play, observe, record, learn. It changes no state before it knows that the
+// data is good.
+//
+// `rule` brings what differs between rules:
+//   wake_up(columns)                     finds who is awake, and whether there is a round to play
+//   play(columns, play)                  chooses the weights, and mixes the values
+//   has_weights()                        false if a rule that it depends on has skipped the round
+//   loss_at(target)                      the round's loss
+//   observe(columns, play, drawn, loss)  each learner's loss, and what to learn from
+//   learn(columns, play, seen, loss)     moves the state
+#if defined(BREGOT_ROUNDS_ROUND_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_ROUNDS_ROUND_HPP
+#undef BREGOT_ROUNDS_ROUND_HPP
+#else
+#define BREGOT_ROUNDS_ROUND_HPP
+#endif
+
+#include "kernels/common/elementary.hpp"
+#include "kernels/common/prelude.hpp"
+#include "kernels/common/search.hpp"
+#include "kernels/rounds/extras.hpp"
+#include "kernels/rounds/observe.hpp"
+#include "kernels/rounds/play.hpp"
+#include "kernels/rounds/state.hpp"
+
+namespace bregot::detail::BREGOT_TARGET {
+
+/// Writes what was played to the traces that the caller asked for.
+template <class Team, class Real>
+BREGOT_FN void trace(Team& team, const RoundsJob<Real>& job, Index round, Index problem,
+                     const Columns<Team> columns, const Play<Real>& play, Real mixture_loss) {
+  const bool stands = play.stands();
+  if (job.traced_weights) {
+    const bool all = job.traces_all;
+    team.each([=](auto at) {
+      const auto played = stands ? columns.played_weight(at) : Pack<Real>(0);
+      at.set(columns.played, all ? at(columns.weight) : played);
+    });
+    team.store(columns.played, job.traced_weights.row(round, problem));
+  }
+  if (!team.leads()) return;
+  const Real none = not_a_number<Real>;
+  if (job.traced_losses) job.traced_losses.at(round, problem) = stands ? mixture_loss : none;
+  if (job.traced_forecasts) job.traced_forecasts.at(round, problem) = stands ? play.mixture : none;
+  if (job.traced_draws) job.traced_draws.at(round, problem) = stands ? play.draw : -1;
+}
+
+/// Whether the round's bad data is only a missing value.
+template <class Real>
+BREGOT_HOT bool is_missing(const Play<Real>& play) {
+  return play.status.cause == Cause::value && std::isnan(play.status.value);
+}
+
+/// Puts the learners whose value is NaN to sleep. `wake` is the team's own column for that.
+template <class Team>
+BREGOT_HOT void put_missing_to_sleep(Team& team, Columns<Team>& columns,
+                                     typename Team::Column wake) {
+  using Real = typename Team::Real;
+  team.each([=](auto at) {
+    const auto given = columns.sleepers ? at(columns.wake) : Pack<Real>(1);
+    at.set(wake, select(at(columns.value) >= -infinity<Real>, given, 0));
+  });
+  columns.wake = wake;
+  columns.sleepers = true;
+}
+
+/// Unless a wakefulness is given, a round is first played as if nothing were missing, so that
+/// complete data pays for no search.
+template <class Team, class Rule, class Job, class Real = typename Job::Real>
+BREGOT_HOT Play<Real> play_round(Team& team, Rule& rule, const Job& job, Index round, Index source,
+                                 Columns<Team>& columns) {
+  const auto own_wake = columns.wake = team.scratch(Job::wake_slot);
+  if (columns.sleepers) columns.wake = team.load(job.awake.row(round, source), Job::wake_slot);
+  for (bool masks = columns.allow_missing && columns.sleepers && job.values;; masks = true) {
+    if (masks) {
+      columns.value = team.load(job.values.row(round, source), Job::value_slot);
+      put_missing_to_sleep(team, columns, own_wake);
+    }
+    Play<Real> play{.awake = static_cast<Real>(job.learners)};
+    if (columns.sleepers) play = rule.wake_up(columns);
+    if (play.stands() && job.values) {
+      columns.value = team.load(job.values.row(round, source), Job::value_slot);
+      if (round + 1 < job.rounds) {
+        team.expect(job.values.row(round + 1, source), {});
+        if (job.targets) team.expect(job.targets.at(round + 1, source));
+      }
+    }
+    rule.play(columns, play);
+    if (!columns.allow_missing || masks || !is_missing(play)) return play;
+  }
+}
+
+template <class Team, class Rule, class Job, class AnyBudgetState>
+BREGOT_HOT void run_round(Team& team, Rule& rule, const Job& job, Index round, Index problem,
+                          Columns<Team> columns, RunningTotals& running,
+                          AnyBudgetState& budget_state) {
+  using Real = typename Job::Real;
+  constexpr bool extended = is_budget_state<AnyBudgetState>;
+  const Index source = job.source(problem);
+
+  // Asked for here, it arrives while the values are mixed.
+  const Real target = job.learn && job.targets ? team.read(job.targets.at(round, source)) : 0;
+  Play<Real> play = play_round(team, rule, job, round, source, columns);
+  const bool follows_draw = (extended && job.bandit) || columns.costed;
+  if (play.stands() && rule.has_weights() &&
+      (job.traced_draws || (job.learn && (columns.corrected || follows_draw)))) {
+    play.draw = locate(team, uniform(job.seed, job.first_id + problem, running.rounds),
+                       [=](auto at) { return columns.played_weight(at); });
+  }
+
+  Observation<Real> seen;
+  Drawn<Real> drawn;
+  const auto loss = rule.loss_at(target);
+  if (play.stands() && job.learn) {
+    if (job.forecasting && loss.status() != Cause::none) {
+      seen.status = {loss.status(), -1, target};
+    } else {
+      if constexpr (extended) {
+        if (follows_draw) drawn = inspect_draw(team, job, round, problem, columns, play.draw, loss);
+      }
+      seen = rule.observe(columns, play, drawn, loss);
+    }
+    play.status = seen.status;
+    if (seen.status.cause == Cause::overflow && (!extended || job.values)) {
+      columns.value = team.load(job.values.row(round, source), Job::value_slot);
+      play.status = find_overflow(team, columns, job.loss, target);
+    }
+  }
+  trace(team, job, round, problem, columns, play, seen.mixture_loss);
+
+  const bool counts = !extended || !job.start;
+  if (play.status.cause != Cause::none) {
+    report(team, job.status_arrays, problem, running.rounds, play.status);
+    ++running.skipped;
+  } else if (play.idle) {
+    ++running.idle;
+  } else if (job.learn) {
+    if constexpr (extended) {
+      if (counts) record_extras(team, columns, running, play, drawn, budget_state);
+    }
+    rule.learn(columns, play, seen, loss);
+  }
+  if (counts) ++running.rounds;
+}
+
+}  // namespace bregot::detail::BREGOT_TARGET
+
+#endif

@@ -1,0 +1,78 @@
+// Runs the two steps of a rule whose kind is known only at run time. What rules share is outside
+// the choice, so that it is compiled once. With `Meta`, only the meta-rules are compiled.
+#if defined(BREGOT_RULES_DISPATCH_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_RULES_DISPATCH_HPP
+#undef BREGOT_RULES_DISPATCH_HPP
+#else
+#define BREGOT_RULES_DISPATCH_HPP
+#endif
+
+#include "kernels/common/elementary.hpp"
+#include "kernels/rules/inputs.hpp"
+#include "kernels/rules/job.hpp"
+#include "kernels/rules/list.hpp"
+#include "kernels/rules/update.hpp"
+#include "kernels/rules/weights.hpp"
+
+namespace bregot::detail::BREGOT_TARGET::rules {
+
+template <class Rule, bool Meta>
+concept Compiled = !Meta || requires { Rule::is_meta_rule; };
+
+/// Fills `weight` with the rule's weights up to a factor, and returns their sum over the awake.
+template <bool Meta, class Team, class Real = typename Team::Real>
+BREGOT_FN Real find_weights(Team& team, const Inputs<Team> inputs, const RuleArrays<Team>& arrays) {
+  Real mass = 0;
+  ScoredWeights<Real> scores{};
+  bool scored = false;
+  with_rule(arrays.rule.kind, [&]<class Rule>(Rule) BREGOT_LAMBDA {
+    if constexpr (Compiled<Rule, Meta>) {
+      const auto found = Rule::weights(team, inputs, arrays);
+      if constexpr (std::is_same_v<decltype(found), const ScoredWeights<Real>>) {
+        scores = found;
+        scored = true;
+      } else {
+        mass = found.mass;
+      }
+    }
+  });
+  return scored ? exponentiate(team, inputs, arrays, scores) : mass;
+}
+
+template <class Rule, class Team>
+concept Learns = requires { &Rule::template update<Team, typename Team::Real>; };
+template <class Rule, class Team>
+concept Measures = requires { &Rule::template measure<Team, typename Team::Real>; };
+
+template <class Team>
+BREGOT_HOT bool learns(RuleKind kind) {
+  bool found = false;
+  with_rule(kind, [&]<class Rule>(Rule) BREGOT_LAMBDA { found = Learns<Rule, Team>; });
+  return found;
+}
+
+/// Moves the arrays and `arrays.scalars`.
+template <bool Meta, class Team, class Real>
+BREGOT_FN void update(Team& team, const Inputs<Team> inputs, RuleArrays<Team>& arrays,
+                      const Geometry<Real>& geometry, const Regrets<Real> regrets) {
+  const bool moved = arrays.scalars.peak > 0;
+  const Real widest = regrets.widest() < smallest<Real> ? 0 : regrets.widest();
+  if (!is_finite(widest)) return;
+  RoundSize<Real> size{std::fabs(regrets.slope) * widest, widest};
+  with_rule(arrays.rule.kind, [&]<class Rule>(Rule) BREGOT_LAMBDA {
+    if constexpr (Compiled<Rule, Meta> && Measures<Rule, Team>) {
+      size = Rule::measure(team, inputs, regrets, widest);
+    }
+  });
+  const Step<Real> step{regrets, convert(arrays.scalars, arrays.rule, size, regrets.slope), moved,
+                        geometry};
+  with_rule(arrays.rule.kind, [&]<class Rule>(Rule) BREGOT_LAMBDA {
+    if constexpr (Compiled<Rule, Meta> && Learns<Rule, Team>) {
+      Rule::update(team, inputs, arrays, step);
+    }
+  });
+}
+
+}  // namespace bregot::detail::BREGOT_TARGET::rules
+
+#endif

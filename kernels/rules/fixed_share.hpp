@@ -1,0 +1,50 @@
+// `fixed-share`: v ∝ w exp(η r), and then w ← (1 − share) v + share / p. The first array holds w.
+#if defined(BREGOT_RULES_FIXED_SHARE_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_RULES_FIXED_SHARE_HPP
+#undef BREGOT_RULES_FIXED_SHARE_HPP
+#else
+#define BREGOT_RULES_FIXED_SHARE_HPP
+#endif
+
+#include "kernels/common/prelude.hpp"
+#include "kernels/rules/inputs.hpp"
+#include "kernels/rules/update.hpp"
+#include "kernels/rules/weights.hpp"
+
+namespace bregot::detail::BREGOT_TARGET::rules {
+
+struct FixedShare {
+  template <class Team, class Real = typename Team::Real>
+  static BREGOT_FN DirectWeights<Real> weights(Team& team, const Inputs<Team> inputs,
+                                               const RuleArrays<Team>& arrays) {
+    return stored_weights(team, inputs, arrays);
+  }
+
+  template <class Team, class Real>
+  static BREGOT_FN void update(Team& team, const Inputs<Team> inputs,
+                               const RuleArrays<Team>& arrays, const Step<Real> step) {
+    const auto stored = arrays.regret;
+    const Real rate = arrays.rate();
+    const Real to_regret = step.to.signal;
+    const Real best = to_regret < 0 ? step.regrets.low : step.regrets.high;
+    const bool moved = step.moved;
+    const auto [mass] = reduce_inputs<1>(team, inputs, [=](auto at, const Inputs<Team>& in) {
+      // The best learner may have no weight, so the others' must not all vanish.
+      const auto exponent =
+          max((at(in.signal) - best) * to_regret * rate, by_precision<Real>(-30, -300));
+      const auto weight = (moved ? at(stored) : in.prior_of(at)) * exp(exponent);
+      at.set(stored, weight);
+      return std::array{weight};
+    });
+    const auto share = static_cast<Real>(arrays.rule.share);
+    const Real factor = (1 - share) / mass;
+    team.each([=](auto at) {
+      at.set(stored,
+             fma(at(stored), factor, share * (inputs.confined ? at(inputs.prior) : inputs.even)));
+    });
+  }
+};
+
+}  // namespace bregot::detail::BREGOT_TARGET::rules
+
+#endif

@@ -1,0 +1,26 @@
+// `uniform`: w = π.
+#if defined(BREGOT_RULES_UNIFORM_HPP) == defined(HWY_TARGET_TOGGLE)
+#ifdef BREGOT_RULES_UNIFORM_HPP
+#undef BREGOT_RULES_UNIFORM_HPP
+#else
+#define BREGOT_RULES_UNIFORM_HPP
+#endif
+
+#include "kernels/common/prelude.hpp"
+#include "kernels/rules/inputs.hpp"
+#include "kernels/rules/weights.hpp"
+
+namespace bregot::detail::BREGOT_TARGET::rules {
+
+struct Uniform {
+  template <class Team, class Real = typename Team::Real>
+  static BREGOT_FN DirectWeights<Real> weights(Team& team, const Inputs<Team> inputs,
+                                               const RuleArrays<Team>& /*arrays*/) {
+    return fill_weights(team, inputs,
+                        [](auto at, const Inputs<Team>& in) { return in.prior_of(at); });
+  }
+};
+
+}  // namespace bregot::detail::BREGOT_TARGET::rules
+
+#endif

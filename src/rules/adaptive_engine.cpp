@@ -1,0 +1,146 @@
+#include "src/rules/adaptive_engine.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "kernels/rules/list.hpp"
+#include "src/core/checkpoint/stored_names.hpp"
+#include "src/core/require.hpp"
+#include "src/rules/round_tiles.hpp"
+
+namespace bregot::detail {
+namespace {
+
+/// Whole packs on every back end.
+constexpr Index padded(Index size) { return (size + 7) / 8 * 8; }
+
+template <class T>
+Buffer<T> zeros(Backend& backend, std::initializer_list<Index> extents) {
+  Index size = 1;
+  for (const Index extent : extents) {
+    if (extent > 0 && size > std::numeric_limits<Index>::max() / extent) {
+      throw MemoryError("this rule's state is more than any memory holds; is the delay right?");
+    }
+    size *= extent;
+  }
+  return Buffer<T>::zeros(backend, size);
+}
+
+template <class Real>
+Real log_size(Index size) {
+  return static_cast<Real>(std::log(static_cast<double>(std::max<Index>(size, 2))));
+}
+
+}  // namespace
+
+template <class Real>
+AdaptiveEngine<Real>::AdaptiveEngine(const EngineSetup& setup,
+                                     const RuleConfiguration& configuration,
+                                     const AdaptiveConfiguration& own, int group_size)
+    : RoundsEngine<Real>(setup, configuration, {}), job_{this->job_template_} {
+  Backend& backend = setup.backend;
+  MetaJob<Real>& job = job_;
+  job.gradient = false;  // The account needs the losses alone; each base rule has its own setting.
+  job.size = static_cast<int>(own.base_rules.size());
+  job.pitch = padded(job.learners);
+  job.meta_pitch = padded(job.size);
+  if (own.delays) job.schedule = {setup.options.delay, setup.options.block};
+  job.confined = own.confined;
+  upload_rules(setup, own);
+
+  if (group_size > 0) {
+    require(job.size == 1 || job.problems < (Index{1} << 31) / group_size,
+            "a batch of {} is too large to tune; give the rule's settings", job.problems);
+    job.group_size = group_size;
+    const Index round_size = job.problems * job.size * job.pitch;
+    tile_ = tile_rounds(backend.device(), round_size * Index{sizeof(Real)});
+    base_weights_ = zeros<Real>(backend, {tile_, round_size});
+    job.base_weights = {base_weights_.data(), round_size, job.pitch, 1};
+  } else {
+    for (const BaseRule& rule : own.base_rules)
+      job.arrays = std::max(job.arrays, arrays_of(rule.kind));
+  }
+  const Index slots = job.schedule.lags() ? job.schedule.slots() : 0;
+  const Index meta_rules = job.size > 1 ? job.problems : 0;
+  base_arrays_ = zeros<Real>(backend, {job.problems, job.size, job.arrays, job.pitch});
+  meta_arrays_ = zeros<Real>(backend, {meta_rules, job.most_arrays, job.meta_pitch});
+  scalars_ = zeros<RuleScalars>(backend, {job.problems, job.size + 1});
+  base_ring_ = zeros<Real>(backend, {job.problems, slots, job.size, job.pitch});
+  meta_ring_ = zeros<Real>(backend, {meta_rules, slots, job.meta_pitch});
+  meta_scratch_ = zeros<Real>(backend, {job.problems, job.meta_slots, job.meta_pitch});
+  job.base_arrays = base_arrays_.data();
+  job.meta_arrays = meta_arrays_.data();
+  job.scalars = scalars_.data();
+  job.base_ring = base_ring_.data();
+  job.meta_ring = meta_ring_.data();
+  job.meta_scratch = meta_scratch_.data();
+  runner_ = backend.prepare(job);
+}
+
+template <class Real>
+void AdaptiveEngine<Real>::upload_rules(const EngineSetup& setup,
+                                        const AdaptiveConfiguration& own) {
+  std::vector<BaseRule> rules = own.base_rules;
+  rules.push_back(own.meta_rule);
+  base_rules_ = {setup.backend, rules};
+  job_.base_rules = base_rules_.data();
+  job_.log_size = log_size<Real>(job_.learners);
+  job_.meta_log_size = log_size<Real>(job_.size);
+
+  const auto as_is = [](Index, double weight) { return weight; };
+  const Distribution prior(setup.options.prior, job_.problems, job_.learners, weight_floor<Real>(),
+                           "prior");
+  if (!prior.uniform()) origin_ = prior.upload(setup.backend, job_.origin, as_is);
+  std::vector<double> shares(own.base_rules.size());
+  std::ranges::transform(own.base_rules, shares.begin(), &BaseRule::prior);
+  const Distribution among(shares, 1, job_.size, weight_floor<Real>(), "the base rules' prior");
+  if (among.uniform()) return;
+  Table<const Real> table;
+  meta_prior_ = among.upload(setup.backend, table, as_is);
+  job_.meta_prior = table.data;
+}
+
+template <class Real>
+void AdaptiveEngine<Real>::run_job(const Rounds<Real>& rounds) {
+  static_cast<Rounds<Real>&>(job_) = rounds;
+  runner_->run(job_);
+}
+
+template <class Real>
+void AdaptiveEngine<Real>::run(const Rounds<Real>& rounds) {
+  if (!job_.base_weights) return run_job(rounds);
+  in_parts(rounds, tile_, [&](const Rounds<Real>& part) {
+    find_base_weights(part, {base_weights_.data(), job_.base_weights.round_stride, job_.pitch, 1});
+    run_job(part);
+  });
+}
+
+template <class Real>
+const Buffer<Real>& AdaptiveEngine<Real>::weights() {
+  Rounds<Real> play;
+  play.rounds = 1;
+  play.traced_weights = job_.weights;
+  run(play);
+  return this->weights_;
+}
+
+template <class Real>
+void AdaptiveEngine<Real>::visit_state(StateVisitor& visitor) {
+  RoundsEngine<Real>::visit_state(visitor);
+  visitor.within(stored::base_rules, [&] {
+    visitor.rows(stored::base_arrays, base_arrays_, job_.learners, job_.pitch);
+    visitor.rows(stored::base_ring, base_ring_, job_.learners, job_.pitch);
+    visitor.rows(stored::meta_arrays, meta_arrays_, job_.size, job_.meta_pitch);
+    visitor.rows(stored::meta_ring, meta_ring_, job_.size, job_.meta_pitch);
+    visitor.records(scalars_, [](RuleScalars& scalars, auto visit) {
+      visit("peak", scalars.peak);
+      visit("energy", scalars.energy);
+    });
+  });
+}
+
+template class AdaptiveEngine<float>;
+template class AdaptiveEngine<double>;
+
+}  // namespace bregot::detail

@@ -1,0 +1,126 @@
+// A checkpoint stores the base rules of `Auto` alone, so every other grid here is part of its
+// format.
+
+#include "src/rules/base_rules.hpp"
+
+#include <cmath>
+#include <utility>
+
+#include "src/core/require.hpp"
+
+namespace bregot::detail {
+namespace {
+
+/// How fast the base rules with a rate forget the size of the regrets, which that rate is over.
+constexpr double scale_forget = 0.01;
+/// For all that no formula of opera's fixes.
+constexpr double clip = 4;
+constexpr BaseRule usual_meta_rule{.kind = RuleKind::boa, .gradient = true, .clip = clip};
+
+/// `count` numbers from `first`, each `factor` times the one before.
+std::vector<double> geometric(double first, double factor, int count) {
+  std::vector<double> values{first};
+  while (std::ssize(values) < count) values.push_back(values.back() * factor);
+  return values;
+}
+
+RuleConfiguration around(const RuleConfiguration& rule, MetaConfiguration meta, const Rate& rate) {
+  return {.engine = std::move(meta),
+          .rate = rate,
+          .forecasting = rule.forecasting,
+          .gradient = rule.gradient};
+}
+
+}  // namespace
+
+RuleConfiguration lone_rule(const BaseRule& rule) {
+  const bool projects = rule.kind == RuleKind::ogd;
+  return {AdaptiveConfiguration{{rule}, usual_meta_rule, !projects}, projects ? euclidean() : kl()};
+}
+
+RuleConfiguration sorting_rule(RuleKind kind, double share) {
+  return {AdaptiveConfiguration{.base_rules = {{.kind = kind, .share = share}},
+                                .meta_rule = usual_meta_rule,
+                                .delays = false}};
+}
+
+RuleConfiguration fixed_share_grid(const FixedShare& rule, bool gradient) {
+  const bool shares = rule.share != 0.0;
+  require(rule.forget == 0 || !shares,
+          "`rule` fixed-share forgets by sharing, so it takes `forget` only with `share` 0");
+  // With the gradient trick, higher rates make the weights chaotic.
+  const std::vector<double> rates = gradient ? geometric(0.5, 2, 5) : geometric(1, 4, 5);
+  std::vector<BaseRule> rules;
+  for (const double share : rule.share ? std::vector{*rule.share} : geometric(1e-4, 10, 4)) {
+    for (const double rate : rule.rate.automatic() ? rates : std::vector{0.0}) {
+      rules.push_back({.kind = shares ? RuleKind::fixed_share : RuleKind::exponential,
+                       .gradient = gradient,
+                       .forget = shares ? scale_forget : rule.forget,
+                       .rate = rate,
+                       .share = share,
+                       .clip = rate > 0 ? clip : 0});
+    }
+  }
+  return {.engine = AdaptiveConfiguration{std::move(rules), usual_meta_rule, !shares},
+          .rate = rule.rate};
+}
+
+RuleConfiguration ridge_grid(const Ridge& rule) {
+  // Unlike `boa`, this meta-rule gives no weight at all to a base rule that is wild.
+  constexpr BaseRule meta_rule{.kind = RuleKind::ml_poly, .gradient = true, .clip = clip};
+  return {RidgeConfiguration{rule.penalty ? std::vector{*rule.penalty} : geometric(0.1, 10, 10),
+                             !rule.penalty, rule.forget, meta_rule}};
+}
+
+RuleConfiguration automatic_grid(std::optional<bool> gradient, bool portfolio) {
+  std::vector<BaseRule> rules;
+  for (const bool trick : {true, false}) {
+    if (gradient == !trick) continue;
+    // The rules that never forget are the safest, so the meta-rule starts out trusting them most.
+    for (const RuleKind kind : {RuleKind::ml_poly, RuleKind::boa, RuleKind::ml_ewa}) {
+      rules.push_back({.kind = kind, .gradient = trick, .prior = trick ? 3.0 : 1.0});
+    }
+    rules.push_back({RuleKind::ml_poly, trick, 0.1});
+    for (const double rate : {1.0, 4.0}) {
+      rules.push_back({RuleKind::fixed_share, trick, scale_forget, rate, 0.01});
+    }
+    if (trick) continue;
+    for (const double forget : {0.01, 0.1, 0.9}) {
+      rules.push_back({RuleKind::exponential, false, forget, 16});
+    }
+  }
+  for (BaseRule& rule : rules) rule.clip = clip;
+  if (!portfolio) return {AdaptiveConfiguration{std::move(rules), usual_meta_rule}};
+
+  // Prices that revert punish every rule that follows the leaders. So half the wealth starts on the
+  // prior, and the meta-rule, at rate 1, lets each base rule keep what it earns.
+  double rest = 0;
+  for (const BaseRule& rule : rules) rest += rule.prior;
+  rules.push_back({.kind = RuleKind::uniform, .prior = rest});
+  return {AdaptiveConfiguration{std::move(rules), {.kind = RuleKind::exponential}}};
+}
+
+RuleConfiguration tuned(const RuleConfiguration& rule) {
+  constexpr int rates = 8;
+  RuleConfiguration base = rule;
+  auto* const transport = std::get_if<TransportConfiguration>(&base.engine);
+  // At rates above 1, `mirror` swings so far that rounding decides its weights.
+  base.rate =
+      transport == nullptr ? geometric(std::pow(3, -7), 3, rates) : geometric(0x1p-10, 4, rates);
+  base.relative = true;
+  std::vector<RuleConfiguration> groups{base};
+  if (transport != nullptr && !transport->alpha) {
+    groups.clear();
+    for (const double factor : geometric(0.5, 3, 3)) {
+      transport->alpha = factor * transport->cost.default_alpha();
+      groups.push_back(base);
+    }
+  }
+  return around(rule, {std::move(groups), rates, usual_meta_rule}, {});
+}
+
+RuleConfiguration delayed(const RuleConfiguration& rule) {
+  return around(rule, {{rule}, 1, usual_meta_rule}, rule.rate);
+}
+
+}  // namespace bregot::detail

@@ -1,0 +1,22 @@
+// Which base rules make up a rule, and the grids that tune what a rule leaves out.
+#pragma once
+
+#include "kernels/rules/list.hpp"
+#include "src/rules/configuration.hpp"
+
+namespace bregot::detail {
+
+RuleConfiguration lone_rule(const BaseRule& rule);
+/// The same for one whose weights follow from the round's own forecasts.
+RuleConfiguration sorting_rule(RuleKind kind, double share = 0);
+RuleConfiguration fixed_share_grid(const FixedShare& rule, bool gradient);
+RuleConfiguration ridge_grid(const Ridge& rule);
+/// What `Auto` runs on forecasts. `gradient`, if given, leaves out the base rules that differ.
+RuleConfiguration automatic_grid(std::optional<bool> gradient, bool portfolio);
+
+/// `mirror` or `tracking`, at a grid of rates.
+RuleConfiguration tuned(const RuleConfiguration& rule);
+/// A Bregman or transport rule whose weights are issued late.
+RuleConfiguration delayed(const RuleConfiguration& rule);
+
+}  // namespace bregot::detail
