@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 from . import _core
 from ._context import Context, Device, context_of
 from ._libraries import NUMPY, Array, DType, Host, Library, library_of
+from ._tables import real_numbers
 
 FLOAT32 = np.dtype(np.float32)
 FLOAT64 = np.dtype(np.float64)
@@ -29,6 +30,11 @@ def precision_of(dtype: DTypeLike) -> DType:
     return found
 
 
+def about(name: str, error: TypeError | ValueError) -> Exception:
+    """The same error, with the name of its argument."""
+    return (TypeError if isinstance(error, TypeError) else ValueError)(f"{name}: {error}")
+
+
 def on_host(value: Array, name: str, dtype: DType = FLOAT64) -> Host:
     """A NumPy array of ``dtype``, in the same memory if that can be."""
     if (
@@ -39,11 +45,7 @@ def on_host(value: Array, name: str, dtype: DType = FLOAT64) -> Host:
     ):
         return value
     try:
-        array = library_of(value).to_host(value)
-        if array.dtype.kind not in "biufO":
-            raise TypeError(f"they must be real numbers, not {array.dtype}")
-        if array.dtype.kind == "O" and {np.datetime64, np.timedelta64} & set(map(type, array.flat)):
-            raise TypeError("they must be real numbers, not dates or durations")
+        array = real_numbers(library_of(value).to_host(value))
         cast = array
         if array.dtype != dtype:
             with np.errstate(over="ignore", invalid="ignore"):  # The library reports overflow.
@@ -51,9 +53,7 @@ def on_host(value: Array, name: str, dtype: DType = FLOAT64) -> Host:
         if dtype == INDEX and cast is not array and not np.array_equal(cast, array):
             raise ValueError("they must be integers")
     except (TypeError, ValueError) as error:
-        raise (TypeError if isinstance(error, TypeError) else ValueError)(
-            f"{name}: {error}"
-        ) from None
+        raise about(name, error) from None
     if cast.ndim > 3:
         raise ValueError(f"{name}: an array has at most 3 axes, not {cast.ndim}")
     # The extension knows a buffer's type only by its plain name, which has no byte order.

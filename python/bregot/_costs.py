@@ -7,8 +7,8 @@ import numpy as np
 
 from . import _core
 from ._call import FLOAT32, FLOAT64, on_host
-from ._libraries import PANDAS, Array, library_of
-from ._names import Names, framed, is_frame
+from ._libraries import Array
+from ._names import Names, fields_of, framed, is_frame
 from ._numbers import integer
 
 KINDS = ("absolute", "increase", "signed", "squared", "matrix")
@@ -16,13 +16,14 @@ KINDS = ("absolute", "increase", "signed", "squared", "matrix")
 
 def _rows_of(values: Array) -> Names:
     """The names along the first axis."""
-    if library_of(values) is PANDAS:
-        return Names.along(values.index)
-    return Names(list(values)) if isinstance(values, Mapping) else Names()
+    return Names(list(values)) if isinstance(values, Mapping) else Names.along(values, 0)
 
 
 def _table(values: Array, name: str) -> Array:
-    """Here a dict's keys name the rows."""
+    """Here a dict's keys, or a named tuple's fields, name the rows."""
+    if fields := fields_of(values):
+        generated = any(field.startswith("_") for field in fields)
+        values = list(values) if generated else values._asdict()
     table = framed(values, name)
     return table.T if isinstance(values, Mapping) and is_frame(table) else table
 
@@ -60,12 +61,12 @@ class Cost:
             raise ValueError("values: they are missing")
         values, sources = _table(values, "values"), _table(sources, "sources")
         if is_frame(values) and is_frame(sources):  # Their columns are the same dimensions.
-            sources = Names.along(values.columns).match(sources, "sources")
+            sources = Names.along(values, 1).match(sources, "sources")
         self._kind = kind
         self._targets = _rows_of(values)
         self._sources = self._targets if sources is None else _rows_of(sources)
         if kind == "matrix":
-            self._sources = _rows_of(values.T) if is_frame(values) else Names()
+            self._sources = Names.along(values, 1) if is_frame(values) else Names()
         self._arrays = (
             _copy(values, "values" if kind == "matrix" else "criteria"),
             _copy(sources, "sources"),

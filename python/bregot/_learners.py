@@ -26,7 +26,7 @@ from ._context import Context, Device, context_of
 from ._errors import DataError
 from ._interrupts import BadData, abandonable, in_tiles
 from ._libraries import NUMPY, PANDAS, Array, Host, Library, library_of
-from ._names import Names, framed, in_order_of, index_of, labelled, labels_of
+from ._names import Names, framed, in_order_of, index_of, is_frame, labelled
 from ._numbers import integer
 from ._rules import Rule
 from ._sparse import compressed
@@ -118,8 +118,9 @@ class LearnerSet:
         intercepts = in_order_of(index_of(coefficients), intercepts, "intercepts")
         arrays = {"coefficients": coefficients, "intercepts": intercepts}
         self = cls._make("linear", arrays, dtype, device, link=link)
-        if library_of(coefficients) is PANDAS:
-            self._learners, self._features = map(Names.along, coefficients.axes)
+        if is_frame(coefficients):
+            self._learners = Names.along(coefficients, 0).sized(self.learners)
+            self._features = Names.along(coefficients, 1).sized(self.features)
         return self
 
     @classmethod
@@ -194,8 +195,7 @@ class LearnerSet:
 
         They are linear, or with ``classes`` multiclass. ``centre`` is shaped like `parameters`.
         """
-        centre = framed(centre, "centre")
-        named = labels_of(centre) if library_of(centre) is PANDAS else None
+        centre = given = framed(centre, "centre")
         if centre is not None:
             centre = vector(centre, "centre", width=features + bool(intercept)).copy()
         sizes = {"learners": learners, "features": features, "classes": classes}
@@ -203,8 +203,7 @@ class LearnerSet:
         self = cls._make(
             "draws", {}, dtype, device, intercept=intercept, link=link, **sizes, **laws
         )
-        if named is not None:
-            self._features = Names.along(named[:features])
+        self._features = Names.along(given, -1, features).sized(self.features)
         return self
 
     @property

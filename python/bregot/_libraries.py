@@ -1,23 +1,43 @@
 """What differs between the libraries whose arrays come in and go back."""
 
 import contextlib
+import functools
+import importlib
 import math
 import sys
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+
+from ._tables import Host as Host
+from ._tables import Table
 
 Array: TypeAlias = Any
-"""A NumPy, pandas, PyTorch, CuPy or JAX array, or anything else that NumPy can read."""
-Host: TypeAlias = NDArray[Any]
+"""A NumPy, PyTorch, CuPy or JAX array, a data frame or series, or else what NumPy can read."""
 DType: TypeAlias = np.dtype[Any]
 
 _ON_HOST = (1, 3)  # DLPack's codes for plain and pinned memory,
 _ON_CUDA = (2, 13)  # and for device and managed memory.
 _SCALARS = (type(None), float, int, np.generic)
-_PLAIN = (np.ndarray, list, tuple, *_SCALARS)
+_PLAIN = (np.ndarray, list, tuple, dict, Table, *_SCALARS)
+_frame_kinds: dict[type, str | None] = dict.fromkeys((*_PLAIN, np.float64))
+
+
+@functools.cache
+def frames() -> ModuleType:
+    return importlib.import_module("._frames", __package__)
+
+
+def frame_kind(value: object) -> str | None:
+    """Of a frame or series, "pandas" or "other"; else None. One call asks many times."""
+    kind = type(value)
+    if kind not in _frame_kinds:
+        if isinstance(value, _PLAIN):  # Not kept: each `itertuples` makes a class of its own.
+            return None
+        _frame_kinds[kind] = frames().kind_of(value)
+    return _frame_kinds[kind]
 
 
 @dataclass(frozen=True)
@@ -39,6 +59,8 @@ class Library:
             return np.asarray(_hosted(array))
         if isinstance(array, np.ma.MaskedArray):
             return np.where(np.ma.getmaskarray(array), np.nan, array.data)
+        if frame_kind(array):
+            return np.asarray(frames().table_of(array))
         if hasattr(array, "__dlpack__") and not hasattr(array, "__array__"):
             return np.from_dlpack(array)
         return np.asarray(array)
@@ -87,17 +109,8 @@ class Pandas(Library):
     """Its labels are taken off and put back by `Names`."""
 
     def to_host(self, array: Array) -> Host:
-        plain: Host = array.to_numpy()
-        if plain.dtype.kind in "OmM":  # pandas would turn times into counts of their units.
-            columns = array.dtypes.items() if array.ndim == 2 else [(array.name, array.dtype)]
-            for label, dtype in columns:
-                held = dtype.categories.dtype if dtype.name == "category" else dtype
-                if held.kind in "mMc":
-                    which = "they" if label is None else f"the column {label!r}"
-                    raise TypeError(f"{which} must be real numbers, not {held}")
-        if plain.dtype == object:  # Mixed or nullable columns.
-            plain = array.to_numpy(dtype=np.float64, na_value=np.nan)
-        return plain
+        found: Host = frames().pandas_numbers(array)
+        return found
 
 
 PANDAS = Pandas()
@@ -244,20 +257,25 @@ def _hosted(items: list[Any] | tuple[Any, ...]) -> Array:
     hosted = []
     for item in items:
         library = library_of(item)
-        if library is PANDAS:
+        if library is not PANDAS and frame_kind(item):
+            item = frames().table_of(item)
+        if library is PANDAS or (
+            type(item) is Table and item.ndim == 2 and item.columns is not None
+        ):
             raise TypeError(
-                "the labels of the pandas objects in it cannot be matched; give one DataFrame, "
+                "the labels of the frames or series in it cannot be matched; give one DataFrame, "
                 "or arrays in the learners' order"
             )
-        hosted.append(item if isinstance(item, _SCALARS) else library.to_host(item))
+        # The empty index takes an object such as pd.NA out of its array of no axes.
+        hosted.append(item if isinstance(item, _SCALARS) else library.to_host(item)[()])
     return hosted
 
 
 def library_of(array: Array) -> Library:
     if isinstance(array, _PLAIN):
         return NUMPY
-    if is_instance(array, "pandas", "Series") or is_instance(array, "pandas", "DataFrame"):
-        return PANDAS
+    if frame := frame_kind(array):
+        return PANDAS if frame == "pandas" else NUMPY
     if is_instance(array, "torch", "Tensor"):
         return Torch(array.device.index if array.is_cuda else None, sys.modules["torch"])
     if is_instance(array, "cupy", "ndarray"):

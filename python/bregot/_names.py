@@ -1,17 +1,17 @@
-"""The labels of pandas: taken off the arguments, and put on the results."""
+"""The labels of frames, dicts and named tuples: taken off the arguments, and put on the results."""
 
 import importlib.util
 import sys
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 
-from ._call import on_host
-from ._libraries import PANDAS, Array, Library, is_instance, library_of
+from ._call import about, on_host
+from ._libraries import PANDAS, Array, Library, frame_kind, frames, library_of
 from ._numbers import integer
-
-Axis: TypeAlias = Any  # A pandas index, any other sequence of labels, or None.
+from ._tables import Axis as Axis
+from ._tables import Table
 
 
 def _listed(names: Sequence[str]) -> str:
@@ -29,54 +29,109 @@ def _are_positions(labels: Sequence[Any]) -> bool:
     return numbers and sorted(labels) == list(range(len(labels)))
 
 
+def fields_of(value: Array) -> tuple[str, ...] | None:
+    """Of a named tuple."""
+    return getattr(value, "_fields", None) if isinstance(value, tuple) else None
+
+
+def _first_fields(value: Array) -> tuple[str, ...] | None:
+    """Those of a named tuple, or of the one that nested lists begin with."""
+    while isinstance(value, list | tuple) and value and not fields_of(value):
+        value = value[0]
+    return fields_of(value)
+
+
+def _by_fields(value: Array, fields: tuple[str, ...], name: str) -> Array:
+    """Nested lists, with each named tuple in this order."""
+    own = fields_of(value)
+    if own is None and isinstance(value, list | tuple):
+        return [_by_fields(part, fields, name) for part in value]
+    if own is None:
+        raise TypeError(f"{name}: either all of its rows must be named tuples, or none")
+    order = None if own == fields else Names(fields).order(own, name)
+    return value if order is None else [value[place] for place in order]
+
+
+def _named_tuples(value: Array, fields: tuple[str, ...], name: str) -> Table:
+    values = on_host(_by_fields(value, fields, name), name)
+    values = np.moveaxis(values, 0, -1) if fields_of(value) else values  # Its parts are columns.
+    # A field whose name was no identifier is called _0, _1 and so on, by its position.
+    generated = any(field.startswith("_") for field in fields)
+    return Table(values, generated=fields) if generated else Table(values, fields)
+
+
 def framed(value: Array, name: str) -> Array:
-    """A dict of columns or a list of rows as a DataFrame, if they are Series; all else as it is."""
+    """Gives labelled values one of two forms, and leaves all else as it is.
+
+    A dict of columns or a list of rows becomes a DataFrame if they are pandas' Series. Named
+    tuples, and the frames and series of other libraries, become a `Table`.
+    """
     if value is None or type(value) is np.ndarray:
         return value
-    pd = sys.modules.get("pandas")
-    if pd is None or not isinstance(value, Mapping | list | tuple):
+    if frame := frame_kind(value):
+        try:
+            return value if frame == "pandas" else frames().table_of(value)
+        except (TypeError, ValueError) as error:
+            raise about(name, error) from None
+    if not isinstance(value, list | tuple | Mapping):
         return value
-    parts = list(value.values()) if isinstance(value, Mapping) else value
-    labelled = {issubclass(kind, pd.Series) for kind in set(map(type, parts))}
-    if True not in labelled:
+    parts = value if isinstance(value, list | tuple) else list(value.values())
+    if not parts or (isinstance(parts[0], int | float) and not fields_of(value)):
+        return value  # One row of numbers, which need not be searched.
+    kinds, pd = set(map(type, parts)), sys.modules.get("pandas")
+    labelled = {pd is not None and issubclass(kind, pd.Series) for kind in kinds}
+    if pd is None or True not in labelled:
+        if fields := _first_fields(value):
+            return _named_tuples(value, fields, name)
+        if parts is value and any(hasattr(kind, "_fields") for kind in kinds):
+            raise TypeError(f"{name}: either all of its rows must be named tuples, or none")
         return value
     if False in labelled:
         raise TypeError(f"{name}: either all of its parts must be Series, or none")
     index = parts[0].index
     parts = [in_order_of(index, part, name, "the first Series'") for part in parts]
-    if isinstance(value, Mapping):
-        return pd.DataFrame(dict(zip(value, parts, strict=True)), index)
+    if keys := list(value) if isinstance(value, Mapping) else fields_of(value):
+        return pd.DataFrame(dict(zip(keys, parts, strict=True)), index)
     return pd.DataFrame(parts)
+
+
+def has_axes(value: Array) -> bool:
+    """Whether it is one of the two forms that `framed` gives."""
+    return frame_kind(value) == "pandas" or type(value) is Table
 
 
 def index_of(*tables: Array) -> Axis:
     """The row labels of the first that has any."""
-    return next((table.index for table in tables if library_of(table) is PANDAS), None)
+    indices = (table.index for table in tables if has_axes(table))
+    return next((index for index in indices if index is not None), None)
 
 
 def labels_of(value: Array) -> Axis:
-    """Those along the last axis of a dict, a Series or a DataFrame."""
+    """Those along the last axis of a dict, or of what `framed` gives."""
     if isinstance(value, Mapping):
         return list(value)
-    return value.axes[-1] if library_of(value) is PANDAS else None
+    return value.axes[-1] if has_axes(value) else None
 
 
 def is_frame(value: Array) -> bool:
-    return is_instance(value, "pandas", "DataFrame")
+    return (
+        value is not None and type(value) is not np.ndarray and has_axes(value) and value.ndim == 2
+    )
 
 
 def in_order_of(index: Axis, table: Array, name: str, whose: str = "the table's") -> Array:
     """With its rows matched to ``index``, if both have labels."""
     table = framed(table, name)
-    if index is None or library_of(table) is not PANDAS or table.index.equals(index):
+    own = None if index is None else index_of(table)
+    if own is None or own.equals(index):
         return table
-    unique = index.is_unique and table.index.is_unique
-    if not unique or len(index) != len(table) or not index.isin(table.index).all():
+    unique = index.is_unique and own.is_unique
+    if not unique or len(index) != len(own) or not index.isin(own).all():
         raise ValueError(
             f"{name}: its index has other labels than {whose}; to match rows by position, "
             f"give {name}.to_numpy()"
         )
-    return table.reindex(index)
+    return table.take(own.get_indexer(index), 0) if type(table) is Table else table.reindex(index)
 
 
 def rows_in_order_of(index: Axis, value: Array, name: str) -> Array:
@@ -115,12 +170,16 @@ class Names:
         labels = list(given)
         if getattr(given, "ndim", 1) > 1 or not all(isinstance(n, Hashable) for n in labels):
             raise TypeError(f"{name}: give a number or a list of names, not a table")
-        return cls(labels, is_instance(given, "pandas", "Index"))
+        return cls(labels, not isinstance(given, list | tuple) and frames().is_pandas_index(given))
 
     @classmethod
-    def along(cls, axis: Axis) -> Self:
-        """From the pandas axis that defines the things named, in its order."""
-        return cls(len(axis) if _is_default(axis) else list(axis), pandas=True)
+    def along(cls, table: Array, axis: int, count: int | None = None) -> Self:
+        """From the axis that defines the things named, or its first ``count``, in its order."""
+        labels = table.axes[axis] if has_axes(table) else None
+        if labels is None:
+            return cls()
+        labels = labels[:count]
+        return cls(len(labels) if _is_default(labels) else list(labels), type(table) is not Table)
 
     def __reduce__(self) -> tuple[type[Self], tuple[Any, bool]]:
         return type(self), (self.labels or self.count, self.pandas)
@@ -182,8 +241,18 @@ class Names:
             raise ValueError(f"{name}: it {' and '.join(said)}")
         return [places[key] for key in self._keys]
 
+    def order_in(self, table: Table, name: str) -> list[int] | None:
+        """As `order`, for its columns. A name that was made up for one stands for a position."""
+        labels, generated = table.columns, table.generated
+        if generated is not None and self.cover(generated):
+            labels = generated
+        elif labels is None and generated is not None and len(generated) == len(self._keys):
+            pairs = zip(generated, self._keys, strict=True)
+            labels = [key if field.startswith("_") else field for field, key in pairs]
+        return None if labels is None else self.order(labels, name)
+
     def match(self, value: Array, name: str) -> Array:
-        """With its last axis in our order, if it is a dict, a Series or a DataFrame."""
+        """With its last axis in our order, if that has labels."""
         if value is None or type(value) is np.ndarray:
             return value
         value = framed(value, name)
@@ -192,7 +261,10 @@ class Names:
             order = self.order(list(value), name)
             values = values if order is None else [values[place] for place in order]
             return np.moveaxis(on_host(values, name), 0, -1)
-        if library_of(value) is not PANDAS:
+        if type(value) is Table:
+            order = self.order_in(value, name)
+            return value if order is None else value.take(order, value.ndim - 1)
+        if frame_kind(value) != "pandas":
             return value
         axis = value.axes[-1]
         if axis is self._matched:

@@ -12,10 +12,11 @@ from ._call import FLOAT32, Call, precision_of, shape_of, vector
 from ._context import Device, context_of
 from ._errors import DataError, OnBadData, Status
 from ._interrupts import raise_statuses
-from ._libraries import PANDAS, Array, library_of
-from ._names import Names, framed, in_order_of, index_of, is_frame, labelled, labels_of
+from ._libraries import Array, library_of
+from ._names import Names, framed, has_axes, in_order_of, index_of, is_frame, labelled, labels_of
 from ._numbers import integer
 from ._stateful import Stateful, shown
+from ._tables import Table
 
 Method: TypeAlias = Literal["auto", "bisection"]
 
@@ -84,11 +85,20 @@ class Normaliser(Stateful):
 
     def _in_order(self, scores: Array) -> Array:
         """In that of the reference, if both have labels."""
-        if self._names is None or library_of(scores) is not PANDAS:
+        if self._names is None or not has_axes(scores):
             return scores
         if self._index is not None and is_frame(scores):
             scores = in_order_of(self._index[: len(scores)], scores, "scores", "the reference's")
         return self._names.draft().match(scores, "scores")
+
+    def _as_given(self, scores: Table, ordered: Table, weights: Array, shifts: Array) -> Array:
+        """Undoes `_in_order` on results that have no labels."""
+        order = None if self._names is None else self._names.draft().order_in(scores, "scores")
+        weights = weights if order is None else weights[..., np.argsort(order)]
+        if is_frame(scores) and scores.index is not ordered.index:
+            rows = ordered.index.get_indexer(scores.index)
+            return weights[rows], None if shifts is None else shifts[rows]
+        return weights, shifts
 
     def _solve(self, scores: Array, out: Array, *, constants: bool) -> tuple[Array, Array]:
         scores = framed(scores, "scores")
@@ -107,7 +117,9 @@ class Normaliser(Stateful):
                 return None, None
             weights = labelled(call.library, call.give(weights), *getattr(ordered, "axes", ()))
             shifts = labelled(call.library, call.give(shifts, shape[:-1]), index_of(ordered))
-            if ordered is not scores:
+            if ordered is not scores and type(scores) is Table:
+                weights, shifts = self._as_given(scores, ordered, weights, shifts)
+            elif ordered is not scores:
                 weights = weights.reindex_like(scores)
                 shifts = shifts.reindex(scores.index) if constants and is_frame(scores) else shifts
             return weights, shifts

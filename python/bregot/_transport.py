@@ -12,7 +12,7 @@ from ._context import Device
 from ._costs import Cost, cost_of
 from ._errors import OnBadData
 from ._interrupts import abandonable
-from ._libraries import Array
+from ._libraries import Array, frame_kind
 from ._names import framed, index_of, is_frame, labelled, labels_of, rows_in_order_of
 from ._rules import StepMethod
 from ._stateful import Native
@@ -66,6 +66,7 @@ class _Problem:
         **sides: tuple[Array, str],
     ) -> None:
         """``square`` says that the cost's targets must be its sources."""
+        cost = framed(cost, "cost") if frame_kind(cost) else cost
         self.cost = cost_of(cost)
         sides = {name: (framed(value, name), side) for name, (value, side) in sides.items()}
         given = [value for value, _ in sides.values() if value is not None]

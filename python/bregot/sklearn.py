@@ -9,7 +9,7 @@ import numpy as np
 
 from . import Aggregator, Prediction, Rule, VariationalLinear, VariationalRule
 from ._context import Device
-from ._libraries import Array, Host
+from ._libraries import Array, Host, frame_kind, frames
 from ._variational_rules import Update, rules_of
 
 try:
@@ -27,6 +27,11 @@ except ImportError as error:
 __all__ = ["AggregatorRegressor", "VariationalClassifier", "VariationalRegressor"]
 
 _NUMBERS: dict[str, Any] = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
+
+
+def _readable(X: Array) -> Array:
+    """scikit-learn loses a lazy frame's names, refuses pd.NA, and may read dates as numbers."""
+    return frames().with_numeric_columns(X) if frame_kind(X) else X
 
 
 class _Online(BaseEstimator):
@@ -74,10 +79,12 @@ class _Online(BaseEstimator):
 
     def _checked(self, X: Array, y: Array) -> Any:
         options = {"reset": not self.__sklearn_is_fitted__(), "y_numeric": not is_classifier(self)}
+        X = _readable(X)
         return validate_data(self, X, y, accept_sparse=self._sparse, **_NUMBERS, **options)
 
     def _to_predict(self, X: Array) -> Array:
         check_is_fitted(self)
+        X = _readable(X)
         return validate_data(self, X, reset=False, accept_sparse=self._sparse, **_NUMBERS)
 
     def _columns(self) -> Any:

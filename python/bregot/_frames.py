@@ -1,0 +1,125 @@
+"""Data frames and series of any library, through narwhals.
+
+Importing narwhals is slow, so `_libraries.frames` loads this module on first use.
+"""
+
+from typing import Any, Literal, TypeAlias
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from narwhals.stable.v2 import dependencies
+
+from ._tables import Axis, Host, Table, real_numbers, subject
+
+Kind: TypeAlias = Literal["pandas", "other"] | None
+Eager: TypeAlias = nw.DataFrame[Any] | nw.Series[Any]
+
+_WRAPPERS = (nw.DataFrame, nw.LazyFrame, nw.Series)
+
+
+def _is_dask(value: object) -> bool:
+    """narwhals has no lazy series, and warns that Dask's frames will need a plug-in."""
+    dask = dependencies.get_dask_dataframe()
+    return dask is not None and isinstance(value, dask.DataFrame | dask.Series)
+
+
+def _wrapped(value: Any) -> Any:
+    """As it is, unless it is a frame or series. narwhals takes Arrow's only in chunks."""
+    if (arrow := dependencies.get_pyarrow()) is not None:
+        if isinstance(value, arrow.RecordBatch):
+            value = arrow.Table.from_batches([value])
+        elif isinstance(value, arrow.Array):
+            value = arrow.chunked_array([value])
+    return nw.from_native(value, pass_through=True, allow_series=True)
+
+
+def kind_of(value: object) -> Kind:
+    """None for what is no frame or series."""
+    native = nw.to_native(value, pass_through=True)
+    if dependencies.is_pandas_dataframe(native) or dependencies.is_pandas_series(native):
+        return "pandas" if native is value else "other"
+    return "other" if _is_dask(value) or isinstance(_wrapped(value), _WRAPPERS) else None
+
+
+def is_pandas_index(value: object) -> bool:
+    return dependencies.is_pandas_index(value)
+
+
+def _collected(value: Any) -> Eager:
+    wrapped = _wrapped(value.compute() if _is_dask(value) else value)
+    eager: Eager = wrapped.collect() if isinstance(wrapped, nw.LazyFrame) else wrapped
+    return eager
+
+
+def _column(series: nw.Series[Any], *, alone: bool = False) -> Host:
+    dtype, which = series.dtype, subject(series.name)
+    # A series of fixed-size arrays is a table without names.
+    if dtype.is_temporal() or (dtype.is_nested() and not (alone and dtype == nw.Array)):
+        raise TypeError(f"{which} must be real numbers, not {dtype}")
+    if dtype.is_decimal() or dtype in (nw.Int128, nw.UInt128):  # NumPy has no such types.
+        series = series.cast(nw.Float64)
+    values = series.to_numpy()
+    if values.dtype.kind in "OSU" and any(isinstance(cell, str | bytes) for cell in values.flat):
+        raise ValueError(f"{which} must be real numbers, not text")
+    values = real_numbers(values, series.name)
+    if dtype == nw.Categorical:  # Arrow gives the nulls of a dictionary one of its values.
+        values = np.where(series.is_null().to_numpy(), np.nan, values)
+    return values
+
+
+def _numbers(eager: Eager) -> Host:
+    if eager.implementation.is_pandas():
+        return pandas_numbers(eager.to_native())
+    if isinstance(eager, nw.Series):
+        return _column(eager, alone=True)
+    if not eager.columns:
+        return np.empty(eager.shape)
+    if set(eager.schema.dtypes()) <= {nw.Float32(), nw.Float64()}:
+        return eager.to_numpy()  # Which copies nothing if the columns lie side by side.
+    return np.stack([_column(eager.get_column(name)) for name in eager.columns], axis=1)
+
+
+def pandas_numbers(table: Any) -> Host:
+    """Without narwhals, which refuses repeated labels and reads the type of every column."""
+    plain: Host = table.to_numpy()
+    if plain.dtype.kind in "biuf":
+        return plain
+    if table.ndim == 1:
+        return real_numbers(plain, table.name)
+    columns = [real_numbers(series.to_numpy(), label) for label, series in table.items()]
+    return np.stack(columns, axis=1, dtype=np.float64) if columns else np.empty(plain.shape)
+
+
+def _positions(names: list[str]) -> Axis:
+    """What polars' names for columns that were given none stand for; None for other names."""
+    places = {f"column_{place}": place for place in range(len(names))}
+    if places.keys() != set(names):
+        return None
+    return range(len(names)) if names == list(places) else [places[name] for name in names]
+
+
+def table_of(value: object) -> Table:
+    """Of a frame or series of the kind "other". A lazy one is computed."""
+    eager = _collected(value)
+    values = _numbers(eager)
+    if eager.implementation.is_pandas():
+        native = eager.to_native()
+        return Table(values, native.axes[-1], native.index)
+    if isinstance(eager, nw.Series):
+        return Table(values)
+    names = eager.columns
+    positions = _positions(names)
+    return Table(values, names) if positions is None else Table(values, positions, None, names)
+
+
+def with_numeric_columns(value: Any) -> Any:
+    """An eager frame of the same library and names, with NaN for all that is missing."""
+    if len(getattr(value, "axes", ())) == 2 and kind_of(value) == "pandas":
+        if all(dtype.kind in "biuf" for dtype in value.dtypes):
+            return value
+        return dependencies.get_pandas().DataFrame(pandas_numbers(value), *value.axes)
+    if kind_of(value) != "other" or isinstance(eager := _collected(value), nw.Series):
+        return value
+    if eager.implementation.is_pandas():
+        return with_numeric_columns(eager.to_native())
+    return nw.from_numpy(_numbers(eager), eager.columns, backend=eager.implementation).to_native()
