@@ -4,7 +4,6 @@ import contextlib
 import functools
 import importlib
 import math
-import sys
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any, TypeAlias
@@ -118,7 +117,7 @@ PANDAS = Pandas()
 
 @dataclass(frozen=True)
 class Standard(Library):
-    """JAX, or any other library that follows the array API standard."""
+    """One that follows the array API standard, as JAX does; ``xp`` is its namespace."""
 
     xp: Any = None
     device: Any = None
@@ -147,8 +146,9 @@ class Standard(Library):
 
 
 @dataclass(frozen=True)
-class Torch(Library):
-    torch: Any = None
+class Torch(Standard):
+    """The standard has no streams, gradients or writing in place."""
+
     mutable = True
 
     def in_place(self, array: Array) -> bool:
@@ -158,11 +158,7 @@ class Torch(Library):
         if array.requires_grad:
             raise ValueError("out: it requires grad, and gradients do not flow through this call")
         if not array.is_inference():  # So that a backward pass that saved it fails.
-            self.torch.autograd.graph.increment_version(array)
-
-    @property
-    def device(self) -> str:
-        return "cpu" if self.index is None else f"cuda:{self.index}"
+            self.xp.autograd.graph.increment_version(array)
 
     def to_host(self, array: Array) -> Host:
         if array.is_floating_point() and array.element_size() < 4:
@@ -170,42 +166,36 @@ class Torch(Library):
         found: Host = array.numpy(force=True)
         return found
 
-    def from_host(self, array: Host) -> Array:
-        return self.torch.from_numpy(array).to(self.device)
-
     def cast(self, array: Array, dtype: DType) -> Array:
         if array.is_complex():
             return self.to_host(array)
-        return array.detach().resolve_neg().to(getattr(self.torch, dtype.name))
+        return array.detach().resolve_neg().to(getattr(self.xp, dtype.name))
 
     def capsule(self, array: Array, stream: int) -> object:
-        with self.torch.cuda.device(self.index):
+        with self.xp.cuda.device(self.index):
             return array.__dlpack__(stream=stream)
 
     def stream(self) -> int:
-        return self.torch.cuda.current_stream(self.index).cuda_stream or 1
+        return self.xp.cuda.current_stream(self.index).cuda_stream or 1
 
     def empty(self, shape: tuple[int, ...], dtype: DType) -> Array:
-        return self.torch.empty(shape, dtype=getattr(self.torch, dtype.name), device=self.device)
-
-    def adopt(self, exporter: object, *, copy: bool) -> Array:
-        array = self.torch.from_dlpack(exporter)
-        return array.clone() if copy else array
+        return self.xp.empty(shape, dtype=getattr(self.xp, dtype.name), device=self.device)
 
     def has_nan(self, array: Array) -> bool:
         return bool(array.sum().isnan())  # No temporary, and a false alarm does no harm.
 
 
 @dataclass(frozen=True)
-class CuPy(Library):
-    cupy: Any = None
+class CuPy(Standard):
+    """It works on its current device, whichever one an array is on."""
+
     mutable = True
 
     def in_place(self, array: Array) -> bool:
         return bool(min(array.strides, default=0) >= 0)
 
     def _current(self) -> contextlib.AbstractContextManager[Any]:
-        device: contextlib.AbstractContextManager[Any] = self.cupy.cuda.Device(self.index)
+        device: contextlib.AbstractContextManager[Any] = self.xp.cuda.Device(self.index)
         return device
 
     def to_host(self, array: Array) -> Host:
@@ -214,7 +204,7 @@ class CuPy(Library):
 
     def from_host(self, array: Host) -> Array:
         with self._current():
-            return self.cupy.asarray(array)
+            return self.xp.asarray(array)
 
     def cast(self, array: Array, dtype: DType) -> Array:
         if array.dtype.kind == "c":
@@ -228,26 +218,20 @@ class CuPy(Library):
             return array.__dlpack__(stream=stream)
 
     def stream(self) -> int:
-        return self.cupy.cuda.get_current_stream(self.index).ptr or 1
+        return self.xp.cuda.get_current_stream(self.index).ptr or 1
 
     def empty(self, shape: tuple[int, ...], dtype: DType) -> Array:
         with self._current():
-            return self.cupy.empty(shape, dtype)
+            return self.xp.empty(shape, dtype)
 
     def adopt(self, exporter: object, *, copy: bool) -> Array:
         with self._current():
-            array = self.cupy.from_dlpack(exporter)
+            array = self.xp.from_dlpack(exporter)
             return array.copy() if copy else array
 
     def has_nan(self, array: Array) -> bool:
         with self._current():
-            return bool(self.cupy.isnan(array.sum()))
-
-
-def is_instance(array: object, module: str, name: str) -> bool:
-    """Without importing: an array cannot come from a module that is not loaded."""
-    loaded = sys.modules.get(module)
-    return isinstance(array, getattr(loaded, name, ()))
+            return bool(self.xp.isnan(array.sum()))
 
 
 def _hosted(items: list[Any] | tuple[Any, ...]) -> Array:
@@ -276,16 +260,24 @@ def library_of(array: Array) -> Library:
         return NUMPY
     if frame := frame_kind(array):
         return PANDAS if frame == "pandas" else NUMPY
-    if is_instance(array, "torch", "Tensor"):
-        return Torch(array.device.index if array.is_cuda else None, sys.modules["torch"])
-    if is_instance(array, "cupy", "ndarray"):
-        return CuPy(array.device.id, sys.modules["cupy"])
     if not hasattr(array, "__dlpack_device__"):
         return NUMPY
+    import array_api_compat as compat  # Only here, so that NumPy's users do not wait for it.
+
+    if compat.is_torch_array(array):
+        # Tensors on a device that is not CUDA pass through the host.
+        index, device = (
+            (array.device.index, compat.device(array)) if array.is_cuda else (None, "cpu")
+        )
+        return Torch(index, compat.array_namespace(array, use_compat=False), device)
+    if compat.is_cupy_array(array):
+        device = compat.device(array)
+        return CuPy(device.id, compat.array_namespace(array, use_compat=False), device)
     kind, number = array.__dlpack_device__()
     if kind not in _ON_HOST + _ON_CUDA:
         raise ValueError(f"an array is on a device of DLPack's type {kind}, not the CPU or CUDA")
     index = int(number) if kind in _ON_CUDA else None
     if hasattr(array, "__array_namespace__"):
-        return Standard(index, array.__array_namespace__(), array.device)
+        # `compat.array_namespace` would pass `api_version`, which not every producer takes.
+        return Standard(index, array.__array_namespace__(), compat.device(array))
     return Library(index)

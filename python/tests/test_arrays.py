@@ -131,6 +131,17 @@ def test_tensors_that_require_grad():
         loss.backward()
 
 
+@pytest.mark.parametrize("name", ["torch", "jax"])
+def test_single_numbers_and_indices_are_of_the_callers_library(name):
+    table = library(name)(TABLE.astype(np.float32))
+    mix = bregot.Aggregator(4, loss="square", prior=[0, 0, 1, 0], dtype="float32")
+    forecast = mix.forecast(table[0])
+    draws = mix.replay(table[:1], table[:1, 0], draws=True).draws
+    for result, expected in ((forecast, TABLE[0, 2]), (draws, [2])):
+        assert type(result) is type(table) and result.device == table.device
+        assert result.tolist() == expected
+
+
 def test_the_package_needs_only_numpy():
     program = """
 import sys, numpy

@@ -92,7 +92,8 @@ nanobind=nanobind==3.1.0
 # The dev preset with the Python package. It also sets `venv` to the tools that test and lint that.
 configure_dev() {
   install_missing python
-  python_tools dev "$nanobind" ruff==0.17.8 mypy==2.5.0 pytest numpy narwhals pandas polars \
-    pyarrow scikit-learn matplotlib 'dask[distributed]' ${BREGOT_FULL_TESTS:+torch jax}
+  python_tools dev "$nanobind" ruff==0.17.8 mypy==2.5.0 pytest numpy narwhals array-api-compat \
+    pandas polars pyarrow scikit-learn matplotlib 'dask[distributed]' \
+    ${BREGOT_FULL_TESTS:+torch jax}
   configure_preset dev -DBREGOT_PYTHON=ON -DPython_EXECUTABLE="$venv/bin/python"
 }
