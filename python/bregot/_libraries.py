@@ -1,23 +1,42 @@
 """What differs between the libraries whose arrays come in and go back."""
 
 import contextlib
+import functools
+import importlib
 import math
-import sys
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+
+from ._tables import Host as Host
+from ._tables import Table
 
 Array: TypeAlias = Any
-"""A NumPy, pandas, PyTorch, CuPy or JAX array, or anything else that NumPy can read."""
-Host: TypeAlias = NDArray[Any]
+"""A NumPy, PyTorch, CuPy or JAX array, a data frame or series, or else what NumPy can read."""
 DType: TypeAlias = np.dtype[Any]
 
 _ON_HOST = (1, 3)  # DLPack's codes for plain and pinned memory,
 _ON_CUDA = (2, 13)  # and for device and managed memory.
 _SCALARS = (type(None), float, int, np.generic)
-_PLAIN = (np.ndarray, list, tuple, *_SCALARS)
+_PLAIN = (np.ndarray, list, tuple, dict, Table, *_SCALARS)
+_frame_kinds: dict[type, str | None] = dict.fromkeys((*_PLAIN, np.float64))
+
+
+@functools.cache
+def frames() -> ModuleType:
+    return importlib.import_module("._frames", __package__)
+
+
+def frame_kind(value: object) -> str | None:
+    """Of a frame or series, "pandas" or "other"; else None. One call asks many times."""
+    kind = type(value)
+    if kind not in _frame_kinds:
+        if isinstance(value, _PLAIN):  # Not kept: each `itertuples` makes a class of its own.
+            return None
+        _frame_kinds[kind] = frames().kind_of(value)
+    return _frame_kinds[kind]
 
 
 @dataclass(frozen=True)
@@ -39,6 +58,8 @@ class Library:
             return np.asarray(_hosted(array))
         if isinstance(array, np.ma.MaskedArray):
             return np.where(np.ma.getmaskarray(array), np.nan, array.data)
+        if frame_kind(array):
+            return np.asarray(frames().table_of(array))
         if hasattr(array, "__dlpack__") and not hasattr(array, "__array__"):
             return np.from_dlpack(array)
         return np.asarray(array)
@@ -87,17 +108,8 @@ class Pandas(Library):
     """Its labels are taken off and put back by `Names`."""
 
     def to_host(self, array: Array) -> Host:
-        plain: Host = array.to_numpy()
-        if plain.dtype.kind in "OmM":  # pandas would turn times into counts of their units.
-            columns = array.dtypes.items() if array.ndim == 2 else [(array.name, array.dtype)]
-            for label, dtype in columns:
-                held = dtype.categories.dtype if dtype.name == "category" else dtype
-                if held.kind in "mMc":
-                    which = "they" if label is None else f"the column {label!r}"
-                    raise TypeError(f"{which} must be real numbers, not {held}")
-        if plain.dtype == object:  # Mixed or nullable columns.
-            plain = array.to_numpy(dtype=np.float64, na_value=np.nan)
-        return plain
+        found: Host = frames().pandas_numbers(array)
+        return found
 
 
 PANDAS = Pandas()
@@ -105,7 +117,7 @@ PANDAS = Pandas()
 
 @dataclass(frozen=True)
 class Standard(Library):
-    """JAX, or any other library that follows the array API standard."""
+    """One that follows the array API standard, as JAX does; ``xp`` is its namespace."""
 
     xp: Any = None
     device: Any = None
@@ -134,8 +146,9 @@ class Standard(Library):
 
 
 @dataclass(frozen=True)
-class Torch(Library):
-    torch: Any = None
+class Torch(Standard):
+    """The standard has no streams, gradients or writing in place."""
+
     mutable = True
 
     def in_place(self, array: Array) -> bool:
@@ -145,11 +158,7 @@ class Torch(Library):
         if array.requires_grad:
             raise ValueError("out: it requires grad, and gradients do not flow through this call")
         if not array.is_inference():  # So that a backward pass that saved it fails.
-            self.torch.autograd.graph.increment_version(array)
-
-    @property
-    def device(self) -> str:
-        return "cpu" if self.index is None else f"cuda:{self.index}"
+            self.xp.autograd.graph.increment_version(array)
 
     def to_host(self, array: Array) -> Host:
         if array.is_floating_point() and array.element_size() < 4:
@@ -157,42 +166,36 @@ class Torch(Library):
         found: Host = array.numpy(force=True)
         return found
 
-    def from_host(self, array: Host) -> Array:
-        return self.torch.from_numpy(array).to(self.device)
-
     def cast(self, array: Array, dtype: DType) -> Array:
         if array.is_complex():
             return self.to_host(array)
-        return array.detach().resolve_neg().to(getattr(self.torch, dtype.name))
+        return array.detach().resolve_neg().to(getattr(self.xp, dtype.name))
 
     def capsule(self, array: Array, stream: int) -> object:
-        with self.torch.cuda.device(self.index):
+        with self.xp.cuda.device(self.index):
             return array.__dlpack__(stream=stream)
 
     def stream(self) -> int:
-        return self.torch.cuda.current_stream(self.index).cuda_stream or 1
+        return self.xp.cuda.current_stream(self.index).cuda_stream or 1
 
     def empty(self, shape: tuple[int, ...], dtype: DType) -> Array:
-        return self.torch.empty(shape, dtype=getattr(self.torch, dtype.name), device=self.device)
-
-    def adopt(self, exporter: object, *, copy: bool) -> Array:
-        array = self.torch.from_dlpack(exporter)
-        return array.clone() if copy else array
+        return self.xp.empty(shape, dtype=getattr(self.xp, dtype.name), device=self.device)
 
     def has_nan(self, array: Array) -> bool:
         return bool(array.sum().isnan())  # No temporary, and a false alarm does no harm.
 
 
 @dataclass(frozen=True)
-class CuPy(Library):
-    cupy: Any = None
+class CuPy(Standard):
+    """It works on its current device, whichever one an array is on."""
+
     mutable = True
 
     def in_place(self, array: Array) -> bool:
         return bool(min(array.strides, default=0) >= 0)
 
     def _current(self) -> contextlib.AbstractContextManager[Any]:
-        device: contextlib.AbstractContextManager[Any] = self.cupy.cuda.Device(self.index)
+        device: contextlib.AbstractContextManager[Any] = self.xp.cuda.Device(self.index)
         return device
 
     def to_host(self, array: Array) -> Host:
@@ -201,7 +204,7 @@ class CuPy(Library):
 
     def from_host(self, array: Host) -> Array:
         with self._current():
-            return self.cupy.asarray(array)
+            return self.xp.asarray(array)
 
     def cast(self, array: Array, dtype: DType) -> Array:
         if array.dtype.kind == "c":
@@ -215,26 +218,20 @@ class CuPy(Library):
             return array.__dlpack__(stream=stream)
 
     def stream(self) -> int:
-        return self.cupy.cuda.get_current_stream(self.index).ptr or 1
+        return self.xp.cuda.get_current_stream(self.index).ptr or 1
 
     def empty(self, shape: tuple[int, ...], dtype: DType) -> Array:
         with self._current():
-            return self.cupy.empty(shape, dtype)
+            return self.xp.empty(shape, dtype)
 
     def adopt(self, exporter: object, *, copy: bool) -> Array:
         with self._current():
-            array = self.cupy.from_dlpack(exporter)
+            array = self.xp.from_dlpack(exporter)
             return array.copy() if copy else array
 
     def has_nan(self, array: Array) -> bool:
         with self._current():
-            return bool(self.cupy.isnan(array.sum()))
-
-
-def is_instance(array: object, module: str, name: str) -> bool:
-    """Without importing: an array cannot come from a module that is not loaded."""
-    loaded = sys.modules.get(module)
-    return isinstance(array, getattr(loaded, name, ()))
+            return bool(self.xp.isnan(array.sum()))
 
 
 def _hosted(items: list[Any] | tuple[Any, ...]) -> Array:
@@ -244,30 +241,43 @@ def _hosted(items: list[Any] | tuple[Any, ...]) -> Array:
     hosted = []
     for item in items:
         library = library_of(item)
-        if library is PANDAS:
+        if library is not PANDAS and frame_kind(item):
+            item = frames().table_of(item)
+        if library is PANDAS or (
+            type(item) is Table and item.ndim == 2 and item.columns is not None
+        ):
             raise TypeError(
-                "the labels of the pandas objects in it cannot be matched; give one DataFrame, "
+                "the labels of the frames or series in it cannot be matched; give one DataFrame, "
                 "or arrays in the learners' order"
             )
-        hosted.append(item if isinstance(item, _SCALARS) else library.to_host(item))
+        # The empty index takes an object such as pd.NA out of its array of no axes.
+        hosted.append(item if isinstance(item, _SCALARS) else library.to_host(item)[()])
     return hosted
 
 
 def library_of(array: Array) -> Library:
     if isinstance(array, _PLAIN):
         return NUMPY
-    if is_instance(array, "pandas", "Series") or is_instance(array, "pandas", "DataFrame"):
-        return PANDAS
-    if is_instance(array, "torch", "Tensor"):
-        return Torch(array.device.index if array.is_cuda else None, sys.modules["torch"])
-    if is_instance(array, "cupy", "ndarray"):
-        return CuPy(array.device.id, sys.modules["cupy"])
+    if frame := frame_kind(array):
+        return PANDAS if frame == "pandas" else NUMPY
     if not hasattr(array, "__dlpack_device__"):
         return NUMPY
+    import array_api_compat as compat  # Only here, so that NumPy's users do not wait for it.
+
+    if compat.is_torch_array(array):
+        # Tensors on a device that is not CUDA pass through the host.
+        index, device = (
+            (array.device.index, compat.device(array)) if array.is_cuda else (None, "cpu")
+        )
+        return Torch(index, compat.array_namespace(array, use_compat=False), device)
+    if compat.is_cupy_array(array):
+        device = compat.device(array)
+        return CuPy(device.id, compat.array_namespace(array, use_compat=False), device)
     kind, number = array.__dlpack_device__()
     if kind not in _ON_HOST + _ON_CUDA:
         raise ValueError(f"an array is on a device of DLPack's type {kind}, not the CPU or CUDA")
     index = int(number) if kind in _ON_CUDA else None
     if hasattr(array, "__array_namespace__"):
-        return Standard(index, array.__array_namespace__(), array.device)
+        # `compat.array_namespace` would pass `api_version`, which not every producer takes.
+        return Standard(index, array.__array_namespace__(), compat.device(array))
     return Library(index)
