@@ -12,7 +12,7 @@ if(BREGOT_COMMAND)
   target_include_directories(bregot_read_table PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src/command
                              ${PROJECT_SOURCE_DIR}/include)
   find_package(fmt REQUIRED)
-  target_link_libraries(bregot_read_table PRIVATE fmt::fmt)
+  target_link_libraries(bregot_read_table PRIVATE fmt::fmt utf8proc::utf8proc)
 endif()
 
 if(BREGOT_TESTS)

@@ -18,7 +18,7 @@ target_compile_definitions(bregot PRIVATE BREGOT_CUDA_MODULE="libbregot_cuda.so"
 target_include_directories(bregot PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(bregot PRIVATE $<BUILD_INTERFACE:bregot_simd> $<BUILD_INTERFACE:bregot_cpu_kernels>
-                      fmt::fmt OpenMP::OpenMP_CXX ZLIB::ZLIB ${CMAKE_DL_LIBS})
+                      fmt::fmt OpenMP::OpenMP_CXX utf8proc::utf8proc ZLIB::ZLIB ${CMAKE_DL_LIBS})
 target_link_options(bregot PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 set_target_properties(bregot PROPERTIES VERSION ${PROJECT_VERSION}
                       SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}

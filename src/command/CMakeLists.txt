@@ -16,7 +16,8 @@ add_executable(bregot_command
 set_target_properties(bregot_command PROPERTIES OUTPUT_NAME bregot)
 target_include_directories(bregot_command PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR})
 target_link_libraries(bregot_command PRIVATE
-  bregot::bregot CLI11::CLI11 FastFloat::fast_float fmt::fmt nlohmann_json::nlohmann_json)
+  bregot::bregot CLI11::CLI11 FastFloat::fast_float fmt::fmt nlohmann_json::nlohmann_json
+  utf8proc::utf8proc)
 
 # All that it has beside the public API. fit runs the oracles' solvers on its own storage.
 target_sources(bregot_command PRIVATE $<TARGET_OBJECTS:bregot_solvers> $<TARGET_OBJECTS:bregot_system>)

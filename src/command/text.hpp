@@ -40,7 +40,15 @@ inline bool is_one_of(std::string_view text, std::initializer_list<std::string_v
   return std::ranges::any_of(words, [&](std::string_view word) { return same_word(text, word); });
 }
 
-/// The number of code points, which is the width on a terminal for most scripts.
+bool is_utf8(std::string_view text);
+
+/// The same for all spellings that differ only in letter case, or in how accents are stored.
+std::string fold_case(std::string_view text);
+
+/// Letter by letter. Stored states depend on how this sorts, which is not how `fold_case` does.
+std::string upper_case(std::string_view text);
+
+/// In columns of a terminal.
 std::size_t width(std::string_view text);
 
 /// Fit for one line of a terminal: without control characters, and cut in the middle if long.

@@ -1,6 +1,7 @@
 #include "src/report/page.hpp"
 
 #include <fmt/core.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <cmath>
@@ -46,7 +47,11 @@ summary{padding:10px 0;border-top:1px solid var(--rule);font-size:18px;font-weig
 @media (max-width:600px){.tile,figure{padding:10px 12px}.tile b{font-size:21px}}
 )";
 
-bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
+bool starts_with_character(std::string_view text) {
+  utf8proc_int32_t code = 0;
+  return utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text),
+                          &code) > 0;
+}
 
 std::string element(std::string_view name, std::string_view html) {
   return fmt::format("<{0}>{1}</{0}>", name, html);
@@ -59,8 +64,8 @@ std::string shortened(std::string_view text, std::size_t most) {
   // Names in a family tend to differ at their ends, so both ends stay.
   std::size_t head = (most - 3) / 2;
   std::size_t tail = text.size() - head;
-  while (head > 0 && continues_character(text[head])) --head;
-  while (tail < text.size() && continues_character(text[tail])) ++tail;
+  while (head > 0 && !starts_with_character(text.substr(head))) --head;
+  while (tail < text.size() && !starts_with_character(text.substr(tail))) ++tail;
   return fmt::format("{}…{}", text.substr(0, head), text.substr(tail));
 }
 

@@ -14,6 +14,7 @@ add_executable(bregot_command_tests
   results_test.cpp
   state_test.cpp
   tables_test.cpp
+  text_test.cpp
   transport_test.cpp)
 target_link_libraries(bregot_command_tests PRIVATE GTest::gtest_main nlohmann_json::nlohmann_json)
 target_compile_definitions(bregot_command_tests PRIVATE

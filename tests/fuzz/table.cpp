@@ -1,6 +1,7 @@
 // Reads any bytes as a table, the way the commands do. An `InputError` is the only way to fail.
 //
 // sources: src/command/table/*.cpp src/command/text.cpp
+// flags: -lutf8proc
 
 #include <sys/mman.h>
 
@@ -9,8 +10,8 @@
 #include <cstdlib>
 
 #include "table/columns.hpp"
-#include "table/encoding.hpp"
 #include "table/learner_rows.hpp"
+#include "text.hpp"
 
 namespace bregot::command {
 namespace {

@@ -11,7 +11,6 @@
 
 #include "state/stop.hpp"
 #include "system/tidy_replacement.hpp"
-#include "table/encoding.hpp"
 #include "table/matching.hpp"
 #include "table/source.hpp"
 #include "text.hpp"
@@ -218,7 +217,7 @@ Columns StateFile::assign(const Table& table, const std::optional<std::string>& 
 Repeats StateFile::watch(const Table& table, const CommonSettings& settings, RowShape shape) {
   // By name, so that the same column dates the rows wherever it stands.
   std::ranges::sort(shape.labels, {}, [&](std::size_t column) {
-    return std::pair(!is_date_name(table.names()[column]), fold_case(table.names()[column]));
+    return std::pair(!is_date_name(table.names()[column]), upper_case(table.names()[column]));
   });
   Repeats repeats(memory_, settings.overlap, std::move(shape), again_, table.source());
   stop_on_signals(settings.table.path);

@@ -1,10 +1,5 @@
 #include "table/encoding.hpp"
 
-#include <bit>
-#include <clocale>
-#include <cwctype>
-#include <optional>
-
 namespace bregot::command {
 namespace {
 
@@ -32,23 +27,6 @@ void append_code_point(char32_t code, std::string& text) {
   for (int shift = 6 * (following - 1); shift >= 0; shift -= 6) {
     text += static_cast<char>(0x80U | ((code >> shift) & 0x3FU));
   }
-}
-
-/// Moves past the UTF-8 at `at`. Nothing if it is malformed.
-std::optional<char32_t> take_code_point(std::string_view bytes, std::size_t& at) {
-  const unsigned lead = byte_at(bytes, at++);
-  if (lead < 0x80) return lead;
-  const int following = std::countl_one(static_cast<unsigned char>(lead)) - 1;
-  if (following < 1 || following > 3) return std::nullopt;
-  char32_t code = lead & (0x3FU >> following);
-  for (int i = 0; i < following; ++i) {
-    if (at == bytes.size() || (byte_at(bytes, at) & 0xC0U) != 0x80U) return std::nullopt;
-    code = (code << 6U) | (byte_at(bytes, at++) & 0x3FU);
-  }
-  if (continuation_bytes(code) != following || is_surrogate(code) || code > 0x10FFFF) {
-    return std::nullopt;
-  }
-  return code;
 }
 
 }  // namespace
@@ -101,30 +79,6 @@ std::size_t append_utf16(std::string_view bytes, Encoding order, std::string& te
     append_code_point(is_surrogate(code) ? replacement_character : code, text);
   }
   return at;
-}
-
-bool is_utf8(std::string_view bytes) {
-  // Nearly every line is ASCII, and this loop vectorises.
-  unsigned char all = 0;
-  for (const char byte : bytes) all |= static_cast<unsigned char>(byte);
-  if (all < 0x80) return true;
-
-  for (std::size_t at = 0; at < bytes.size();) {
-    if (!take_code_point(bytes, at)) return false;
-  }
-  return true;
-}
-
-std::string fold_case(std::string_view text) {
-  static auto* const unicode = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  std::string folded;
-  for (std::size_t at = 0; at < text.size();) {
-    char32_t code = take_code_point(text, at).value_or(replacement_character);
-    if (code >= 'a' && code <= 'z') code -= 'a' - 'A';
-    if (code >= 0x80 && unicode != nullptr) code = ::towupper_l(code, unicode);
-    append_code_point(code, folded);
-  }
-  return folded;
 }
 
 std::string from_windows_1252(std::string_view bytes) {

@@ -19,11 +19,6 @@ std::string_view binary_kind(std::string_view start);
 /// Appends the whole code points of `bytes` to `text`, and returns how many bytes they took.
 std::size_t append_utf16(std::string_view bytes, Encoding order, std::string& text);
 
-bool is_utf8(std::string_view bytes);
-
-/// The same for all spellings that differ only in letter case, in any script.
-std::string fold_case(std::string_view text);
-
 /// Windows-1252 is Latin-1 with more punctuation, and is what files called Latin-1 tend to be.
 std::string from_windows_1252(std::string_view bytes);
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "table/encoding.hpp"
+#include "text.hpp"
 
 namespace bregot::command {
 
