@@ -60,6 +60,9 @@ void read_with_options(const std::string& path, std::size_t choice) {
     case 1:
       file.header_line = pick(3);
       break;
+    case 2:
+      file.encoding = pick(2) == 0 ? "windows-1252" : "utf-16le";
+      break;
     case 3:
       file.delimiter = " ;"[pick(2)];
       break;

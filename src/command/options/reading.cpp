@@ -18,6 +18,9 @@ auto add_to(std::vector<std::string>& list) {
 std::vector<ReadingOption> table_options(FormatArguments& format, std::vector<std::string>& ignore,
                                          const std::string& inputs) {
   return {
+      {"--encoding", "NAME",
+       "Of files without a byte-order mark, such as\nwindows-1252 (default: utf-8)",
+       keep_in(format.encoding)},
       {"--delimiter", "NAME", "comma, semicolon, tab, bar or space", keep_in(format.delimiter)},
       {"--decimal", "point|comma", "The decimal mark", keep_in(format.decimal)},
       {"--header", "LINE|none", "The line with the column names", keep_in(format.header)},
@@ -32,6 +35,7 @@ std::vector<ReadingOption> table_options(FormatArguments& format, std::vector<st
 std::vector<ReadingOption> side_file_options(const std::string& option, FormatArguments& format) {
   const std::string same = "The same for the file of " + option;
   return {
+      {option + "-encoding", "NAME", same, keep_in(format.encoding)},
       {option + "-delimiter", "NAME", same, keep_in(format.delimiter)},
       {option + "-decimal", "MARK", same, keep_in(format.decimal)},
       {option + "-header", "LINE", same, keep_in(format.header)},
@@ -43,6 +47,7 @@ TableFile table_file(const std::string& path, const FormatArguments& given,
   TableFile file;
   file.path = path;
   file.option_prefix = prefix;
+  if (given.encoding) file.encoding = *given.encoding;
   file.columns = given.columns;
   const Given& delimiter = given.delimiter;
   if (delimiter && delimiter->size() == 1 && delimiter->find_first_of(",;\t| ") == 0) {

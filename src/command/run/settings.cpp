@@ -43,9 +43,13 @@ void set_loss(const RunArguments& given, RunSettings& settings) {
 
 /// The file that an option names, in the form that the options named after it give.
 std::optional<TableFile> side_file(const std::string& option, const Given& path,
-                                   const FormatArguments& format) {
-  if (path) return table_file(*path, format, option + '-');
+                                   FormatArguments format, const TableFile& table) {
+  if (path) {
+    if (!format.encoding) format.encoding = table.encoding;
+    return table_file(*path, format, option + '-');
+  }
   const std::string unless = "without " + option;
+  refuse_unused(option + "-encoding", format.encoding.has_value(), unless);
   refuse_unused(option + "-delimiter", format.delimiter.has_value(), unless);
   refuse_unused(option + "-decimal", format.decimal.has_value(), unless);
   refuse_unused(option + "-header", format.header.has_value(), unless);
@@ -54,7 +58,7 @@ std::optional<TableFile> side_file(const std::string& option, const Given& path,
 
 void set_schedule(const RunArguments& given, RunSettings& settings) {
   settings.group = given.group;
-  settings.awake = side_file("--awake", given.awake, given.awake_format);
+  settings.awake = side_file("--awake", given.awake, given.awake_format, settings.table);
   if (given.delay) settings.options.delay = whole_number<Index>("--delay", *given.delay, 0);
   if (given.block) settings.options.block = whole_number<Index>("--block", *given.block, 1);
 }
@@ -126,14 +130,16 @@ void set_learners(const RunArguments& given, RunSettings& settings) {
     throw InputError("{} needs --learners FILE",
                      column ? "--prior column:" + printable(*column) : "--criterion");
   }
-  if (const auto file = side_file("--learners", given.learners, given.learners_format)) {
+  if (const auto file =
+          side_file("--learners", given.learners, given.learners_format, settings.table)) {
     settings.learners = {*file, column, given.criterion, given.error};
   }
 }
 
 void set_cost(const RunArguments& given, RunSettings& settings) {
   if (given.cost && given.cost_matrix) throw InputError("give --cost or --cost-matrix, not both");
-  settings.cost_matrix = side_file("--cost-matrix", given.cost_matrix, given.cost_matrix_format);
+  settings.cost_matrix =
+      side_file("--cost-matrix", given.cost_matrix, given.cost_matrix_format, settings.table);
   if (given.cost_matrix_format.header == "none") {
     throw InputError("--cost-matrix-header must be a line: the columns are matched by their names");
   }

@@ -65,6 +65,7 @@ void recall_all(const std::vector<Option>& options, KeptOptions& kept, bool resu
 void add_file(std::vector<Option>& options, const std::string& name, Given& path,
               FormatArguments& format) {
   options.push_back({name, &path, Kind::path});
+  options.push_back({name + "-encoding", &format.encoding, Kind::format});
   options.push_back({name + "-delimiter", &format.delimiter, Kind::format});
   options.push_back({name + "-decimal", &format.decimal, Kind::format});
   options.push_back({name + "-header", &format.header, Kind::format});
@@ -104,6 +105,13 @@ void recall(RunArguments& given, KeptOptions& kept, bool resumed, const std::str
   add_file(options, "--learners", given.learners, given.learners_format);
   add_file(options, "--cost-matrix", given.cost_matrix, given.cost_matrix_format);
   recall_all(options, kept, resumed, state);
+  // Later runs read these files again, perhaps beside a table in another encoding.
+  const auto keep_default = [&](const char* name, const Given& path, const Given& own) {
+    const Given& encoding = given.table_format.encoding;
+    if (path && !own && encoding) kept.emplace_back(name, *encoding);
+  };
+  keep_default("--learners-encoding", given.learners, given.learners_format.encoding);
+  keep_default("--cost-matrix-encoding", given.cost_matrix, given.cost_matrix_format.encoding);
 }
 
 void recall(FitArguments& given, KeptOptions& kept, bool resumed, const std::string& state) {

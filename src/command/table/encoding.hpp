@@ -1,25 +1,32 @@
-// Conversions to UTF-8 from the encodings that spreadsheets write.
+// Conversion to UTF-8, by iconv.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
+#include <iconv.h>
+
+#include <memory>
 #include <string>
 #include <string_view>
 
 namespace bregot::command {
 
-enum class Encoding : std::uint8_t { bytes, utf16_little, utf16_big };
+/// The encoding that a byte-order mark at the start of a file names; empty without one.
+std::string_view marked_encoding(std::string_view start);
 
-/// From a byte-order mark, or else from the zero bytes that ASCII leaves in UTF-16.
-Encoding detect_encoding(std::string_view start);
+class Decoder {
+ public:
+  /// `option` is what gave the name, for the error if it is unknown.
+  Decoder(std::string encoding, std::string_view option);
 
-/// What a file that starts so is, if it is a known kind other than text; else empty.
-std::string_view binary_kind(std::string_view start);
+  [[nodiscard]] const std::string& encoding() const { return encoding_; }
 
-/// Appends the whole code points of `bytes` to `text`, and returns how many bytes they took.
-std::size_t append_utf16(std::string_view bytes, Encoding order, std::string& text);
+  /// Replaces `text` with as much of `bytes` as converts, and removes that from `bytes`. False if
+  /// they start with an invalid character, or with an incomplete one when they are the `last`.
+  /// UTF-8 is passed on unchecked, since iconv takes far longer over it than `is_utf8` does.
+  bool decode(std::string& bytes, bool last, std::string& text);
 
-/// Windows-1252 is Latin-1 with more punctuation, and is what files called Latin-1 tend to be.
-std::string from_windows_1252(std::string_view bytes);
+ private:
+  std::string encoding_;
+  std::unique_ptr<void, int (*)(iconv_t)> converter_{nullptr, ::iconv_close};
+};
 
 }  // namespace bregot::command

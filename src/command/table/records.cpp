@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <cstring>
 #include <system_error>
+#include <utility>
 
 #include "diagnostics.hpp"
 #include "table/cells.hpp"
@@ -25,7 +26,22 @@ bool is_blank_or_fence(std::string_view line) {
   return line.empty() || line.starts_with("```");
 }
 
+/// What a file that starts so is, if it is a known kind other than text; else empty.
+std::string_view binary_kind(std::string_view start) {
+  if (start.starts_with("PK\x03\x04")) return "a workbook or a zip archive";
+  if (start.starts_with("\xD0\xCF\x11\xE0")) return "an Excel workbook";
+  if (start.starts_with("\x1F\x8B")) return "compressed with gzip";
+  if (start.starts_with("PAR1\x15")) return "a Parquet file";
+  return {};
+}
+
 }  // namespace
+
+RecordReader::RecordReader(const Source& source, const TableFile& file)
+    : source_(source.name),
+      file_(source.file.get()),
+      option_(file.option_prefix + "encoding"),
+      decoder_(file.encoding, option_) {}
 
 bool RecordReader::read(Record& record) {
   std::string& text = record.text;
@@ -45,11 +61,6 @@ bool RecordReader::read(Record& record) {
     }
     open = ends_in_quotes(std::string_view(text).substr(start), true);
   }
-  if (text.find('\0') != std::string::npos) {
-    throw InputError("{}, line {}: a zero byte, so this is not text; save the table as CSV",
-                     source_, record.line);
-  }
-  if (!is_utf8(text)) text = from_windows_1252(text);
   return true;
 }
 
@@ -67,39 +78,56 @@ bool RecordReader::append_line(std::string& text) {
     position_ = end + 1;
   }
   if (!ended && text.size() == start) return false;
+  const std::string_view line = std::string_view(text).substr(start);
+  if (line.find('\0') != std::string_view::npos) {
+    throw InputError(
+        "{}, line {}: a zero byte, so this is not text in {}. If it is UTF-16, give {} utf-16le or "
+        "utf-16be; otherwise save the table as CSV",
+        source_, lines_ + 1, decoder_.encoding(), option_);
+  }
+  if (!is_utf8(line)) refuse_bytes();
   ++lines_;
   return true;
 }
 
+void RecordReader::refuse_bytes() const {
+  if (marked_) {
+    throw InputError(
+        "{}, line {}: not valid {}. The file's byte-order mark names that encoding and overrides "
+        "{}, so save the file again",
+        source_, lines_ + 1, decoder_.encoding(), option_);
+  }
+  throw InputError(
+      "{0}, line {1}: not valid {2}. Give the file's encoding with {3} NAME, such as windows-1252 "
+      "for Western Europe or windows-1251 for Cyrillic",
+      source_, lines_ + 1, decoder_.encoding(), option_);
+}
+
+void RecordReader::read_signature() {
+  // A pipe may hand over less than a signature at first.
+  while (bytes_.size() < signature_bytes && read_bytes()) {
+  }
+  if (bytes_.starts_with(npy_signature)) {
+    throw InputError("{} is a NumPy array, which cannot be mapped from a pipe; name its file",
+                     source_);
+  }
+  if (const std::string_view kind = binary_kind(bytes_); !kind.empty()) {
+    throw InputError("{} is {}; save the table as CSV in UTF-8", source_, kind);
+  }
+  const std::string_view encoding = marked_encoding(bytes_);
+  marked_ = !encoding.empty();
+  if (marked_) decoder_ = Decoder(std::string(encoding), option_);
+}
+
 bool RecordReader::refill() {
-  const bool more = read_bytes();
-  if (!encoding_) {
-    // A pipe may hand over less than a signature at first.
-    while (bytes_.size() < signature_bytes && read_bytes()) {
-    }
-    if (bytes_.starts_with(npy_signature)) {
-      throw InputError("{} is a NumPy array, which cannot be mapped from a pipe; name its file",
-                       source_);
-    }
-    if (const std::string_view kind = binary_kind(bytes_); !kind.empty()) {
-      throw InputError("{} is {}; save the table as CSV in UTF-8", source_, kind);
-    }
-    encoding_ = detect_encoding(bytes_);
-  }
-  if (!more) {
-    if (bytes_.empty()) return false;
-    throw InputError("{}, line {}: the file ends in the middle of a UTF-16 character", source_,
-                     lines_ + 1);
-  }
-  chunk_.clear();
+  read_bytes();
+  if (!std::exchange(started_, true)) read_signature();
+  const bool more = !bytes_.empty();
+  // The text before an invalid character comes first, so that the error has the right line.
+  if (!decoder_.decode(bytes_, exhausted_, chunk_)) refuse_bytes();
   position_ = 0;
-  if (*encoding_ == Encoding::bytes) {
-    chunk_.swap(bytes_);
-  } else {
-    bytes_.erase(0, append_utf16(bytes_, *encoding_, chunk_));
-  }
   unify_line_ends();
-  return true;
+  return more || !chunk_.empty();
 }
 
 bool RecordReader::read_bytes() {

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
 #include <string>
 #include <string_view>
 
 #include "table/encoding.hpp"
 #include "table/source.hpp"
+#include "table/table_file.hpp"
 
 namespace bregot::command {
 
@@ -20,20 +20,25 @@ struct Record {
 class RecordReader {
  public:
   /// `source` must outlast it.
-  explicit RecordReader(const Source& source) : source_(source.name), file_(source.file.get()) {}
+  RecordReader(const Source& source, const TableFile& file);
 
   /// Reads the next record that is not blank, reusing `record`'s memory. False at the end.
   bool read(Record& record);
 
  private:
   bool append_line(std::string& text);
+  [[noreturn]] void refuse_bytes() const;
+  void read_signature();
   bool refill();
   bool read_bytes();
   void unify_line_ends();
 
   std::string source_;
   int file_;
-  std::optional<Encoding> encoding_;
+  std::string option_;  // The one that gives this file's encoding.
+  Decoder decoder_;
+  bool started_ = false;
+  bool marked_ = false;  // By a byte-order mark.
   bool exhausted_ = false;
   std::string bytes_;  // Read, but not yet decoded.
   std::string chunk_;  // Decoded, with "\n" for every line end.

@@ -29,7 +29,7 @@ Table::Table(TableFile file, Totals totals)
     : file_(std::move(file)),
       totals_(totals),
       source_(file_.path),
-      records_(source_),
+      records_(source_, file_),
       decimal_(file_.decimal) {
   if (NpyArray::is_in(source_)) {
     open_array();

@@ -12,6 +12,7 @@ namespace bregot::command {
 /// A table to read, and what the user said about its form. The rest is worked out from the file.
 struct TableFile {
   std::string path;
+  std::string encoding = "UTF-8";  ///< Unless the file has a byte-order mark.
   std::optional<char> delimiter;
   std::optional<Decimal> decimal;
   std::optional<std::size_t> header_line;  ///< From 1; 0 for a table without a header.
