@@ -2,12 +2,17 @@ add_library(bregot SHARED)
 add_library(bregot::bregot ALIAS bregot)
 foreach(folder core backends solvers rules models report)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/src/(backends/cuda|core/files|solvers/oracle/linear_model)/")
+  list(FILTER sources EXCLUDE REGEX "/src/(backends/cuda/|core/dense|core/files/|solvers/oracle/linear_model/)")
   target_sources(bregot PRIVATE ${sources})
 endforeach()
 set_source_files_properties(report/chart.cpp report/cost_card.cpp report/fit_report.cpp
   report/history_bytes.cpp report/page.cpp report/run_section.cpp report/weight_cards.cpp
   PROPERTIES COMPILE_OPTIONS -O1) # They run once.
+# Only this file sees Eigen. -O3 would make it slower to compile, and no faster.
+bregot_add_kernels(bregot_dense "bregot_internal;Eigen3::Eigen" core/dense.cpp)
+target_compile_definitions(bregot_dense PRIVATE EIGEN_MPL2_ONLY)
+target_compile_options(bregot_dense PRIVATE $<$<AND:$<CONFIG:Release>,$<NOT:$<BOOL:${BREGOT_SANITIZE}>>>:-O2>)
+target_sources(bregot PRIVATE $<TARGET_OBJECTS:bregot_dense>)
 # The command shares these.
 bregot_add_kernels(bregot_system "bregot_internal;fmt::fmt" core/files/replacement.cpp)
 file(GLOB sources CONFIGURE_DEPENDS solvers/oracle/linear_model/*.cpp)

@@ -10,7 +10,7 @@ say() { printf '==> %s\n' "$*" >&2; }
 packages_for() {
   case $1 in
     build) echo g++ cmake ninja-build ccache libhwy-dev libfmt-dev zlib1g-dev libcli11-dev \
-      nlohmann-json3-dev libfast-float-dev libutf8proc-dev libopenblas0 ;;
+      nlohmann-json3-dev libfast-float-dev libeigen3-dev libutf8proc-dev libopenblas0 ;;
     test) echo libgtest-dev libbenchmark-dev ;;
     lint) echo git clang-format-19 clang-tidy-22 libomp-22-dev shellcheck ;;
     fuzz) echo clang-22 libclang-rt-22-dev ;;

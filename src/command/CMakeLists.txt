@@ -20,7 +20,8 @@ target_link_libraries(bregot_command PRIVATE
   utf8proc::utf8proc)
 
 # All that it has beside the public API. fit runs the oracles' solvers on its own storage.
-target_sources(bregot_command PRIVATE $<TARGET_OBJECTS:bregot_solvers> $<TARGET_OBJECTS:bregot_system>)
+target_sources(bregot_command PRIVATE $<TARGET_OBJECTS:bregot_solvers> $<TARGET_OBJECTS:bregot_dense>
+               $<TARGET_OBJECTS:bregot_system>)
 
 # These run once and are slow to optimise, CLI11 most of all.
 set_source_files_properties(info.cpp options/arguments.cpp options/common_settings.cpp

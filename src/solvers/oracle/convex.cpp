@@ -34,7 +34,7 @@ Basis rebase(Design& design) {
     return target;
   });
   Basis basis = orthogonalise(design, std::vector<Scale>(design.width()));
-  for (Basis::Column& column : basis.columns) column.share /= size;
+  for (double& share : basis.shares) share /= size;
   return basis;
 }
 

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <cstddef>
 #include <span>
 #include <vector>
 
+#include "src/core/dense.hpp"
 #include "src/solvers/oracle/linear_model/design.hpp"
 #include "src/solvers/oracle/linear_model/scaling.hpp"
 
@@ -11,17 +11,11 @@ namespace bregot::hindsight {
 
 /// How orthogonal columns were made from a design's own.
 struct Basis {
-  /// A column of the design, as known from the triangle R of its QR decomposition.
-  struct Column {
-    std::size_t index = 0;
-    double share = 1;    ///< The factor under which its rounding is that of numbers of size 1.
-    Vector rest;         ///< Its column of R, less its parts along the basis so far.
-    Vector coordinates;  ///< The sizes of those parts.
-    double length = 0;   ///< Of `rest`.
-  };
-
-  std::size_t old_width = 0;
-  std::vector<Column> columns;
+  /// For each of the design's columns, the factor under which its rounding is that of numbers of
+  /// size 1.
+  Vector shares;
+  /// R in the QR decomposition of the columns that were kept, each times its share.
+  std::vector<detail::PivotColumn> columns;
 
   /// The same model on the old columns, with 0 for those that were dropped.
   [[nodiscard]] Vector restore(Vector model) const;

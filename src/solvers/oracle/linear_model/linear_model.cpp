@@ -10,7 +10,7 @@ namespace bregot::hindsight {
 namespace {
 
 constexpr std::size_t narrow = 256;
-constexpr std::size_t most_factored = 4096;  // The basis then takes 200 MB.
+constexpr std::size_t most_factored = 4096;  // The basis then takes 340 MB.
 constexpr double target_rounding = 1e-14;
 
 Solution solve(Design& design, const LinearProblem& problem, Method method) {

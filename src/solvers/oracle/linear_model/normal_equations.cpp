@@ -6,7 +6,6 @@
 namespace bregot::hindsight {
 namespace {
 
-constexpr double least_pivot = 1e-15;        // Relative to the diagonal.
 constexpr double residual_tolerance = 1e-8;  // Relative to the right-hand side.
 
 }  // namespace
@@ -16,12 +15,12 @@ NormalEquations::NormalEquations(Design& design, Method method,
     : design_(&design), method_(method), pass_(std::move(pass)) {}
 
 void NormalEquations::refresh() {
-  reciprocals_.assign(design_->width(), 0);
   if (method_ == Method::cholesky) {
     accumulate();
-    factor();
+    cholesky_.factor(lower_, design_->width());
     return;
   }
+  reciprocals_.assign(design_->width(), 0);
   pass_([&](Values z, double weight) {
     for (std::size_t k = 0; k < z.size(); ++k) reciprocals_[k] += weight * z[k] * z[k];
   });
@@ -29,7 +28,7 @@ void NormalEquations::refresh() {
 }
 
 Vector NormalEquations::solve(Values right) {
-  return method_ == Method::cholesky ? substitute(right) : iterate(right);
+  return method_ == Method::cholesky ? cholesky_.solve(right) : iterate(right);
 }
 
 void NormalEquations::accumulate() {
@@ -48,28 +47,6 @@ void NormalEquations::accumulate() {
   });
   absorb();
   design_->spend(static_cast<double>(lower_.size() * (3 * design_->rows() + width)) / 3);
-}
-
-void NormalEquations::factor() {
-  for (std::size_t i = 0; i < reciprocals_.size(); ++i) {
-    const std::span<double> own = row(i);
-    for (std::size_t j = 0; j < i; ++j) {
-      own[j] = (own[j] - dot(own.first(j), row(j))) * reciprocals_[j];
-    }
-    const double pivot = own[i] - dot(own.first(i), own);
-    if (pivot > least_pivot * own[i]) reciprocals_[i] = 1 / std::sqrt(pivot);
-  }
-}
-
-Vector NormalEquations::substitute(Values right) {
-  Vector x(right.begin(), right.end());
-  for (std::size_t i = 0; i < x.size(); ++i)
-    x[i] = (x[i] - dot(row(i).first(i), x)) * reciprocals_[i];
-  for (std::size_t i = x.size(); i-- > 0;) {
-    x[i] *= reciprocals_[i];
-    add_multiple(x, -x[i], row(i).first(i));
-  }
-  return x;
 }
 
 Vector NormalEquations::iterate(Values right) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 
+#include "src/core/dense.hpp"
 #include "src/solvers/oracle/linear_model/design.hpp"
 
 namespace bregot::hindsight {
@@ -22,22 +23,21 @@ class NormalEquations {
 
   /// Takes in the weights. Call it whenever they have changed.
   void refresh();
-  /// Directions in which the matrix is lost in rounding are left alone.
+  /// Directions in which the matrix is lost in rounding are damped.
   Vector solve(Values right);
 
  private:
   void accumulate();
-  void factor();
-  Vector substitute(Values right);
   Vector iterate(Values right);
   std::span<double> row(std::size_t k) { return std::span(lower_).subspan(k * (k + 1) / 2, k + 1); }
 
   Design* design_;
   Method method_;
   std::function<void(const Visit&)> pass_;
-  Vector lower_;  // The matrix and then its factor, as a packed triangle.
+  Vector lower_;  // The matrix, as a packed triangle.
+  detail::Cholesky cholesky_;
   Vector
-      reciprocals_;  // Of the factor's diagonal, or else of the matrix's; 0 for one that is lost.
+      reciprocals_;  // Of the matrix's diagonal, for conjugate gradients; 0 for one that is lost.
 };
 
 }  // namespace bregot::hindsight
