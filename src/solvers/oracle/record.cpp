@@ -89,7 +89,7 @@ void Record::add_round(const History& history, Index round) {
   const std::size_t t = rows();
   rounds_.push_back(round);
   targets_.push_back(history.targets.given() ? at(history.targets, round) : 1);
-  if (const Cause cause = loss_at(t).fault(); cause != Cause::none)
+  if (const Cause cause = loss_at(t).status(); cause != Cause::none)
     reject(cause, targets_[t], round);
 
   double mean = 0;
