@@ -2,7 +2,7 @@ add_library(bregot SHARED)
 add_library(bregot::bregot ALIAS bregot)
 foreach(folder core backends solvers rules models report)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/src/(backends/cuda/|core/dense|core/files/|solvers/oracle/linear_model/)")
+  list(FILTER sources EXCLUDE REGEX "/src/(backends/cuda/|core/dense|core/files/)")
   target_sources(bregot PRIVATE ${sources})
 endforeach()
 set_source_files_properties(report/chart.cpp report/cost_card.cpp report/fit_report.cpp
@@ -15,9 +15,7 @@ target_compile_options(bregot_dense PRIVATE $<$<AND:$<CONFIG:Release>,$<NOT:$<BO
 target_sources(bregot PRIVATE $<TARGET_OBJECTS:bregot_dense>)
 # The command shares these.
 bregot_add_kernels(bregot_system "bregot_internal;fmt::fmt" core/files/replacement.cpp)
-file(GLOB sources CONFIGURE_DEPENDS solvers/oracle/linear_model/*.cpp)
-bregot_add_kernels(bregot_solvers bregot_internal ${sources})
-target_sources(bregot PRIVATE $<TARGET_OBJECTS:bregot_system> $<TARGET_OBJECTS:bregot_solvers>)
+target_sources(bregot PRIVATE $<TARGET_OBJECTS:bregot_system>)
 target_compile_features(bregot PUBLIC cxx_std_20)
 target_compile_definitions(bregot PRIVATE BREGOT_CUDA_MODULE="libbregot_cuda.so")
 target_include_directories(bregot PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

@@ -4,6 +4,7 @@
 #include "bregot/account.hpp"
 #include "bregot/aggregator.hpp"
 #include "bregot/array.hpp"
+#include "bregot/best_fixed_model.hpp"
 #include "bregot/bregman_step.hpp"
 #include "bregot/checkpoint.hpp"
 #include "bregot/context.hpp"

@@ -10,7 +10,7 @@ add_executable(bregot_command
   run/awake_file.cpp run/budgets.cpp run/cost_file.cpp run/learners_file.cpp run/levels.cpp
   run/model.cpp run/outlooks.cpp run/overviews.cpp run/rounds.cpp run/rule_settings.cpp
   run/run.cpp run/settings.cpp run/shelves.cpp run/summary.cpp run/trace_files.cpp
-  fit/best_fixed.cpp fit/fit.cpp fit/labels.cpp fit/rows.cpp fit/settings.cpp fit/summary.cpp
+  fit/fit.cpp fit/labels.cpp fit/rows.cpp fit/settings.cpp fit/summary.cpp
   fit/trace.cpp
   oracle/oracle.cpp oracle/settings.cpp oracle/summary.cpp)
 set_target_properties(bregot_command PROPERTIES OUTPUT_NAME bregot)
@@ -19,9 +19,8 @@ target_link_libraries(bregot_command PRIVATE
   bregot::bregot CLI11::CLI11 FastFloat::fast_float fmt::fmt nlohmann_json::nlohmann_json
   utf8proc::utf8proc)
 
-# All that it has beside the public API. fit runs the oracles' solvers on its own storage.
-target_sources(bregot_command PRIVATE $<TARGET_OBJECTS:bregot_solvers> $<TARGET_OBJECTS:bregot_dense>
-               $<TARGET_OBJECTS:bregot_system>)
+# All that it has beside the public API.
+target_sources(bregot_command PRIVATE $<TARGET_OBJECTS:bregot_system>)
 
 # These run once and are slow to optimise, CLI11 most of all.
 set_source_files_properties(info.cpp options/arguments.cpp options/common_settings.cpp

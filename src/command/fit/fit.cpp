@@ -5,12 +5,12 @@
 #include <limits>
 #include <utility>
 
-#include "fit/best_fixed.hpp"
 #include "fit/rows.hpp"
 #include "fit/summary.hpp"
 #include "output/charts.hpp"
 #include "output/progress.hpp"
 #include "state/stop.hpp"
+#include "system/spool.hpp"
 #include "table/blocks.hpp"
 
 namespace bregot::command {
@@ -142,7 +142,7 @@ void count_mistakes(const RowBlock& block, std::span<const Forecast> forecasts,
 template <Precision Real>
 std::vector<FitRun> replay_table(const Context& context, const FitSettings& settings,
                                  RowReader& reader, FitTrace& trace,
-                                 std::optional<BestFixed>& hindsight,
+                                 std::optional<BestFixedModel>& hindsight,
                                  std::optional<FitReport>& charts, StateFile* state) {
   auto batches = make_batches<Real>(context, settings, std::ssize(reader.features()));
   const std::optional<Labels>& labels = reader.labels();
@@ -250,8 +250,17 @@ std::vector<std::string> FitOutcome::constant_features() const {
 FitOutcome run(const FitSettings& settings, FitTrace& trace, StateFile* state) {
   const Context context = settings.open_context();
   RowReader reader(settings, state);
-  std::optional<BestFixed> hindsight;
-  if (looks_back(settings, state)) hindsight.emplace(settings, reader.features().size());
+  std::optional<BestFixedModel> hindsight;
+  if (looks_back(settings, state)) {
+    // The rows wait in a temporary file, so memory does not grow with them.
+    hindsight.emplace(std::ssize(reader.features()),
+                      BestFixedOptions{.loss = settings.loss,
+                                       .intercept = settings.intercept,
+                                       .limit_work = settings.hindsight == Hindsight::limited,
+                                       .open_storage = [] {
+                                         return std::make_unique<Spool>("give --best off");
+                                       }});
+  }
   std::optional<FitReport> charts = open_charts(settings, state);
 
   FitOutcome outcome;

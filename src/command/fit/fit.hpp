@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "bregot/best_fixed_model.hpp"
 #include "bregot/variational.hpp"
-#include "fit/best_loss.hpp"
 #include "fit/labels.hpp"
 #include "fit/settings.hpp"
 #include "fit/tally.hpp"

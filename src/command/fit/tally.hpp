@@ -37,10 +37,6 @@ struct Tally {
   [[nodiscard]] double deviation() const {
     return constant() ? 0 : std::sqrt(squares / static_cast<double>(count));
   }
-  /// The greatest distance of a number from `centre`.
-  [[nodiscard]] double reach(double centre) const {
-    return count == 0 ? 0 : std::max(high - centre, centre - low);
-  }
 };
 
 }  // namespace bregot::command

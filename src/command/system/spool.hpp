@@ -4,12 +4,13 @@
 #include <span>
 #include <string>
 
+#include "bregot/best_fixed_model.hpp"
 #include "src/core/files/descriptor.hpp"
 
 namespace bregot::command {
 
 /// Bytes in a temporary file. The file has no name, so it goes however the process ends.
-class Spool {
+class Spool final : public ScratchStorage {
  public:
   /// `remedy` is the user's way to do without the file, for errors.
   explicit Spool(std::string remedy);
@@ -17,8 +18,8 @@ class Spool {
   /// Its offset stays at the start.
   [[nodiscard]] const detail::Descriptor& descriptor() const { return file_; }
 
-  void write(std::size_t offset, std::span<const std::byte> bytes);
-  void read(std::size_t offset, std::span<std::byte> bytes) const;
+  void write(std::size_t offset, std::span<const std::byte> bytes) override;
+  void read(std::size_t offset, std::span<std::byte> bytes) const override;
 
  private:
   [[noreturn]] void fail(const char* verb, int cause) const;

@@ -3,9 +3,11 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <functional>
 #include <limits>
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "src/solvers/oracle/linear_model/store.hpp"
@@ -17,19 +19,19 @@ namespace bregot::hindsight {
 /// multiplications rather than seconds so that results repeat.
 class Design {
  public:
-  using OpenStore = std::unique_ptr<Store> (*)();
+  using OpenStore = std::function<std::unique_ptr<ScratchStorage>()>;
 
   explicit Design(std::size_t width, OpenStore open = open_memory)
-      : width_(width), open_(open), store_(open()) {}
+      : width_(width), open_(std::move(open)), store_(open_()) {}
 
   [[nodiscard]] std::size_t rows() const { return rows_; }
   [[nodiscard]] std::size_t width() const { return width_; }
 
   /// Another store of the kind that holds the rows.
-  [[nodiscard]] std::unique_ptr<Store> open_store() const { return open_(); }
+  [[nodiscard]] Store open_store() const { return Store(open_()); }
 
   void append(Values rows) {
-    store_->write(rows_ * (width_ + 1), rows);
+    store_.write(rows_ * (width_ + 1), rows);
     rows_ += rows.size() / (width_ + 1);
   }
 
@@ -39,7 +41,7 @@ class Design {
     const std::size_t stride = width_ + 1;
     for (std::size_t first = 0; first < rows_; first += rows_in_block(stride)) {
       block_.resize(std::min(rows_in_block(stride), rows_ - first) * stride);
-      store_->read(first * stride, std::span(block_));
+      store_.read(first * stride, std::span(block_));
       for (Values rest = block_; !rest.empty(); rest = rest.subspan(stride)) {
         visit(rest.first(width_), rest[width_]);
       }
@@ -55,7 +57,7 @@ class Design {
     std::size_t filled = 0;
     std::size_t written = 0;
     const auto flush = [&] {
-      store_->write(written, std::span(changed).first(filled));
+      store_.write(written, std::span(changed).first(filled));
       written += filled;
       filled = 0;
     };
@@ -83,7 +85,7 @@ class Design {
   std::size_t width_;
   std::size_t rows_ = 0;
   OpenStore open_;
-  std::unique_ptr<Store> store_;
+  Store store_;
   Vector block_;
   double work_left_ = std::numeric_limits<double>::infinity();
 };
@@ -111,17 +113,17 @@ class RowStates {
   }
 
  private:
-  template <bool Load, bool Store, class Visit>
+  template <bool Load, bool Save, class Visit>
   void walk(const Visit& visit) {
     std::size_t row = 0;
     design_->pass([&](Values features, double target) {
       const std::size_t place = row % block_rows;
       if (place == 0) {
         block_.resize(std::min(block_rows, design_->rows() - row));
-        if (Load) store_->read(row, std::span(block_));
+        if (Load) store_.read(row, std::span(block_));
       }
       visit(features, target, block_[place]);
-      if (Store && place + 1 == block_.size()) store_->write(row - place, std::span(block_));
+      if (Save && place + 1 == block_.size()) store_.write(row - place, std::span(block_));
       ++row;
     });
   }
@@ -129,7 +131,7 @@ class RowStates {
   static constexpr std::size_t block_rows = 2048;
 
   Design* design_;
-  std::unique_ptr<Store> store_;
+  Store store_;
   std::vector<State> block_;
 };
 
