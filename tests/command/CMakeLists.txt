@@ -3,6 +3,7 @@ find_package(nlohmann_json REQUIRED)
 add_executable(bregot_command_tests
   budget_test.cpp
   cost_matrix_test.cpp
+  encoding_test.cpp
   fit_test.cpp
   forecasts_test.cpp
   harness.cpp
@@ -14,6 +15,7 @@ add_executable(bregot_command_tests
   results_test.cpp
   state_test.cpp
   tables_test.cpp
+  text_test.cpp
   transport_test.cpp)
 target_link_libraries(bregot_command_tests PRIVATE GTest::gtest_main nlohmann_json::nlohmann_json)
 target_compile_definitions(bregot_command_tests PRIVATE

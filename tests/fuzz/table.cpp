@@ -1,6 +1,7 @@
 // Reads any bytes as a table, the way the commands do. An `InputError` is the only way to fail.
 //
 // sources: src/command/table/*.cpp src/command/text.cpp
+// flags: -lutf8proc
 
 #include <sys/mman.h>
 
@@ -9,8 +10,8 @@
 #include <cstdlib>
 
 #include "table/columns.hpp"
-#include "table/encoding.hpp"
 #include "table/learner_rows.hpp"
+#include "text.hpp"
 
 namespace bregot::command {
 namespace {
@@ -58,6 +59,9 @@ void read_with_options(const std::string& path, std::size_t choice) {
   switch (pick(8)) {
     case 1:
       file.header_line = pick(3);
+      break;
+    case 2:
+      file.encoding = pick(2) == 0 ? "windows-1252" : "utf-16le";
       break;
     case 3:
       file.delimiter = " ;"[pick(2)];
