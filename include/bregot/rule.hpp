@@ -143,12 +143,18 @@ struct Ridge {
 /// Plays the prior, among the learners that are awake.
 struct Uniform {};
 
+// The rules that sort each round's forecasts learn nothing, so a delay or blocks do not change
+// them. They need a loss with a target. A learner counts as its prior weight times its wakefulness.
+
+/// The median of the forecasts.
+struct Median {};
+
 /// Any of the rules above. rule_table.hpp describes them, and makes one from its name.
 class Rule {
   // Private, so that a new rule breaks no visitor.
   using Any =
       std::variant<Auto, Leader, Mirror, Transport, Tracking, TransportProximal, TransportLeader,
-                   FixedShare, Boa, MlPoly, MlProd, MlEwa, Ogd, Ridge, Uniform>;
+                   FixedShare, Boa, MlPoly, MlProd, MlEwa, Ogd, Ridge, Uniform, Median>;
 
  public:
   Rule() = default;

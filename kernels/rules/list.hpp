@@ -20,6 +20,7 @@ enum class RuleKind : std::uint8_t {
   ml_ewa,
   boa,
   ml_prod,
+  median,
 };
 
 /// How many arrays a rule keeps, as checkpoints store them.
@@ -41,6 +42,7 @@ constexpr int arrays_of(RuleKind kind) {
 #include "kernels/rules/boa.hpp"
 #include "kernels/rules/exponential.hpp"
 #include "kernels/rules/fixed_share.hpp"
+#include "kernels/rules/median.hpp"
 #include "kernels/rules/ml_ewa.hpp"
 #include "kernels/rules/ml_poly.hpp"
 #include "kernels/rules/ml_prod.hpp"
@@ -69,6 +71,8 @@ BREGOT_HOT void with_rule(RuleKind kind, const Use use) {
       return use(Boa{});
     case RuleKind::ml_prod:
       return use(MlProd{});
+    case RuleKind::median:
+      return use(Median{});
   }
 }
 

@@ -15,6 +15,7 @@ __all__ = [
     "Boa",
     "FixedShare",
     "Leader",
+    "Median",
     "Mirror",
     "MlEwa",
     "MlPoly",
@@ -190,6 +191,12 @@ class Uniform(Rule):
     """Plays the prior, among the learners that are awake."""
 
     name = "uniform"
+
+
+class Median(Rule):
+    """The median of each round's forecasts, weighted by the prior and the wakefulness."""
+
+    name = "median"
 
 
 def _classes(base: type[Rule]) -> Iterator[type[Rule]]:

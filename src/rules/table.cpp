@@ -177,6 +177,9 @@ const std::vector<Entry>& table() {
       entry<Uniform>(
           "uniform", "the prior, among the awake", {.gradient = false},
           [](const Uniform&, const Problem&) { return lone_rule({.kind = RuleKind::uniform}); }),
+      entry<Median>("median", "the median of each round's forecasts",
+                    {.needs_forecasts = true, .gradient = false},
+                    [](const Median&, const Problem&) { return sorting_rule(RuleKind::median); }),
   };
   return entries;
 }
