@@ -149,12 +149,17 @@ struct Uniform {};
 /// The median of the forecasts.
 struct Median {};
 
+/// The mean of n forecasts without the ⌊trim · n⌋ lowest and highest. `trim` is in [0, 0.5).
+struct TrimmedMean {
+  double trim = 0.2;
+};
+
 /// Any of the rules above. rule_table.hpp describes them, and makes one from its name.
 class Rule {
   // Private, so that a new rule breaks no visitor.
-  using Any =
-      std::variant<Auto, Leader, Mirror, Transport, Tracking, TransportProximal, TransportLeader,
-                   FixedShare, Boa, MlPoly, MlProd, MlEwa, Ogd, Ridge, Uniform, Median>;
+  using Any = std::variant<Auto, Leader, Mirror, Transport, Tracking, TransportProximal,
+                           TransportLeader, FixedShare, Boa, MlPoly, MlProd, MlEwa, Ogd, Ridge,
+                           Uniform, Median, TrimmedMean>;
 
  public:
   Rule() = default;

@@ -21,6 +21,7 @@ enum class RuleKind : std::uint8_t {
   boa,
   ml_prod,
   median,
+  trimmed_mean,
 };
 
 /// How many arrays a rule keeps, as checkpoints store them.
@@ -47,6 +48,7 @@ constexpr int arrays_of(RuleKind kind) {
 #include "kernels/rules/ml_poly.hpp"
 #include "kernels/rules/ml_prod.hpp"
 #include "kernels/rules/ogd.hpp"
+#include "kernels/rules/trimmed_mean.hpp"
 #include "kernels/rules/uniform.hpp"
 
 namespace bregot::detail::BREGOT_TARGET::rules {
@@ -73,6 +75,8 @@ BREGOT_HOT void with_rule(RuleKind kind, const Use use) {
       return use(MlProd{});
     case RuleKind::median:
       return use(Median{});
+    case RuleKind::trimmed_mean:
+      return use(TrimmedMean{});
   }
 }
 

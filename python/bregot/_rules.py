@@ -27,6 +27,7 @@ __all__ = [
     "Transport",
     "TransportLeader",
     "TransportProximal",
+    "TrimmedMean",
     "Uniform",
 ]
 
@@ -197,6 +198,14 @@ class Median(Rule):
     """The median of each round's forecasts, weighted by the prior and the wakefulness."""
 
     name = "median"
+
+
+@dataclass(frozen=True, repr=False)
+class TrimmedMean(Rule):
+    """The mean of n forecasts without the ⌊trim · n⌋ lowest and highest; ``trim`` is below 0.5."""
+
+    name = "trimmed-mean"
+    trim: float = 0.2
 
 
 def _classes(base: type[Rule]) -> Iterator[type[Rule]]:

@@ -26,6 +26,9 @@ constexpr auto numbers = std::to_array<NumericSetting>({
     {"alpha", "alpha",
      "The cost up to which weight moves freely; by default a twentieth of the costs' range",
      "a positive, finite number", is_positive},
+    {"trim", "trim",
+     "The share of the forecasts that trimmed-mean drops at each end; 0.2 by default",
+     "at least 0 and below 0.5", [](double x) { return x >= 0 && x < 0.5; }},
 });
 
 /// Calls `visit(name, member)` for each setting that a rule's struct has.
@@ -40,6 +43,7 @@ void for_settings(R& rule, Visit visit) {
   if constexpr (requires { rule.penalty; }) visit("penalty", rule.penalty);
   if constexpr (requires { rule.forget; }) visit("forget", rule.forget);
   if constexpr (requires { rule.alpha; }) visit("alpha", rule.alpha);
+  if constexpr (requires { rule.trim; }) visit("trim", rule.trim);
 }
 
 /// Where `RuleSettings` keeps a setting that is no number.
@@ -180,6 +184,11 @@ const std::vector<Entry>& table() {
       entry<Median>("median", "the median of each round's forecasts",
                     {.needs_forecasts = true, .gradient = false},
                     [](const Median&, const Problem&) { return sorting_rule(RuleKind::median); }),
+      entry<TrimmedMean>("trimmed-mean", "their mean, less the lowest and highest",
+                         {.needs_forecasts = true, .gradient = false},
+                         [](const TrimmedMean& rule, const Problem&) {
+                           return sorting_rule(RuleKind::trimmed_mean, rule.trim);
+                         }),
   };
   return entries;
 }
