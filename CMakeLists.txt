@@ -3,11 +3,13 @@ project(bregot VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Online aggregation of very many learners, on the CPU and in CUDA")
 
 set(BREGOT_CUDA AUTO CACHE STRING "Build the CUDA module: ON, OFF, or AUTO for when nvcc is found")
+set(BREGOT_CUDA_CODE "" CACHE STRING "GPU machine code, such as sm_80;sm_90; by default for this machine")
 option(BREGOT_COMMAND "Build the bregot command" ${PROJECT_IS_TOP_LEVEL})
 option(BREGOT_PYTHON "Build the Python package (needs nanobind)" OFF)
 option(BREGOT_EXAMPLES "Build the examples" OFF)
 option(BREGOT_TESTS "Build the tests (needs GoogleTest)" OFF)
 option(BREGOT_BENCHMARKS "Build the benchmarks (needs Google Benchmark)" OFF)
+option(BREGOT_UNITY "Compile the host sources of a folder as one file" ON)
 option(BREGOT_WERROR "Treat compiler warnings as errors" OFF)
 set(BREGOT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 

@@ -6,13 +6,8 @@ target_link_libraries(bregot_bench PRIVATE bregot::bregot bregot_simd benchmark:
 
 if(BREGOT_COMMAND)
   # The command's reader alone, from the command's own objects.
-  add_executable(bregot_read_table read_table.cpp
-    "$<FILTER:$<TARGET_OBJECTS:bregot_command>,INCLUDE,/(table/[a-z_]+|text).cpp.o>")
-  add_dependencies(bregot_read_table bregot_command)
-  target_include_directories(bregot_read_table PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src/command
-                             ${PROJECT_SOURCE_DIR}/include)
-  find_package(fmt REQUIRED)
-  target_link_libraries(bregot_read_table PRIVATE fmt::fmt utf8proc::utf8proc)
+  add_executable(bregot_read_table read_table.cpp)
+  target_link_libraries(bregot_read_table PRIVATE bregot_command_reader bregot_command_settings)
 endif()
 
 if(BREGOT_TESTS)

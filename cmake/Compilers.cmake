@@ -59,10 +59,19 @@ elseif(BREGOT_CUDA)
 endif()
 
 if(BREGOT_HAS_CUDA)
+  if(NOT BREGOT_CUDA_CODE)
+    execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+                    OUTPUT_VARIABLE card ERROR_QUIET)
+    set(BREGOT_CUDA_CODE sm_80)
+    if(card MATCHES "^(8|9)\\.([0-9])")
+      set(BREGOT_CUDA_CODE sm_${CMAKE_MATCH_1}${CMAKE_MATCH_2})
+    endif()
+  endif()
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-    # Machine code for both from one PTX, which CMake's list cannot say, nearly halves the build.
+    # Any newer card compiles the PTX when it first loads it. Making all machine code from that one
+    # PTX, which CMake's list cannot say, nearly halves the build.
     set(CMAKE_CUDA_ARCHITECTURES OFF)
-    foreach(code sm_80 sm_90 compute_80)
+    foreach(code ${BREGOT_CUDA_CODE} compute_80)
       add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:--generate-code=arch=compute_80,code=${code}>)
     endforeach()
   endif()
@@ -82,11 +91,20 @@ endif()
 set(BREGOT_UNUSED_TARGETS
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 
-# Objects for a shared library. Linking `target` adds them.
-function(bregot_add_kernels target settings)
+# Objects for a shared library or a program. Linking `target` adds them.
+function(bregot_add_objects target settings)
   add_library(${target} OBJECT ${ARGN})
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_link_libraries(${target} PRIVATE ${settings})
+endfunction()
+
+# Adds the sources that the patterns match. They are compiled as one file, since most of a host
+# source's time goes into the headers that it shares with its neighbours.
+function(bregot_add_unit target unit)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  target_sources(${target} PRIVATE ${sources})
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${unit})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${BREGOT_UNITY} UNITY_BUILD_MODE GROUP)
 endfunction()
 
 # Adds `source` to those once for each job after `settings` and each precision, named by the macro
@@ -96,7 +114,7 @@ function(bregot_compile_per_job target source settings)
   foreach(job ${ARGN})
     foreach(real float double)
       string(TOLOWER ${target}_${stem}_${job}_${real} part)
-      bregot_add_kernels(${part} ${settings} ${source})
+      bregot_add_objects(${part} ${settings} ${source})
       target_compile_definitions(${part} PRIVATE "BREGOT_JOB=${job}Job<${real}$<ANGLE-R>")
       target_sources(${target} INTERFACE $<TARGET_OBJECTS:${part}>)
     endforeach()

@@ -9,7 +9,7 @@ target_link_libraries(bregot_simd INTERFACE bregot_internal hwy::hwy)
 target_compile_definitions(bregot_simd INTERFACE ${BREGOT_UNUSED_TARGETS})
 target_compile_options(bregot_simd INTERFACE -fno-math-errno)
 
-bregot_add_kernels(bregot_cpu_kernels bregot_simd cpu/interleaved.cpp cpu/learners.cpp cpu/meta.cpp
+bregot_add_objects(bregot_cpu_kernels bregot_simd cpu/interleaved.cpp cpu/learners.cpp cpu/meta.cpp
                    cpu/threads.cpp cpu/transport.cpp cpu/variational.cpp)
 target_link_libraries(bregot_cpu_kernels PRIVATE OpenMP::OpenMP_CXX)
 bregot_compile_per_job(bregot_cpu_kernels cpu/kernels.cpp bregot_simd Rounds Normalise)
@@ -20,7 +20,7 @@ if(BREGOT_HAS_CUDA)
   # The shared mathematics uses std::array, whose members are constexpr but not __device__.
   target_compile_options(bregot_device INTERFACE --expt-relaxed-constexpr)
 
-  bregot_add_kernels(bregot_cuda_kernels bregot_device cuda/learners.cu cuda/meta.cu
+  bregot_add_objects(bregot_cuda_kernels bregot_device cuda/learners.cu cuda/meta.cu
                      cuda/transport.cu cuda/variational.cu)
   bregot_compile_per_job(bregot_cuda_kernels cuda/kernels.cu bregot_device Rounds Normalise)
   bregot_compile_per_job(bregot_cuda_kernels cuda/extended.cu bregot_device Rounds)

@@ -20,7 +20,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
 find_package(nanobind CONFIG REQUIRED HINTS ${nanobind_folder})
 
 # The stable ABI is used from Python 3.12, where CMake is new enough to find it.
-nanobind_add_module(bregot_python STABLE_ABI NB_SUPPRESS_WARNINGS src/module.cpp src/models/aggregator.cpp
+nanobind_add_module(bregot_python STABLE_ABI NB_SUPPRESS_WARNINGS src/module.cpp src/aggregator.cpp
                     src/solvers.cpp src/variational.cpp)
 get_target_property(nanobind_library bregot_python LINK_LIBRARIES)
 list(FILTER nanobind_library INCLUDE REGEX ^nanobind)

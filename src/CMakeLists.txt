@@ -1,20 +1,23 @@
 add_library(bregot SHARED)
 add_library(bregot::bregot ALIAS bregot)
-foreach(folder core backends solvers rules models report)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/src/(backends/cuda/|core/dense|core/files/)")
-  target_sources(bregot PRIVATE ${sources})
-endforeach()
-set_source_files_properties(report/chart.cpp report/cost_card.cpp report/fit_report.cpp
-  report/history_bytes.cpp report/page.cpp report/run_section.cpp report/weight_cards.cpp
-  PROPERTIES COMPILE_OPTIONS -O1) # They run once.
+bregot_add_unit(bregot core core/*.cpp core/checkpoint/*.cpp backends/*.cpp backends/cpu/*.cpp)
+bregot_add_unit(bregot solvers solvers/*.cpp solvers/transport/*.cpp)
+bregot_add_unit(bregot bregman solvers/bregman/*.cpp)
+bregot_add_unit(bregot oracle solvers/oracle/*.cpp solvers/oracle/linear_model/*.cpp)
+bregot_add_unit(bregot rules rules/*.cpp)
+bregot_add_unit(bregot models models/*.cpp models/learners/*.cpp models/variational/*.cpp)
+# A page is written once, so it is optimised less.
+bregot_add_objects(bregot_report "bregot_internal;fmt::fmt;utf8proc::utf8proc")
+bregot_add_unit(bregot_report report report/*.cpp)
+target_compile_options(bregot_report PRIVATE -O1)
+target_sources(bregot PRIVATE $<TARGET_OBJECTS:bregot_report>)
 # Only this file sees Eigen. -O3 would make it slower to compile, and no faster.
-bregot_add_kernels(bregot_dense "bregot_internal;Eigen3::Eigen" core/dense.cpp)
+bregot_add_objects(bregot_dense "bregot_internal;Eigen3::Eigen" core/dense/dense.cpp)
 target_compile_definitions(bregot_dense PRIVATE EIGEN_MPL2_ONLY)
 target_compile_options(bregot_dense PRIVATE $<$<AND:$<CONFIG:Release>,$<NOT:$<BOOL:${BREGOT_SANITIZE}>>>:-O2>)
 target_sources(bregot PRIVATE $<TARGET_OBJECTS:bregot_dense>)
 # The command shares these.
-bregot_add_kernels(bregot_system "bregot_internal;fmt::fmt" core/files/replacement.cpp)
+bregot_add_objects(bregot_system "bregot_internal;fmt::fmt" core/files/replacement.cpp)
 target_sources(bregot PRIVATE $<TARGET_OBJECTS:bregot_system>)
 target_compile_features(bregot PUBLIC cxx_std_20)
 target_compile_definitions(bregot PRIVATE BREGOT_CUDA_MODULE="libbregot_cuda.so")

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "src/core/dense.hpp"
+#include "src/core/dense/dense.hpp"
 #include "src/solvers/oracle/linear_model/design.hpp"
 #include "src/solvers/oracle/linear_model/scaling.hpp"
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <functional>
 
-#include "src/core/dense.hpp"
+#include "src/core/dense/dense.hpp"
 #include "src/solvers/oracle/linear_model/design.hpp"
 
 namespace bregot::hindsight {

@@ -1,4 +1,4 @@
-#include "src/core/dense.hpp"
+#include "src/core/dense/dense.hpp"
 
 #include <Eigen/Cholesky>
 #include <Eigen/QR>
