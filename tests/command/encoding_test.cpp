@@ -133,8 +133,9 @@ TEST_F(CommandEncoding, SideFilesFollowTheTableUnlessTheyHaveTheirOwn) {
   };
   check("--learners", "--prior column:prior", priors, "name,prior\nнет,3\nда,1\n");
   check("--awake", "", no + "\n0\n1\n", "нет\n0\n1\n");
-  check("--cost-matrix", "--rule transport --alpha 0.5", no + "," + yes + "\n0,1\n2,0\n",
-        "нет,да\n0,1\n2,0\n");
+  check("--cost-matrix", "--rule transport --alpha 0.5",
+        joined({"from,", no, ",", yes, "\n", no, ",0,1\n", yes, ",2,0\n"}),
+        "from,нет,да\nнет,0,1\nда,2,0\n");
 }
 
 TEST_F(CommandEncoding, StateRemembersTheEncodingOfASideFile) {
