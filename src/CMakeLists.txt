@@ -8,7 +8,7 @@ endforeach()
 set_source_files_properties(report/chart.cpp report/cost_card.cpp report/fit_report.cpp
   report/history_bytes.cpp report/page.cpp report/run_section.cpp report/weight_cards.cpp
   PROPERTIES COMPILE_OPTIONS -O1) # They run once.
-# Only this file sees Eigen. -O3 would make it slower to compile, and no faster.
+# Only this file sees Eigen. It is built with -O2 to keep its compile time down.
 bregot_add_kernels(bregot_dense "bregot_internal;Eigen3::Eigen" core/dense.cpp)
 target_compile_definitions(bregot_dense PRIVATE EIGEN_MPL2_ONLY)
 target_compile_options(bregot_dense PRIVATE $<$<AND:$<CONFIG:Release>,$<NOT:$<BOOL:${BREGOT_SANITIZE}>>>:-O2>)

@@ -75,6 +75,7 @@ void Cholesky::factor(std::span<const double> lower, std::size_t size) {
   }
 }
 
+// NOLINTBEGIN(clang-analyzer-unix.Malloc): it misreads the guard of a buffer inside Eigen.
 std::vector<double> Cholesky::solve(std::span<const double> right) const {
   const Eigen::Index size = std::ssize(scales_);
   const Eigen::Map<const Eigen::VectorXd> scales(scales_.data(), size);
@@ -87,5 +88,6 @@ std::vector<double> Cholesky::solve(std::span<const double> right) const {
   x.array() *= scales.array();
   return solution;
 }
+// NOLINTEND(clang-analyzer-unix.Malloc)
 
 }  // namespace bregot::detail
