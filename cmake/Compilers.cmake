@@ -24,6 +24,9 @@ endif()
 
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow>"
                     "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra>")
+if(BREGOT_UNITY AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  set(BREGOT_UNITY_OPTIONS -Wno-subobject-linkage)  # It takes an included source for a header.
+endif()
 if(BREGOT_WERROR)
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Werror>"
                       "$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>")
@@ -105,6 +108,7 @@ function(bregot_add_unit target unit)
   target_sources(${target} PRIVATE ${sources})
   set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${unit})
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${BREGOT_UNITY} UNITY_BUILD_MODE GROUP)
+  target_compile_options(${target} PRIVATE ${BREGOT_UNITY_OPTIONS})
 endfunction()
 
 # Adds `source` to those once for each job after `settings` and each precision, named by the macro

@@ -11,7 +11,7 @@ bregot_add_objects(bregot_report "bregot_internal;fmt::fmt;utf8proc::utf8proc")
 bregot_add_unit(bregot_report report report/*.cpp)
 target_compile_options(bregot_report PRIVATE -O1)
 target_sources(bregot PRIVATE $<TARGET_OBJECTS:bregot_report>)
-# Only this file sees Eigen. -O3 would make it slower to compile, and no faster.
+# Only this file sees Eigen. It is built with -O2 to keep its compile time down.
 bregot_add_objects(bregot_dense "bregot_internal;Eigen3::Eigen" core/dense/dense.cpp)
 target_compile_definitions(bregot_dense PRIVATE EIGEN_MPL2_ONLY)
 target_compile_options(bregot_dense PRIVATE $<$<AND:$<CONFIG:Release>,$<NOT:$<BOOL:${BREGOT_SANITIZE}>>>:-O2>)

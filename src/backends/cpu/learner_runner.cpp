@@ -8,7 +8,7 @@ namespace bregot::detail {
 namespace {
 
 /// Fewer multiplications than this do not pay for waking a thread.
-constexpr Index grain = 65536;
+constexpr Index product_grain = 65536;
 /// With fewer rounds than this, BLAS spends longer packing the parameters than multiplying them.
 constexpr Index blas_rows = 8;
 
@@ -25,7 +25,7 @@ class LearnerRunner final : public Runner<LearnerJob<Real>> {
     job_ = &job;
     std::optional<SerialBlas> serial;
     if (gemm_for(job) != nullptr) serial.emplace();
-    in_parallel(static_cast<int>(std::clamp<Index>(work_of(job) / grain, 1, threads_)), &work,
+    in_parallel(static_cast<int>(std::clamp<Index>(work_of(job) / product_grain, 1, threads_)), &work,
                 this);
   }
 

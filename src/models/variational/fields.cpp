@@ -49,7 +49,7 @@ VariationalRule rule_of(const Numbers& numbers) {
 }
 
 template <class Archive, class Options>
-void list_options(const Archive& archive, Options& options) {
+void list_variational_options(const Archive& archive, Options& options) {
   if constexpr (requires { options.loss; }) {
     archive("loss", options.loss);
     archive("standardize", options.standardize);
@@ -77,7 +77,7 @@ Fields fields_of(std::span<const VariationalRule> rules, const Options& options)
   for (std::size_t k = 0; k < columns.size(); ++k) put(columns.at(k), table.at(k));
   // For people, and so that a conflict is told by name.
   fields["rule"] = std::string(name_of(rules.front().update));
-  list_options(SettingWriter(fields, "options."), options);
+  list_variational_options(SettingWriter(fields, "options."), options);
   SettingWriter(fields, "")("on_bad_data", options.on_bad_data);
   return fields;
 }
@@ -88,7 +88,7 @@ Options options_of(const Checkpoint& checkpoint) {
   require_backing(fields,
                   static_cast<double>(checkpoint.size()) * static_cast<double>(checkpoint.batch()));
   Options options{.batch = checkpoint.batch()};
-  list_options(SettingReader(fields, "options."), options);
+  list_variational_options(SettingReader(fields, "options."), options);
   SettingReader(fields, "")("on_bad_data", options.on_bad_data);
   return options;
 }
