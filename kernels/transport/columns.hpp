@@ -13,8 +13,6 @@
 
 namespace bregot::detail::BREGOT_TARGET {
 
-static_assert(ArrayTeam<TransportTeam>);
-
 using Lane = Pack<double>;
 
 /// One team at work on one problem.

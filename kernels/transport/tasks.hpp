@@ -178,6 +178,7 @@ BREGOT_APART void take_smoothing(Workspace& workspace) {
 
 BREGOT_FN void run(TransportTeam& team, const TransportJob& job, const WorkspaceLayout& layout,
                    double* memory, Share share) {
+  static_assert(ArrayTeam<TransportTeam>);
   Workspace workspace{team, job, job.cost, layout, memory};
   for (workspace.problem = share.first; workspace.problem < share.end;
        workspace.problem += share.step) {

@@ -18,7 +18,7 @@
 namespace bregot::command {
 namespace {
 
-constexpr std::size_t most_weights = 8;
+constexpr std::size_t most_shown = 8;
 
 /// What follows the rule's description; nothing for the uniform prior.
 std::string prior(const RunSettings& settings) {
@@ -166,7 +166,7 @@ std::string heaviest_weights(const RuleChoice& rule, const Outcome& outcome, con
   std::vector<std::size_t> order(weights.size());
   std::iota(order.begin(), order.end(), std::size_t{0});
   // One more row takes no more room than a row for the others.
-  const std::size_t shown = order.size() <= most_weights + 1 ? order.size() : most_weights;
+  const std::size_t shown = order.size() <= most_shown + 1 ? order.size() : most_shown;
   const auto others = order.begin() + static_cast<std::ptrdiff_t>(shown);
   std::partial_sort(order.begin(), others, order.end(), [&](std::size_t a, std::size_t b) {
     return std::pair(std::abs(weights[a]), b) > std::pair(std::abs(weights[b]), a);

@@ -10,7 +10,7 @@
 namespace bregot::command {
 namespace {
 
-constexpr const char* remedy =
+constexpr const char* rows_remedy =
     "Give --rows new if every row is new, or --rows all if the table holds every round from the "
     "first";
 
@@ -61,13 +61,13 @@ std::size_t survey(const TableFile& file, const RowShape& shape, const Memory& m
     throw InputError(
         "{} starts like {} that the state has learned, but then differs or ends, and no dates tell "
         "its rows apart. {}",
-        source, counted(likeness.headed, "round"), remedy);
+        source, counted(likeness.headed, "round"), rows_remedy);
   }
   if (known > 0 && !likeness.whole.telling()) {
     throw InputError(
         "{} starts with {} that the state has learned, which may be by chance, and no dates tell "
         "its rows apart. {}",
-        source, counted(known, "round"), remedy);
+        source, counted(known, "round"), rows_remedy);
   }
   return known;
 }
@@ -122,7 +122,7 @@ bool Repeats::is_echo(const Table& table, std::size_t series, bool dated,
         "{}: the state has learned a round with these numbers, but cannot tell which other rows "
         "are "
         "new. Keep one column of dates like 2024-03-01, oldest first. Or else: {}",
-        table.place(table.line()), remedy);
+        table.place(table.line()), rows_remedy);
   }
   return false;
 }
@@ -138,7 +138,7 @@ bool Repeats::is_old(const Table& table, std::size_t series, const std::optional
   const std::partial_ordering order = calendar.compare(*date);
   if (order == std::partial_ordering::unordered) {
     throw InputError("{}: the date is not written as those that the state has learned. {}",
-                     table.place(table.line()), remedy);
+                     table.place(table.line()), rows_remedy);
   }
   if (order < 0) standing.on_latest = 0;
   return order < 0 || (order == 0 && is_old_on_latest(table, series, round)) || known;
@@ -158,7 +158,7 @@ bool Repeats::is_old_on_latest(const Table& table, std::size_t series,
       throw InputError(
           "{}: the state has learned a round like this one on this date, which may be by chance. "
           "{}",
-          table.place(table.line()), remedy);
+          table.place(table.line()), rows_remedy);
     }
   }
   if (!passed || *passed >= calendar.rounds_on_latest()) return corrected;

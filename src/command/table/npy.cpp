@@ -17,7 +17,6 @@
 namespace bregot::command {
 namespace {
 
-constexpr std::size_t none = std::string_view::npos;
 constexpr std::size_t most_header_bytes = 1 << 20;
 constexpr std::size_t resident_bytes = 2 << 20;
 constexpr std::size_t tile_cells = 1 << 14;
@@ -57,9 +56,9 @@ constexpr std::pair<std::string_view, NpyArray::Convert> element_types[] = {
 /// What follows a key of the header, which is a Python dictionary; empty without the key.
 std::string_view after_key(std::string_view header, std::string_view key) {
   std::size_t at = header.find(fmt::format("'{}'", key));
-  if (at == none) at = header.find(fmt::format("\"{}\"", key));
+  if (at == std::string_view::npos) at = header.find(fmt::format("\"{}\"", key));
   const std::size_t colon = header.find(':', at);
-  return colon == none ? "" : trim(header.substr(colon + 1));
+  return colon == std::string_view::npos ? "" : trim(header.substr(colon + 1));
 }
 
 /// The lengths in a tuple such as "(3, 4)"; false if it is none.
@@ -78,7 +77,7 @@ bool read_shape(std::string_view text, std::vector<std::size_t>& shape) {
 
 std::string describe_type(std::string_view text) {
   if (text.starts_with('[')) return "records with named fields";
-  if (text.substr(0, 4).find('O') != none) return "Python objects";
+  if (text.substr(0, 4).find('O') != std::string_view::npos) return "Python objects";
   return "elements of the type " + quote(text.substr(1, text.find_first_of("'\"", 1) - 1));
 }
 

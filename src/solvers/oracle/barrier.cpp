@@ -12,7 +12,7 @@
 namespace bregot::hindsight {
 namespace {
 
-constexpr double share_of_the_way = 0.995;  // To the nearest bound.
+constexpr double step_share = 0.995;  // To the nearest bound.
 constexpr int most_steps = 500;
 constexpr int most_last_steps = 6;  // Near the minimum for the last μ.
 
@@ -113,8 +113,8 @@ class Barrier {
 
   /// Takes as much of the step as lowers the barrier function, and returns that share.
   double advance(Values step, double decrement) {
-    double primal_fall = share_of_the_way;
-    double dual_fall = share_of_the_way;
+    double primal_fall = step_share;
+    double dual_fall = step_share;
     pass([&](Values z, Line& row) {
       row.change = dot(z, step);
       if (!row.bound) return;
@@ -122,13 +122,13 @@ class Barrier {
       dual_fall = std::max(dual_fall, -multiplier_change(row) / row.multiplier);
     });
     const auto [start, size] = merit(0);
-    double length = share_of_the_way / primal_fall;
+    double length = step_share / primal_fall;
     while (merit(length).first > start - 0.01 * length * decrement + 1e-13 * size) {
       length /= 2;
       if (length < 1e-20) return 0;
     }
     for (Line& row : lines_) {
-      if (row.bound) row.multiplier += share_of_the_way / dual_fall * multiplier_change(row);
+      if (row.bound) row.multiplier += step_share / dual_fall * multiplier_change(row);
       row.value += length * row.change;
     }
     return length;

@@ -23,7 +23,7 @@ constexpr std::size_t most_pool = 4096;  // Its matrices then take 200 MB.
 constexpr int most_retries = 3;
 constexpr int most_nudges = 8;
 constexpr double wild_margin = 1e5;
-constexpr double rounding = 8 * detail::epsilon<double>;
+constexpr double relative_rounding = 8 * detail::epsilon<double>;
 
 /// Orthogonal columns, for when a round in which all learners are wild swamps the normal equations.
 Basis rebase(Design& design) {
@@ -157,12 +157,13 @@ class ConvexSearch {
   }
 
   [[nodiscard]] double slope_noise(std::size_t t, Values weights, double slope) const {
-    if (objective_.kink) return rounding * (slope - objective_.kink->lowest);
+    if (objective_.kink) return relative_rounding * (slope - objective_.kink->lowest);
     double terms = 0;
     for (const std::size_t k : pool_) terms += weights[k] * std::abs(cell(t, k));
-    if (objective_.in_nats()) return rounding * std::abs(slope) * (1 + std::min(terms, 1e3));
+    if (objective_.in_nats())
+      return relative_rounding * std::abs(slope) * (1 + std::min(terms, 1e3));
     // Where wild forecasts cancel, so large an allowance would pass any weights.
-    return 2 * rounding * std::min(terms, 1e3 * std::sqrt(loss_));
+    return 2 * relative_rounding * std::min(terms, 1e3 * std::sqrt(loss_));
   }
 
   /// Doubles it with the most promising learners. False if none is worth adding.

@@ -1,0 +1,199 @@
+#include "options/flags.hpp"
+
+#include <fmt/core.h>
+
+#include "bregot/rule_table.hpp"
+
+namespace bregot::command {
+namespace {
+
+constexpr const char* reading = "Reading (worked out from the file unless given)";
+
+void add(std::vector<Flag>& flags, const char* section, std::initializer_list<Flag> more) {
+  for (const Flag& flag : more) flags.emplace_back(flag).section = section;
+}
+
+/// Those of the commands that learn.
+void add_daily(std::vector<Flag>& flags, CommonArguments& given) {
+  add(flags, "Output",
+      {{"--report", "FILE", &given.report, "An HTML page with charts, which opens offline"}});
+  add(flags, "From day to day",
+      {{"--rows", "auto|new|all", &given.rows,
+        "Rows that the state has learned are noticed and skipped (default); or the table has only "
+        "new rows, or all from the first"}});
+}
+
+/// `inputs` is what the table's columns are.
+void add_common(std::vector<Flag>& flags, CommonArguments& given, const std::string& inputs) {
+  add(flags, "Machine",
+      {{"--device", "NAME", &given.device, "auto (default: the CPU), cpu or cuda"},
+       {"--precision", "f64|f32", &given.precision, "f64 by default", Kept::command},
+       {"--threads", "N", &given.threads, "The most CPU threads; all cores by default"}});
+  FormatArguments& format = given.table_format;
+  add(flags, reading,
+      {{"--encoding", "NAME", &format.encoding,
+        "Of files without a byte-order mark, such as windows-1252 (default: utf-8)"},
+       {"--delimiter", "NAME", &format.delimiter, "comma, semicolon, tab, bar or space"},
+       {"--decimal", "point|comma", &format.decimal, "The decimal mark"},
+       {"--header", "LINE|none", &format.header, "The line with the column names"},
+       {"--columns", "COL", &format.columns,
+        "Only these are " + inputs + "; repeat it, or use commas and ranges such as FIRST:LAST"},
+       {"--ignore", "COL", &given.ignore, "Columns that are not " + inputs + ", listed likewise"}});
+}
+
+void add_side_file(std::vector<Flag>& flags, const std::string& flag, FormatArguments& format,
+                   Kept kept) {
+  const std::string same = "The same for the file of " + flag;
+  add(flags, reading,
+      {{flag + "-encoding", "NAME", &format.encoding, same, kept},
+       {flag + "-delimiter", "NAME", &format.delimiter, same, kept},
+       {flag + "-decimal", "MARK", &format.decimal, same, kept},
+       {flag + "-header", "LINE", &format.header, same, kept}});
+}
+
+void add_rule(std::vector<Flag>& flags, RunArguments& given) {
+  std::string choices =
+      "auto by default; transport with a cost; leader with --divergence or a numeric --rate";
+  for (const RuleInfo& rule : rules()) choices += fmt::format("\n  {}: {}", rule.name, rule.help);
+  add(flags, "Rule",
+      {{"--rule", "NAME", &given.rule, choices, Kept::library},
+       {"--divergence", "NAME", &given.divergence,
+        "kl (default), euclidean, itakura-saito, tsallis:Q, chi2, reverse-kl, hellinger or power:Q",
+        Kept::library},
+       {"--rate", "auto|X", &given.rate,
+        "The learning rate of leader, mirror, fixed-share and the rules with a cost",
+        Kept::library},
+       {"--correction", "NAME", &given.correction,
+        "none, or quadratic, which needs a numeric rate and is the default of transport-proximal "
+        "and transport-leader",
+        Kept::library},
+       {"--feedback", "full|bandit", &given.feedback,
+        "Learn from every learner (default), or only from the one drawn; a bandit's default "
+        "divergence is tsallis:0.5",
+        Kept::library},
+       {"--seed", "N", &given.seed, "For the draws of a learner in each round (default 0)",
+        Kept::library}});
+  for (const NumericSetting& setting : numeric_settings()) {
+    add(flags, "Rule",
+        {{fmt::format("--{}", setting.flag), "X", &given.numbers[std::string(setting.name)],
+          std::string(setting.help), Kept::library}});
+  }
+}
+
+}  // namespace
+
+std::vector<Flag> flags_of(RunArguments& given) {
+  std::vector<Flag> flags;
+  add(flags, "Forecasts (without --target, the table holds losses)",
+      {{"--target", "COL", &given.target,
+        "The column that the others forecast; a row in which it is empty gets a forecast and "
+        "teaches nothing",
+        Kept::command},
+       {"--loss", "NAME", &given.loss,
+        "square (default), absolute, percentage, pinball:TAU, hinge, logistic, log (probabilities) "
+        "or, without --target, log-wealth (portfolios)",
+        Kept::library},
+       {"--quantiles", "LEVELS", &given.quantiles,
+        "A list 0.1,0.5,0.9, a count (99 is 0.01 to 0.99), or header; a column named like "
+        "model@0.1 forecasts just that level",
+        Kept::command},
+       {"--gradient", "on|off", &given.gradient,
+        "Compete with the best fixed mixture (default), or with the best learner, as a bandit must",
+        Kept::library}});
+  add(flags, "Schedule",
+      {{"--group", "COL", &given.group, "Runs the rows of each name in this column as a series",
+        Kept::command},
+       {"--delay", "K", &given.delay, "A round is learned from only K rounds later", Kept::library},
+       {"--block", "N", &given.block, "N rounds are forecast at once, as the 24 hours of a day",
+        Kept::library},
+       {"--awake", "FILE", &given.awake,
+        "A table of how far each learner takes part in each row, from 0 to 1"}});
+  add_rule(flags, given);
+  add(flags, "Learners",
+      {{"--learners", "FILE", &given.learners, "A table with one row a learner, names first",
+        Kept::path},
+       {"--criterion", "COL", &given.criterion,
+        "Its column of what a learner spends: joules, dollars, time", Kept::command},
+       {"--budget", "B", &given.budget,
+        "Caps the mixture's criterion in every round; a list 0.5,1,2 or a range "
+        "LOW:HIGH:COUNT[:log] gives loss against spending",
+        Kept::command},
+       {"--error", "COL", &given.error, "Its column of estimated errors, for a prior",
+        Kept::library},
+       {"--prior", "PRIOR", &given.prior,
+        "uniform (default); column:COL; tradeoff:ETA, the learner with the least error + ETA * "
+        "criterion; or budget:B, the mixture with the least error whose criterion is at most B",
+        Kept::library}});
+  add(flags, "The cost of moving weight between learners",
+      {{"--cost", "NAME", &given.cost,
+        "absolute, increase, signed or squared: of the change in the criterion", Kept::library},
+       {"--cost-matrix", "FILE", &given.cost_matrix,
+        "A table of the costs from each column's learner to each row's; inf forbids a move",
+        Kept::path}});
+  add(flags, "Output",
+      {{"--trace", "FILE", &given.trace, "CSV of each round's draw, loss, forecast and criterion"},
+       {"--weights", "FILE", &given.weights, "CSV of the weights played in each round"}});
+  add_daily(flags, given);
+  add_common(flags, given, "learners");
+  add_side_file(flags, "--learners", given.learners_format, Kept::format);
+  add_side_file(flags, "--cost-matrix", given.cost_matrix_format, Kept::format);
+  add_side_file(flags, "--awake", given.awake_format, Kept::no);
+  return flags;
+}
+
+std::vector<Flag> flags_of(FitArguments& given) {
+  std::vector<Flag> flags;
+  add(flags, "Model",
+      {{"--target", "COL", &given.target, "The column to predict (required)", Kept::command},
+       {"--loss", "NAME", &given.loss,
+        "square (default) or absolute; for two labels, hinge or logistic", Kept::library},
+       {"--positive", "LABEL", &given.positive,
+        "This label against all others; by default the greater of two", Kept::command},
+       {"--standardize", "on|off", &given.standardize,
+        "Scale by the running mean and deviation (default on)", Kept::library},
+       {"--intercept", "on|off", &given.intercept, "Add a constant term (default on)",
+        Kept::library}});
+  add(flags, "Rule",
+      {{"--rule", "NAME", &given.rule,
+        "ngvi (default), svb, sva, oga-el or oga; to compare them, a list with commas, or all",
+        Kept::library},
+       {"--rate", "RATE", &given.rate,
+        "auto (default); X, a constant; or decaying:X, which is X / sqrt(t) in round t. After "
+        "damped: it shrinks on large rows, as auto does",
+        Kept::library},
+       {"--prior-scale", "S", &given.prior_scale,
+        "The prior's standard deviation (default 1); not for oga", Kept::library},
+       {"--forget", "B", &given.forget,
+        "ngvi's pull towards the prior in each round, from 0 (default) to below 1", Kept::library},
+       {"--covariance", "NAME", &given.covariance, "ngvi's covariance: diagonal (default) or full",
+        Kept::library},
+       {"--radius", "R", &given.radius, "Keeps the mean, as standardised, within this ball",
+        Kept::library}});
+  add(flags, "Output",
+      {{"--best", "auto|on|off", &given.best,
+        "Find the best fixed model in hindsight, through a temporary file; auto (default) limits "
+        "the work on wide tables"},
+       {"--trace", "FILE", &given.trace, "CSV of each round's forecast, its deviation and loss"}});
+  add_daily(flags, given);
+  add_common(flags, given, "features");
+  return flags;
+}
+
+std::vector<Flag> flags_of(OracleArguments& given) {
+  std::vector<Flag> flags;
+  add(flags, "Oracle",
+      {{"--kind", "KIND", &given.kind,
+        "convex (default): fixed weights, not negative, that sum to 1; expert: one learner; "
+        "linear: any fixed weights; switches:M: one learner at a time, changing at most M times"},
+       {"--target", "COL", &given.target,
+        "The column that the others forecast; without it, the table holds losses"},
+       {"--loss", "NAME", &given.loss,
+        "square (default), absolute, percentage, pinball:TAU, hinge, logistic, log or, without "
+        "--target, log-wealth"}});
+  add(flags, "Output",
+      {{"--trace", "FILE", &given.trace, "CSV of each round's forecast and loss"}});
+  add_common(flags, given, "learners");
+  return flags;
+}
+
+}  // namespace bregot::command
