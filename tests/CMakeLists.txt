@@ -26,6 +26,7 @@ foreach(precision f32 f64)
   endforeach()
 endforeach()
 
+add_subdirectory(kernels)
 add_subdirectory(solvers/host)
 add_subdirectory(solvers/transport)
 add_subdirectory(rules/budget)
@@ -67,5 +68,6 @@ if(BREGOT_PYTHON)
   set_tests_properties(Python PROPERTIES LABELS python)
   set_tests_properties(Python_Cuda PROPERTIES LABELS "python;cuda"
                        SKIP_REGULAR_EXPRESSION "\n=+ [0-9]+ skipped in")
-  set_tests_properties(Python Python_Cuda PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+  set_tests_properties(Python Python_Cuda PROPERTIES ENVIRONMENT
+    "PYTHONPATH=${PROJECT_BINARY_DIR}/python;BREGOT_PROGRAMS=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 endif()

@@ -7,7 +7,7 @@
 //   has_weights()                        false if a rule that it depends on has skipped the round
 //   loss_at(target)                      the round's loss
 //   observe(columns, play, drawn, loss)  each learner's loss, and what to learn from
-//   learn(columns, play, seen, loss)     moves the state
+//   learn(columns, play, seen)           moves the state
 #if defined(BREGOT_ROUNDS_ROUND_HPP) == defined(HWY_TARGET_TOGGLE)
 #ifdef BREGOT_ROUNDS_ROUND_HPP
 #undef BREGOT_ROUNDS_ROUND_HPP
@@ -110,8 +110,8 @@ BREGOT_HOT void run_round(Team& team, Rule& rule, const Job& job, Index round, I
 
   Observation<Real> seen;
   Drawn<Real> drawn;
-  const auto loss = rule.loss_at(target);
   if (play.stands() && job.learn) {
+    const auto loss = rule.loss_at(target);
     if (job.forecasting && loss.status() != Cause::none) {
       seen.status = {loss.status(), -1, target};
     } else {
@@ -138,7 +138,7 @@ BREGOT_HOT void run_round(Team& team, Rule& rule, const Job& job, Index round, I
     if constexpr (extended) {
       if (counts) record_extras(team, columns, running, play, drawn, budget_state);
     }
-    rule.learn(columns, play, seen, loss);
+    rule.learn(columns, play, seen);
   }
   if (counts) ++running.rounds;
 }

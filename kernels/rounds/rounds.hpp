@@ -53,9 +53,8 @@ struct BregmanRule {
     return observe_all(team, job, columns, running, played, loss);
   }
 
-  template <class Loss>
   BREGOT_HOT void learn(const Columns<Team> columns, const Play<Real>& /*played*/,
-                        const Observation<Real>& seen, const Loss /*loss*/) const {
+                        const Observation<Real>& seen) const {
     learn_signal(team, generator, job, columns, running, budget_state, seen);
     if (job.signals) team.store(columns.signal, job.signals.row(0, problem));
   }

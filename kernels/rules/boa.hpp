@@ -15,7 +15,7 @@
 
 namespace bregot::detail::BREGOT_TARGET::rules {
 
-struct Boa {
+struct Boa : RuleDefaults {
   static constexpr bool is_meta_rule = true;
 
   template <class Team, class Real = typename Team::Real>

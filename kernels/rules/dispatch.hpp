@@ -16,9 +16,6 @@
 
 namespace bregot::detail::BREGOT_TARGET::rules {
 
-template <class Rule, bool Meta>
-concept Compiled = !Meta || requires { Rule::is_meta_rule; };
-
 /// Fills `weight` with the rule's weights up to a factor, and returns their sum over the awake.
 template <bool Meta, class Team, class Real = typename Team::Real>
 BREGOT_FN Real find_weights(Team& team, const Inputs<Team> inputs, const RuleArrays<Team>& arrays) {
@@ -26,7 +23,7 @@ BREGOT_FN Real find_weights(Team& team, const Inputs<Team> inputs, const RuleArr
   ScoredWeights<Real> scores{};
   bool scored = false;
   with_rule(arrays.rule.kind, [&]<class Rule>(Rule) BREGOT_LAMBDA {
-    if constexpr (Compiled<Rule, Meta>) {
+    if constexpr (!Meta || Rule::is_meta_rule) {
       const auto found = Rule::weights(team, inputs, arrays);
       if constexpr (std::is_same_v<decltype(found), const ScoredWeights<Real>>) {
         scores = found;
@@ -39,15 +36,9 @@ BREGOT_FN Real find_weights(Team& team, const Inputs<Team> inputs, const RuleArr
   return scored ? exponentiate(team, inputs, arrays, scores) : mass;
 }
 
-template <class Rule, class Team>
-concept Learns = requires { &Rule::template update<Team, typename Team::Real>; };
-template <class Rule, class Team>
-concept Measures = requires { &Rule::template measure<Team, typename Team::Real>; };
-
-template <class Team>
 BREGOT_HOT bool learns(RuleKind kind) {
   bool found = false;
-  with_rule(kind, [&]<class Rule>(Rule) BREGOT_LAMBDA { found = Learns<Rule, Team>; });
+  with_rule(kind, [&]<class Rule>(Rule) BREGOT_LAMBDA { found = Rule::learns; });
   return found;
 }
 
@@ -60,14 +51,14 @@ BREGOT_FN void update(Team& team, const Inputs<Team> inputs, RuleArrays<Team>& a
   if (!is_finite(widest)) return;
   RoundSize<Real> size{std::fabs(regrets.slope) * widest, widest};
   with_rule(arrays.rule.kind, [&]<class Rule>(Rule) BREGOT_LAMBDA {
-    if constexpr (Compiled<Rule, Meta> && Measures<Rule, Team>) {
+    if constexpr ((!Meta || Rule::is_meta_rule) && Rule::measures) {
       size = Rule::measure(team, inputs, regrets, widest);
     }
   });
   const Step<Real> step{regrets, convert(arrays.scalars, arrays.rule, size, regrets.slope), moved,
                         geometry};
   with_rule(arrays.rule.kind, [&]<class Rule>(Rule) BREGOT_LAMBDA {
-    if constexpr (Compiled<Rule, Meta> && Learns<Rule, Team>) {
+    if constexpr ((!Meta || Rule::is_meta_rule) && Rule::learns) {
       Rule::update(team, inputs, arrays, step);
     }
   });

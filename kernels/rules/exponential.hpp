@@ -14,7 +14,7 @@
 
 namespace bregot::detail::BREGOT_TARGET::rules {
 
-struct Exponential {
+struct Exponential : RuleDefaults {
   static constexpr bool is_meta_rule = true;
 
   template <class Team, class Real = typename Team::Real>

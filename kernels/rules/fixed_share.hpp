@@ -13,7 +13,7 @@
 
 namespace bregot::detail::BREGOT_TARGET::rules {
 
-struct FixedShare {
+struct FixedShare : RuleDefaults {
   template <class Team, class Real = typename Team::Real>
   static BREGOT_FN DirectWeights<Real> weights(Team& team, const Inputs<Team> inputs,
                                                const RuleArrays<Team>& arrays) {

@@ -70,6 +70,13 @@ BREGOT_HOT auto reduce_inputs(Team& team, const Inputs<Team> inputs, const Pass 
   return team.template reduce<Sums>([=](auto at) { return pass(at, inputs); });
 }
 
+/// What a rule's struct says of itself, unless it says otherwise.
+struct RuleDefaults {
+  static constexpr bool learns = true;         ///< It has `update`.
+  static constexpr bool measures = false;      ///< It has `measure`, for the size of a round.
+  static constexpr bool is_meta_rule = false;  ///< It can also weigh other rules.
+};
+
 /// One rule's state. Measuring it in the largest regret so far keeps every square in range. Each
 /// rule's file says what it keeps in the arrays.
 template <class Team>

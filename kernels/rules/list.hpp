@@ -1,7 +1,6 @@
 // The list of the rules that run in a `MetaJob`. The host includes it for the kinds alone.
 //
-// A rule is a struct with `weights`, and with `update` if it learns. It may `measure` a round in
-// its own way, and with `is_meta_rule` it can also weigh other rules.
+// A rule is a struct on `RuleDefaults`, with `weights` and, if it learns, `update`.
 
 #ifndef BREGOT_RULE_KINDS
 #define BREGOT_RULE_KINDS

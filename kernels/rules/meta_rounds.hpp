@@ -106,23 +106,22 @@ class MetaRounds {
     auto observed =
         observe_losses(team_, inputs_, columns.played, running_, played, loss, job_.forecasting);
     if (!has_weights_) observed.seen.status.cause = Cause::overflow;
-    mixed_size_ = observed.size;
+    round_loss_ = {loss, observed.size, job_.forecasting};
     return observed.seen;
   }
 
   BREGOT_HOT void learn(const Columns<Team>& columns, const Play<Real>& played,
-                        const Observation<Real>& seen, const LossAt<Real> loss) {
+                        const Observation<Real>& seen) {
     seen.charge(running_);
     team_.each([=, paid = seen.paid](auto at) {
       columns.total.add(at, columns.by_wakefulness(at, at(columns.loss), paid));
     });
-    const RoundLoss<Real> round{loss, mixed_size_, job_.forecasting};
     if (job_.size > 1) {
-      update_meta_rule(round);
+      update_meta_rule(round_loss_);
     } else if (lags_) {
       team_.sync();
     }
-    if (!job_.base_weights) update_base_rules(round, played.mixture);
+    if (!job_.base_weights) update_base_rules(round_loss_, played.mixture);
   }
 
  private:
@@ -230,7 +229,7 @@ class MetaRounds {
   BREGOT_HOT void update_base_rules(const RoundLoss<Real> round, Real mixture) {
     for (int rule = 0; rule < job_.size; ++rule) {
       RuleArrays<Team> arrays = base_arrays(rule);
-      if (!learns<Team>(arrays.rule.kind)) continue;
+      if (!learns(arrays.rule.kind)) continue;
       const Real forecast =
           keeps_forecasts() ? team_.read(meta_column(Job::latest_slot)[rule]) : mixture;
       update<false>(team_, inputs_, arrays, job_.geometry,
@@ -298,7 +297,7 @@ class MetaRounds {
   Index round_ = 0;
   AwakeSums<Real> awake_{};
   bool has_weights_ = true;
-  Real mixed_size_ = 0;
+  RoundLoss<Real> round_loss_{};
 };
 
 template <RowTeamInMemory Team, class Real>

@@ -13,7 +13,7 @@
 
 namespace bregot::detail::BREGOT_TARGET::rules {
 
-struct MlPoly {
+struct MlPoly : RuleDefaults {
   static constexpr bool is_meta_rule = true;
 
   template <class Team, class Real = typename Team::Real>

@@ -17,7 +17,7 @@
 
 namespace bregot::detail::BREGOT_TARGET::rules {
 
-struct MlProd {
+struct MlProd : RuleDefaults {
   template <class Team, class Real = typename Team::Real>
   static BREGOT_FN ScoredWeights<Real> weights(Team& team, const Inputs<Team> inputs,
                                                const RuleArrays<Team>& arrays) {

@@ -17,7 +17,9 @@
 
 namespace bregot::detail::BREGOT_TARGET::rules {
 
-struct Ogd {
+struct Ogd : RuleDefaults {
+  static constexpr bool measures = true;
+
   template <class Team, class Real = typename Team::Real>
   static BREGOT_FN DirectWeights<Real> weights(Team& team, const Inputs<Team> inputs,
                                                const RuleArrays<Team>& arrays) {

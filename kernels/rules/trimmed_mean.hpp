@@ -15,7 +15,9 @@
 
 namespace bregot::detail::BREGOT_TARGET::rules {
 
-struct TrimmedMean {
+struct TrimmedMean : RuleDefaults {
+  static constexpr bool learns = false;
+
   template <class Team, class Real = typename Team::Real>
   static BREGOT_FN DirectWeights<Real> weights(Team& team, const Inputs<Team> inputs,
                                                const RuleArrays<Team>& arrays) {

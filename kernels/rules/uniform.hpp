@@ -12,7 +12,9 @@
 
 namespace bregot::detail::BREGOT_TARGET::rules {
 
-struct Uniform {
+struct Uniform : RuleDefaults {
+  static constexpr bool learns = false;
+
   template <class Team, class Real = typename Team::Real>
   static BREGOT_FN DirectWeights<Real> weights(Team& team, const Inputs<Team> inputs,
                                                const RuleArrays<Team>& /*arrays*/) {

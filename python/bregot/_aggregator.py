@@ -225,7 +225,9 @@ class Aggregator(Learner, Plottable):
         first = awake if forecasts is None else forecasts
         with self._lock, self._query(first) as call:
             given = self._lend_round(call, self._names.draft(), awake, forecasts)
-            return self._by_problem(call, partial(self._core.draw, *given), self._problems_of(first))
+            return self._by_problem(
+                call, partial(self._core.draw, *given), self._problems_of(first)
+            )
 
     def forecast(self, forecasts: Array, *, awake: Array = None) -> Array:
         """The mixture of one round's forecasts, [p] or [B, p]; NaN with nobody awake."""

@@ -16,7 +16,7 @@ class Status:
     round: int
     """From 0, skipped rounds included; for a solver, the call."""
     learner: int
-    """The learner or feature to blame, from 0; -1 if there is no single one."""
+    """The learner or feature that caused it, from 0; -1 if there is no single one."""
     count: int
     """How often this problem met bad data."""
     value: float

@@ -485,7 +485,9 @@ class Ensemble:
         _, forecasts, _, weights = outputs
         mark_idle(outputs, slice(None))
         if weights is not None:
-            weights[:] = self._mix._core.weights(None, None, True).numpy().reshape(weights.shape[1:])
+            weights[:] = (
+                self._mix._core.weights(None, None, True).numpy().reshape(weights.shape[1:])
+            )
         if forecasts is not None:
             self._predict(call, features, forecasts)
 

@@ -66,11 +66,11 @@ std::span<const double> Argument::span() const {
 
 nb::object Block::numpy() const {
   if (!owner) throw ArgumentError("the result is on a device");
-  const nb::capsule keeper(new std::shared_ptr<void>(owner), [](void* kept) noexcept {
+  const nb::capsule holder(new std::shared_ptr<void>(owner), [](void* kept) noexcept {
     delete static_cast<std::shared_ptr<void>*>(kept);
   });
   return nb::cast(nb::ndarray<nb::numpy>(const_cast<void*>(data), shape.size(), shape.data(),
-                                         keeper, nullptr, element));
+                                         holder, nullptr, element));
 }
 
 Unlocked::~Unlocked() {

@@ -57,11 +57,12 @@ configure_preset() {
   cmake -S "$root" --preset "$1" "${@:2}" --no-warn-unused-cli >/dev/null
 }
 
-# build_preset NAME [TARGET]
+# build_preset NAME [TARGET...]
 build_preset() {
+  local targets=("${@:2}")
   say "Building the '$1' preset in build/$1"
   configure_preset "$1"
-  cmake --build "$build" --target "${2:-all}" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" >&2
+  cmake --build "$build" --target "${targets[@]:-all}" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" >&2
 }
 
 # run_ctest [OPTION...], in `build`. Tests run side by side, so their idle threads must not spin.
@@ -72,7 +73,8 @@ run_ctest() {
 
 # The kernels take minutes to compile, so the demo builds them only where a GPU could run them.
 build_for_demo() {
-  if nvidia-smi -L >/dev/null 2>&1; then build_preset release; else build_preset cpu; fi
+  local targets=(bregot_command bregot_demo_forecasts)
+  if nvidia-smi -L >/dev/null 2>&1; then build_preset release; else build_preset cpu "${targets[@]}"; fi
 }
 
 # python_tools NAME PACKAGE...: makes sure of a virtual environment, and sets `venv` to it.

@@ -11,3 +11,7 @@ if(BREGOT_HAS_CUDA)
   add_test(NAME Cuda_baseline COMMAND bregot_baseline cuda ${baseline})
   set_tests_properties(Cuda_baseline PROPERTIES LABELS cuda SKIP_REGULAR_EXPRESSION "CUDA is unavailable")
 endif()
+
+add_executable(bregot_replay_cases replay_cases.cpp)
+target_link_libraries(bregot_replay_cases PRIVATE bregot::bregot)
+target_compile_options(bregot_replay_cases PRIVATE -O0)

@@ -7,7 +7,7 @@
 #endif
 
 #include "bregot/aggregator.hpp"
-#include "include/bregot/experimental/detail/variants.hpp"
+#include "bregot/experimental/custom_variants.hpp"
 #include "kernels/common/custom_maths.hpp"
 #include "kernels/cpu/dispatch.hpp"
 

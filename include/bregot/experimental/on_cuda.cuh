@@ -2,7 +2,7 @@
 // docs/own-mathematics.md. It is not covered by the promise of compatibility.
 #pragma once
 
-#include "include/bregot/experimental/detail/variants.hpp"
+#include "bregot/experimental/custom_variants.hpp"
 #include "kernels/cuda/kernels.cuh"
 
 namespace bregot::detail::gpu {

@@ -25,7 +25,7 @@ void set_loss(const RunArguments& given, RunSettings& settings) {
   if (!given.target && loss.has_target()) {
     constexpr std::string_view unless = "without --target, since the table then holds losses";
     refuse_unused("--loss", given.loss.has_value(), unless);
-    refuse_unused("--gradient", given.gradient.has_value(), unless);
+    refuse_unused("--gradient", given.gradient && given.gradient != "off", unless);
     return;
   }
   settings.target = given.target;

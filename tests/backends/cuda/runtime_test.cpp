@@ -110,9 +110,9 @@ TEST_F(CudaRuntime, TheContextSurvivesRunningOutOfMemory) {
 
 TEST_F(CudaCounts, RoundsNeitherAllocateNorWaitAndEachCallIsOneLaunch) {
   const Context gpu = Context::cuda();
-  for (const bool panel : {false, true}) {
+  for (const bool adaptive : {false, true}) {
     for (const Index learners : {10, 1000, 3000, 20000}) {
-      Aggregator<float> mix(gpu, learners, panel ? Rule(Boa{}) : Rule(Leader{}),
+      Aggregator<float> mix(gpu, learners, adaptive ? Rule(Boa{}) : Rule(Leader{}),
                             {.batch = 2, .loss = square_loss()});
       Floats host(3 * learners);
       std::iota(host.begin(), host.end(), 0.0F);
@@ -134,8 +134,8 @@ TEST_F(CudaCounts, RoundsNeitherAllocateNorWaitAndEachCallIsOneLaunch) {
       mix.replay({view(table, {3, learners}), targets});
       EXPECT_EQ(costs(), costs_before) << learners;
       EXPECT_EQ(mix.account(1).rounds, 4);
-      // Only a panel needs a launch for `weights`.
-      EXPECT_EQ(count("launches") - launches_before, panel ? 5 : 4) << learners;
+      // Only a forecasting rule needs a launch for `weights`.
+      EXPECT_EQ(count("launches") - launches_before, adaptive ? 5 : 4) << learners;
     }
   }
 }

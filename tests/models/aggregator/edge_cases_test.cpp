@@ -83,9 +83,9 @@ TEST_P(EdgeCases, UnderflowedWeightsKeepTheirRatios) {
     const Outcome got = replay(data, rule_of({.divergence = name, .rate = 1}));
     EXPECT_LT(l1_distance(row_of(got.played, 1, 3), want.play({0, 1, 1})), 100 * epsilon()) << name;
   }
-  const Outcome drowsy =
+  const Outcome partly_awake =
       replay({2, 1, 3, {0, 60, 61, 0, 0, 0}, {}, {1, 1, 1, 0, 1e-20, 1e-20}}, Leader{.rate = 1});
-  EXPECT_NEAR(drowsy.played[4], 1 / (1 + std::exp(-1)), 16 * epsilon());
+  EXPECT_NEAR(partly_awake.played[4], 1 / (1 + std::exp(-1)), 16 * epsilon());
 }
 
 // The second learner sleeps on the cut-off, so it wakes with no more weight than the third.

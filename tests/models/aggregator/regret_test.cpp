@@ -85,9 +85,9 @@ TEST_P(Regret, GapsStayUnderTheTextbookBounds) {
       const Game entropic = play({"kl", mirror, rate}, adversary);
       EXPECT_LE(entropic.account.gap.value_or(NAN), rate * entropic.ranges / 8);
       EXPECT_NEAR(entropic.account.gap_bound.value_or(NAN) / (rate * entropic.ranges / 8), 1, 1e-6);
-      const double head_start = -std::log(prior[entropic.account.best_learner]) / rate;
+      const double prior_penalty = -std::log(prior[entropic.account.best_learner]) / rate;
       EXPECT_NEAR(entropic.account.regret_bound.value_or(NAN),
-                  head_start + entropic.account.gap.value_or(NAN), 1e-9);
+                  prior_penalty + entropic.account.gap.value_or(NAN), 1e-9);
 
       const Game chi2 = play({"chi2", mirror, rate}, adversary);
       EXPECT_LE(chi2.account.gap_bound.value_or(NAN), rate * chi2.prior_squares / 4);

@@ -1,4 +1,5 @@
-set(cases checkpoint_test.cpp ridge_test.cpp rules_test.cpp schedules_test.cpp)
+set(cases checkpoint_test.cpp missing_test.cpp ridge_test.cpp rules_test.cpp schedules_test.cpp
+  sorting_test.cpp table_test.cpp)
 add_executable(bregot_forecast_tests reference.cpp ${cases})
 # Optimising these doubles the build and saves no time.
 set_source_files_properties(${cases} PROPERTIES COMPILE_OPTIONS -O0)
@@ -16,6 +17,6 @@ foreach(precision f32 f64)
   # One kernel serves a block and many, and the tests of teams are enough for it.
   foreach(regime block grid)
     bregot_add_suite(Cuda_forecast_${regime}_${precision} cuda bregot_forecast_tests
-                     Teams.*/Cuda_${regime}_${precision})
+                     Teams.*/Cuda_${regime}_${precision}:*.OnEveryTeam/Cuda_${regime}_${precision})
   endforeach()
 endforeach()

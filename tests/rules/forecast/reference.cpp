@@ -134,21 +134,21 @@ class Learner {
 
 }  // namespace
 
-Course forecast(const Forecaster& forecaster, const harness::Rounds& data, const std::string& loss,
+Replay forecast(const Forecaster& forecaster, const harness::Rounds& data, const std::string& loss,
                 const std::vector<double>& prior) {
   const auto size = static_cast<std::size_t>(data.learners);
   Vector start = prior.empty() ? Vector(size, 1) : Vector(prior.begin(), prior.end());
   const Number mass = sum_of(start);
   for (Number& weight : start) weight /= mass;
   Learner learner(forecaster, start);
-  Course course;
+  Replay replay;
   for (harness::Index t = 0; t < data.rounds; ++t) {
     const Vector x = harness::row_of(data.values, t * data.batch, data.learners);
     const Vector awake = data.awake.empty()
                              ? Vector(size, 1)
                              : harness::row_of(data.awake, t * data.batch, data.learners);
     const Number y = data.targets.empty() ? 0 : data.targets[t * data.batch];
-    const Vector& played = course.played.emplace_back(learner.play(awake));
+    const Vector& played = replay.played.emplace_back(learner.play(awake));
     Number mixture = 0;
     for (std::size_t j = 0; j < size; ++j) mixture += awake[j] > 0 ? played[j] * x[j] : 0;
     const auto [paid, slope] = loss_and_slope(loss, mixture, y);
@@ -159,11 +159,11 @@ Course forecast(const Forecaster& forecaster, const harness::Rounds& data, const
                                                    : paid - loss_and_slope(loss, x[j], y).first);
     }
     learner.learn(regrets, awake, forecaster.gradient ? slope * mixture : paid);
-    course.forecasts.push_back(mixture);
-    course.paid += paid;
+    replay.forecasts.push_back(mixture);
+    replay.paid += paid;
   }
-  course.weights = learner.play(Vector(size, 1));
-  return course;
+  replay.weights = learner.play(Vector(size, 1));
+  return replay;
 }
 
 }  // namespace reference

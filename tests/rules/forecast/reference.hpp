@@ -19,7 +19,7 @@ struct Forecaster {
   double clip = 0;
 };
 
-struct Course {
+struct Replay {
   std::vector<Vector> played;
   Vector forecasts;
   Vector weights;  ///< After the last round, with everyone awake.
@@ -28,7 +28,7 @@ struct Course {
 
 /// The first problem of `data`. `loss` is square, absolute, pinball:0.9, log or log-wealth; empty
 /// for losses. An empty prior is uniform.
-Course forecast(const Forecaster& forecaster, const harness::Rounds& data, const std::string& loss,
+Replay forecast(const Forecaster& forecaster, const harness::Rounds& data, const std::string& loss,
                 const std::vector<double>& prior = {});
 
 }  // namespace reference

@@ -1,4 +1,4 @@
-// The forecasting rules and the panels that combine them: formulas, invariances and bad input.
+// The forecasting rules and the meta-rules that combine them: formulas, invariances and bad input.
 
 #include <algorithm>
 #include <numeric>
@@ -106,26 +106,26 @@ TEST_P(Teams, FollowTheFormulasWithSleepersAndAPrior) {
 TEST_P(Teams, TheMetaRuleWeighsTheBaseRulesForecasts) {
   const Rounds data = contest(simulated() ? 4 : 25, 9);
   // Fixed Share with a share but no rate: five rates, under BOA.
-  Rounds members{data.rounds, 1, 5, Numbers(data.rounds * 5), data.targets};
-  std::vector<reference::Course> courses;
+  Rounds base{data.rounds, 1, 5, Numbers(data.rounds * 5), data.targets};
+  std::vector<reference::Replay> replays;
   for (const double rate : {0.5, 1.0, 2.0, 4.0, 8.0}) {
-    courses.push_back(
+    replays.push_back(
         reference::forecast({"fixed-share", true, 0.01, rate, 0.125, true, 4}, data, "square"));
     for (Index t = 0; t < data.rounds; ++t) {
-      members.values[t * 5 + std::ssize(courses) - 1] =
-          static_cast<double>(courses.back().forecasts[t]);
+      base.values[t * 5 + std::ssize(replays) - 1] =
+          static_cast<double>(replays.back().forecasts[t]);
     }
   }
-  // In the first round the members agree, and the chair learns nothing.
-  const auto chair = reference::forecast({.rule = "boa", .clip = 4},
-                                         part_of(members, 1, data.rounds - 1), "square");
+  // In the first round the base rules agree, and the meta-rule learns nothing.
+  const auto meta =
+      reference::forecast({.rule = "boa", .clip = 4}, part_of(base, 1, data.rounds - 1), "square");
   reference::Vector weights(9);
-  for (std::size_t m = 0; m < courses.size(); ++m) {
+  for (std::size_t m = 0; m < replays.size(); ++m) {
     for (std::size_t j = 0; j < weights.size(); ++j)
-      weights[j] += chair.weights[m] * courses[m].weights[j];
+      weights[j] += meta.weights[m] * replays[m].weights[j];
   }
   const Outcome got = replay(data, FixedShare{.share = 0.125}, square());
-  EXPECT_LT(max_distance(std::span(got.forecasts).subspan(1), chair.forecasts), 30 * tolerance());
+  EXPECT_LT(max_distance(std::span(got.forecasts).subspan(1), meta.forecasts), 30 * tolerance());
   EXPECT_LT(max_distance(got.weights, weights), 30 * tolerance());
 }
 

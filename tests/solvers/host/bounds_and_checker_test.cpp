@@ -279,8 +279,8 @@ std::vector<AnyLoss> losses() {
           log_cosh, pseudo_huber, hinge,         logistic,   percentage};
 }
 
-testing::AssertionResult blames(const CheckReport& report, const std::string& function,
-                                const std::string& words) {
+testing::AssertionResult names(const CheckReport& report, const std::string& function,
+                               const std::string& words) {
   for (const auto& finding : report.findings) {
     if (finding.function == function && finding.problem.find(words) != std::string::npos &&
         !report) {
@@ -307,13 +307,13 @@ TEST(Checker, PassesRightGeneratorsAndCatchesEachWrongMember) {
     for (const double factor : {-1.0, 0.999, 2.0}) {
       AnyGenerator wrong = right;
       wrong.slope = times(factor, right.slope);
-      EXPECT_TRUE(blames(wrong.check(), "slope", "differences of value"));
+      EXPECT_TRUE(names(wrong.check(), "slope", "differences of value"));
       wrong = right;
       wrong.curvature = times(factor, right.curvature);
-      EXPECT_TRUE(blames(wrong.check(), "curvature", "differences of slope"));
+      EXPECT_TRUE(names(wrong.check(), "curvature", "differences of slope"));
       wrong = right;
       wrong.inverse = times(factor, right.inverse);
-      EXPECT_TRUE(blames(wrong.check(), "inverse", "does not undo"));
+      EXPECT_TRUE(names(wrong.check(), "inverse", "does not undo"));
       EXPECT_EQ(wrong.check().findings.size(), 1);
     }
   }
@@ -332,30 +332,30 @@ TEST(Checker, CatchesWrongLimitsAtZero) {
                 .message()
                 .find("value(0) is not the limit from above: found NaN"),
             0);
-  EXPECT_TRUE(blames(with_value(entropy(), inf), "value", "limit"));
-  EXPECT_TRUE(blames(with_value(hypentropy(10), 0), "value", "limit"));
-  EXPECT_TRUE(blames(with_slope(entropy(), -700), "slope", "limit"));
-  EXPECT_TRUE(blames(with_slope(tsallis(0.5), inf), "slope", "limit"));
-  EXPECT_TRUE(blames(with_slope(tsallis(1.5), -inf), "slope", "limit"));
-  EXPECT_TRUE(blames(with_slope(tsallis(1.1), -9.99), "slope", "limit"));
+  EXPECT_TRUE(names(with_value(entropy(), inf), "value", "limit"));
+  EXPECT_TRUE(names(with_value(hypentropy(10), 0), "value", "limit"));
+  EXPECT_TRUE(names(with_slope(entropy(), -700), "slope", "limit"));
+  EXPECT_TRUE(names(with_slope(tsallis(0.5), inf), "slope", "limit"));
+  EXPECT_TRUE(names(with_slope(tsallis(1.5), -inf), "slope", "limit"));
+  EXPECT_TRUE(names(with_slope(tsallis(1.1), -9.99), "slope", "limit"));
 }
 
 TEST(Checker, CatchesWhatIsNotConvexOrNotFinite) {
   const AnyGenerator line{[](double x) { return x; }, [](double) { return 1.0; },
                           [](double) { return 0.0; }, [](double y) { return y; }};
-  EXPECT_TRUE(blames(line.check(), "curvature", "not strictly convex"));
+  EXPECT_TRUE(names(line.check(), "curvature", "not strictly convex"));
   AnyGenerator bounded = generators()[3];
   bounded.largest = 10;
-  EXPECT_TRUE(blames(bounded.check(), "slope", "not finite"));
+  EXPECT_TRUE(names(bounded.check(), "slope", "not finite"));
 
   const AnyLoss cauchy{[](double x, double y) { return std::log1p((x - y) * (x - y)); },
                        [](double x, double y) { return 2 * (x - y) / (1 + (x - y) * (x - y)); }};
-  EXPECT_TRUE(blames(check_loss(cauchy), "slope", "not convex"));
+  EXPECT_TRUE(names(check_loss(cauchy), "slope", "not convex"));
   EXPECT_EQ(check_loss(cauchy).findings.size(), 1);  // Its derivative is right.
   for (const double outside : {-0.91, 0.11}) {
-    EXPECT_TRUE(blames(check_loss(pinball(outside)), "slope", "not convex"));
+    EXPECT_TRUE(names(check_loss(pinball(outside)), "slope", "not convex"));
   }
-  EXPECT_TRUE(blames(check_loss(pinball(std::nan(""))), "slope", "not finite"));
+  EXPECT_TRUE(names(check_loss(pinball(std::nan(""))), "slope", "not finite"));
 }
 
 TEST(Checker, PassesRightLossesAndCatchesWrongSlopes) {
@@ -365,10 +365,10 @@ TEST(Checker, PassesRightLossesAndCatchesWrongSlopes) {
     EXPECT_EQ(check_loss(right).message(), "");
     AnyLoss wrong = right;
     wrong.slope = [&](double x, double y) { return 1.001 * right.slope(x, y); };
-    EXPECT_TRUE(blames(check_loss(wrong, {.targets = {1}}), "slope", "differences of value"));
+    EXPECT_TRUE(names(check_loss(wrong, {.targets = {1}}), "slope", "differences of value"));
   }
   // Wrong only in the tails.
-  EXPECT_TRUE(blames(check_loss(AnyLoss{huber(5).value, huber(6).slope}), "slope", "differences"));
+  EXPECT_TRUE(names(check_loss(AnyLoss{huber(5).value, huber(6).slope}), "slope", "differences"));
   EXPECT_TRUE(check_loss(Square{}, {.lowest = -1e9, .highest = 1e9, .targets = {0, 3e8}}).ok());
   const AnyLoss log_loss{
       [](double x, double y) { return -y * std::log(x) - (1 - y) * std::log(1 - x); },

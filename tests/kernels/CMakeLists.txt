@@ -1,0 +1,11 @@
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+# The library does not export its threads, so the test has a copy of its own.
+add_executable(bregot_team_tests cpu_teams_test.cpp ${PROJECT_SOURCE_DIR}/kernels/cpu/threads.cpp)
+target_link_libraries(bregot_team_tests PRIVATE bregot_simd OpenMP::OpenMP_CXX GTest::gtest_main)
+target_compile_options(bregot_team_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
+bregot_add_suite(Cpu_teams cpu bregot_team_tests CpuTeams.*)
+if(BREGOT_HAS_CUDA)
+  bregot_add_objects(bregot_cuda_team_tests "bregot_device;GTest::gtest" cuda_teams_test.cu)
+  target_link_libraries(bregot_team_tests PRIVATE bregot_cuda_team_tests CUDA::cudart)
+  bregot_add_suite(Cuda_teams cuda bregot_team_tests CudaTeams/*)
+endif()
