@@ -75,7 +75,7 @@ def test_rounds_a_replay_and_a_pickled_copy_agree(rule):
         assert single.forecast(x[t]) == pytest.approx(trace.forecasts[t], 1e-12)
         if trace.draws is not None:
             assert single.draw(~np.isnan(x[t])) == trace.draws[t]
-        single.update(x[t], y[t], awake=np.ones(4))
+        single.update(x[t], y[t])
     assert_array_equal(single.weights(), whole.weights())
     assert whole.account().forecast_loss == pytest.approx(((trace.forecasts - y) ** 2).sum())
     assert repr(single) == repr(whole)

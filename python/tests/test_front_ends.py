@@ -54,6 +54,7 @@ OPTIONS = [
     {"single": True},
 ]
 SETTINGS = {name for settings in _core.rule_table().values() for name in settings} - {"solver"}
+LOSSES = ["quantile_loss", "forecast_loss", "mixture_loss"]  # The first that a run has counts.
 FLAGS = {
     "bandit": "--feedback bandit",
     "criteria": "--criterion",
@@ -115,9 +116,8 @@ def in_python(rule, case):
         mix.replay(case["values"], case.get("targets"), awake=case.get("awake"))
     except (ValueError, TypeError) as error:
         return error
-    losses = [
-        a.mixture_loss if a.forecast_loss is None else a.forecast_loss for a in mix.accounts()
-    ]
+    totals = ([getattr(account, key) for key in LOSSES] for account in mix.accounts())
+    losses = [next(loss for loss in each if loss is not None) for each in totals]
     return np.concatenate([losses, np.ravel(mix.weights())])
 
 
@@ -151,9 +151,8 @@ def in_command(rule, case, folder):
         assert done.returncode == 2, done.stderr
         return done.stderr
     result = json.loads(done.stdout)
-    runs = result.get("runs", [result])
-    losses = [run.get("forecast_loss", run["mixture_loss"]) for run in runs]
-    return np.array([*losses, *(run["weights"][name] for run in runs for name in NAMES)])
+    loss = next(result[key] for key in LOSSES if key in result)
+    return np.concatenate([np.ravel(loss), np.ravel(result["weights"])])
 
 
 def test_the_options_cover_every_setting():

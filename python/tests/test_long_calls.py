@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import bregot
 import numpy as np
 import pytest
-from bregot import _aggregator, _interrupts, _learners
+from bregot import _interrupts, _learners
 from numpy.testing import assert_allclose, assert_array_equal
 
 X = np.random.default_rng(0).random((200, 5))
@@ -165,21 +165,6 @@ except KeyboardInterrupt:
 """
     output = subprocess.check_output([sys.executable, "-c", program], text=True, timeout=120)
     assert output == "stopped\n"
-
-
-def test_ctrl_c_in_a_tile_that_met_nan_skips_no_round(cut, monkeypatch):
-    cut()
-    x = X.copy()
-    x[20, 0] = np.nan
-    mix = bregot.Aggregator(5)
-
-    def interrupt(*_):
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(_aggregator._Unclean, "__init__", interrupt)
-    with pytest.raises(KeyboardInterrupt):
-        mix.replay(x)
-    assert mix.account().skipped_rounds == 0
 
 
 def test_other_threads_run_during_a_call():

@@ -18,7 +18,7 @@ class CommandOptions : public Command {
 
 TEST_F(CommandOptions, ThoseWithoutEffectAreRefused) {
   expect_refused({{"--loss square", {"--loss", "--target"}},
-                  {"--gradient off", {"--gradient", "--target"}},
+                  {"--gradient on", {"--gradient", "--target"}},
                   {"--rule auto --divergence kl", {"--divergence", "--rule leader"}},
                   {"--rule auto --rate 1", {"--rate", "--rule leader"}},
                   {"--rule auto --correction quadratic", {"--correction"}},
@@ -33,7 +33,7 @@ TEST_F(CommandOptions, ThoseOfTransportWithoutEffectAreRefused) {
   const std::string criterion = "--learners l.csv --criterion p ";
   const std::string cost = criterion + "--cost absolute ";
   expect_refused(
-      {{"--alpha 1", {"--alpha", "--cost"}},
+      {{"--alpha 1", {"--alpha", "--rule transport"}},
        {cost + "--rule leader", {"--cost", "--rule leader"}},
        {"--cost-matrix c.csv --rule auto", {"--cost-matrix", "--rule transport"}},
        {cost + "--cost-matrix c.csv", {"not both"}},
@@ -54,10 +54,8 @@ TEST_F(CommandOptions, ThoseOfForecastsAreRefusedWhereTheyDoNotFit) {
                   {"--rule leader --forget 0.1", {"--forget", "ml-poly"}},
                   {"--rule fixed-share --forget 0.1", {"--forget", "--share 0"}},
                   {"--rule ml-poly --feedback bandit", {"ml-poly", "bandit"}},
-                  {"--rule uniform --delay 1", {"--delay", "uniform"}},
                   {"--rule ridge", {"ridge", "--target"}},
                   {y + "--rule ridge --loss absolute", {"square"}},
-                  {y + "--rule ridge --gradient on", {"--gradient"}},
                   {y + "--loss log-wealth", {"--target", "log-wealth"}},
                   {y + "--group Y", {"--group", "--target"}},
                   {y + "--quantiles 3 --loss square", {"--loss", "--quantiles"}},

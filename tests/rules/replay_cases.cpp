@@ -81,7 +81,9 @@ class Case {
     mix.replay(feedback);
     const std::vector<Real> weights = mix.weights().to_vector();
     for (const Account& account : mix.accounts())
-      std::cout << account.forecast_loss.value_or(account.mixture_loss) << ' ';
+      std::cout << account.quantile_loss.value_or(
+                       account.forecast_loss.value_or(account.mixture_loss))
+                << ' ';
     for (const double weight : weights) std::cout << weight << ' ';
   }
 

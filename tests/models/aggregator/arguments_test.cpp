@@ -47,7 +47,7 @@ TEST(Arguments, SizesAndRates) {
   EXPECT_TRUE(refused([] { return Rate(HUGE_VAL); }, {"rate", "inf"}));
   EXPECT_TRUE(refused(making(2, Leader{.rate = 1e-60}), {"1e-60", "precision"}));
   EXPECT_TRUE(refused(making(2, Leader{.rate = {1, 2}}, {.batch = 3}), {"2 rates", "3"}));
-  EXPECT_TRUE(refused(making(2, Leader{.correction = Correction::quadratic}), {"fixed rate"}));
+  EXPECT_TRUE(refused(making(2, Leader{.correction = Correction::quadratic}), {"fixed `rate`"}));
   EXPECT_TRUE(refused(making(2, {}, {.gradient = true}), {"gradient"}));
   EXPECT_TRUE(refused(making(2, {}, {.first_id = -4}), {"first_id", "-4"}));
   EXPECT_TRUE(refused([] { return Context::cpu({.threads = -2}); }, {"threads", "-2"}));

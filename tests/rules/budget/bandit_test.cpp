@@ -142,12 +142,12 @@ TEST(BanditArguments, AreRefusedWithTheCause) {
       [&] {
         Mix(context, 2, {}, {.loss = bregot::square_loss(), .gradient = true, .bandit = true});
       },
-      {"gradient trick"}));
+      {"`gradient`", "`bandit`"}));
   EXPECT_TRUE(refused(
       [&] {
         Mix(context, 2, bregot::Leader{{}, 1, bregot::Correction::quadratic}, {.bandit = true});
       },
-      {"quadratic correction"}));
+      {"quadratic `correction`"}));
   EXPECT_TRUE(refused([&] { Mix(context, 2).update({.drawn = one}); }, {"option bandit"}));
   EXPECT_TRUE(
       refused([&] { Mix(context, 2, {}, {.bandit = true}).update({.values = two, .drawn = one}); },

@@ -308,7 +308,7 @@ TEST(BudgetArguments, AreRefusedWithTheCause) {
                       {"that the prior gives weight, 3"}));
   EXPECT_TRUE(refused(make(bregot::Tracking{bregot::absolute_cost(criteria), 1, 1},
                            {.criteria = criteria, .budgets = {2}}),
-                      {"only transport"}));
+                      {"tracking", "`budget`", "or transport"}));
   EXPECT_TRUE(refused(
       [] {
         return bregot::Aggregator<float>(bregot::Context::cpu(), 3, {},

@@ -48,7 +48,7 @@ class Missing : public Suite {
 TEST_P(Missing, EveryRule) {
   const Index learners = 6;
   for (const RuleInfo& info : rules()) {
-    if (on_gpu() && !info.traits.cuda) continue;
+    if (!info.traits.draws) continue;  // The harness traces draws, so `ridge` has its own test.
     RuleSettings settings;
     if (info.takes("cost")) settings.cost = absolute_cost(ladder(learners));
     if (info.traits.needs_rate) settings.rate = 0.5;
@@ -111,6 +111,20 @@ TEST_P(Missing, IsBadDataWhereNobodyCanSleep) {
   EXPECT_EQ(cause(data, {.bandit = true, .allow_missing = true}), Cause::missing);
   EXPECT_EQ(cause(data, {.criteria = ladder(3), .budgets = {1}, .delay = 1, .allow_missing = true}),
             Cause::missing);
+}
+
+TEST(MissingApi, Ridge) {
+  Aggregator<double> masked(Context::cpu(), 3, Ridge{}, {.loss = square_loss()});
+  Aggregator<double> bare(Context::cpu(), 3, Ridge{},
+                          {.loss = square_loss(), .allow_missing = true});
+  for (const double x : {1.0, 4.0, 2.0}) {
+    const Numbers values{x, NAN, 1 - x};
+    const Numbers awake{1, 0, 1};
+    masked.update({.values = values, .targets = {&x, {1}}, .awake = awake});
+    bare.update(values, x);
+  }
+  EXPECT_GT(bare.weights().to_vector()[0], 0.5);
+  EXPECT_EQ(bare.weights().to_vector(), masked.weights().to_vector());
 }
 
 TEST(MissingApi, IsSavedButIsNoConflict) {

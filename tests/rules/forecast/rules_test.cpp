@@ -386,7 +386,7 @@ TEST(ForecastArguments, AreRefusedByName) {
   };
   EXPECT_TRUE(refused(making(Boa{1}), {"forget", "below 1"}));
   EXPECT_TRUE(refused(making(FixedShare{.share = 2}), {"share", "2"}));
-  EXPECT_TRUE(refused(making(FixedShare{.forget = 0.5}), {"share of 0"}));
+  EXPECT_TRUE(refused(making(FixedShare{.forget = 0.5}), {"`share` 0"}));
   EXPECT_TRUE(refused(making(Ridge{}), {"ridge", "square"}));
   EXPECT_TRUE(refused(making(Ridge{-1}, {.loss = square_loss()}), {"penalty", "-1"}));
   EXPECT_TRUE(refused(making(MlPoly{}, {.criteria = {1, 2}, .budgets = {1}}), {"budget"}));
