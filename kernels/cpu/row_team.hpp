@@ -80,6 +80,7 @@ class CpuRowTeam {
   using Column = Real*;
   static constexpr bool minds_branches = true;
   static constexpr bool minds_traffic = false;
+  static constexpr bool retries = true;
 
   BREGOT_FN CpuRowTeam(Index size, int scratch_slots, const RowWorkspace<Real>& workspace,
                        ThreadRank thread)

@@ -53,6 +53,7 @@ class TeamOf {
   using Real = R;
   static constexpr bool minds_branches = false;
   static constexpr bool minds_traffic = false;
+  static constexpr bool retries = false;
 
   BREGOT_FN bool leads() const { return group_.rank() == 0; }
   BREGOT_FN Share share(Index problems) const { return {group_.team(), problems, group_.teams()}; }

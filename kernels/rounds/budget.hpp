@@ -151,9 +151,9 @@ BREGOT_APART Solution<Team> meet_budget(Team& team, const G generator,
 template <class Team, class G, class Real>
 BREGOT_APART Solution<Team> solve_within_budget(Team& team, const G generator,
                                                 const RoundsJob<Real>& job,
-                                                const Columns<Team> columns, RunningTotals& running,
-                                                BudgetState& budget_state, Real range,
-                                                Real& change) {
+                                                const Columns<Team>& columns,
+                                                RunningTotals& running, BudgetState& budget_state,
+                                                Real range, Real& change) {
   const Real rate = rate_in_use<Real>(running);
   const auto least = static_cast<Real>(running.least);
   const double price = rate * budget_state.price;
@@ -189,7 +189,7 @@ BREGOT_APART Solution<Team> solve_within_budget(Team& team, const G generator,
 /// The least ⟨ρ, H − least⟩ within the budget. It mixes a learner from each side of it: the pair
 /// that is best at the price where the last pair tied.
 template <class Team, class Real>
-BREGOT_FN Real least_within_budget(Team& team, const Columns<Team> columns, Real least) {
+BREGOT_FN Real least_within_budget(Team& team, const Columns<Team>& columns, Real least) {
   constexpr int most_pairs = 64;
   Real price = 0;
   Real best = infinity<Real>;

@@ -79,7 +79,7 @@ struct CustomGenerator {
 
 template <class Team, class Real, class S>
 BREGOT_FN double step(Team& team, const CustomGenerator<Real, S> generator,
-                      const RoundsJob<Real>& job, const Columns<Team> columns,
+                      const RoundsJob<Real>& job, const Columns<Team>& columns,
                       const RunningTotals& running, const Move<Team> update) {
   const Real rate = rate_in_use<Real>(running);
   const auto least = static_cast<Real>(running.least);

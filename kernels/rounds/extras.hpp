@@ -25,7 +25,7 @@ struct Drawn {
 
 template <class Team, class Real, class Loss>
 BREGOT_FN Drawn<Real> inspect_draw(Team& team, const RoundsJob<Real>& job, Index round,
-                                   Index problem, const Columns<Team> columns, Index draw,
+                                   Index problem, const Columns<Team>& columns, Index draw,
                                    const Loss loss) {
   const bool table = static_cast<bool>(job.values);
   const auto [value, weight, cost] = team.template reduce<3>(draw, draw + 1, [=](auto at) {
@@ -43,7 +43,7 @@ BREGOT_FN Drawn<Real> inspect_draw(Team& team, const RoundsJob<Real>& job, Index
 /// The account has the true losses where a table gives them, and otherwise h.
 template <class Team, class Real, class Loss>
 BREGOT_FN Observation<Real> observe_draw(Team& team, const RoundsJob<Real>& job,
-                                         const Columns<Team> columns, const RunningTotals& running,
+                                         const Columns<Team>& columns, const RunningTotals& running,
                                          const Play<Real>& play, const Drawn<Real> drawn,
                                          const Loss loss) {
   if (!is_finite(drawn.value)) return {.status = {Cause::value, play.draw, drawn.value}};
@@ -76,7 +76,7 @@ BREGOT_FN Observation<Real> observe_draw(Team& team, const RoundsJob<Real>& job,
 
 /// Adds a round that will be learned from to the budget's state and to the mean of the weights.
 template <class Team, class Real>
-BREGOT_FN void record_extras(Team& team, const Columns<Team> columns, const RunningTotals& running,
+BREGOT_FN void record_extras(Team& team, const Columns<Team>& columns, const RunningTotals& running,
                              const Play<Real>& play, const Drawn<Real> drawn,
                              BudgetState& budget_state) {
   budget_state.drawn_loss += drawn.loss;

@@ -29,7 +29,7 @@ BREGOT_HOT Pack<Real> base_of(const G& generator, Pack<Real> score, Real top, Re
 /// Divides the signal by its usual range: the mean over the last rounds in which it had one, so
 /// that an outlier passes.
 template <class Team, class Real>
-BREGOT_FN void take_out_units(Team& team, const Columns<Team> columns, RunningTotals& running,
+BREGOT_FN void take_out_units(Team& team, const Columns<Team>& columns, RunningTotals& running,
                               Observation<Real>& seen) {
   constexpr Index memory = 64;
   if (seen.range <= larger(seen.rounding, smallest<Real>)) {
@@ -51,7 +51,7 @@ BREGOT_FN void take_out_units(Team& team, const Columns<Team> columns, RunningTo
 /// Adds the round to L and H, and returns the new min H. Leaves h − min h in `signal`, and the old
 /// (ρ / w)^a in `base`.
 template <class Team, class G, class Real>
-BREGOT_FN Real accumulate(Team& team, const G generator, const Columns<Team> columns,
+BREGOT_FN Real accumulate(Team& team, const G generator, const Columns<Team>& columns,
                           const RunningTotals& running, const Observation<Real> seen) {
   const Real rate = rate_in_use<Real>(running);
   const auto least = static_cast<Real>(running.least);
@@ -76,7 +76,7 @@ BREGOT_FN Real accumulate(Team& team, const G generator, const Columns<Team> col
 /// What the a-priori bound on this round's gap is proportional to, in units of the range squared:
 /// for x², Σ w (h − mean)², and otherwise 1.
 template <class Team, class Real>
-BREGOT_FN Real variation(Team& team, const Geometry<Real>& geometry, const Columns<Team> columns,
+BREGOT_FN Real variation(Team& team, const Geometry<Real>& geometry, const Columns<Team>& columns,
                          Real range) {
   if (geometry.form != Form::linear) return 1;
   const Real inverse = 1 / range;
@@ -94,7 +94,7 @@ BREGOT_FN Real variation(Team& team, const Geometry<Real>& geometry, const Colum
 
 /// Notes the size of the round's signal, for the a-priori bounds.
 template <class Team, class Real>
-BREGOT_FN void measure(Team& team, const Geometry<Real>& geometry, const Columns<Team> columns,
+BREGOT_FN void measure(Team& team, const Geometry<Real>& geometry, const Columns<Team>& columns,
                        RunningTotals& running, Real range) {
   if (range < smallest<Real>) return;
   const auto widest = larger<double>(running.range_max, range);
@@ -109,7 +109,7 @@ BREGOT_FN void measure(Team& team, const Geometry<Real>& geometry, const Columns
 
 /// The mean of `signal`, weighted by how fast each weight moves with c.
 template <class G, class Team, class Real = typename Team::Real>
-BREGOT_FN Real sensitive_mean(Team& team, const Columns<Team> columns, Real top_base) {
+BREGOT_FN Real sensitive_mean(Team& team, const Columns<Team>& columns, Real top_base) {
   const auto [sum, mass] = team.template reduce<2>([=](auto at) {
     auto speed = at(columns.weight);
     if constexpr (!G::closed_form) {
@@ -144,7 +144,7 @@ BREGOT_HOT void forgive(const Columns<Team>& columns, At at, Real cut_off, Real 
 template <class Team, class G, class Real>
   requires(!G::custom)
 BREGOT_FN double step(Team& team, const G generator, const RoundsJob<Real>& job,
-                      const Columns<Team> columns, const RunningTotals& running,
+                      const Columns<Team>& columns, const RunningTotals& running,
                       const Move<Team> update) {
   using P = Pack<Real>;
   const Real rate = rate_in_use<Real>(running);
@@ -199,7 +199,7 @@ BREGOT_FN double step(Team& team, const G generator, const RoundsJob<Real>& job,
 /// The solution for H as it stands. `change` is that of the budget's price, if there is one.
 template <class Team, class G, class Real, class AnyBudgetState>
 BREGOT_FN Solution<Team> solve_next(Team& team, const G generator, const RoundsJob<Real>& job,
-                                    const Columns<Team> columns, RunningTotals& running,
+                                    const Columns<Team>& columns, RunningTotals& running,
                                     [[maybe_unused]] AnyBudgetState& budget_state,
                                     [[maybe_unused]] Real range, [[maybe_unused]] Real& change) {
   if constexpr (is_budget_state<AnyBudgetState>) {
@@ -214,7 +214,7 @@ BREGOT_FN Solution<Team> solve_next(Team& team, const G generator, const RoundsJ
 /// The gap while the rate is infinite. It comes from H, so that gaps which count as 0 one by one
 /// still count once they add up.
 template <class Team, class Real, class AnyBudgetState>
-BREGOT_FN Real first_gap(Team& team, const Columns<Team> columns,
+BREGOT_FN Real first_gap(Team& team, const Columns<Team>& columns,
                          [[maybe_unused]] const AnyBudgetState& budget_state, Real least,
                          Real rounding) {
   Real excess = team.template reduce<1>(
@@ -231,7 +231,7 @@ BREGOT_FN Real first_gap(Team& team, const Columns<Team> columns,
 /// Moves the weights at the rate that was played, and returns the gap.
 template <class Team, class G, class Real, class AnyBudgetState>
 BREGOT_FN double advance(Team& team, const G generator, const RoundsJob<Real>& job,
-                         const Columns<Team> columns, RunningTotals& running,
+                         const Columns<Team>& columns, RunningTotals& running,
                          AnyBudgetState& budget_state, Real range) {
   double slack = 0;
   if constexpr (is_budget_state<AnyBudgetState>) slack = budget_state.slack;
@@ -249,7 +249,7 @@ BREGOT_FN double advance(Team& team, const G generator, const RoundsJob<Real>& j
 
 template <class Team, class G, class Real, class AnyBudgetState>
 BREGOT_FN void learn_signal(Team& team, const G generator, const RoundsJob<Real>& job,
-                            const Columns<Team> columns, RunningTotals& running,
+                            const Columns<Team>& columns, RunningTotals& running,
                             AnyBudgetState& budget_state, Observation<Real> seen) {
   if (columns.relative) take_out_units(team, columns, running, seen);
   const Real least = accumulate(team, generator, columns, running, seen);

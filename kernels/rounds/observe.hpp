@@ -45,7 +45,7 @@ struct Observation {
 /// Traces a loss that is not finite to a forecast that the loss does not allow, or else to the
 /// largest input: a learner's value, or the target.
 template <class Team, class Real>
-BREGOT_FN RoundStatus find_overflow(Team& team, const Columns<Team> columns, LossKind kind,
+BREGOT_FN RoundStatus find_overflow(Team& team, const Columns<Team>& columns, LossKind kind,
                                     Real target) {
   const auto value = [=](auto at) { return columns.if_awake(at, at(columns.value), 0); };
   const auto extremes =
@@ -63,7 +63,7 @@ BREGOT_FN RoundStatus find_overflow(Team& team, const Columns<Team> columns, Los
 /// Fills `loss` and `signal` for the awake learners; on chip, `loss` replaces `value`.
 template <class Team, class Real, class Loss>
 BREGOT_FN Observation<Real> observe_all(Team& team, const RoundsJob<Real>& job,
-                                        const Columns<Team> columns, const RunningTotals& running,
+                                        const Columns<Team>& columns, const RunningTotals& running,
                                         const Play<Real>& play, const Loss loss) {
   using P = Pack<Real>;
   const bool forecasting = job.forecasting;

@@ -45,7 +45,7 @@ BREGOT_HOT Real cut_off_noise(const G& generator, const RunningTotals& running) 
 
 /// Fills `played` with wakefulness times the solution's weights, and returns its sum.
 template <class Team, class G, class Real = typename Team::Real>
-BREGOT_FN Real weigh_awake(Team& team, const G generator, const Columns<Team> columns,
+BREGOT_FN Real weigh_awake(Team& team, const G generator, const Columns<Team>& columns,
                            const Solution<Team> solution) {
   return team.template reduce<1>([=](auto at) BREGOT_LAMBDA {
     const auto weight = at(columns.wake) * weight_at(generator, solution.row, solution.root, at);
@@ -56,7 +56,7 @@ BREGOT_FN Real weigh_awake(Team& team, const G generator, const Columns<Team> co
 
 /// The least of a column over the awake learners that may have weight; infinite if there is none.
 template <class Team, class Real = typename Team::Real>
-BREGOT_FN Real least_awake(Team& team, const Columns<Team> columns, typename Team::Column column) {
+BREGOT_FN Real least_awake(Team& team, const Columns<Team>& columns, typename Team::Column column) {
   return -team.template reduce<0>([=](auto at) {
     const auto allowed = columns.if_allowed(at, -at(column), -infinity<Real>);
     return std::array{columns.if_awake(at, allowed, -infinity<Real>)};
@@ -67,7 +67,7 @@ BREGOT_FN Real least_awake(Team& team, const Columns<Team> columns, typename Tea
 /// their scores, up to a factor, and returns its sum.
 template <class Team, class G, class Real>
 BREGOT_FN Real reweigh_awake(Team& team, const G generator, const RoundsJob<Real>& job,
-                             const Columns<Team> columns, const RunningTotals& running) {
+                             const Columns<Team>& columns, const RunningTotals& running) {
   const Real least = least_awake(team, columns, columns.sum.value);
   if (least == infinity<Real>) return 0;
   const Real rate = job.signals ? 0 : rate_in_use<Real>(running);
@@ -91,7 +91,7 @@ BREGOT_FN Real reweigh_awake(Team& team, const G generator, const RoundsJob<Real
 /// The same under a budget, which renormalising could break: solves the update over the awake.
 template <class Team, class G, class Real>
 BREGOT_FN Real afford_awake(Team& team, const G generator, const RoundsJob<Real>& job,
-                            const Columns<Team> columns, const RunningTotals& running,
+                            const Columns<Team>& columns, const RunningTotals& running,
                             const BudgetState& budget_state) {
   const Real rate = job.signals ? 0 : rate_in_use<Real>(running);
   const auto price = clamp<double>(rate * budget_state.price, 0, largest<Real> / 8);
@@ -112,7 +112,7 @@ BREGOT_HOT Mask<Real> is_wakefulness(Pack<Real> x) {
 /// Fills `played` with a ρ, renormalised.
 template <class Team, class G, class Real, class AnyBudgetState>
 BREGOT_FN Play<Real> play_among_awake(Team& team, const G generator, const RoundsJob<Real>& job,
-                                      const Columns<Team> columns, const RunningTotals& running,
+                                      const Columns<Team>& columns, const RunningTotals& running,
                                       [[maybe_unused]] const AnyBudgetState& budget_state) {
   const auto is_bad = [=](auto at) { return !is_wakefulness(at(columns.wake)); };
   const Real noise = cut_off_noise<Real>(generator, running) * static_cast<Real>(running.ratio) *
@@ -148,7 +148,7 @@ BREGOT_FN Play<Real> play_among_awake(Team& team, const G generator, const Round
 
 /// Mixes the awake learners' values, and finds any that is not finite.
 template <class Team, class Real>
-BREGOT_FN void mix(Team& team, const Columns<Team> columns, Play<Real>& play) {
+BREGOT_FN void mix(Team& team, const Columns<Team>& columns, Play<Real>& play) {
   const Real even = 1 / larger(play.awake, smallest<Real>);
   const auto value = [=](auto at) { return columns.if_awake(at, at(columns.value), 0); };
   const auto [mixture, uniform] = team.template reduce<2>([=](auto at) {

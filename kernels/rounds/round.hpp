@@ -28,7 +28,7 @@ namespace bregot::detail::BREGOT_TARGET {
 /// Writes what was played to the traces that the caller asked for.
 template <class Team, class Real>
 BREGOT_FN void trace(Team& team, const RoundsJob<Real>& job, Index round, Index problem,
-                     const Columns<Team> columns, const Play<Real>& play, Real mixture_loss) {
+                     const Columns<Team>& columns, const Play<Real>& play, Real mixture_loss) {
   const bool stands = play.stands();
   if (job.traced_weights) {
     const bool all = job.traces_all;
@@ -56,23 +56,26 @@ template <class Team>
 BREGOT_HOT void put_missing_to_sleep(Team& team, Columns<Team>& columns,
                                      typename Team::Column wake) {
   using Real = typename Team::Real;
-  team.each([=](auto at) {
-    const auto given = columns.sleepers ? at(columns.wake) : Pack<Real>(1);
-    at.set(wake, select(at(columns.value) >= -infinity<Real>, given, 0));
+  const auto [missing] = team.template reduce<0>([=](auto at) {
+    const auto present = at(columns.value) >= -infinity<Real>;
+    at.set(wake, select(present, columns.sleepers ? at(columns.wake) : Pack<Real>(1), 0));
+    return std::array{select(present, 0, Pack<Real>(1))};
   });
   columns.wake = wake;
-  columns.sleepers = true;
+  columns.sleepers = columns.sleepers || missing > 0;
 }
 
-/// Unless a wakefulness is given, a round is first played as if nothing were missing, so that
-/// complete data pays for no search.
+/// A team that `retries` first plays as if nothing were missing, so that complete data pays for no
+/// search. On a GPU the loop would cost every round more than the search costs those that ask for
+/// it.
 template <class Team, class Rule, class Job, class Real = typename Job::Real>
 BREGOT_HOT Play<Real> play_round(Team& team, Rule& rule, const Job& job, Index round, Index source,
                                  Columns<Team>& columns) {
   const auto own_wake = columns.wake = team.scratch(Job::wake_slot);
   if (columns.sleepers) columns.wake = team.load(job.awake.row(round, source), Job::wake_slot);
-  for (bool masks = columns.allow_missing && columns.sleepers && job.values;; masks = true) {
-    if (masks) {
+  const bool may_miss = columns.allow_missing && job.values;
+  for (bool searches = may_miss && (columns.sleepers || !Team::retries);; searches = true) {
+    if (searches) {
       columns.value = team.load(job.values.row(round, source), Job::value_slot);
       put_missing_to_sleep(team, columns, own_wake);
     }
@@ -86,13 +89,13 @@ BREGOT_HOT Play<Real> play_round(Team& team, Rule& rule, const Job& job, Index r
       }
     }
     rule.play(columns, play);
-    if (!columns.allow_missing || masks || !is_missing(play)) return play;
+    if (!Team::retries || !may_miss || searches || !is_missing(play)) return play;
   }
 }
 
 template <class Team, class Rule, class Job, class AnyBudgetState>
 BREGOT_HOT void run_round(Team& team, Rule& rule, const Job& job, Index round, Index problem,
-                          Columns<Team> columns, RunningTotals& running,
+                          Columns<Team>& columns, RunningTotals& running,
                           AnyBudgetState& budget_state) {
   using Real = typename Job::Real;
   constexpr bool extended = is_budget_state<AnyBudgetState>;
@@ -136,7 +139,8 @@ BREGOT_HOT void run_round(Team& team, Rule& rule, const Job& job, Index round, I
     ++running.idle;
   } else if (job.learn) {
     if constexpr (extended) {
-      if (counts) record_extras(team, columns, running, play, drawn, budget_state);
+      if (counts && job.extended())
+        record_extras(team, columns, running, play, drawn, budget_state);
     }
     rule.learn(columns, play, seen);
   }

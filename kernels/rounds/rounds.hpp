@@ -31,10 +31,10 @@ struct BregmanRule {
   RunningTotals& running;
   AnyBudgetState& budget_state;
 
-  [[nodiscard]] BREGOT_HOT Play<Real> wake_up(const Columns<Team> columns) const {
+  [[nodiscard]] BREGOT_HOT Play<Real> wake_up(const Columns<Team>& columns) const {
     return play_among_awake(team, generator, job, columns, running, budget_state);
   }
-  BREGOT_HOT void play(const Columns<Team> columns, Play<Real>& played) const {
+  BREGOT_HOT void play(const Columns<Team>& columns, Play<Real>& played) const {
     if (played.stands() && job.values) mix(team, columns, played);
   }
   [[nodiscard]] static BREGOT_HOT bool has_weights() { return true; }
@@ -43,7 +43,7 @@ struct BregmanRule {
   }
 
   template <class Loss>
-  [[nodiscard]] BREGOT_HOT Observation<Real> observe(const Columns<Team> columns,
+  [[nodiscard]] BREGOT_HOT Observation<Real> observe(const Columns<Team>& columns,
                                                      const Play<Real>& played,
                                                      [[maybe_unused]] const Drawn<Real> drawn,
                                                      const Loss loss) const {
@@ -53,7 +53,7 @@ struct BregmanRule {
     return observe_all(team, job, columns, running, played, loss);
   }
 
-  BREGOT_HOT void learn(const Columns<Team> columns, const Play<Real>& /*played*/,
+  BREGOT_HOT void learn(const Columns<Team>& columns, const Play<Real>& /*played*/,
                         const Observation<Real>& seen) const {
     learn_signal(team, generator, job, columns, running, budget_state, seen);
     if (job.signals) team.store(columns.signal, job.signals.row(0, problem));

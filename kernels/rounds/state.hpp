@@ -107,7 +107,7 @@ inline constexpr bool is_budget_state = std::is_same_v<T, BudgetState>;
 /// Reduces `pass(at, columns)`. On a team whose loops suffer from branches, the pass is compiled a
 /// second time for the usual case, with everyone awake, no prior and no correction.
 template <int Sums, class Team, class Pass>
-BREGOT_HOT auto reduce_columns(Team& team, const Columns<Team> columns, const Pass pass) {
+BREGOT_HOT auto reduce_columns(Team& team, const Columns<Team>& columns, const Pass pass) {
   if constexpr (Team::minds_branches) {
     if (!columns.sleepers && !columns.has_prior && !columns.corrected) {
       return team.template reduce<Sums>([=](auto at) {
@@ -184,7 +184,8 @@ struct Solution {
 /// Fills `score` for argmin λ⟨ρ, H⟩ + B(ρ, π), over all learners or the awake ones. `least` is
 /// their min H.
 template <bool AwakeOnly, class Team, class Real>
-BREGOT_FN Scores<Team> fill_scores(Team& team, const Columns<Team> columns, Real rate, Real least) {
+BREGOT_FN Scores<Team> fill_scores(Team& team, const Columns<Team>& columns, Real rate,
+                                   Real least) {
   const auto fill = [=](auto at) BREGOT_LAMBDA {
     auto y = columns.score_of(at, rate, least);
     if constexpr (AwakeOnly) y = columns.if_awake(at, y, -infinity<Real>);
@@ -203,7 +204,7 @@ BREGOT_FN Scores<Team> fill_scores(Team& team, const Columns<Team> columns, Real
 /// Solves for the state in `running`, starting from its last root, and notes the new one there.
 template <class Team, class G, class Real>
 BREGOT_FN Solution<Team> solve_update(Team& team, const G generator, const Geometry<Real>& geometry,
-                                      const Columns<Team> columns, RunningTotals& running) {
+                                      const Columns<Team>& columns, RunningTotals& running) {
   const auto row = fill_scores<false>(team, columns, rate_in_use<Real>(running),
                                       static_cast<Real>(running.least));
   const auto root = solve<false>(team, generator, geometry, row, static_cast<Real>(running.ratio));

@@ -22,7 +22,7 @@ BREGOT_FN Real find_weights(Team& team, const Inputs<Team> inputs, const RuleArr
   Real mass = 0;
   ScoredWeights<Real> scores{};
   bool scored = false;
-  with_rule(arrays.rule.kind, [&]<class Rule>(Rule) BREGOT_LAMBDA {
+  with_rule(arrays.kind, [&]<class Rule>(Rule) BREGOT_LAMBDA {
     if constexpr (!Meta || Rule::is_meta_rule) {
       const auto found = Rule::weights(team, inputs, arrays);
       if constexpr (std::is_same_v<decltype(found), const ScoredWeights<Real>>) {
@@ -50,14 +50,14 @@ BREGOT_FN void update(Team& team, const Inputs<Team> inputs, RuleArrays<Team>& a
   const Real widest = regrets.widest() < smallest<Real> ? 0 : regrets.widest();
   if (!is_finite(widest)) return;
   RoundSize<Real> size{std::fabs(regrets.slope) * widest, widest};
-  with_rule(arrays.rule.kind, [&]<class Rule>(Rule) BREGOT_LAMBDA {
+  with_rule(arrays.kind, [&]<class Rule>(Rule) BREGOT_LAMBDA {
     if constexpr ((!Meta || Rule::is_meta_rule) && Rule::measures) {
       size = Rule::measure(team, inputs, regrets, widest);
     }
   });
   const Step<Real> step{regrets, convert(arrays.scalars, arrays.rule, size, regrets.slope), moved,
                         geometry};
-  with_rule(arrays.rule.kind, [&]<class Rule>(Rule) BREGOT_LAMBDA {
+  with_rule(arrays.kind, [&]<class Rule>(Rule) BREGOT_LAMBDA {
     if constexpr ((!Meta || Rule::is_meta_rule) && Rule::learns) {
       Rule::update(team, inputs, arrays, step);
     }

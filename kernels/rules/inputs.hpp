@@ -86,7 +86,8 @@ struct RuleArrays {
   typename Team::Column regret;
   typename Team::Column variance;
   typename Team::Column third;
-  BaseRule rule;
+  const BaseRule& rule;  ///< No copy, so that a GPU loads only what this kind of rule uses.
+  RuleKind kind;
   RuleScalars scalars;
   double fixed_rate;
 
@@ -96,6 +97,7 @@ struct RuleArrays {
         variance(column_at(team, columns + pitch)),
         third(column_at(team, columns + 2 * pitch)),
         rule(base_rule),
+        kind(base_rule.kind),
         scalars(team.read(stored)),
         fixed_rate(rate) {}
 

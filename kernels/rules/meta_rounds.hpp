@@ -52,8 +52,11 @@ class MetaRounds {
   }
 
   BREGOT_HOT void run(Index rounds) {
-    const Columns<Team> columns = account_columns();
+    Columns<Team> columns = account_columns();
     for (round_ = 0; round_ < rounds; ++round_) {
+      // Until values are loaded, any finite column will do for the base rules' forecasts.
+      columns.value = columns.total.value;
+      columns.sleepers = static_cast<bool>(job_.awake);
       awake_ = {static_cast<Real>(job_.learners), 1};
       run_round(team_, *this, job_, round_, problem_, columns, running_, budget_state_);
       team_.sync();
@@ -138,7 +141,6 @@ class MetaRounds {
     const auto row = [&](const auto& table)
                          BREGOT_LAMBDA { return column_at(team_, table.row(0, problem_).data); };
     Columns<Team> columns{};
-    columns.sleepers = static_cast<bool>(job_.awake);
     columns.allow_missing = job_.allow_missing;
     columns.costed = static_cast<bool>(job_.costs);
     columns.averaged = static_cast<bool>(job_.means);
@@ -148,8 +150,6 @@ class MetaRounds {
     columns.weight = columns.played = team_.scratch(Job::played_slot);
     columns.loss = inputs_.loss;
     columns.signal = inputs_.signal;
-    // Until values are loaded, any finite column will do for the base rules' forecasts.
-    columns.value = columns.total.value;
     return columns;
   }
 
@@ -229,7 +229,7 @@ class MetaRounds {
   BREGOT_HOT void update_base_rules(const RoundLoss<Real> round, Real mixture) {
     for (int rule = 0; rule < job_.size; ++rule) {
       RuleArrays<Team> arrays = base_arrays(rule);
-      if (!learns(arrays.rule.kind)) continue;
+      if (!learns(arrays.kind)) continue;
       const Real forecast =
           keeps_forecasts() ? team_.read(meta_column(Job::latest_slot)[rule]) : mixture;
       update<false>(team_, inputs_, arrays, job_.geometry,

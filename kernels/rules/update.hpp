@@ -78,7 +78,7 @@ struct Conversion {
 
 /// Notes a round in the rule's scalars.
 template <class Real>
-BREGOT_HOT Conversion<Real> convert(RuleScalars& scalars, const BaseRule& rule,
+BREGOT_HOT Conversion<Real> convert(RuleScalars& scalars, const BaseRule rule,
                                     const RoundSize<Real> round, double slope) {
   double size = round.size;
   const double keep = 1 - rule.forget;

@@ -139,6 +139,8 @@ RuleConfiguration automatic(const Auto& /*rule*/, const Problem& problem) {
 
 RuleConfiguration ridge(const Ridge& rule, const Problem& problem) {
   const std::optional<Loss> loss = loss_of(problem.options);
+  require(problem.options.levels.empty(),
+          "`rule` ridge needs the square loss, so it takes no `levels`");
   require(loss == square_loss(), "`rule` ridge needs a `target` and the square loss, not {}",
           loss ? loss->name() : "losses alone");
   require(problem.options.criteria.empty(),
