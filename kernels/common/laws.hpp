@@ -6,6 +6,7 @@
 #define BREGOT_COMMON_LAWS_HPP
 #endif
 
+#include "bregot/learner_set.hpp"
 #include "kernels/common/elementary.hpp"
 #include "kernels/common/prelude.hpp"
 
