@@ -25,21 +25,21 @@ Json heading_of(const RunSettings& settings, const Outcome& outcome, const Run& 
   if (run.budget) object["budget"] = *run.budget;
   object["rounds"] = run.account.rounds;
   object["idle_rounds"] = run.account.idle_rounds;
-  if (series.open_rows > 0) object["rows_without_target"] = series.open_rows;
+  if (series.rows_without_target > 0) object["rows_without_target"] = series.rows_without_target;
   object["device"] = settings.device_name();
   return object;
 }
 
-/// Each forecast is that of `lane`, or else the list of all.
-void add_outlooks(Json& object, const Series& series, std::optional<std::size_t> lane) {
-  if (series.outlooks.empty()) return;
+/// Each forecast is that of `variant`, or else the list of all.
+void add_pending_forecasts(Json& object, const Series& series, std::optional<std::size_t> variant) {
+  if (series.pending.empty()) return;
   std::vector<Json> forecasts;
   std::vector<std::size_t> lines;
   std::vector<std::string> labels;
-  for (const Outlook& outlook : series.outlooks) {
-    forecasts.push_back(lane ? Json(outlook.forecasts[*lane]) : Json(outlook.forecasts));
-    lines.push_back(outlook.line);
-    labels.push_back(outlook.label);
+  for (const PendingForecast& pending : series.pending) {
+    forecasts.push_back(variant ? Json(pending.forecasts[*variant]) : Json(pending.forecasts));
+    lines.push_back(pending.line);
+    labels.push_back(pending.label);
   }
   object["forecasts"] = forecasts;
   object["forecast_lines"] = lines;
@@ -93,7 +93,7 @@ Json object_of(const RunSettings& settings, const Outcome& outcome, const Run& r
   object["learners"] = outcome.learners;
   object["weights"] = run.weights;
   if (run.budget) object["best_mixture"] = run.best_mixture;
-  add_outlooks(object, outcome.series[run.series], run.lane);
+  add_pending_forecasts(object, outcome.series[run.series], run.variant);
   return object;
 }
 
@@ -118,7 +118,7 @@ Json quantiles_of(const RunSettings& settings, const Outcome& outcome, std::size
   }
   object["learners"] = outcome.learners;
   add("weights", [](const Run& run) { return run.weights; });
-  add_outlooks(object, outcome.series[series], std::nullopt);
+  add_pending_forecasts(object, outcome.series[series], std::nullopt);
   return object;
 }
 

@@ -214,7 +214,8 @@ std::optional<FitReport> open_charts(const FitSettings& settings, const StateFil
 FitResults results_of(const FitOutcome& outcome) {
   FitResults results{.features = outcome.names};
   for (const FitRun& run : outcome.runs) results.posteriors.push_back(run.posterior);
-  for (const Tally& feature : outcome.features) results.scales.push_back(feature.deviation());
+  for (const ColumnTotals& feature : outcome.features)
+    results.scales.push_back(feature.deviation());
   if (outcome.best && outcome.best->converged) results.best_loss = outcome.best->loss;
   return results;
 }
@@ -235,7 +236,7 @@ std::optional<double> FitOutcome::regret(const FitRun& run) const {
 
 std::size_t FitOutcome::missing_cells() const {
   std::size_t cells = 0;
-  for (const Tally& feature : features) cells += feature.missing;
+  for (const ColumnTotals& feature : features) cells += feature.missing;
   return cells;
 }
 

@@ -7,9 +7,9 @@
 
 #include "bregot/best_fixed_model.hpp"
 #include "bregot/variational.hpp"
+#include "fit/column_totals.hpp"
 #include "fit/labels.hpp"
 #include "fit/settings.hpp"
-#include "fit/tally.hpp"
 #include "fit/trace.hpp"
 
 namespace bregot::command {
@@ -30,7 +30,7 @@ struct FitOutcome {
   std::string machine;  ///< The back end, described for people.
   std::string target;
   std::vector<std::string> names;
-  std::vector<Tally> features;
+  std::vector<ColumnTotals> features;
   std::size_t rounds = 0;
   std::size_t rows_without_target = 0;
   Classes classes;

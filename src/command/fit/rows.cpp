@@ -98,7 +98,8 @@ void RowReader::finish() {
   if (stop_signal() != 0) return;
   if (!any_row_) throw InputError("{} has no rows below its header", source);
   if (rounds_ == 0) throw InputError("{}: no row has a target in {}", source, quote(target_name()));
-  if (std::ranges::all_of(features_, [](const Tally& tally) { return tally.count == 0; })) {
+  if (std::ranges::all_of(features_,
+                          [](const ColumnTotals& totals) { return totals.count == 0; })) {
     throw InputError("{}: no feature has a number in any row that has a target", source);
   }
   if (skipped_ == 0) return;

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "fit/column_totals.hpp"
 #include "fit/labels.hpp"
 #include "fit/settings.hpp"
-#include "fit/tally.hpp"
 #include "output/carried.hpp"
 #include "state/state_file.hpp"
 #include "table/columns.hpp"
@@ -50,7 +50,7 @@ class RowReader {
     return carried_header(table_, columns_.carried);
   }
   [[nodiscard]] const std::string& target_name() const { return table_.names()[target_]; }
-  [[nodiscard]] const std::vector<Tally>& features() const { return features_; }
+  [[nodiscard]] const std::vector<ColumnTotals>& features() const { return features_; }
   [[nodiscard]] std::size_t rounds() const { return rounds_; }
   [[nodiscard]] std::size_t rows_without_target() const { return skipped_; }
   /// Nothing unless the loss takes labels.
@@ -72,7 +72,7 @@ class RowReader {
   std::optional<Labels> labels_;
   std::optional<Repeats> repeats_;
   bool any_row_ = false;
-  std::vector<Tally> features_;
+  std::vector<ColumnTotals> features_;
   std::size_t rounds_ = 0;
   std::size_t skipped_ = 0;
   std::size_t first_skipped_line_ = 0;

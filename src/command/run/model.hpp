@@ -15,7 +15,7 @@ struct Model {
   std::optional<double> alpha;  ///< The one in use, where there is a cost and it is not tuned.
 
   /// The problems of one series: one for each budget or level, or else one.
-  [[nodiscard]] std::size_t lanes() const { return static_cast<std::size_t>(options.batch); }
+  [[nodiscard]] std::size_t variants() const { return static_cast<std::size_t>(options.batch); }
 };
 
 /// Reads the files of --learners and --cost-matrix.

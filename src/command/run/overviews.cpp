@@ -81,14 +81,14 @@ std::string by_group(const RunSettings& settings, const Outcome& outcome) {
   std::vector<Row> rows = {header};
 
   // A row is one budget, or all levels.
-  const std::size_t lanes = outcome.runs_of(0).size();
-  const std::size_t step = settings.quantiles ? lanes : 1;
-  std::vector<Sums> all(lanes / step);
+  const std::size_t variants = outcome.runs_of(0).size();
+  const std::size_t step = settings.quantiles ? variants : 1;
+  std::vector<Sums> all(variants / step);
   const std::size_t shown = std::max<std::size_t>(most_listed_rows / all.size(), 1);
   for (std::size_t first = 0; first < outcome.runs.size(); first += step) {
     const std::span<const Run> runs = std::span(outcome.runs).subspan(first, step);
     const Run& run = runs.front();
-    all[run.lane].add(runs);
+    all[run.variant].add(runs);
     if (run.series >= shown) continue;
     Sums totals;
     totals.add(runs);
@@ -96,8 +96,8 @@ std::string by_group(const RunSettings& settings, const Outcome& outcome) {
     rows.push_back(group_row(settings, group, run, totals));
     if (!settings.quantiles) rows.back().push_back(heaviest(outcome, run));
   }
-  for (std::size_t lane = 0; lane < all.size() && !settings.has_wealth(); ++lane) {
-    rows.push_back(group_row(settings, "(all groups)", outcome.runs[lane], all[lane]));
+  for (std::size_t variant = 0; variant < all.size() && !settings.has_wealth(); ++variant) {
+    rows.push_back(group_row(settings, "(all groups)", outcome.runs[variant], all[variant]));
   }
   return aligned(rows, numbers) +
          (settings.quantiles ? "  The last three are pinball losses, averaged over the levels.\n"
@@ -114,9 +114,9 @@ std::string by_level(const Outcome& outcome) {
     rows.push_back({label, sum.mean(sum.mixture), sum.mean(sum.best), sum.mean(sum.uniform)});
   };
   const std::vector<std::size_t> shown = evenly_spaced(outcome.levels.size(), most_level_rows);
-  for (const std::size_t lane : shown) {
-    const Run& run = outcome.runs[lane];
-    add("  level " + figure(outcome.levels[lane]), {&run, 1});
+  for (const std::size_t variant : shown) {
+    const Run& run = outcome.runs[variant];
+    add("  level " + figure(outcome.levels[variant]), {&run, 1});
     rows.back().insert(rows.back().end(), {percent(outcome.coverage(run)), heaviest(outcome, run)});
   }
   add("  mean of all levels", outcome.runs);

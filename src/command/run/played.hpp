@@ -15,16 +15,16 @@ struct Wanted {
   bool weights = false;
 };
 
-/// What the rows of a block played, in the table's order. A series has a *lane* for each budget or
-/// level, or else one. What was not wanted is empty.
+/// What the rows of a block played, in the table's order. A series has a *variant* for each budget
+/// or level, or else one. What was not wanted is empty.
 template <Precision Real>
 struct Played {
-  std::vector<Real> losses;     ///< [rows, lanes]
-  std::vector<Real> forecasts;  ///< [rows, lanes]
-  std::vector<Index> draws;     ///< [rows, lanes]
-  std::vector<Real> weights;    ///< [rows, lanes, learners]
+  std::vector<Real> losses;     ///< [rows, variants]
+  std::vector<Real> forecasts;  ///< [rows, variants]
+  std::vector<Index> draws;     ///< [rows, variants]
+  std::vector<Real> weights;    ///< [rows, variants, learners]
 
-  /// `plays` is rows times lanes.
+  /// `plays` is rows times variants.
   void resize(const Wanted& wanted, std::size_t plays, std::size_t learners) {
     losses.resize(wanted.losses ? plays : 0);
     forecasts.resize(wanted.forecasts ? plays : 0);

@@ -93,13 +93,13 @@ void RoundReader::append_row(Block<Real>& block) {
   RowFacts& row = block.rows.emplace_back(RowFacts{table_.line(), series});
   const bool sleepers = append_values(block);
   const std::optional<std::size_t> target = columns_.target;
-  const bool open =
+  const bool no_target =
       target && std::isnan(block.targets.emplace_back(number_as<Real>(table_, *target)));
   check_labels(table_, columns_);
-  count_row(row, open, sleepers);
+  count_row(row, no_target, sleepers);
   if (row.kind != RowKind::plain) block.awake.resize(block.values.size(), 1);
   if (settings_->trace_path || settings_->weights_path) block.carried.add(table_, carried_);
-  block.labels.push_back(open || settings_->charted ? label_of(table_, columns_.carried) : "");
+  block.labels.push_back(no_target || settings_->charted ? label_of(table_, columns_.carried) : "");
 }
 
 /// Returns whether any learner is less than fully awake.
@@ -129,26 +129,26 @@ bool RoundReader::append_values(Block<Real>& block) {
   return block.awake.size() > start;
 }
 
-void RoundReader::count_row(RowFacts& row, bool open, bool sleepers) {
+void RoundReader::count_row(RowFacts& row, bool no_target, bool sleepers) {
   Series& series = series_[row.series];
   ++rows_;
   row.round = series.rounds;
-  if (open) {
-    row.kind = RowKind::open;
-    ++series.open_rows;
-    if (series.first_open_line == 0) series.first_open_line = row.line;
+  if (no_target) {
+    row.kind = RowKind::no_target;
+    ++series.rows_without_target;
+    if (series.first_pending_line == 0) series.first_pending_line = row.line;
     return;
   }
-  if (series.first_open_line > 0) {
+  if (series.first_pending_line > 0) {
     if (settings_->scheduled()) {
       throw InputError(
           "{}: the target is missing, yet line {} has one, and --delay and --block count on every "
           "row. Fill it in; or, to keep its place and learn nothing, write any target and NA for "
           "every learner",
-          table_.place(series.first_open_line, columns_.target), row.line);
+          table_.place(series.first_pending_line, columns_.target), row.line);
     }
-    if (gaps_++ == 0) first_gap_line_ = series.first_open_line;
-    series.first_open_line = 0;
+    if (gaps_++ == 0) first_gap_line_ = series.first_pending_line;
+    series.first_pending_line = 0;
   }
   ++series.rounds;
   series.has_sleepers = series.has_sleepers || sleepers;

@@ -23,15 +23,15 @@ namespace bregot::command {
 /// How a row goes to the library. Wakefulness of all ones may round otherwise than none, so the
 /// choice depends only on the series so far, and not on where a block or a table ends.
 enum class RowKind : std::uint8_t {
-  plain,   ///< A round before the series' first sleeper.
-  masked,  ///< Any other round.
-  open,    ///< It has no target, so it is only forecast.
+  plain,      ///< A round before the series' first sleeper.
+  masked,     ///< Any other round.
+  no_target,  ///< It has no target, so it is only forecast.
 };
 
 struct RowFacts {
   std::size_t line = 0;
   std::size_t series = 0;
-  std::size_t round = 0;  ///< Of its series, from 0; for an open row, the coming one.
+  std::size_t round = 0;  ///< Of its series, from 0; for a row without a target, the coming one.
   RowKind kind = RowKind::plain;
 };
 
@@ -41,10 +41,11 @@ struct Block {
   std::size_t width = 0;  ///< Of a row of `values` and `awake`: [copies, learners].
   std::vector<RowFacts> rows;
   std::vector<Real> values;
-  std::vector<Real> awake;          ///< Filled only for the rows that are not plain.
-  std::vector<Real> targets;        ///< Empty without a target.
-  CarriedCells carried;             ///< Filled only for output files.
-  std::vector<std::string> labels;  ///< For people; empty unless the row is open or charted.
+  std::vector<Real> awake;    ///< Filled only for the rows that are not plain.
+  std::vector<Real> targets;  ///< Empty without a target.
+  CarriedCells carried;       ///< Filled only for output files.
+  std::vector<std::string>
+      labels;  ///< For people; empty unless the row lacks a target or is charted.
 
   [[nodiscard]] std::span<const Real> values_of(std::size_t row) const {
     return std::span(values).subspan(row * width, width);
@@ -82,7 +83,7 @@ class RoundReader {
   void append_row(Block<Real>& block);
   template <Precision Real>
   bool append_values(Block<Real>& block);
-  void count_row(RowFacts& row, bool open, bool sleepers);
+  void count_row(RowFacts& row, bool no_target, bool sleepers);
   void finish();
   void note_sleepers() const;
 
@@ -101,7 +102,7 @@ class RoundReader {
   std::vector<std::size_t> rows_asleep_;                 // For each column of `learners_`.
   std::size_t rows_ = 0;                                 // Less those passed over.
   bool any_row_ = false;
-  std::size_t gaps_ = 0;  // Runs of open rows that a round followed.
+  std::size_t gaps_ = 0;  // Runs of rows without a target that a round followed.
   std::size_t first_gap_line_ = 0;
 };
 

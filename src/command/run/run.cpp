@@ -9,7 +9,7 @@
 #include "output/charts.hpp"
 #include "output/progress.hpp"
 #include "run/model.hpp"
-#include "run/outlooks.hpp"
+#include "run/pending_forecasts.hpp"
 #include "run/rounds.hpp"
 #include "run/shelves.hpp"
 #include "run/summary.hpp"
@@ -24,23 +24,24 @@ namespace {
 template <Precision Real>
 std::vector<double> forecasts_of(const Block<Real>& block, const Played<Real>& played,
                                  const Model& model, std::size_t row) {
-  std::vector<double> forecasts(model.lanes(), std::numeric_limits<double>::quiet_NaN());
-  for (std::size_t lane = 0; lane < model.lanes(); ++lane) {
-    const std::size_t play = row * model.lanes() + lane;
+  std::vector<double> forecasts(model.variants(), std::numeric_limits<double>::quiet_NaN());
+  for (std::size_t variant = 0; variant < model.variants(); ++variant) {
+    const std::size_t play = row * model.variants() + variant;
     if (!model.options.bandit) {
-      forecasts[lane] = played.forecasts[play];
+      forecasts[variant] = played.forecasts[play];
     } else if (played.draws[play] >= 0) {
-      forecasts[lane] = block.values_of(row)[static_cast<std::size_t>(played.draws[play])];
+      forecasts[variant] = block.values_of(row)[static_cast<std::size_t>(played.draws[play])];
     }
   }
   return forecasts;
 }
 
 template <Precision Real>
-void tally_round(const Block<Real>& block, const Played<Real>& played, const Model& model,
-                 std::size_t row, Series& series) {
-  for (std::size_t lane = 0; lane < model.options.levels.size(); ++lane) {
-    if (block.targets[row] <= played.forecasts[row * model.lanes() + lane]) ++series.covered[lane];
+void add_round_to_totals(const Block<Real>& block, const Played<Real>& played, const Model& model,
+                         std::size_t row, Series& series) {
+  for (std::size_t variant = 0; variant < model.options.levels.size(); ++variant) {
+    if (block.targets[row] <= played.forecasts[row * model.variants() + variant])
+      ++series.covered[variant];
   }
   if (!model.options.bandit) return;
   const std::vector<double>& criteria = model.options.criteria;
@@ -52,18 +53,18 @@ void tally_round(const Block<Real>& block, const Played<Real>& played, const Mod
 
 /// Keeps what the results say of a block beyond the library's accounts.
 template <Precision Real>
-void tally(const Block<Real>& block, const Played<Real>& played, const Model& model,
-           std::span<Series> all) {
+void add_to_totals(const Block<Real>& block, const Played<Real>& played, const Model& model,
+                   std::span<Series> all) {
   for (std::size_t row = 0; row < block.rows.size(); ++row) {
     const RowFacts& facts = block.rows[row];
     Series& series = all[facts.series];
-    if (facts.kind != RowKind::open) {
-      series.outlooks.clear();
-      tally_round(block, played, model, row, series);
+    if (facts.kind != RowKind::no_target) {
+      series.pending.clear();
+      add_round_to_totals(block, played, model, row, series);
       continue;
     }
-    if (series.outlooks.size() < Series::most_outlooks) {
-      series.outlooks.push_back(
+    if (series.pending.size() < Series::most_pending) {
+      series.pending.push_back(
           {facts.line, block.labels[row], forecasts_of(block, played, model, row)});
     }
   }
@@ -73,21 +74,21 @@ template <Precision Real>
 void replay_table(RoundReader& reader, const Model& model, Shelves<Real>& shelves,
                   TraceFiles& files, bool stoppable) {
   const Wanted for_files = files.start(reader, model);
-  // What is recorded of a row grows with the lanes too.
-  const std::size_t cells = reader.learners().names.size() * model.lanes();
+  // What is recorded of a row grows with the variants too.
+  const std::size_t cells = reader.learners().names.size() * model.variants();
   const std::size_t most = rounds_in_block(
-      for_files.weights ? cells : std::max(reader.learners().columns.size(), model.lanes()));
+      for_files.weights ? cells : std::max(reader.learners().columns.size(), model.variants()));
   Block<Real> block;
   Played<Real> played;
   for (Progress progress(most, stoppable); reader.read(block, progress.block());
        progress.add(block.rows.size())) {
     Wanted wanted = for_files;
-    if (std::ranges::count(block.rows, RowKind::open, &RowFacts::kind) > 0 ||
+    if (std::ranges::count(block.rows, RowKind::no_target, &RowFacts::kind) > 0 ||
         !model.options.levels.empty()) {
       (model.options.bandit ? wanted.draws : wanted.forecasts) = true;
     }
     shelves.play(block, wanted, played);
-    tally(block, played, model, std::span(reader.series()));
+    add_to_totals(block, played, model, std::span(reader.series()));
     files.write(block, played);
   }
 }
@@ -100,17 +101,17 @@ std::vector<Run> collect_runs(Shelves<Real>& shelves, const Model& model, std::s
     Aggregator<Real>& mix = shelf.mix;
     const std::vector<Real> weights = mix.weights().to_vector();
     const std::vector<Account> accounts = mix.accounts();
-    for (Index problem = 0; problem < mix.batch() && runs.size() < series * model.lanes();
+    for (Index problem = 0; problem < mix.batch() && runs.size() < series * model.variants();
          ++problem) {
       const auto first = weights.begin() + problem * mix.learners();
       Run run;
-      run.series = runs.size() / model.lanes();
-      run.lane = runs.size() % model.lanes();
+      run.series = runs.size() / model.variants();
+      run.variant = runs.size() % model.variants();
       run.weights.assign(first, first + mix.learners());
       run.learner_losses = mix.learner_losses(problem);
       run.account = accounts[static_cast<std::size_t>(problem)];
       if (!options.budgets.empty()) {
-        run.budget = options.budgets[run.lane];
+        run.budget = options.budgets[run.variant];
         run.best_mixture = budget_prior(run.learner_losses, options.criteria, *run.budget);
       }
       runs.push_back(std::move(run));
@@ -160,7 +161,7 @@ Outcome aggregate(const Context& context, const RunSettings& settings, TraceFile
   if (settings.report_path) {
     ReportText text = report_text(reader.source(), facts(settings, outcome));
     text.criterion = settings.criterion().value_or("");
-    add_outlooks(text, settings, outcome);
+    add_pending_forecasts(text, settings, outcome);
     outcome.page = shelves.page(std::move(text));
   }
   put_in_order(outcome, reader.learners().table_order());

@@ -14,10 +14,10 @@
 
 namespace bregot::command {
 
-/// How the rule fared in one lane of one series.
+/// How the rule fared in one variant of one series.
 struct Run {
   std::size_t series = 0;
-  std::size_t lane = 0;
+  std::size_t variant = 0;
   std::optional<double> budget;
   std::vector<double> weights;  ///< To play next.
   std::vector<double> learner_losses;
@@ -45,12 +45,12 @@ struct Outcome {
   std::vector<double> levels;    ///< Empty without --quantiles.
   std::optional<double> alpha;   ///< As `Model::alpha`.
   std::vector<Series> series;
-  std::vector<Run> runs;  ///< [series, lanes]
+  std::vector<Run> runs;  ///< [series, variants]
   std::string page{};     ///< Of --report.
 
   [[nodiscard]] std::span<const Run> runs_of(std::size_t place) const {
-    const std::size_t lanes = runs.size() / series.size();
-    return std::span(runs).subspan(place * lanes, lanes);
+    const std::size_t variants = runs.size() / series.size();
+    return std::span(runs).subspan(place * variants, variants);
   }
   /// What running every awake learner would spend in a round.
   [[nodiscard]] double full_spend(const Run& run) const {
@@ -58,7 +58,7 @@ struct Outcome {
   }
   /// The share of rounds whose target was at most the forecast of this run's level.
   [[nodiscard]] double coverage(const Run& run) const {
-    return run.per_round(static_cast<double>(series[run.series].covered.at(run.lane)));
+    return run.per_round(static_cast<double>(series[run.series].covered.at(run.variant)));
   }
   [[nodiscard]] const std::string& best_learner(const Run& run) const {
     return learners.at(static_cast<std::size_t>(run.account.best_learner));

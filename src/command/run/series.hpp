@@ -11,7 +11,7 @@
 namespace bregot::command {
 
 /// The forecast for a row whose target is still empty.
-struct Outlook {
+struct PendingForecast {
   std::size_t line = 0;
   std::string label;              ///< The row's date or label; empty without one.
   std::vector<double> forecasts;  ///< One for each budget or level; NaN with nobody awake.
@@ -19,7 +19,7 @@ struct Outlook {
 
 /// The rows of one group, or of the whole table.
 struct Series {
-  static constexpr std::size_t most_outlooks = 10'000;
+  static constexpr std::size_t most_pending = 10'000;
 
   explicit Series(std::string group = {}, std::size_t levels = 0)
       : name(std::move(group)), covered(levels) {}
@@ -32,9 +32,10 @@ struct Series {
   std::vector<std::size_t> covered;
 
   // Of this table alone.
-  std::size_t open_rows = 0;        ///< Those without a target.
-  std::size_t first_open_line = 0;  ///< Since the last round; 0 if there is none.
-  std::vector<Outlook> outlooks;    ///< For the first `most_outlooks` rows since the last round.
+  std::size_t rows_without_target = 0;  ///< Those without a target.
+  std::size_t first_pending_line = 0;   ///< Since the last round; 0 if there is none.
+  std::vector<PendingForecast>
+      pending;  ///< For the first `most_pending` rows since the last round.
 
   void keep(Archive& archive) { archive(name, rounds, has_sleepers, full_spend, covered); }
 };

@@ -38,7 +38,7 @@ Shelves<Real>::Shelves(Context context, const RunSettings& settings, const Model
       model_(&model),
       reader_(&reader),
       state_(state),
-      lanes_(model.lanes()),
+      variants_(model.variants()),
       learners_(reader.learners().names.size()) {
   add(0, std::clamp<std::size_t>(reader.series().size(), 1, at_most(most_on_first)));
   if (state != nullptr && !reader.series().empty()) open_report(state->report());
@@ -47,16 +47,16 @@ Shelves<Real>::Shelves(Context context, const RunSettings& settings, const Model
 /// So many series, or fewer if they are large.
 template <Precision Real>
 std::size_t Shelves<Real>::at_most(std::size_t series) const {
-  return std::clamp<std::size_t>(most_weights / (lanes_ * learners_), 1, series);
+  return std::clamp<std::size_t>(most_weights / (variants_ * learners_), 1, series);
 }
 
 template <Precision Real>
 AggregatorOptions Shelves<Real>::options_for(std::size_t first, std::size_t size) const {
   AggregatorOptions options = model_->options;
-  options.batch = static_cast<Index>(size * lanes_);
-  options.first_id = static_cast<Index>(first * lanes_);
+  options.batch = static_cast<Index>(size * variants_);
+  options.first_id = static_cast<Index>(first * variants_);
   if (options.budgets.size() > 1) {
-    options.budgets.resize(size * lanes_);
+    options.budgets.resize(size * variants_);
     repeat<double>(model_->options.budgets, options.budgets);
   }
   return options;
@@ -98,13 +98,13 @@ template <Precision Real>
 void Shelves<Real>::open_report(const std::string& history) {
   if (!settings_->charted) return;
   const AggregatorOptions options = options_for(0, shelves_[0].size);
-  std::vector<std::string> runs(settings_->group ? shelves_[0].size * lanes_ : 0);
+  std::vector<std::string> runs(settings_->group ? shelves_[0].size * variants_ : 0);
   for (std::size_t problem = 0; problem < runs.size(); ++problem) {
-    runs[problem] = reader_->series()[problem / lanes_].name;
-    if (lanes_ == 1) continue;
+    runs[problem] = reader_->series()[problem / variants_].name;
+    if (variants_ == 1) continue;
     runs[problem] += options.levels.empty()
                          ? fmt::format(", budget {}", options.budgets[problem])
-                         : fmt::format(", level {}", options.levels[problem % lanes_]);
+                         : fmt::format(", level {}", options.levels[problem % variants_]);
   }
   load_history(report_.emplace(options, reader_->learners().names, std::move(runs)), history);
 }
@@ -127,7 +127,7 @@ std::string Shelves<Real>::history() {
 
 template <Precision Real>
 void Shelves<Real>::play(const Block<Real>& block, const Wanted& wanted, Played<Real>& played) {
-  played.resize(wanted, block.rows.size() * lanes_, learners_);
+  played.resize(wanted, block.rows.size() * variants_, learners_);
   if (!report_) open_report("");
   order_.resize(block.rows.size());
   std::iota(order_.begin(), order_.end(), std::size_t{0});
@@ -160,7 +160,7 @@ void Shelves<Real>::play_rows(std::span<std::size_t> rows, const Block<Real>& bl
       queues_.push_back({series - shelf.first, {std::exchange(next, end), end}});
     }
     while (!queues_.empty()) {
-      for (const RowKind kind : {RowKind::plain, RowKind::masked, RowKind::open}) {
+      for (const RowKind kind : {RowKind::plain, RowKind::masked, RowKind::no_target}) {
         play_next(shelf, kind, block, wanted, played);
       }
     }
@@ -171,14 +171,14 @@ void Shelves<Real>::play_rows(std::span<std::size_t> rows, const Block<Real>& bl
 template <Precision Real>
 void Shelves<Real>::play_next(Shelf<Real>& shelf, RowKind kind, const Block<Real>& block,
                               const Wanted& wanted, Played<Real>& played) {
-  const std::size_t problems = shelf.size * lanes_;
+  const std::size_t problems = shelf.size * variants_;
   const std::size_t most = shelf.size > 1 ? rounds_in_block(problems * learners_) : order_.size();
-  const std::size_t rounds = take(kind, block, kind == RowKind::open ? 1 : most);
+  const std::size_t rounds = take(kind, block, kind == RowKind::no_target ? 1 : most);
   if (rounds == 0) return;
   gather(shelf, kind, block, rounds);
   traced_.resize(wanted, rounds * problems, learners_);
   try {
-    if (kind == RowKind::open) {
+    if (kind == RowKind::no_target) {
       forecast(shelf);
     } else {
       replay(shelf, block, static_cast<Index>(rounds));
@@ -208,18 +208,18 @@ std::size_t Shelves<Real>::take(RowKind kind, const Block<Real>& block, std::siz
 template <Precision Real>
 void Shelves<Real>::gather(const Shelf<Real>& shelf, RowKind kind, const Block<Real>& block,
                            std::size_t rounds) {
-  // The lanes of a lone series can share a row.
+  // The variants of a lone series can share a row.
   const bool alone = shelf.size == 1;
-  const std::size_t cells = alone ? block.width : lanes_ * learners_;
-  const std::size_t copies = alone ? 1 : lanes_;
+  const std::size_t cells = alone ? block.width : variants_ * learners_;
+  const std::size_t copies = alone ? 1 : variants_;
   const std::size_t places = rounds * shelf.size;
   values_.resize(places * cells);
-  if (kind == RowKind::open) awake_.clear();  // The other series sleep.
+  if (kind == RowKind::no_target) awake_.clear();  // The other series sleep.
   awake_.resize(kind == RowKind::plain ? 0 : values_.size());
   targets_.resize(block.targets.empty() ? 0 : places * copies);
-  lengths_.assign(alone ? 0 : shelf.size * lanes_, 0);
+  lengths_.assign(alone ? 0 : shelf.size * variants_, 0);
   for (const Queue& queue : queues_) {
-    if (!alone) std::fill_n(&lengths_[queue.slot * lanes_], lanes_, queue.taken);
+    if (!alone) std::fill_n(&lengths_[queue.slot * variants_], variants_, queue.taken);
     for (std::size_t round = 0; round < queue.taken; ++round) {
       const std::size_t row = queue.rows[round];
       const std::size_t place = round * shelf.size + queue.slot;
@@ -277,16 +277,16 @@ void Shelves<Real>::scatter(const Shelf<Real>& shelf, Played<Real>& played) cons
       }
     }
   };
-  copy(traced_.losses, played.losses, lanes_);
-  copy(traced_.forecasts, played.forecasts, lanes_);
-  copy(traced_.draws, played.draws, lanes_);
-  copy(traced_.weights, played.weights, lanes_ * learners_);
+  copy(traced_.losses, played.losses, variants_);
+  copy(traced_.forecasts, played.forecasts, variants_);
+  copy(traced_.draws, played.draws, variants_);
+  copy(traced_.weights, played.weights, variants_ * learners_);
 }
 
 /// The block's row for a round of the call at hand, or the nearest one.
 template <Precision Real>
 std::size_t Shelves<Real>::row_of(Index problem, std::size_t round) const {
-  const std::size_t slot = static_cast<std::size_t>(problem) / lanes_;
+  const std::size_t slot = static_cast<std::size_t>(problem) / variants_;
   const auto queue = std::ranges::find(queues_, slot, &Queue::slot);
   const std::span<const std::size_t> rows = (queue == queues_.end() ? queues_[0] : *queue).rows;
   return rows[std::min(round, rows.size() - 1)];

@@ -15,7 +15,7 @@
 
 namespace bregot::command {
 
-/// One batch: the lanes of `size` series, from `first` on. The last may not have come yet.
+/// One batch: the variants of `size` series, from `first` on. The last may not have come yet.
 template <Precision Real>
 struct Shelf {
   std::size_t first;
@@ -34,7 +34,7 @@ class Shelves {
   Shelves(Context context, const RunSettings& settings, const Model& model,
           const RoundReader& reader, const StateFile* state);
 
-  /// Learns from the rounds of `block`, and forecasts its open rows.
+  /// Learns from the rounds of `block`, and forecasts its rows without a target.
   void play(const Block<Real>& block, const Wanted& wanted, Played<Real>& played);
 
   /// Enough for so many series.
@@ -76,7 +76,7 @@ class Shelves {
   const Model* model_;
   const RoundReader* reader_;
   const StateFile* state_;
-  std::size_t lanes_;
+  std::size_t variants_;
   std::size_t learners_;
   std::vector<Shelf<Real>> shelves_;
   std::optional<Report> report_;

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "output/layout.hpp"
-#include "run/outlooks.hpp"
 #include "run/overviews.hpp"
+#include "run/pending_forecasts.hpp"
 #include "run/spending.hpp"
 #include "text.hpp"
 
@@ -74,12 +74,12 @@ std::string data(const RunSettings& settings, const Outcome& outcome) {
 std::string schedule(const RunSettings& settings, const Outcome& outcome) {
   const auto rounds = [](Index count) { return counted(static_cast<std::size_t>(count), "round"); };
   const AggregatorOptions& options = settings.options;
-  std::size_t open = 0;
-  for (const Series& series : outcome.series) open += series.open_rows;
+  std::size_t without_target = 0;
+  for (const Series& series : outcome.series) without_target += series.rows_without_target;
   std::string text;
   if (options.block > 1) text += ", " + rounds(options.block) + " forecast at once";
   if (options.delay > 0) text += ", each learned " + rounds(options.delay) + " late";
-  if (open > 0) text += ", " + counted(open, "row") + " without a target";
+  if (without_target > 0) text += ", " + counted(without_target, "row") + " without a target";
   return text.empty() ? text : text.substr(2);
 }
 
@@ -226,7 +226,7 @@ std::vector<Row> facts(const RunSettings& settings, const Outcome& outcome) {
 
 std::string summary(const RunSettings& settings, const Outcome& outcome) {
   return fmt::format("{}\n{}{}", aligned(facts(settings, outcome), 0), results(settings, outcome),
-                     outlooks(settings, outcome));
+                     pending_forecasts(settings, outcome));
 }
 
 }  // namespace bregot::command

@@ -56,7 +56,7 @@ Wanted TraceFiles::start(const RoundReader& reader, const Model& model) {
   return wanted;
 }
 
-/// The trace's cells for one lane of one row.
+/// The trace's cells for one variant of one row.
 template <Precision Real>
 void TraceFiles::append_play(const Played<Real>& played, std::size_t play) {
   const std::vector<std::string>& names = learners_->names;
@@ -75,32 +75,32 @@ template <Precision Real>
 void TraceFiles::write(const Block<Real>& block, const Played<Real>& played) {
   const std::vector<double>& budgets = model_->options.budgets;
   const std::vector<double>& levels = model_->options.levels;
-  const std::size_t lanes = model_->lanes();
+  const std::size_t variants = model_->variants();
   const auto write_rows = [&](OutputFile& file, std::size_t copies, const auto& append_cells) {
     text_.clear();
     for (std::size_t row = 0; row < block.rows.size(); ++row) {
       const RowFacts& facts = block.rows[row];
-      for (std::size_t lane = 0; lane < copies; ++lane) {
-        if (facts.kind != RowKind::open) text_ += std::to_string(facts.round + 1);
+      for (std::size_t variant = 0; variant < copies; ++variant) {
+        if (facts.kind != RowKind::no_target) text_ += std::to_string(facts.round + 1);
         text_ += block.carried[row];
-        if (budgets.size() > 1) append_number(text_, budgets[lane]);
-        append_cells(row * lanes + lane);
+        if (budgets.size() > 1) append_number(text_, budgets[variant]);
+        append_cells(row * variants + variant);
         text_ += '\n';
       }
     }
     file.write(text_);
   };
   if (trace_ && levels.empty()) {
-    write_rows(*trace_, lanes, [&](std::size_t play) { append_play(played, play); });
+    write_rows(*trace_, variants, [&](std::size_t play) { append_play(played, play); });
   } else if (trace_) {
     write_rows(*trace_, 1, [&](std::size_t play) {
-      for (const Real value : std::span(&played.forecasts[play], lanes))
+      for (const Real value : std::span(&played.forecasts[play], variants))
         append_number(text_, value);
     });
   }
   if (!weights_) return;
-  write_rows(*weights_, lanes, [&](std::size_t play) {
-    if (!levels.empty()) append_number(text_, levels[play % lanes]);
+  write_rows(*weights_, variants, [&](std::size_t play) {
+    if (!levels.empty()) append_number(text_, levels[play % variants]);
     const Real* weights = &played.weights[play * order_.size()];
     for (const std::size_t learner : order_) append_number(text_, weights[learner]);
   });

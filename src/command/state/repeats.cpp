@@ -14,24 +14,24 @@ constexpr const char* rows_remedy =
     "Give --rows new if every row is new, or --rows all if the table holds every round from the "
     "first";
 
-/// The longest stretches that a table starts with: wholly, and at least with their heads.
+/// The longest ranges that a table starts with: wholly, and at least with their heads.
 struct Likeness {
-  Stretch whole;
+  RowRange whole;
   std::size_t headed = 0;
   std::size_t rounds = 0;  // Read, which is all or more than any match.
 };
 
-Likeness compare(Table& table, const RowShape& shape, const Memory& memory) {
-  std::multimap<std::size_t, const Stretch*> due;  // By the round at which to look next.
-  due.emplace(memory.all.head_rounds, &memory.all);
-  for (const Stretch& earlier : memory.tables) due.emplace(earlier.head_rounds, &earlier);
+Likeness compare(Table& table, const RowShape& shape, const SeenRows& seen) {
+  std::multimap<std::size_t, const RowRange*> due;  // By the round at which to look next.
+  due.emplace(seen.all.head_rounds, &seen.all);
+  for (const RowRange& earlier : seen.tables) due.emplace(earlier.head_rounds, &earlier);
   Likeness likeness;
-  Stretch read;
+  RowRange read;
   while (!due.empty() && table.next()) {
     if (!shape.is_round(table)) continue;
     read.add(shape.fingerprint(table));
     while (!due.empty() && due.begin()->first <= read.rounds) {
-      const Stretch& earlier = *due.extract(due.begin()).mapped();
+      const RowRange& earlier = *due.extract(due.begin()).mapped();
       if (read.rounds == earlier.head_rounds && read.hash == earlier.head_hash) {
         likeness.headed = std::max(likeness.headed, earlier.rounds);
         if (earlier.rounds > read.rounds) due.emplace(earlier.rounds, &earlier);
@@ -44,14 +44,14 @@ Likeness compare(Table& table, const RowShape& shape, const Memory& memory) {
 }
 
 /// How many of the table's first rounds are those of an earlier table.
-std::size_t survey(const TableFile& file, const RowShape& shape, const Memory& memory,
+std::size_t survey(const TableFile& file, const RowShape& shape, const SeenRows& seen,
                    const std::string& source) {
   Likeness likeness;
   try {
     const Hush hush;
     Table table(file, Totals::skip);
     table.settle_decimal(shape.numbers);
-    likeness = compare(table, shape, memory);
+    likeness = compare(table, shape, seen);
   } catch (const InputError&) {
     // The main pass meets the same fault, and names the file as it was given.
     return std::numeric_limits<std::size_t>::max();
@@ -74,21 +74,21 @@ std::size_t survey(const TableFile& file, const RowShape& shape, const Memory& m
 
 }  // namespace
 
-Repeats::Repeats(Memory& memory, Overlap overlap, RowShape shape,
+Repeats::Repeats(SeenRows& seen, Overlap overlap, RowShape shape,
                  const std::optional<TableFile>& again, const std::string& source)
-    : memory_(&memory), echoes_(memory), overlap_(overlap), shape_(std::move(shape)) {
-  if (again) known_ = survey(*again, shape_, memory, source);
+    : seen_(&seen), recent_(seen), overlap_(overlap), shape_(std::move(shape)) {
+  if (again) known_ = survey(*again, shape_, seen, source);
 }
 
 bool Repeats::skips(Table& table, std::size_t series) {
   if (series >= standings_.size()) standings_.resize(series + 1);
-  if (series >= memory_->calendars.size()) memory_->calendars.resize(series + 1);
+  if (series >= seen_->calendars.size()) seen_->calendars.resize(series + 1);
   const std::optional<Date> date = shape_.date(table);
   std::optional<Fingerprint> round;
   if (shape_.is_round(table)) round = shape_.fingerprint(table);
   bool old = is_old(table, series, date, round);
   if (!round) return old;
-  old = old || is_echo(table, series, date.has_value(), *round);
+  old = old || is_recent(table, series, date.has_value(), *round);
   last_new_ = old ? std::nullopt : round;
 
   Standing& standing = standings_[series];
@@ -96,28 +96,28 @@ bool Repeats::skips(Table& table, std::size_t series) {
   rounds_.add(*round);
   if (old) {
     ++skipped_;
-    if (standing.rounds > memory_->calendars[series].rounds()) ++missed_;
+    if (standing.rounds > seen_->calendars[series].rounds()) ++missed_;
     last_skipped_line_ = table.line();
     return true;
   }
-  Calendar& calendar = memory_->calendars[series];
+  Calendar& calendar = seen_->calendars[series];
   const bool ordered = calendar.ordered();
   calendar.add(date, round->hash, !std::exchange(standing.taught, true));
   if (ordered && !calendar.ordered() && disorder_line_ == 0) disorder_line_ = table.line();
-  memory_->add(*round);
+  seen_->add(*round);
   return false;
 }
 
-bool Repeats::is_echo(const Table& table, std::size_t series, bool dated,
-                      const Fingerprint& round) {
+bool Repeats::is_recent(const Table& table, std::size_t series, bool dated,
+                        const Fingerprint& round) {
   if (overlap_ == Overlap::none) return false;
-  const bool same = echoes_.has_row(round);
+  const bool same = recent_.has_row(round);
   // Rows taken for new before this one may be older than the state remembers.
-  if (same && (echoes_.complete() || !standings_[series].taught || overlap_ == Overlap::all))
+  if (same && (recent_.complete() || !standings_[series].taught || overlap_ == Overlap::all))
     return true;
   if (overlap_ == Overlap::all) return false;
-  const bool opens = rounds_.rounds == 0 && !dated && echoes_.ends_with(round);
-  if (same || opens || (last_new_ && echoes_.has_sequence(*last_new_, round))) {
+  const bool opens = rounds_.rounds == 0 && !dated && recent_.ends_with(round);
+  if (same || opens || (last_new_ && recent_.has_sequence(*last_new_, round))) {
     throw InputError(
         "{}: the state has learned a round with these numbers, but cannot tell which other rows "
         "are "
@@ -129,7 +129,7 @@ bool Repeats::is_echo(const Table& table, std::size_t series, bool dated,
 
 bool Repeats::is_old(const Table& table, std::size_t series, const std::optional<Date>& date,
                      const std::optional<Fingerprint>& round) {
-  const Calendar& calendar = memory_->calendars[series];
+  const Calendar& calendar = seen_->calendars[series];
   Standing& standing = standings_[series];
   if (overlap_ == Overlap::none || standing.taught) return false;
   if (overlap_ == Overlap::all) return standing.rounds < calendar.rounds();
@@ -147,10 +147,10 @@ bool Repeats::is_old(const Table& table, std::size_t series, const std::optional
 /// Where rounds share a date, the table may hold the rest of the latest one's.
 bool Repeats::is_old_on_latest(const Table& table, std::size_t series,
                                const std::optional<Fingerprint>& round) {
-  const Calendar& calendar = memory_->calendars[series];
+  const Calendar& calendar = seen_->calendars[series];
   if (!calendar.shared() && calendar.rounds() > 1) return true;
   // A row that was corrected keeps its date and its hour.
-  const bool corrected = round && echoes_.has_labels(*round);
+  const bool corrected = round && recent_.has_labels(*round);
   std::optional<std::size_t>& passed = standings_[series].on_latest;
   if (!passed && round) {
     passed = calendar.start_of(round->hash);
@@ -167,7 +167,7 @@ bool Repeats::is_old_on_latest(const Table& table, std::size_t series,
 }
 
 void Repeats::finish(const Table& table) {
-  memory_->trim();
+  seen_->trim();
   if (skipped_ > 0) {
     note("{}: skipped {} that the state has learned or passed, up to line {}{}", table.source(),
          counted(skipped_, "round"), last_skipped_line_,
@@ -187,8 +187,8 @@ void Repeats::finish(const Table& table) {
         table.place(disorder_line_));
   }
   if (rounds_.rounds == skipped_) return;
-  std::vector<Stretch>& tables = memory_->tables;
-  if (tables.size() >= Memory::most_tables) tables.erase(tables.begin());
+  std::vector<RowRange>& tables = seen_->tables;
+  if (tables.size() >= SeenRows::most_tables) tables.erase(tables.begin());
   tables.push_back(rounds_);
 }
 

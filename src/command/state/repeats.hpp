@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "options/common_settings.hpp"
-#include "state/echoes.hpp"
-#include "state/memory.hpp"
+#include "state/recent_hashes.hpp"
+#include "state/seen_rows.hpp"
 #include "table/table.hpp"
 
 namespace bregot::command {
@@ -19,9 +19,9 @@ namespace bregot::command {
 /// rounds learned.
 class Repeats {
  public:
-  /// `memory` must outlast it, and gains the new rounds. `again` is another way to the same
-  /// table, if the memory needs one, and `source` its name.
-  Repeats(Memory& memory, Overlap overlap, RowShape shape, const std::optional<TableFile>& again,
+  /// `seen` must outlast it, and gains the new rounds. `again` is another way to the same
+  /// table, if `seen` needs one, and `source` its name.
+  Repeats(SeenRows& seen, Overlap overlap, RowShape shape, const std::optional<TableFile>& again,
           const std::string& source);
 
   /// Whether the current row has been learned. If not, and it is a round, it now counts as learned.
@@ -42,15 +42,15 @@ class Repeats {
   bool is_old_on_latest(const Table& table, std::size_t series,
                         const std::optional<Fingerprint>& round);
 
-  bool is_echo(const Table& table, std::size_t series, bool dated, const Fingerprint& round);
+  bool is_recent(const Table& table, std::size_t series, bool dated, const Fingerprint& round);
 
-  Memory* memory_;
-  Echoes echoes_;
+  SeenRows* seen_;
+  RecentHashes recent_;
   std::optional<Fingerprint> last_new_;  // The row before, if this table taught it.
   Overlap overlap_;
   RowShape shape_;
   std::size_t known_ = 0;  // The table's first rounds that are an earlier table's.
-  Stretch rounds_;         // Of this table.
+  RowRange rounds_;        // Of this table.
   std::vector<Standing> standings_;
   std::size_t skipped_ = 0;
   std::size_t missed_ = 0;  // Of those, how many cannot have been learned.

@@ -128,7 +128,7 @@ StateFile::StateFile(std::string path, std::string command)
 }
 
 void StateFile::keep(Archive& archive) {
-  archive(options_, inputs_, carried_, ignored_, memory_, own_, report_);
+  archive(options_, inputs_, carried_, ignored_, seen_, own_, report_);
 }
 
 void StateFile::load() {
@@ -169,7 +169,7 @@ void StateFile::save() {
 
 void StateFile::prepare(CommonSettings& settings) {
   settings.charted = settings.charted || !report_.empty();
-  if (!resumed_ || settings.overlap != Overlap::unknown || memory_.dates_suffice()) return;
+  if (!resumed_ || settings.overlap != Overlap::unknown || seen_.dates_suffice()) return;
   std::string& path = settings.table.path;
   again_ = settings.table;
   std::error_code ignored;
@@ -219,7 +219,7 @@ Repeats StateFile::watch(const Table& table, const CommonSettings& settings, Row
   std::ranges::sort(shape.labels, {}, [&](std::size_t column) {
     return std::pair(!is_date_name(table.names()[column]), upper_case(table.names()[column]));
   });
-  Repeats repeats(memory_, settings.overlap, std::move(shape), again_, table.source());
+  Repeats repeats(seen_, settings.overlap, std::move(shape), again_, table.source());
   stop_on_signals(settings.table.path);
   return repeats;
 }

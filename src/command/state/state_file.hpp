@@ -12,9 +12,9 @@
 #include "options/common_settings.hpp"
 #include "state/archive.hpp"
 #include "state/lock.hpp"
-#include "state/memory.hpp"
 #include "state/options.hpp"
 #include "state/repeats.hpp"
+#include "state/seen_rows.hpp"
 #include "system/spool.hpp"
 #include "table/columns.hpp"
 
@@ -101,7 +101,7 @@ class StateFile {
 
   KeptOptions options_;
   std::vector<std::string> inputs_, carried_, ignored_;  // The first table's columns.
-  Memory memory_;
+  SeenRows seen_;
   std::string own_;
   std::string report_;
   std::vector<Checkpoint> checkpoints_;

@@ -5,13 +5,13 @@
 #include <cstdint>
 #include <unordered_set>
 
-#include "state/memory.hpp"
+#include "state/seen_rows.hpp"
 
 namespace bregot::command {
 
-class Echoes {
+class RecentHashes {
  public:
-  explicit Echoes(const Memory& memory);
+  explicit RecentHashes(const SeenRows& seen);
 
   /// Whether they are all the rounds that the state has learned.
   [[nodiscard]] bool complete() const { return complete_; }

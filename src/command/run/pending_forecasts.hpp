@@ -10,9 +10,9 @@
 namespace bregot::command {
 
 /// A table below an empty line; nothing if there is no forecast.
-std::string outlooks(const RunSettings& settings, const Outcome& outcome);
+std::string pending_forecasts(const RunSettings& settings, const Outcome& outcome);
 
 /// The same, as facts of a report.
-void add_outlooks(ReportText& text, const RunSettings& settings, const Outcome& outcome);
+void add_pending_forecasts(ReportText& text, const RunSettings& settings, const Outcome& outcome);
 
 }  // namespace bregot::command

@@ -38,7 +38,7 @@ struct RowShape {
 };
 
 /// Consecutive rounds. Its *head* is the fewest first ones that chance is unlikely to repeat.
-struct Stretch {
+struct RowRange {
   std::size_t rounds = 0;
   std::uint64_t hash = 0;
   std::size_t head_rounds = 0;
@@ -50,13 +50,13 @@ struct Stretch {
   void keep(Archive& archive) { archive(rounds, hash, head_rounds, head_hash, evidence); }
 };
 
-struct Memory {
+struct SeenRows {
   static constexpr std::size_t most_tables = 1000;
   static constexpr std::size_t most_recent = 4096;
 
   std::vector<Calendar> calendars;  ///< One for each series.
-  Stretch all;
-  std::vector<Stretch> tables;  ///< The latest that taught something, with the rounds skipped.
+  RowRange all;
+  std::vector<RowRange> tables;  ///< The latest that taught something, with the rounds skipped.
   /// `Fingerprint::numbers` and `labels` of the latest rounds.
   std::vector<std::pair<std::uint64_t, std::uint64_t>> recent;
 

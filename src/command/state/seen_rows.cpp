@@ -1,4 +1,4 @@
-#include "state/memory.hpp"
+#include "state/seen_rows.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -69,7 +69,7 @@ std::optional<Date> RowShape::date(const Table& table) const {
   return std::nullopt;
 }
 
-void Stretch::add(const Fingerprint& round) {
+void RowRange::add(const Fingerprint& round) {
   ++rounds;
   hash = mix(hash, round.hash);
   if (telling()) return;
@@ -78,19 +78,19 @@ void Stretch::add(const Fingerprint& round) {
   evidence += round.evidence;
 }
 
-bool Stretch::telling() const { return evidence >= enough_evidence; }
+bool RowRange::telling() const { return evidence >= enough_evidence; }
 
-void Memory::add(const Fingerprint& round) {
+void SeenRows::add(const Fingerprint& round) {
   all.add(round);
   recent.emplace_back(round.numbers, round.labels);
   if (recent.size() >= 2 * most_recent) trim();
 }
 
-void Memory::trim() {
+void SeenRows::trim() {
   if (recent.size() > most_recent) recent.erase(recent.begin(), recent.end() - most_recent);
 }
 
-bool Memory::dates_suffice() const {
+bool SeenRows::dates_suffice() const {
   return std::ranges::all_of(calendars, [](const Calendar& calendar) {
     return calendar.rounds() == 0 || calendar.ordered();
   });

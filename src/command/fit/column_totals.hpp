@@ -10,7 +10,7 @@
 namespace bregot::command {
 
 /// What a column of numbers has held so far.
-struct Tally {
+struct ColumnTotals {
   std::size_t count = 0;
   std::size_t missing = 0;
   double mean = 0;
