@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <map>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -42,6 +43,10 @@ class Fields : public std::map<std::string, Field, std::less<>> {
     if (values.size() != 1) damaged("'{}' has {} values in place of one", name, values.size());
     return values.front();
   }
+
+  /// A list of texts is two fields: their bytes, and their lengths.
+  [[nodiscard]] std::vector<std::string> texts(std::string_view name) const;
+  void put_texts(std::string_view name, std::span<const std::string> texts);
 };
 
 struct CheckpointAccess {
@@ -51,6 +56,8 @@ struct CheckpointAccess {
   static const Fields& fields(const Checkpoint& checkpoint) { return *checkpoint.fields_; }
   /// The fields, once the checkpoint is known to be of that kind and precision.
   static const Fields& open(const Checkpoint& checkpoint, Checkpoint::Kind kind, bool single);
+  /// The aggregator of a `SeriesBatch` with one series. A checkpoint of another kind is itself.
+  static const Checkpoint& only_series(const Checkpoint& checkpoint);
 };
 
 }  // namespace bregot::detail

@@ -24,9 +24,12 @@ constexpr std::string_view magic{
 constexpr std::uint32_t format_version = 1;
 constexpr std::size_t header_size = magic.size() + sizeof(std::uint32_t) + sizeof(std::uint64_t);
 constexpr std::string_view note_prefix = "note.";
+constexpr std::string_view list_prefix = "list.";
+constexpr std::string_view part_prefix = "part.";
+constexpr std::string_view lengths_prefix = "lengths.";
 // In the order of `Checkpoint::Kind`.
-constexpr std::array<std::string_view, 3> kinds{"aggregator", "variational-linear",
-                                                "variational-model"};
+constexpr std::array<std::string_view, 4> kinds{"aggregator", "variational-linear",
+                                                "variational-model", "series"};
 
 std::uint32_t checksum(std::string_view bytes) {
   return static_cast<std::uint32_t>(
@@ -47,6 +50,65 @@ void append_field(std::string& bytes, std::string_view name, std::size_t type,
   append(bytes, static_cast<std::uint64_t>(values.size()));
   if (values.empty()) return;
   bytes.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof values.front());
+}
+
+void append_fields(std::string& bytes, const std::string& prefix, const Fields& fields) {
+  for (const auto& entry : fields) {
+    const auto append_values = [&](const auto& values) {
+      append_field(bytes, prefix + entry.first, entry.second.index(), values);
+    };
+    std::visit(append_values, entry.second);
+  }
+}
+
+std::string part_name(std::size_t place) { return fmt::format("{}{}.", part_prefix, place); }
+std::string lengths_name(std::string_view name) {
+  return fmt::format("{}{}", lengths_prefix, name);
+}
+
+/// Moves out the fields whose names start with `prefix`, which they lose.
+Fields take_fields(Fields& fields, std::string_view prefix) {
+  Fields taken;
+  for (auto next = fields.lower_bound(prefix);
+       next != fields.end() && next->first.starts_with(prefix);) {
+    auto node = fields.extract(next++);
+    node.key().erase(0, prefix.size());
+    taken.insert(std::move(node));
+  }
+  return taken;
+}
+
+Fields fields_of_lists(const std::map<std::string, Checkpoint::List>& lists) {
+  Fields fields;
+  for (const auto& [name, list] : lists) {
+    const std::string full = std::string(list_prefix) + name;
+    if (const auto* texts = std::get_if<std::vector<std::string>>(&list)) {
+      fields.put_texts(full, *texts);
+    } else if (const auto* integers = std::get_if<std::vector<Index>>(&list)) {
+      fields[full] = *integers;
+    } else {
+      fields[full] = std::get<std::vector<double>>(list);
+    }
+  }
+  return fields;
+}
+
+std::map<std::string, Checkpoint::List> take_lists(Fields& fields) {
+  std::map<std::string, Checkpoint::List> lists;
+  for (const auto& [name, field] : fields) {
+    if (!name.starts_with(list_prefix)) continue;
+    Checkpoint::List& list = lists[name.substr(list_prefix.size())];
+    if (std::holds_alternative<std::string>(field)) {
+      list = fields.texts(name);
+    } else if (const auto* integers = std::get_if<std::vector<Index>>(&field)) {
+      list = *integers;
+    } else {
+      list = fields.array<std::vector<double>>(name);
+    }
+  }
+  take_fields(fields, list_prefix);
+  take_fields(fields, lengths_name(list_prefix));
+  return lists;
 }
 
 class Cursor {
@@ -121,7 +183,35 @@ Index count_of(const Fields& fields, std::string_view name) {
   return count;
 }
 
+/// So that none of these throws later.
+void check_heading(const Checkpoint& checkpoint) {
+  static_cast<void>(std::tuple(checkpoint.kind(), checkpoint.single_precision(), checkpoint.size(),
+                               checkpoint.batch()));
+}
+
 }  // namespace
+
+std::vector<std::string> Fields::texts(std::string_view name) const {
+  std::string_view rest = array<std::string>(name);
+  std::vector<std::string> found;
+  for (const Index length : array<std::vector<Index>>(lengths_name(name))) {
+    if (length < 0 || length > std::ssize(rest)) damaged("a text runs past the end of '{}'", name);
+    rest.remove_prefix(found.emplace_back(rest.substr(0, static_cast<std::size_t>(length))).size());
+  }
+  if (!rest.empty()) damaged("'{}' is longer than its texts", name);
+  return found;
+}
+
+void Fields::put_texts(std::string_view name, std::span<const std::string> texts) {
+  std::string bytes;
+  std::vector<Index> lengths;
+  for (const std::string& text : texts) {
+    bytes += text;
+    lengths.push_back(std::ssize(text));
+  }
+  (*this)[std::string(name)] = std::move(bytes);
+  (*this)[lengths_name(name)] = std::move(lengths);
+}
 
 Checkpoint::Checkpoint(std::shared_ptr<const Fields> fields) : fields_(std::move(fields)) {}
 
@@ -138,9 +228,14 @@ Checkpoint Checkpoint::from_bytes(std::string_view bytes) {
             : fields->emplace(name, std::move(field)).second;
     if (!fresh) damaged("a field comes twice");
   }
-  // So that none of these throws later.
-  static_cast<void>(std::tuple(checkpoint.kind(), checkpoint.single_precision(), checkpoint.size(),
-                               checkpoint.batch()));
+  check_heading(checkpoint);
+  checkpoint.lists = take_lists(*fields);
+  for (Fields part; !(part = take_fields(*fields, part_name(checkpoint.parts.size()))).empty();) {
+    checkpoint.parts.push_back(Checkpoint(std::make_shared<const Fields>(std::move(part))));
+    check_heading(checkpoint.parts.back());
+  }
+  if (!take_fields(*fields, part_prefix).empty())
+    damaged("it lacks part {}", checkpoint.parts.size());
   return checkpoint;
 }
 
@@ -148,10 +243,10 @@ std::string Checkpoint::to_bytes() const {
   std::string bytes(magic);
   append(bytes, format_version);
   append(bytes, std::uint64_t{0});
-  for (const auto& entry : *fields_) {
-    std::visit(
-        [&](const auto& values) { append_field(bytes, entry.first, entry.second.index(), values); },
-        entry.second);
+  append_fields(bytes, "", *fields_);
+  append_fields(bytes, "", fields_of_lists(lists));
+  for (std::size_t place = 0; place < parts.size(); ++place) {
+    append_fields(bytes, part_name(place), *parts[place].fields_);
   }
   for (const auto& [name, text] : notes)
     append_field(bytes, std::string(note_prefix) + name, 0, text);
@@ -196,6 +291,14 @@ const Fields& CheckpointAccess::open(const Checkpoint& checkpoint, Checkpoint::K
   require(checkpoint.single_precision() == single, "the checkpoint has the precision {}, not {}",
           stored.array<std::string>("precision"), single ? "f32" : "f64");
   return stored;
+}
+
+const Checkpoint& CheckpointAccess::only_series(const Checkpoint& checkpoint) {
+  if (checkpoint.kind() != Checkpoint::Kind::series) return checkpoint;
+  require(checkpoint.batch() == 1, "the checkpoint has {} named series; load it as a SeriesBatch",
+          checkpoint.batch());
+  if (checkpoint.parts.empty()) damaged("it has no aggregator");
+  return checkpoint.parts.front();
 }
 
 }  // namespace bregot
