@@ -94,7 +94,8 @@ class BREGOT_API Aggregator {
   /// Validates and allocates, once.
   Aggregator(const Context& context, Index learners, const Rule& rule = {},
              const AggregatorOptions& options = {});
-  /// Goes on from a checkpoint, with its rule and options.
+  /// Goes on from a checkpoint, with its rule and options. That of a `SeriesBatch` with one series
+  /// serves too.
   Aggregator(const Context& context, const Checkpoint& checkpoint);
   Aggregator(Aggregator&&) noexcept;
   Aggregator& operator=(Aggregator&&) noexcept;
@@ -104,7 +105,8 @@ class BREGOT_API Aggregator {
 
   [[nodiscard]] Index learners() const noexcept;
   [[nodiscard]] Index batch() const noexcept;
-  /// As given here, or as stored in the checkpoint.
+  /// These two are as given here, or as stored in the checkpoint.
+  [[nodiscard]] const Rule& rule() const noexcept;
   [[nodiscard]] const AggregatorOptions& options() const noexcept;
   /// Changes that option, which is no part of what has been learned.
   void allow_missing(bool allowed) noexcept;

@@ -173,15 +173,15 @@ Aggregator<Real>::Aggregator(const Context& context, Index learners, const Rule&
 
 template <Precision Real>
 Aggregator<Real>::Aggregator(const Context& context, const Checkpoint& checkpoint) {
-  const Fields& saved =
-      CheckpointAccess::open(checkpoint, Checkpoint::Kind::aggregator, State::single);
-  const Request request = stored_request(checkpoint);
+  const Checkpoint& part = CheckpointAccess::only_series(checkpoint);
+  const Fields& saved = CheckpointAccess::open(part, Checkpoint::Kind::aggregator, State::single);
+  const Request request = stored_request(part);
   require(!request.custom,
           "the checkpoint was made with a program's own generator or loss; make an aggregator with "
           "those, and restore it");
-  state_ = std::make_unique<State>(context, checkpoint.size(), request,
-                                   resolve_stored<Real>(checkpoint.size(), request, saved));
-  state_->load(*state_->engine, checkpoint);
+  state_ = std::make_unique<State>(context, part.size(), request,
+                                   resolve_stored<Real>(part.size(), request, saved));
+  state_->load(*state_->engine, part);
 }
 
 template <Precision Real>
@@ -199,6 +199,11 @@ Index Aggregator<Real>::learners() const noexcept {
 template <Precision Real>
 Index Aggregator<Real>::batch() const noexcept {
   return state_->problems;
+}
+
+template <Precision Real>
+const Rule& Aggregator<Real>::rule() const noexcept {
+  return state_->request.rule;
 }
 
 template <Precision Real>
@@ -299,17 +304,17 @@ Checkpoint Aggregator<Real>::checkpoint() {
 
 template <Precision Real>
 void Aggregator<Real>::restore(const Checkpoint& checkpoint) {
+  const Checkpoint& part = CheckpointAccess::only_series(checkpoint);
   State& state = *state_;
-  const Fields& saved =
-      CheckpointAccess::open(checkpoint, Checkpoint::Kind::aggregator, State::single);
+  const Fields& saved = CheckpointAccess::open(part, Checkpoint::Kind::aggregator, State::single);
   const Fields own = request_fields(state.request, state.configuration);
-  require_same_settings(checkpoint, own, learners(), batch());
-  if (same_configuration(saved, own)) return state.load(*state.engine, checkpoint);
+  require_same_settings(part, own, learners(), batch());
+  if (same_configuration(saved, own)) return state.load(*state.engine, part);
 
   // `Auto` was another rule when the checkpoint began, and goes on as that.
   RuleConfiguration configuration = resolve_stored<Real>(learners(), state.request, saved);
   auto engine = state.make(configuration);
-  state.load(*engine, checkpoint);
+  state.load(*engine, part);
   state.configuration = std::move(configuration);
   state.engine = std::move(engine);
 }

@@ -1,0 +1,91 @@
+// Checks and reads the arrays of a `SeriesRows`, which may have any strides.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "bregot/series_batch.hpp"
+#include "src/core/require.hpp"
+
+namespace bregot::detail {
+
+/// How many sets of p values a row has: one, or one for each variant.
+template <Precision Real>
+Index copies_in(const View<const Real>& table) {
+  return table.layout().rank() == 3 ? table.layout().extent(1) : 1;
+}
+
+/// The learners' cells of one row, for one variant.
+template <Precision Real>
+class Cells {
+ public:
+  Cells(const View<const Real>& table, Index row, Index variant)
+      : first_(table.data() + row * table.layout().stride(0) +
+               (copies_in(table) > 1 ? variant * table.layout().stride(1) : 0)),
+        stride_(table.layout().stride(table.layout().rank() - 1)) {}
+
+  Real operator[](Index learner) const { return first_[learner * stride_]; }
+
+ private:
+  const Real* first_;
+  Index stride_;
+};
+
+template <Precision Real>
+Real target_of(const SeriesRows<Real>& rows, Index row) {
+  return rows.targets.data()[row * rows.targets.layout().stride(0)];
+}
+
+/// Writes p values and, unless `awake` is null, their wakefulness, which is 0 for a missing one.
+template <Precision Real>
+void copy_row(const SeriesRows<Real>& rows, Index row, Index variant, Real* values, Real* awake) {
+  const Index learners = rows.values.layout().extent(rows.values.layout().rank() - 1);
+  const Cells<Real> cells(rows.values, row, variant);
+  for (Index i = 0; i < learners; ++i) values[i] = cells[i];
+  if (awake == nullptr) return;
+  for (Index i = 0; i < learners; ++i) awake[i] = std::isnan(values[i]) ? 0 : 1;
+  if (!rows.awake.given()) return;
+  const Cells<Real> given(rows.awake, row, variant);
+  for (Index i = 0; i < learners; ++i) awake[i] *= given[i];
+}
+
+/// Throws all the `ArgumentError`s of a replay. `known` is the number of series so far.
+template <Precision Real>
+void check_rows(const SeriesRows<Real>& rows, const TraceRequest& wanted,
+                const SeriesSettings& settings, Index known) {
+  const AggregatorOptions& options = settings.options;
+  const Layout& shape = rows.values.layout();
+  const Index learners = std::ssize(settings.learners);
+  require(shape.rank() >= 2 && shape.extent(shape.rank() - 1) == learners &&
+              (copies_in(rows.values) == 1 || copies_in(rows.values) == options.batch),
+          "values: the shape must be [rows, {0}] or [rows, {1}, {0}]", learners, options.batch);
+  const Index count = shape.extent(0);
+  for (int axis = 0; axis < shape.rank() && rows.awake.given(); ++axis) {
+    require(rows.awake.layout().rank() == shape.rank() &&
+                rows.awake.layout().extent(axis) == shape.extent(axis),
+            "awake: it must have the shape of the values");
+  }
+  for (const View<const Real>* table : {&rows.values, &rows.targets, &rows.awake}) {
+    require(table->device() == Device::cpu, "a SeriesBatch takes its rows in host memory");
+  }
+
+  const bool forecasting = options.loss || !options.levels.empty();
+  const bool targeted = options.loss ? options.loss->has_target() : forecasting;
+  require(forecasting || !wanted.forecasts, "forecasts: there are none without a loss");
+  require(targeted || !rows.targets.given(),
+          "targets: there are none without a loss that has them");
+  const Layout& targets = rows.targets.layout();
+  require(!targeted || (targets.rank() == 1 && targets.extent(0) == count),
+          "targets: each of the {} rows needs one, which is NaN if it is not known yet", count);
+
+  require(rows.names.empty() || rows.series.empty(),
+          "give the series by name or by number, not both");
+  const Index keys = std::ssize(rows.names) + std::ssize(rows.series);
+  require(keys == count || (keys == 0 && known <= 1),
+          "series: each of the {} rows needs one, but there are {}", count, keys);
+  for (const Index series : rows.series) {
+    require(series >= 0 && series < known, "series: there is no number {} among {}", series, known);
+  }
+}
+
+}  // namespace bregot::detail

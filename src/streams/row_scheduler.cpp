@@ -1,0 +1,325 @@
+#include "src/streams/row_scheduler.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <utility>
+
+#include "src/streams/row_arguments.hpp"
+
+namespace bregot::detail {
+namespace {
+
+// A padded call is long enough to pay for itself, and short enough to stay in the cache.
+constexpr Index most_cells_in_call = Index{1} << 17;
+constexpr Index most_rounds_in_call = 4096;
+
+template <class T>
+View<T> view_if_any(std::vector<T>& values, const Layout& layout) {
+  return values.empty() ? View<T>() : view(values, layout);
+}
+
+/// `plays` is rows times variants.
+template <Precision Real>
+void resize_trace(SeriesTrace<Real>& trace, const TraceRequest& wanted, Index plays,
+                  Index learners) {
+  trace.mixture_loss.resize(wanted.mixture_loss ? plays : 0);
+  trace.forecasts.resize(wanted.forecasts ? plays : 0);
+  trace.draws.resize(wanted.draws ? plays : 0);
+  trace.weights.resize(wanted.weights ? plays * learners : 0);
+}
+
+}  // namespace
+
+template <Precision Real>
+void RowScheduler<Real>::replay(SeriesStore<Real>& store, const SeriesRows<Real>& rows,
+                                TraceRequest wanted, SeriesTrace<Real>& trace) {
+  check_rows(rows, wanted, store.settings(), store.records().names.size());
+  const Index count = rows.values.layout().extent(0);
+  wanted.forecasts = wanted.forecasts || !store.settings().options.levels.empty();
+  store_ = &store;
+  given_ = &rows;
+  wanted_ = wanted;
+  trace_ = &trace;
+  queues_.clear();
+  bad_rows_.clear();
+  trace.rounds.resize(count);
+  resize_trace(trace, wanted, count * store.variants(), store.learners());
+  order_.resize(count);
+  std::iota(order_.begin(), order_.end(), Index{0});
+  classify();
+
+  Index start = 0;
+  for (Index row = 0; row < count; ++row) {
+    if (rows_[row].series < store.parts().back().end()) continue;
+    if (store.parts().size() == 1) {  // The rows before it go first, in the batch as it was.
+      play_rows(std::span(order_).subspan(start, row - start));
+      start = row;
+    }
+    store.make_room(rows_[row].series + 1);
+  }
+  play_rows(std::span(order_).subspan(start));
+  count_coverage();
+  raise_bad_rows();
+}
+
+template <Precision Real>
+void RowScheduler<Real>::classify() {
+  const SeriesRows<Real>& given = *given_;
+  const AggregatorOptions& options = store_->settings().options;
+  // Elsewhere an aggregator takes NaN for bad data; see `AggregatorOptions::allow_missing`.
+  const bool late = options.delay > 0 || options.block > 1;
+  const bool missing_sleeps = !options.bandit && (options.budgets.empty() || !late);
+  rows_.resize(order_.size());
+  for (Index row = 0; row < std::ssize(rows_); ++row) {
+    Index series = given.series.empty() ? 0 : given.series[row];
+    if (!given.names.empty()) series = store_->add(given.names[row]);
+    if (store_->records().names.size() == 0) store_->add("");
+    Row& facts = rows_[row] = {series, store_->records().totals[series].rounds, RowKind::no_target};
+    const bool is_round = !given.targets.given() || !std::isnan(target_of(given, row));
+    trace_->rounds[row] = is_round ? facts.round : -1;
+    if (is_round) count_round(row, facts, missing_sleeps);
+  }
+}
+
+template <Precision Real>
+void RowScheduler<Real>::count_round(Index row, Row& facts, bool missing_sleeps) {
+  const Cells<Real> values(given_->values, row, 0);
+  const Index learners = store_->learners();
+  bool missing = false;
+  bool partly_awake = false;
+  for (Index copy = 0; copy < copies_in(given_->values); ++copy) {
+    const Cells<Real> cells(given_->values, row, copy);
+    for (Index i = 0; i < learners; ++i) missing |= std::isnan(cells[i]);
+    if (!given_->awake.given()) continue;
+    const Cells<Real> awake(given_->awake, row, copy);
+    for (Index i = 0; i < learners; ++i) partly_awake |= awake[i] != 1;
+  }
+  SeriesRecords& records = store_->records();
+  SeriesTotals& totals = records.totals[facts.series];
+  ++totals.rounds;
+  totals.has_sleepers = totals.has_sleepers || missing || partly_awake;
+  if (partly_awake || (missing && !missing_sleeps)) records.masked[facts.series] = true;
+  facts.kind = records.masked[facts.series] ? RowKind::masked : RowKind::plain;
+
+  const AggregatorOptions& options = store_->settings().options;
+  for (Index i = 0; options.bandit && i < std::ssize(options.criteria); ++i) {
+    const bool awake = !partly_awake || Cells<Real>(given_->awake, row, 0)[i] > 0;
+    if (awake && !std::isnan(values[i])) totals.full_spend += options.criteria[i];
+  }
+}
+
+template <Precision Real>
+void RowScheduler<Real>::play_rows(std::span<Index> rows) {
+  const auto series_of = [&](Index row) { return rows_[row].series; };
+  if (!std::ranges::is_sorted(rows, {}, series_of)) std::ranges::stable_sort(rows, {}, series_of);
+  for (auto next = rows.begin(); next != rows.end();) {
+    SeriesPart<Real>& part = store_->part_of(series_of(*next));
+    while (next != rows.end() && series_of(*next) < part.end()) {
+      const Index series = series_of(*next);
+      const auto end = std::ranges::upper_bound(next, rows.end(), series, {}, series_of);
+      queues_.push_back({series - part.first, {std::exchange(next, end), end}});
+    }
+    while (!queues_.empty()) {
+      for (const RowKind kind : {RowKind::plain, RowKind::masked, RowKind::no_target}) {
+        play_next(part, kind);
+      }
+    }
+  }
+}
+
+/// One call of the aggregator, for the rows of one kind at the heads of the queues.
+template <Precision Real>
+void RowScheduler<Real>::play_next(SeriesPart<Real>& part, RowKind kind) {
+  const Index problems = part.mix.batch();
+  const Index learners = store_->learners();
+  // The variants of a lone series can share a row.
+  const Index copies = part.size > 1 || wanted_.weights ? problems : copies_in(given_->values);
+  const Index most =
+      std::clamp<Index>(most_cells_in_call / (copies * learners), 1, most_rounds_in_call);
+  const Index rounds = take(kind, kind == RowKind::no_target ? 1 : most);
+  if (rounds == 0) return;
+  gather(part, kind, rounds);
+  resize_trace(played_, wanted_, rounds * problems, learners);
+  if (kind == RowKind::no_target) {
+    forecast(part);
+  } else {
+    learn(part, rounds);
+  }
+  scatter(part);
+  for (Queue& queue : queues_) queue.rows = queue.rows.subspan(queue.taken);
+  std::erase_if(queues_, [](const Queue& queue) { return queue.rows.empty(); });
+}
+
+/// Returns the most rows that any queue gave.
+template <Precision Real>
+Index RowScheduler<Real>::take(RowKind kind, Index most) {
+  Index rounds = 0;
+  for (Queue& queue : queues_) {
+    const Index limit = std::min(most, std::ssize(queue.rows));
+    queue.taken = 0;
+    while (queue.taken < limit && rows_[queue.rows[queue.taken]].kind == kind) ++queue.taken;
+    rounds = std::max(rounds, queue.taken);
+  }
+  return rounds;
+}
+
+template <Precision Real>
+void RowScheduler<Real>::gather(const SeriesPart<Real>& part, RowKind kind, Index rounds) {
+  const SeriesRows<Real>& given = *given_;
+  const bool alone = part.size == 1;
+  const Index learners = store_->learners();
+  const Index variants = store_->variants();
+  const Index copies = alone ? copies_in(given.values) : variants;
+  const Index targets = alone ? 1 : variants;
+  const Index places = rounds * part.size;
+  values_.resize(places * copies * learners);
+  if (kind == RowKind::no_target) awake_.clear();  // The other series sleep.
+  awake_.resize(kind == RowKind::plain ? 0 : values_.size());
+  targets_.resize(given.targets.given() ? places * targets : 0);
+  lengths_.assign(alone ? 0 : part.size * variants, 0);
+  for (const Queue& queue : queues_) {
+    if (!alone) std::fill_n(&lengths_[queue.slot * variants], variants, queue.taken);
+    for (Index round = 0; round < queue.taken; ++round) {
+      const Index row = queue.rows[round];
+      const Index place = round * part.size + queue.slot;
+      for (Index copy = 0; copy < copies; ++copy) {
+        const Index first = (place * copies + copy) * learners;
+        copy_row(given, row, copy, &values_[first], awake_.empty() ? nullptr : &awake_[first]);
+      }
+      if (!targets_.empty())
+        std::fill_n(&targets_[place * targets], targets, target_of(given, row));
+    }
+  }
+}
+
+template <Precision Real>
+void RowScheduler<Real>::learn(SeriesPart<Real>& part, Index rounds) try {
+  Aggregator<Real>& mix = part.mix;
+  const Layout each = {rounds, mix.batch()};
+  const Layout by_learner = {rounds, mix.batch(), mix.learners()};
+  const bool shared = std::ssize(values_) == rounds * mix.learners();
+  const Layout rows = shared ? Layout{rounds, mix.learners()} : by_learner;
+  const Feedback<Real> feedback = {
+      .values = view(values_, rows),
+      .targets = view_if_any(targets_, part.size == 1 ? Layout{rounds} : each),
+      .awake = view_if_any(awake_, rows),
+      .lengths = view_if_any(lengths_, {mix.batch()})};
+  const Trace<Real> trace = {.mixture_loss = view_if_any(played_.mixture_loss, each),
+                             .forecasts = view_if_any(played_.forecasts, each),
+                             .draws = view_if_any(played_.draws, each),
+                             .weights = view_if_any(played_.weights, by_learner)};
+  if (Report* report = part.first == 0 ? store_->report() : nullptr) {
+    report->replay(mix, feedback, trace, [&](Index round, Index problem) {
+      return given_->labels ? given_->labels(row_of(problem, round)) : "";
+    });
+  } else {
+    mix.replay(feedback, trace);
+  }
+  mix.check();  // Now, while the queues tell the rows.
+} catch (const DataError& error) {
+  record(part, error);
+}
+
+template <Precision Real>
+void RowScheduler<Real>::forecast(SeriesPart<Real>& part) {
+  Aggregator<Real>& mix = part.mix;
+  const bool shared = std::ssize(values_) == mix.learners();
+  const Layout row = shared ? Layout{mix.learners()} : Layout{mix.batch(), mix.learners()};
+  const View<const Real> values = view(values_, row);
+  const View<const Real> awake = view(awake_, row);
+  std::ranges::fill(played_.mixture_loss, std::numeric_limits<Real>::quiet_NaN());
+  const auto play = [&] {
+    // Whatever is wanted, so that bad data is always found.
+    std::vector<Real> forecasts = mix.forecast(values, awake).to_vector();
+    if (wanted_.forecasts) played_.forecasts = std::move(forecasts);
+    if (wanted_.draws) played_.draws = mix.draw(awake, values).to_vector();
+    if (wanted_.weights) played_.weights = mix.weights(awake, values).to_vector();
+  };
+  try {
+    play();
+  } catch (const DataError& error) {  // That lost the results of the other series too.
+    record(part, error);
+    const Index cells = std::ssize(awake_) / part.size;
+    for (const Status& status : error.statuses()) {
+      std::fill_n(&awake_[status.problem / store_->variants() * cells], cells, 0);
+    }
+    play();
+  }
+}
+
+template <Precision Real>
+void RowScheduler<Real>::scatter(const SeriesPart<Real>& part) const {
+  const auto copy = [&](const auto& from, auto& to, Index count) {
+    if (to.empty()) return;
+    for (const Queue& queue : queues_) {
+      for (Index round = 0; round < queue.taken; ++round) {
+        std::copy_n(&from[(round * part.size + queue.slot) * count], count,
+                    &to[queue.rows[round] * count]);
+      }
+    }
+  };
+  const Index variants = store_->variants();
+  copy(played_.mixture_loss, trace_->mixture_loss, variants);
+  copy(played_.forecasts, trace_->forecasts, variants);
+  copy(played_.draws, trace_->draws, variants);
+  copy(played_.weights, trace_->weights, variants * store_->learners());
+}
+
+template <Precision Real>
+void RowScheduler<Real>::count_coverage() {
+  const Index levels = std::ssize(store_->settings().options.levels);
+  for (Index row = 0; row < std::ssize(rows_) && levels > 0; ++row) {
+    std::vector<Index>& covered = store_->records().totals[rows_[row].series].covered;
+    for (Index level = 0; level < levels; ++level) {
+      if (target_of(*given_, row) <= trace_->forecasts[row * levels + level]) ++covered[level];
+    }
+  }
+}
+
+/// The row of a round of the call at hand, or the nearest one.
+template <Precision Real>
+Index RowScheduler<Real>::row_of(Index problem, Index round) const {
+  const auto queue = std::ranges::find(queues_, problem / store_->variants(), &Queue::slot);
+  const std::span<const Index> rows = (queue == queues_.end() ? queues_[0] : *queue).rows;
+  return rows[std::clamp<Index>(round, 0, std::ssize(rows) - 1)];
+}
+
+template <Precision Real>
+void RowScheduler<Real>::record(const SeriesPart<Real>& part, const DataError& error) {
+  for (Status status : error.statuses()) {
+    const Index first = rows_[row_of(status.problem, 0)].round;
+    const Index row = row_of(status.problem, status.round - first);
+    status.problem += part.first * store_->variants();
+    const auto [place, fresh] = bad_rows_.try_emplace(status.problem, BadRow{row, status});
+    if (!fresh) place->second.status.count += status.count;
+  }
+}
+
+template <Precision Real>
+void RowScheduler<Real>::raise_bad_rows() const {
+  if (bad_rows_.empty()) return;
+  std::multimap<Index, Status> by_row;
+  for (const auto& [problem, bad] : bad_rows_) by_row.emplace(bad.row, bad.status);
+  std::vector<Index> rows;
+  std::vector<Status> statuses;
+  for (const auto& [row, status] : by_row) {
+    rows.push_back(row);
+    statuses.push_back(status);
+  }
+  const std::string& series = store_->records().names.names()[rows_[rows[0]].series];
+  const Status& first = statuses[0];
+  std::string place = fmt::format("row {}", rows[0]);
+  if (!series.empty()) place += fmt::format(", series '{}'", series);
+  if (first.learner >= 0) {
+    place += fmt::format(", learner '{}'", store_->settings().learners.at(first.learner));
+  }
+  const std::string message = place + ": " + first.reason();
+  throw RowError(std::move(statuses), std::move(rows), message);
+}
+
+template class RowScheduler<float>;
+template class RowScheduler<double>;
+
+}  // namespace bregot::detail

@@ -1,0 +1,75 @@
+// Turns interleaved rows of many series into batched calls of their aggregators, and back.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <vector>
+
+#include "src/streams/series_store.hpp"
+
+namespace bregot::detail {
+
+/// Rows of one kind can share a call.
+enum class RowKind : std::uint8_t {
+  plain,      ///< A round without a wakefulness, in which NaN puts a learner to sleep.
+  masked,     ///< A round of a series that has needed a wakefulness.
+  no_target,  ///< It is only forecast.
+};
+
+/// It keeps nothing between replays but memory.
+template <Precision Real>
+class RowScheduler {
+ public:
+  /// As `SeriesBatch::replay`.
+  void replay(SeriesStore<Real>& store, const SeriesRows<Real>& rows, TraceRequest wanted,
+              SeriesTrace<Real>& trace);
+
+ private:
+  struct Row {
+    Index series;
+    Index round;  // Of its series; for a row without a target, the coming one.
+    RowKind kind;
+  };
+  /// What is left of one series' rows.
+  struct Queue {
+    Index slot;  // In its part.
+    std::span<const Index> rows;
+    Index taken = 0;  // By the call at hand.
+  };
+  struct BadRow {
+    Index row;
+    Status status;
+  };
+
+  void classify();
+  void count_round(Index row, Row& facts, bool missing_sleeps);
+  void play_rows(std::span<Index> rows);
+  void play_next(SeriesPart<Real>& part, RowKind kind);
+  Index take(RowKind kind, Index most);
+  void gather(const SeriesPart<Real>& part, RowKind kind, Index rounds);
+  void learn(SeriesPart<Real>& part, Index rounds);
+  void forecast(SeriesPart<Real>& part);
+  void scatter(const SeriesPart<Real>& part) const;
+  void count_coverage();
+  [[nodiscard]] Index row_of(Index problem, Index round) const;
+  void record(const SeriesPart<Real>& part, const DataError& error);
+  void raise_bad_rows() const;
+
+  // The replay at hand.
+  SeriesStore<Real>* store_ = nullptr;
+  const SeriesRows<Real>* given_ = nullptr;
+  TraceRequest wanted_;
+  SeriesTrace<Real>* trace_ = nullptr;
+  std::vector<Row> rows_;
+  std::vector<Index> order_;          // The rows, by series between growths.
+  std::vector<Queue> queues_;         // Of the part at hand.
+  std::map<Index, BadRow> bad_rows_;  // The first of each problem.
+
+  // One call's arguments and results.
+  std::vector<Real> values_, awake_, targets_;
+  std::vector<Index> lengths_;
+  SeriesTrace<Real> played_;
+};
+
+}  // namespace bregot::detail

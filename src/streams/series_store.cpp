@@ -1,0 +1,192 @@
+#include "src/streams/series_store.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "bregot/rule_table.hpp"
+#include "src/core/checkpoint/fields.hpp"
+#include "src/core/require.hpp"
+
+namespace bregot::detail {
+namespace {
+
+// A call pads every series of a part to the longest, and a spare place costs a whole state.
+constexpr Index most_in_first_part = 32;
+constexpr Index most_in_part = 256;
+constexpr Index most_weights_in_part = Index{1} << 15;
+
+KeyIndex index_of_learners(const std::vector<std::string>& names) {
+  KeyIndex index;
+  for (const std::string& name : names) {
+    require(!index.find(name), "learners: two are named '{}'", name);
+    index.add(name);
+  }
+  return index;
+}
+
+/// Refuses what cannot be repeated for each series, and fills in what follows from the rest.
+SeriesSettings completed(SeriesSettings settings) {
+  const Index learners = index_of_learners(settings.learners).size();
+  require(learners > 0, "learners: there are none");
+  AggregatorOptions& options = settings.options;
+  require(options.levels.empty() || options.budgets.size() < 2,
+          "levels take one budget, not a list");
+  const Index variants =
+      std::max({std::ssize(options.levels), std::ssize(options.budgets), Index{1}});
+  require(options.batch == 1 || options.batch == variants,
+          "batch: it is {}, but a series has {} for its levels or budgets", options.batch,
+          variants);
+  require(options.prior.empty() || std::ssize(options.prior) == learners,
+          "prior: all series share one of {} values, but it has {}", learners,
+          options.prior.size());
+  const std::optional<Rate> rate = settings_of(settings.rule).rate;
+  require(!rate || rate->values().size() < 2, "rate: all series share one, so it cannot be a list");
+  require(options.on_bad_data == OnBadData::raise,
+          "on_bad_data: a SeriesBatch always raises, once it has played the other rows");
+  require(!options.average, "average: a SeriesBatch keeps no averaged weights");
+  options.batch = variants;
+  options.allow_missing = true;
+  return settings;
+}
+
+/// A learner may have been renamed, but none may have moved.
+void require_same_order(const std::vector<std::string>& own,
+                        const std::vector<std::string>& stored) {
+  const KeyIndex places = index_of_learners(own);
+  for (Index place = 0; const std::string& name : stored) {
+    const Index here = places.find(name).value_or(place);
+    require(here == place, "'{}' is learner {} in the checkpoint, but {} here", name, place, here);
+    ++place;
+  }
+}
+
+}  // namespace
+
+template <Precision Real>
+SeriesStore<Real>::SeriesStore(Context context, SeriesSettings settings)
+    : context_(std::move(context)), settings_(completed(std::move(settings))) {
+  parts_.push_back(make_part(0, 1));
+}
+
+template <Precision Real>
+SeriesStore<Real>::SeriesStore(const SeriesStore& like, const Checkpoint& checkpoint)
+    : context_(like.context_), settings_(like.settings_) {
+  StoredSeries stored = stored_series(checkpoint, std::is_same_v<Real, float>);
+  require(checkpoint.size() == learners(), "the checkpoint is for {} learners, not {}",
+          checkpoint.size(), learners());
+  require(stored.variants == variants(),
+          "the checkpoint has {} levels or budgets for each series, not {}", stored.variants,
+          variants());
+  require_same_order(settings_.learners, stored.learners);
+  for (const Checkpoint& part : checkpoint.parts) {
+    const Index size = part.batch() / variants();
+    if (size > at_most(most_in_part)) damaged("one of its aggregators has {} series", size);
+    parts_.push_back(make_part(parts_.empty() ? 0 : parts_.back().end(), size));
+    parts_.back().mix.restore(part);
+  }
+  records_ = std::move(stored.records);
+  charted_ = like.charted_ || stored.charted;
+  try {
+    open_report(stored.history);
+  } catch (const ArgumentError& error) {  // Charts are no reason to refuse a state.
+    history_warning_ = error.what();
+  }
+}
+
+template <Precision Real>
+Index SeriesStore<Real>::add(const std::string& name) {
+  const Index series = records_.names.add(name);
+  if (series == std::ssize(records_.totals)) {
+    records_.totals.push_back({.covered = std::vector<Index>(settings_.options.levels.size())});
+    records_.masked.push_back(false);
+  }
+  return series;
+}
+
+/// So many series, or fewer if they are large.
+template <Precision Real>
+Index SeriesStore<Real>::at_most(Index series) const {
+  return std::clamp<Index>(most_weights_in_part / (variants() * learners()), 1, series);
+}
+
+template <Precision Real>
+SeriesPart<Real> SeriesStore<Real>::make_part(Index first, Index size) const {
+  AggregatorOptions options = settings_.options;
+  options.batch = size * variants();
+  options.first_id += first * variants();
+  const std::vector<double>& budgets = settings_.options.budgets;
+  for (Index series = 1; series < size && budgets.size() > 1; ++series) {
+    options.budgets.insert(options.budgets.end(), budgets.begin(), budgets.end());
+  }
+  return {first, size, {context_, learners(), settings_.rule, options}};
+}
+
+template <Precision Real>
+void SeriesStore<Real>::make_room(Index series) {
+  while (parts_.size() == 1 && parts_[0].size < std::min(series, at_most(most_in_first_part))) {
+    const std::string recorded = history();
+    SeriesPart<Real> larger = make_part(0, parts_[0].size + 1);
+    larger.mix.restore(parts_[0].mix.checkpoint());
+    parts_[0] = std::move(larger);
+    open_report(recorded);
+  }
+  while (parts_.back().end() < series) {
+    const Index end = parts_.back().end();
+    parts_.push_back(make_part(end, at_most(std::min(end, most_in_part))));
+  }
+}
+
+template <Precision Real>
+std::vector<SeriesPart<Real>>& SeriesStore<Real>::all_parts() {
+  make_room(records_.names.size());
+  return parts_;
+}
+
+template <Precision Real>
+SeriesPart<Real>& SeriesStore<Real>::part_of(Index series) {
+  return std::ranges::upper_bound(parts_, series, {}, &SeriesPart<Real>::first)[-1];
+}
+
+template <Precision Real>
+void SeriesStore<Real>::open_report(const std::string& history) {
+  const std::vector<std::string>& names = records_.names.names();
+  if (!charted_ || names.empty()) return;
+  const AggregatorOptions& options = parts_[0].mix.options();
+  const bool named = parts_[0].size > 1 || !names[0].empty();
+  std::vector<std::string> runs(named ? options.batch : 0);
+  for (Index problem = 0; problem < std::ssize(runs); ++problem) {
+    runs[problem] = names[problem / variants()];
+    if (variants() == 1) continue;
+    runs[problem] += options.levels.empty()
+                         ? fmt::format(", budget {}", options.budgets[problem])
+                         : fmt::format(", level {}", options.levels[problem % variants()]);
+  }
+  Report& opened = report_.emplace(options, settings_.learners, std::move(runs));
+  if (!history.empty()) opened.load(std::as_bytes(std::span(history)));
+}
+
+template <Precision Real>
+Report* SeriesStore<Real>::report() {
+  if (!report_) open_report("");
+  return report_ ? &*report_ : nullptr;
+}
+
+template <Precision Real>
+std::string SeriesStore<Real>::history() {
+  if (!report_) return "";
+  const std::vector<std::byte> bytes = report_->save(parts_[0].mix);
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+template <Precision Real>
+Checkpoint SeriesStore<Real>::checkpoint() {
+  std::vector<Checkpoint> aggregators;
+  for (SeriesPart<Real>& part : all_parts()) aggregators.push_back(part.mix.checkpoint());
+  return series_checkpoint({settings_.learners, variants(), records_, charted_, history()},
+                           std::move(aggregators));
+}
+
+template class SeriesStore<float>;
+template class SeriesStore<double>;
+
+}  // namespace bregot::detail
