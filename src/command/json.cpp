@@ -114,6 +114,7 @@ Json quantiles_of(const RunSettings& settings, const Outcome& outcome, std::size
   add("best_learner", [&](const Run& run) { return outcome.best_learner(run); });
   add("best_loss", [](const Run& run) { return run.account.best_loss; });
   if (first.spending()) {
+    add("max_criterion", [](const Run& run) { return run.spending().value_or(Spending{}).most; });
     add("mean_criterion", [](const Run& run) { return run.spending().value_or(Spending{}).mean; });
   }
   object["learners"] = outcome.learners;

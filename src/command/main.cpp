@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
@@ -19,7 +20,6 @@
 #include "run/run.hpp"
 #include "run/settings.hpp"
 #include "run/summary.hpp"
-#include "run/trace_files.hpp"
 #include "state/state_file.hpp"
 #include "state/stop.hpp"
 
@@ -35,36 +35,39 @@ void print(const std::string& text, std::FILE* stream = stdout) {
   }
 }
 
+/// The inputs other than the table.
+std::vector<NamedPath> side_files(const FitSettings& /*settings*/) { return {}; }
+std::vector<NamedPath> side_files(const RunSettings& settings) {
+  std::vector<NamedPath> paths;
+  if (settings.learners) paths.push_back({"--learners", settings.learners->file.path});
+  if (settings.cost_matrix) paths.push_back({"--cost-matrix", settings.cost_matrix->path});
+  if (settings.awake) paths.push_back({"--awake", settings.awake->path});
+  return paths;
+}
+
 /// Prints the results, and only then lets the files replace old ones.
-template <class Settings, class Found, class Files>
-void deliver(const Settings& settings, const Found& outcome, Files& files, bool json,
-             OutputFile* page = nullptr) {
-  files.close();
-  if (page != nullptr) page->close();
+template <class Settings, class Found>
+void deliver(const Settings& settings, const Found& outcome, Outputs& outputs, bool json) {
+  const std::vector<OutputFile*> files = outputs.all();
+  std::ranges::for_each(files, &OutputFile::close);
   // After a stop, what is printed might pass for the whole table's result.
   if (stop_signal() == 0) {
     // A file on standard output stays one that a program can read.
-    const bool taken =
-        files.uses_standard_output() || (page != nullptr && page->is_standard_output());
+    const bool taken = std::ranges::any_of(files, &OutputFile::is_standard_output);
     print(json ? as_json(settings, outcome) : summary(settings, outcome),
           taken && !json ? stderr : stdout);
   }
-  files.commit();
-  if (page != nullptr) page->commit();
+  std::ranges::for_each(files, &OutputFile::commit);
 }
 
-template <class Files, class Given>
+template <class Given>
 void run_table(const char* command, Given given, bool json) {
   std::optional<StateFile> state;
   if (given.state) state.emplace(*given.state, command).recall_options(given);
   auto settings = make_settings(given);
-  Files files(settings);
-  std::optional<OutputFile> page;
-  if (settings.report_path) page.emplace(*settings.report_path);
+  Outputs outputs(settings, side_files(settings));
   if (state) state->prepare(settings);
-  const auto outcome = run(settings, files, state ? &*state : nullptr);
-  if (page) page->write(outcome.page);
-  deliver(settings, outcome, files, json, page ? &*page : nullptr);
+  deliver(settings, run(settings, outputs, state ? &*state : nullptr), outputs, json);
   if (!state) return;
   state->save();  // Last, so that no row counts as learned before its results are out.
   if (stop_signal() == 0) return;
@@ -73,8 +76,8 @@ void run_table(const char* command, Given given, bool json) {
 
 void look_back(const OracleArguments& given, bool json) {
   const auto settings = make_settings(given);
-  OracleTrace trace(settings);
-  deliver(settings, run(settings, trace), trace, json);
+  Outputs outputs(settings, {});
+  deliver(settings, run(settings, outputs), outputs, json);
 }
 
 void act(const Arguments& arguments) {
@@ -84,9 +87,9 @@ void act(const Arguments& arguments) {
     case Action::info:
       return print(arguments.json ? as_json(capabilities()) : summary(capabilities()));
     case Action::run:
-      return run_table<TraceFiles>("run", arguments.run, arguments.json);
+      return run_table("run", arguments.run, arguments.json);
     case Action::fit:
-      return run_table<FitTrace>("fit", arguments.fit, arguments.json);
+      return run_table("fit", arguments.fit, arguments.json);
     case Action::oracle:
       return look_back(arguments.oracle, arguments.json);
   }

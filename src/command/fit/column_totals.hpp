@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <limits>
 
-#include "state/archive.hpp"
+#include "state/state_lists.hpp"
 
 namespace bregot::command {
 
@@ -30,7 +30,14 @@ struct ColumnTotals {
     high = std::max(high, value);
   }
 
-  void keep(Archive& archive) { archive(count, missing, mean, squares, low, high); }
+  void visit_state(StateLists& lists) {
+    lists("count", count);
+    lists("missing", missing);
+    lists("mean", mean);
+    lists("squares", squares);
+    lists("low", low);
+    lists("high", high);
+  }
 
   /// True also without a number.
   [[nodiscard]] bool constant() const { return low >= high; }

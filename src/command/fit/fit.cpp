@@ -141,23 +141,27 @@ void count_mistakes(const RowBlock& block, std::span<const Forecast> forecasts,
 
 template <Precision Real>
 std::vector<FitRun> replay_table(const Context& context, const FitSettings& settings,
-                                 RowReader& reader, FitTrace& trace,
+                                 RowReader& reader, Outputs& outputs,
                                  std::optional<BestFixedModel>& hindsight,
                                  std::optional<FitReport>& charts, StateFile* state) {
   auto batches = make_batches<Real>(context, settings, std::ssize(reader.features()));
   const std::optional<Labels>& labels = reader.labels();
   const auto orientation = [&] { return labels ? labels->orientation() : 1; };
   std::vector<FitRun> runs(settings.rules.size());
+  const auto visit_state = [&](StateLists& lists) {
+    reader.visit_state(lists);
+    lists("runs", runs);
+    lists.require(runs.size() == settings.rules.size());
+  };
   if (state != nullptr) {
     for (std::size_t place = 0; place < batches.size(); ++place) {
-      state->restore(place, batches[place].model());
+      state->restore(batches[place].model(), place);
     }
-    state->recall_own(reader, runs);
-    Archive::require(runs.size() == settings.rules.size());
+    state->recall_own(visit_state);
   }
   RowBlock block;
   std::vector<Forecast> forecasts;
-  trace.start(reader);
+  FitTrace trace(outputs, settings, reader);
   for (Progress progress(rounds_in_block(reader.features().size()), state != nullptr);
        reader.read(block, progress.block()); progress.add(block.rounds())) {
     forecasts.resize(block.rounds() * runs.size());
@@ -174,12 +178,11 @@ std::vector<FitRun> replay_table(const Context& context, const FitSettings& sett
   for (Batch<Real>& batch : batches) batch.collect(runs, orientation());
   if (state == nullptr) return runs;
 
-  std::vector<Checkpoint> checkpoints;
-  checkpoints.reserve(batches.size());
-  for (Batch<Real>& batch : batches) checkpoints.push_back(batch.model().checkpoint());
-  state->keep_checkpoints(std::move(checkpoints));
-  state->keep_own(reader, runs);
-  if (charts) state->keep_report(as_text(charts->save()));
+  Checkpoint first = batches.front().model().checkpoint();
+  if (batches.size() > 1) first.parts.push_back(batches.back().model().checkpoint());
+  const std::vector<std::byte> history = charts ? charts->save() : std::vector<std::byte>();
+  state->keep(std::move(first), visit_state,
+              {reinterpret_cast<const char*>(history.data()), history.size()});
   return runs;
 }
 
@@ -207,7 +210,12 @@ std::optional<FitReport> open_charts(const FitSettings& settings, const StateFil
   names.reserve(settings.rules.size());
   for (const VariationalRule& rule : settings.rules) names.emplace_back(name_of(rule.update));
   FitReport charts(std::move(names));
-  if (state != nullptr) load_history(charts, state->report());
+  const std::string history = state != nullptr ? state->history() : "";
+  try {
+    if (!history.empty()) charts.load(std::as_bytes(std::span(history)));
+  } catch (const ArgumentError& error) {  // Charts are no reason to refuse a state.
+    note("the report's charts start afresh: {}", error.what());
+  }
   return charts;
 }
 
@@ -248,7 +256,7 @@ std::vector<std::string> FitOutcome::constant_features() const {
   return constant;
 }
 
-FitOutcome run(const FitSettings& settings, FitTrace& trace, StateFile* state) {
+FitOutcome run(const FitSettings& settings, Outputs& outputs, StateFile* state) {
   const Context context = settings.open_context();
   RowReader reader(settings, state);
   std::optional<BestFixedModel> hindsight;
@@ -267,8 +275,8 @@ FitOutcome run(const FitSettings& settings, FitTrace& trace, StateFile* state) {
   FitOutcome outcome;
   outcome.runs =
       settings.single_precision
-          ? replay_table<float>(context, settings, reader, trace, hindsight, charts, state)
-          : replay_table<double>(context, settings, reader, trace, hindsight, charts, state);
+          ? replay_table<float>(context, settings, reader, outputs, hindsight, charts, state)
+          : replay_table<double>(context, settings, reader, outputs, hindsight, charts, state);
   outcome.machine = context.description();
   outcome.target = reader.target_name();
   outcome.names = reader.names();
@@ -283,9 +291,9 @@ FitOutcome run(const FitSettings& settings, FitTrace& trace, StateFile* state) {
     note("the search for the best fixed model did not converge, so no regret is given{}",
          outcome.best->cut_short ? "; --best on lifts the limit on its work" : "");
   }
-  if (charts && settings.report_path) {
-    outcome.page = charts->html(results_of(outcome),
-                                report_text(reader.table().source(), facts(settings, outcome)));
+  if (charts && outputs.report) {
+    outputs.report->write(charts->html(
+        results_of(outcome), report_text(reader.table().source(), facts(settings, outcome))));
   }
   return outcome;
 }

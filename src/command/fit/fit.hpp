@@ -22,7 +22,7 @@ struct FitRun {
   Gaussian posterior;
 
   /// The library's checkpoint has the rest.
-  void keep(Archive& archive) { archive(mistakes); }
+  void visit_state(StateLists& lists) { lists("mistakes", mistakes); }
 };
 
 /// What one pass over a table of features found.
@@ -36,7 +36,6 @@ struct FitOutcome {
   Classes classes;
   std::optional<BestLoss> best;
   std::vector<FitRun> runs;  ///< One for each rule, in the order given.
-  std::string page;          ///< Of --report.
 
   /// Nothing unless the best loss is known.
   [[nodiscard]] std::optional<double> regret(const FitRun& run) const;
@@ -44,8 +43,8 @@ struct FitOutcome {
   [[nodiscard]] std::vector<std::string> constant_features() const;
 };
 
-/// Streams the table through the rules, writing each round to `trace`, and then looks back. It goes
-/// on from `state`, if there is one, and leaves that ready to be saved.
-FitOutcome run(const FitSettings& settings, FitTrace& trace, StateFile* state);
+/// Streams the table through the rules, writing each round to `outputs`, and then looks back. It
+/// goes on from `state`, if there is one, and leaves that ready to be saved.
+FitOutcome run(const FitSettings& settings, Outputs& outputs, StateFile* state);
 
 }  // namespace bregot::command

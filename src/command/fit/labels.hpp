@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "fit/settings.hpp"
-#include "state/archive.hpp"
+#include "state/state_lists.hpp"
 #include "table/table.hpp"
 
 namespace bregot::command {
@@ -36,7 +36,10 @@ class Labels {
   /// After the last row. Throws if no row had the label of --positive, unless `more` may come.
   [[nodiscard]] Classes finish(const Table& table, bool more) const;
 
-  void keep(Archive& archive) { archive(seen_, orientation_); }
+  void visit_state(StateLists& lists) {
+    lists("seen", seen_);
+    lists("orientation", orientation_);
+  }
 
  private:
   struct Label {
@@ -44,7 +47,12 @@ class Labels {
     [[nodiscard]] bool same_as(const Label& other) const;
     [[nodiscard]] bool sounds_negative() const;
     [[nodiscard]] bool before(const Label& other) const;
-    void keep(Archive& archive) { archive(text, number, sign, rounds); }
+    void visit_state(StateLists& lists) {
+      lists("text", text);
+      lists("number", number);
+      lists("sign", sign);
+      lists("rounds", rounds);
+    }
 
     std::string text;
     double number;  // NaN for a word.

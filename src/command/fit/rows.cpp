@@ -32,10 +32,11 @@ RowReader::RowReader(const FitSettings& settings, StateFile* state)
   repeats_.emplace(state->watch(table_, settings, std::move(shape)));
 }
 
-void RowReader::keep(Archive& archive) {
-  archive(rounds_, features_);
-  Archive::require(features_.size() == columns_.inputs.size());
-  if (labels_) archive(*labels_);
+void RowReader::visit_state(StateLists& lists) {
+  lists("rounds", rounds_);
+  lists("features", features_);
+  lists.require(features_.size() == columns_.inputs.size());
+  if (labels_) lists("labels", *labels_);
 }
 
 std::vector<std::string> RowReader::names() const {

@@ -1,7 +1,6 @@
 #include "fit/trace.hpp"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 #include <vector>
 
@@ -9,19 +8,15 @@
 
 namespace bregot::command {
 
-FitTrace::FitTrace(const FitSettings& settings) : settings_(&settings) {
-  require_separate(std::array{NamedPath{"the table", settings.table.path}}, settings.outputs());
-  if (settings.trace_path) file_.emplace(*settings.trace_path);
-}
-
-void FitTrace::start(const RowReader& reader) {
-  if (!file_) return;
+FitTrace::FitTrace(Outputs& outputs, const FitSettings& settings, const RowReader& reader)
+    : settings_(&settings), file_(outputs.trace ? &*outputs.trace : nullptr) {
+  if (file_ == nullptr) return;
   file_->write("round" + reader.carried_names() + (settings_->rules.size() > 1 ? ",rule" : "") +
                ",forecast,stddev,loss,line\n");
 }
 
 void FitTrace::hold(const RowBlock& block, std::span<const Forecast> forecasts) {
-  if (!file_) return;
+  if (file_ == nullptr) return;
   double orientation = -1;
   for (Held& held : held_ ? *held_ : held_.emplace()) {
     format(block, forecasts, std::exchange(orientation, 1));
@@ -32,20 +27,19 @@ void FitTrace::hold(const RowBlock& block, std::span<const Forecast> forecasts) 
 
 void FitTrace::write(const RowBlock& block, std::span<const Forecast> forecasts,
                      double orientation) {
-  if (!file_) return;
-  OutputFile& file = *file_;
+  if (file_ == nullptr) return;
   if (held_) {
     constexpr std::size_t piece = std::size_t{1} << 18;
     const Held& held = (*held_)[orientation < 0 ? 0 : 1];
     for (std::size_t done = 0; done < held.size; done += piece) {
       text_.resize(std::min(piece, held.size - done));
       held.spool.read(done, std::as_writable_bytes(std::span(text_)));
-      file.write(text_);
+      file_->write(text_);
     }
     held_.reset();
   }
   format(block, forecasts, orientation);
-  file.write(text_);
+  file_->write(text_);
 }
 
 void FitTrace::format(const RowBlock& block, std::span<const Forecast> forecasts,
@@ -68,14 +62,6 @@ void FitTrace::format(const RowBlock& block, std::span<const Forecast> forecasts
     }
     text_ += ',' + std::to_string(block.lines[row]) + '\n';
   }
-}
-
-void FitTrace::close() {
-  if (file_) file_->close();
-}
-
-void FitTrace::commit() {
-  if (file_) file_->commit();
 }
 
 }  // namespace bregot::command

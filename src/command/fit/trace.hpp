@@ -23,23 +23,16 @@ struct Forecast {
   double loss = 0;
 };
 
-/// The CSV file of --trace, which may be absent. A round has one row for each rule.
+/// Writes the CSV file of --trace, which may be absent. A round has one row for each rule.
 class FitTrace {
  public:
-  /// Opens the file, after making sure that it is not the table. `settings` must outlast it.
-  explicit FitTrace(const FitSettings& settings);
+  /// Writes the header. The first two must outlast it.
+  FitTrace(Outputs& outputs, const FitSettings& settings, const RowReader& reader);
 
-  [[nodiscard]] bool uses_standard_output() const { return file_ && file_->is_standard_output(); }
-
-  /// Writes the header.
-  void start(const RowReader& reader);
   /// Sets a block's forecasts, [rounds, rules], aside until it is known which label is positive.
   void hold(const RowBlock& block, std::span<const Forecast> forecasts);
   /// Writes those set aside and then these, with each mean times `orientation`.
   void write(const RowBlock& block, std::span<const Forecast> forecasts, double orientation);
-
-  void close();
-  void commit();
 
  private:
   /// Rows set aside, as text.
@@ -52,7 +45,7 @@ class FitTrace {
   void format(const RowBlock& block, std::span<const Forecast> forecasts, double orientation);
 
   const FitSettings* settings_;
-  std::optional<OutputFile> file_;
+  OutputFile* file_;
   std::optional<std::array<Held, 2>> held_;  // Under an orientation of −1, and of 1.
   std::string text_;
 };

@@ -4,14 +4,6 @@
 
 namespace bregot::command {
 
-std::vector<NamedPath> CommonSettings::outputs() const {
-  std::vector<NamedPath> paths;
-  if (state_path) paths.push_back({"--state", *state_path});
-  if (trace_path) paths.push_back({"--trace", *trace_path});
-  if (report_path) paths.push_back({"--report", *report_path});
-  return paths;
-}
-
 void set_common(const CommonArguments& given, CommonSettings& settings) {
   settings.table = table_file(given.table, given.table_format, "--");
   settings.ignored = given.ignore;

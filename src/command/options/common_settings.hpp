@@ -3,14 +3,20 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "bregot/context.hpp"
 #include "options/arguments.hpp"
-#include "output/output_file.hpp"
 #include "table/table_file.hpp"
 
 namespace bregot::command {
+
+/// A path from the command line, and what gave it.
+struct NamedPath {
+  std::string_view option;
+  std::string path;
+};
 
 /// How many of a table's rows a state has learned.
 enum class Overlap : std::uint8_t { unknown, none, all };
@@ -19,7 +25,7 @@ enum class Overlap : std::uint8_t { unknown, none, all };
 struct CommonSettings {
   TableFile table;
   std::vector<std::string> ignored;
-  std::optional<std::string> trace_path, report_path, state_path;
+  std::optional<std::string> trace_path, weights_path, report_path, state_path;
   bool charted = false;  ///< For a report: this run's, or that of a state that has a history.
   Overlap overlap = Overlap::unknown;
 
@@ -27,8 +33,6 @@ struct CommonSettings {
   CpuOptions cpu;
   bool single_precision = false;
 
-  /// Those of the three paths that are given.
-  [[nodiscard]] std::vector<NamedPath> outputs() const;
   [[nodiscard]] Context open_context() const {
     return device == Device::cuda ? Context::cuda() : Context::cpu(cpu);
   }

@@ -1,7 +1,6 @@
 #include "oracle/oracle.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "bregot/status.hpp"
@@ -81,9 +80,33 @@ void note_findings(const Table& table, const OracleOutcome& outcome) {
   }
 }
 
+/// `lines` has each round's place in the table.
+void write_trace(OutputFile& file, const OracleOutcome& outcome,
+                 const std::vector<std::size_t>& lines) {
+  constexpr std::size_t piece = std::size_t{1} << 16U;
+  const Oracle& oracle = outcome.oracle;
+  std::string text = fmt::format("round{}{},loss,line\n", oracle.path.empty() ? "" : ",learner",
+                                 oracle.forecasts.empty() ? "" : ",forecast");
+  auto segment = oracle.path.begin();
+  for (std::size_t round = 0; round < outcome.rounds; ++round) {
+    text += std::to_string(round + 1);
+    if (segment != oracle.path.end()) {
+      append_name(text, outcome.name(segment->learner));
+      if (static_cast<Index>(round + 1) == segment->first_round + segment->rounds) ++segment;
+    }
+    if (!oracle.forecasts.empty()) append_number(text, oracle.forecasts[round]);
+    append_number(text, oracle.round_losses[round]);
+    text += ',' + std::to_string(lines[round]) + '\n';
+    if (text.size() < piece) continue;
+    file.write(text);
+    text.clear();
+  }
+  file.write(text);
+}
+
 }  // namespace
 
-OracleOutcome run(const OracleSettings& settings, OracleTrace& trace) {
+OracleOutcome run(const OracleSettings& settings, Outputs& outputs) {
   Table table(settings.table, Totals::skip);
   const Columns columns =
       assign_columns(table, settings.target, settings.ignored, Subject::learner);
@@ -120,38 +143,8 @@ OracleOutcome run(const OracleSettings& settings, OracleTrace& trace) {
   outcome.idle_rounds =
       static_cast<std::size_t>(std::ranges::count_if(outcome.oracle.round_losses, missing));
   note_findings(table, outcome);
-  trace.write(outcome, rows.lines);
+  if (outputs.trace) write_trace(*outputs.trace, outcome, rows.lines);
   return outcome;
-}
-
-OracleTrace::OracleTrace(const OracleSettings& settings) {
-  if (!settings.trace_path) return;
-  require_separate(std::array{NamedPath{"the table", settings.table.path}},
-                   std::array{NamedPath{"--trace", *settings.trace_path}});
-  file_.emplace(*settings.trace_path);
-}
-
-void OracleTrace::write(const OracleOutcome& outcome, const std::vector<std::size_t>& lines) {
-  if (!file_) return;
-  constexpr std::size_t piece = std::size_t{1} << 16U;
-  const Oracle& oracle = outcome.oracle;
-  std::string text = fmt::format("round{}{},loss,line\n", oracle.path.empty() ? "" : ",learner",
-                                 oracle.forecasts.empty() ? "" : ",forecast");
-  auto segment = oracle.path.begin();
-  for (std::size_t round = 0; round < outcome.rounds; ++round) {
-    text += std::to_string(round + 1);
-    if (segment != oracle.path.end()) {
-      append_name(text, outcome.name(segment->learner));
-      if (static_cast<Index>(round + 1) == segment->first_round + segment->rounds) ++segment;
-    }
-    if (!oracle.forecasts.empty()) append_number(text, oracle.forecasts[round]);
-    append_number(text, oracle.round_losses[round]);
-    text += ',' + std::to_string(lines[round]) + '\n';
-    if (text.size() < piece) continue;
-    file_->write(text);
-    text.clear();
-  }
-  file_->write(text);
 }
 
 }  // namespace bregot::command

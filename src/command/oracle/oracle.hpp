@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -28,27 +27,7 @@ struct OracleOutcome {
   }
 };
 
-/// The CSV file of --trace, which may be absent.
-class OracleTrace {
- public:
-  /// Opens the file, after making sure that it is not the table.
-  explicit OracleTrace(const OracleSettings& settings);
-
-  [[nodiscard]] bool uses_standard_output() const { return file_ && file_->is_standard_output(); }
-  /// `lines` has each round's place in the table.
-  void write(const OracleOutcome& outcome, const std::vector<std::size_t>& lines);
-  void close() {
-    if (file_) file_->close();
-  }
-  void commit() {
-    if (file_) file_->commit();
-  }
-
- private:
-  std::optional<OutputFile> file_;
-};
-
-OracleOutcome run(const OracleSettings& settings, OracleTrace& trace);
+OracleOutcome run(const OracleSettings& settings, Outputs& outputs);
 
 std::string summary(const OracleSettings& settings, const OracleOutcome& outcome);
 

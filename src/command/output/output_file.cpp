@@ -5,6 +5,7 @@
 
 #include <cerrno>
 #include <optional>
+#include <span>
 #include <system_error>
 #include <utility>
 
@@ -30,8 +31,6 @@ bool is_null_device(const FileStatus& status) {
   return same_file(status, status_of("/dev/null", STDOUT_FILENO));
 }
 
-}  // namespace
-
 void require_separate(std::span<const NamedPath> inputs, std::span<const NamedPath> outputs) {
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const NamedPath& output = outputs[i];
@@ -54,6 +53,29 @@ void require_separate(std::span<const NamedPath> inputs, std::span<const NamedPa
       }
     }
   }
+}
+
+}  // namespace
+
+Outputs::Outputs(const CommonSettings& settings, std::vector<NamedPath> side_files) {
+  std::vector<NamedPath> paths;
+  if (settings.state_path) paths.push_back({"--state", *settings.state_path});
+  if (settings.trace_path) paths.push_back({"--trace", *settings.trace_path});
+  if (settings.report_path) paths.push_back({"--report", *settings.report_path});
+  if (settings.weights_path) paths.push_back({"--weights", *settings.weights_path});
+  side_files.insert(side_files.begin(), {"the table", settings.table.path});
+  require_separate(side_files, paths);
+  if (settings.trace_path) trace.emplace(*settings.trace_path);
+  if (settings.weights_path) weights.emplace(*settings.weights_path);
+  if (settings.report_path) report.emplace(*settings.report_path);
+}
+
+std::vector<OutputFile*> Outputs::all() {
+  std::vector<OutputFile*> files;
+  for (std::optional<OutputFile>* file : {&trace, &weights, &report}) {
+    if (*file) files.push_back(&**file);
+  }
+  return files;
 }
 
 OutputFile::OutputFile(std::string path) : path_(std::move(path)) {

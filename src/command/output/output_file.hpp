@@ -1,24 +1,15 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "options/common_settings.hpp"
 #include "src/core/files/descriptor.hpp"
 #include "system/tidy_replacement.hpp"
 
 namespace bregot::command {
-
-/// A path from the command line, and what gave it.
-struct NamedPath {
-  std::string_view option;
-  std::string path;
-};
-
-/// Throws if an output is an input or another output, under whatever name. "-" is standard input
-/// among the first and standard output among the second.
-void require_separate(std::span<const NamedPath> inputs, std::span<const NamedPath> outputs);
 
 /// A `TidyReplacement` where that is possible. Pipes, devices and the standard streams are written
 /// directly.
@@ -43,6 +34,18 @@ class OutputFile {
   std::optional<TidyReplacement> replacement_;
   detail::Descriptor direct_;
   bool standard_output_ = false;
+};
+
+/// The files of --trace, --weights and --report, each of which may be absent.
+struct Outputs {
+  /// Opens them, after making sure that no output is an input or another output, under whatever
+  /// name. "-" is standard input among the first and standard output among the second.
+  Outputs(const CommonSettings& settings, std::vector<NamedPath> side_files);
+
+  /// Those that are there.
+  std::vector<OutputFile*> all();
+
+  std::optional<OutputFile> trace, weights, report;
 };
 
 }  // namespace bregot::command

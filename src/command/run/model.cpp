@@ -63,24 +63,40 @@ std::optional<Cost> make_cost(const RunSettings& settings, const LearnerFacts& f
 
 }  // namespace
 
-Model make_model(const RunSettings& settings, const LearnerColumns& columns) {
+void adopt_model(SeriesSettings stored, RunSettings& settings) {
+  const AggregatorOptions& options = stored.options;
+  const bool targeted = options.loss ? options.loss->has_target() : !options.levels.empty();
+  if (targeted != settings.target.has_value()) {
+    throw InputError("{} {} --target COL", settings.state_path.value_or(""),
+                     targeted ? "mixes forecasts, so it needs" : "has no target, so it takes no");
+  }
+  settings.rule = {&rule_info(stored.rule), settings_of(stored.rule), options.bandit};
+  if (!options.levels.empty()) settings.quantiles = options.levels;
+  if (settings.device != Device::cpu && !settings.rule.traits().cuda) {
+    settings.device = Device::cpu;
+    note("the state's rule runs only on the CPU, so --device cuda is not used");
+  }
+  settings.options = std::move(stored.options);
+  settings.stored_rule = std::move(stored.rule);
+}
+
+SeriesSettings make_model(const RunSettings& settings, const LearnerColumns& columns) {
+  SeriesSettings model{.learners = columns.names, .options = settings.options};
+  if (settings.stored_rule) {
+    model.rule = *settings.stored_rule;
+    return model;
+  }
   const std::span<const std::string> learners = columns.names;
   LearnerFacts facts;
   if (settings.learners) facts = read_learners(*settings.learners, learners);
   check_budgets(settings, facts, learners);
-  Model model;
-  model.options = settings.options;
   model.options.levels = columns.levels;
-  model.options.batch =
-      std::max({std::ssize(columns.levels), std::ssize(model.options.budgets), Index{1}});
   model.options.prior = make_prior(settings, facts, learners);
   if (settings.tradeoff || settings.prior_budget) {
     note_confinement(settings.rule, model.options.prior, learners);
   }
   const std::optional<Cost> cost = make_cost(settings, facts, learners);
   model.rule = settings.rule.make(cost);
-  model.alpha = settings.rule.number("alpha");
-  if (cost && !model.alpha && !settings.rule.tunes_rate()) model.alpha = cost->default_alpha();
   if (cost && cost->name() == "signed" && settings.rule.info->name != "transport") {
     note(
         "under --cost signed this rule's weights do not depend on the losses; those of --rule "

@@ -25,8 +25,8 @@ Listing listing(const RunSettings& settings, const Outcome& outcome) {
   Listing list;
   for (const std::size_t variant : shown) {
     std::string& name = list.variants.emplace_back("forecast");
-    if (settings.quantiles) name = "level " + figure(outcome.levels[variant]);
     if (const auto budget = variants[variant].budget) name = "budget " + figure(*budget);
+    if (settings.quantiles) name = "level " + figure(outcome.levels[variant]);
   }
   std::size_t count = 0;
   bool cut = false;

@@ -33,126 +33,115 @@ Columns assign_others(const Table& table, const RunSettings& settings, StateFile
 
 RoundReader::RoundReader(const RunSettings& settings, StateFile* state)
     : settings_(&settings),
+      state_(state),
       table_(settings.table, Totals::skip),
       group_(group_column(table_, settings)),
       columns_(assign_others(table_, settings, state, group_)),
       learners_(learner_columns(table_, columns_.inputs, settings.quantiles)),
+      numbers_(columns_.inputs),
       carried_(columns_.carried),
-      series_(group_ ? 0 : 1, Series("", learners_.levels.size())),
       rows_asleep_(learners_.columns.size()) {
   if (group_) carried_.push_back(*group_);
-  std::vector<std::size_t> numbers = columns_.inputs;
-  if (columns_.target) numbers.push_back(*columns_.target);
-  table_.settle_decimal(numbers);
+  if (columns_.target) numbers_.push_back(*columns_.target);
+  table_.settle_decimal(numbers_);
   if (settings.awake) awake_.emplace(*settings.awake, learners_.names, table_.names());
-  if (state == nullptr) return;
-
-  resumed_ = state->resumed();
-  state->recall_own(series_);
-  Archive::require(group_ || series_.size() == 1);
-  for (const Series& series : series_) {
-    Archive::require(series.covered.size() == learners_.levels.size());
-    places_.emplace(series.name, places_.size());
-  }
-  RowShape shape{numbers, {}, columns_.carried, columns_.target};
-  if (group_) shape.words = {*group_};
-  repeats_.emplace(state->watch(table_, settings, std::move(shape)));
 }
 
 template <Precision Real>
-bool RoundReader::read(Block<Real>& block, std::size_t most) {
-  block.width = learners_.columns.size();
-  block.rows.clear();
+void RoundReader::start(SeriesBatch<Real>& batch) {
+  if (!group_ && batch.series().size() == 0) batch.add_series("");
+  series_.resize(batch.totals().size());
+  if (state_ == nullptr) return;
+  if (!group_ && series_.size() > 1) {
+    throw InputError("{} has {} series; give --group COL, the column of their names",
+                     settings_->state_path.value_or(""), series_.size());
+  }
+  RowShape shape{numbers_, {}, columns_.carried, columns_.target};
+  if (group_) shape.words = {*group_};
+  Repeats& repeats = repeats_.emplace(state_->watch(table_, *settings_, std::move(shape)));
+  for (std::size_t series = 0; series < series_.size(); ++series) {
+    repeats.set_learned(series, static_cast<std::size_t>(batch.totals()[series].rounds));
+  }
+}
+
+template <Precision Real>
+bool RoundReader::read(Block<Real>& block, std::size_t most, SeriesBatch<Real>& batch) {
+  block.lines.clear();
+  block.series.clear();
   block.values.clear();
   block.awake.clear();
   block.targets.clear();
   block.carried.clear();
   block.labels.clear();
-  while (block.rows.size() < most && next_unless_stopped(table_)) append_row(block);
-  if (block.rows.empty()) finish();
-  return !block.rows.empty();
-}
-
-std::size_t RoundReader::find_series() {
-  if (!group_) return 0;
-  const std::string name(table_.cell(*group_));
-  if (name.empty()) throw table_.error(*group_, "the group is empty; every row needs one");
-  const auto [place, fresh] = places_.try_emplace(name, series_.size());
-  if (fresh) series_.emplace_back(name, learners_.levels.size());
-  return place->second;
+  while (block.lines.size() < most && next_unless_stopped(table_)) append_row(block, batch);
+  if (block.lines.empty()) finish();
+  return !block.lines.empty();
 }
 
 template <Precision Real>
-void RoundReader::append_row(Block<Real>& block) {
+void RoundReader::append_row(Block<Real>& block, SeriesBatch<Real>& batch) {
   any_row_ = true;
-  const std::size_t series = find_series();
-  if (repeats_ && repeats_->skips(table_, series)) {
+  Index series = 0;
+  if (group_) {
+    const std::string name(table_.cell(*group_));
+    if (name.empty()) throw table_.error(*group_, "the group is empty; every row needs one");
+    series = batch.add_series(name);
+    series_.resize(batch.totals().size());
+  }
+  if (repeats_ && repeats_->skips(table_, static_cast<std::size_t>(series))) {
     if (awake_) awake_->read(table_);
     return;
   }
-  RowFacts& row = block.rows.emplace_back(RowFacts{table_.line(), series});
-  const bool sleepers = append_values(block);
+  block.lines.push_back(table_.line());
+  block.series.push_back(series);
+  append_values(block);
   const std::optional<std::size_t> target = columns_.target;
   const bool no_target =
       target && std::isnan(block.targets.emplace_back(number_as<Real>(table_, *target)));
   check_labels(table_, columns_);
-  count_row(row, no_target, sleepers);
-  if (row.kind != RowKind::plain) block.awake.resize(block.values.size(), 1);
+  count_row(series_[static_cast<std::size_t>(series)], !no_target);
   if (settings_->trace_path || settings_->weights_path) block.carried.add(table_, carried_);
-  block.labels.push_back(no_target || settings_->charted ? label_of(table_, columns_.carried) : "");
+  const bool labelled = no_target || batch.records_history();
+  block.labels.push_back(labelled ? label_of(table_, columns_.carried) : "");
 }
 
-/// Returns whether any learner is less than fully awake.
 template <Precision Real>
-bool RoundReader::append_values(Block<Real>& block) {
+void RoundReader::append_values(Block<Real>& block) {
   const std::size_t start = block.values.size();
-  block.values.resize(start + block.width);
-  const auto lull = [&](std::size_t cell, double wakefulness) {
-    block.awake.resize(block.values.size(), 1);
-    Real& awake = block.awake[start + cell];
-    if (awake > 0 && wakefulness == 0) ++rows_asleep_[cell];
-    awake *= static_cast<Real>(wakefulness);
-  };
-  for (std::size_t cell = 0; cell < block.width; ++cell) {
-    if (const Real value = number_as<Real>(table_, learners_.columns[cell]); !std::isnan(value)) {
-      block.values[start + cell] = value;
-    } else {
-      lull(cell, 0);
-    }
+  const std::size_t width = learners_.columns.size();
+  block.values.resize(start + width);
+  for (std::size_t cell = 0; cell < width; ++cell) {
+    const Real value = block.values[start + cell] =
+        number_as<Real>(table_, learners_.columns[cell]);
+    if (std::isnan(value)) ++rows_asleep_[cell];
   }
-  if (awake_) {
-    const std::span<const double> graded = awake_->read(table_);
-    for (std::size_t cell = 0; cell < block.width; ++cell) {
-      if (const double share = graded[cell % graded.size()]; share < 1) lull(cell, share);
-    }
+  if (!awake_) return;
+  const std::span<const double> graded = awake_->read(table_);
+  for (std::size_t cell = 0; cell < width; ++cell) {
+    const double share = graded[cell % graded.size()];
+    block.awake.push_back(static_cast<Real>(share));
+    if (share == 0 && !std::isnan(block.values[start + cell])) ++rows_asleep_[cell];
   }
-  return block.awake.size() > start;
 }
 
-void RoundReader::count_row(RowFacts& row, bool no_target, bool sleepers) {
-  Series& series = series_[row.series];
+void RoundReader::count_row(Series& series, bool has_target) {
   ++rows_;
-  row.round = series.rounds;
-  if (no_target) {
-    row.kind = RowKind::no_target;
+  if (!has_target) {
     ++series.rows_without_target;
-    if (series.first_pending_line == 0) series.first_pending_line = row.line;
+    if (series.first_pending_line == 0) series.first_pending_line = table_.line();
     return;
   }
-  if (series.first_pending_line > 0) {
-    if (settings_->scheduled()) {
-      throw InputError(
-          "{}: the target is missing, yet line {} has one, and --delay and --block count on every "
-          "row. Fill it in; or, to keep its place and learn nothing, write any target and NA for "
-          "every learner",
-          table_.place(series.first_pending_line, columns_.target), row.line);
-    }
-    if (gaps_++ == 0) first_gap_line_ = series.first_pending_line;
-    series.first_pending_line = 0;
+  any_target_ = true;
+  if (series.first_pending_line == 0) return;
+  if (settings_->scheduled()) {
+    throw InputError(
+        "{}: the target is missing, yet line {} has one, and --delay and --block count on every "
+        "row. Fill it in; or, to keep its place and learn nothing, write any target and NA for "
+        "every learner",
+        table_.place(series.first_pending_line, columns_.target), table_.line());
   }
-  ++series.rounds;
-  series.has_sleepers = series.has_sleepers || sleepers;
-  row.kind = series.has_sleepers ? RowKind::masked : RowKind::plain;
+  if (gaps_++ == 0) first_gap_line_ = series.first_pending_line;
+  series.first_pending_line = 0;
 }
 
 void RoundReader::finish() {
@@ -161,8 +150,7 @@ void RoundReader::finish() {
   if (stop_signal() != 0) return;
   if (!any_row_) throw InputError("{} has no rows below its header", source);
   if (awake_) awake_->finish(table_);
-  if (!repeats_ &&
-      std::ranges::all_of(series_, [](const Series& series) { return series.rounds == 0; })) {
+  if (!repeats_ && !any_target_) {
     throw InputError("{}: no row has a target in {}", source,
                      quote(settings_->target.value_or("")));
   }
@@ -172,7 +160,7 @@ void RoundReader::finish() {
          gaps_ == 1 ? "" : "; so too in " + counted(gaps_ - 1, "later gap"));
   }
   // One more day's rows say little about a learner.
-  if (!resumed_) note_sleepers();
+  if (state_ == nullptr || !state_->resumed()) note_sleepers();
 }
 
 void RoundReader::note_sleepers() const {
@@ -208,7 +196,9 @@ void RoundReader::refuse(const Status& status, std::size_t line) const {
   throw InputError("{}: {}", table_.place(line, column), status.reason());
 }
 
-template bool RoundReader::read(Block<float>&, std::size_t);
-template bool RoundReader::read(Block<double>&, std::size_t);
+template void RoundReader::start(SeriesBatch<float>&);
+template bool RoundReader::read(Block<float>&, std::size_t, SeriesBatch<float>&);
+template void RoundReader::start(SeriesBatch<double>&);
+template bool RoundReader::read(Block<double>&, std::size_t, SeriesBatch<double>&);
 
 }  // namespace bregot::command

@@ -1,7 +1,8 @@
 #include "run/run.hpp"
 
 #include <algorithm>
-#include <limits>
+#include <cmath>
+#include <cstdlib>
 #include <span>
 #include <utility>
 
@@ -11,113 +12,101 @@
 #include "run/model.hpp"
 #include "run/pending_forecasts.hpp"
 #include "run/rounds.hpp"
-#include "run/shelves.hpp"
 #include "run/summary.hpp"
+#include "run/trace_files.hpp"
 #include "state/stop.hpp"
 #include "table/blocks.hpp"
 #include "table/matching.hpp"
+#include "text.hpp"
 
 namespace bregot::command {
 namespace {
 
-/// The mixture's forecasts; for a bandit, those of the learners drawn.
+/// Keeps the forecasts for each series' rows after its last target. A bandit's are those of the
+/// learners drawn.
 template <Precision Real>
-std::vector<double> forecasts_of(const Block<Real>& block, const Played<Real>& played,
-                                 const Model& model, std::size_t row) {
-  std::vector<double> forecasts(model.variants(), std::numeric_limits<double>::quiet_NaN());
-  for (std::size_t variant = 0; variant < model.variants(); ++variant) {
-    const std::size_t play = row * model.variants() + variant;
-    if (!model.options.bandit) {
-      forecasts[variant] = played.forecasts[play];
-    } else if (played.draws[play] >= 0) {
-      forecasts[variant] = block.values_of(row)[static_cast<std::size_t>(played.draws[play])];
-    }
-  }
-  return forecasts;
-}
-
-template <Precision Real>
-void add_round_to_totals(const Block<Real>& block, const Played<Real>& played, const Model& model,
-                         std::size_t row, Series& series) {
-  for (std::size_t variant = 0; variant < model.options.levels.size(); ++variant) {
-    if (block.targets[row] <= played.forecasts[row * model.variants() + variant])
-      ++series.covered[variant];
-  }
-  if (!model.options.bandit) return;
-  const std::vector<double>& criteria = model.options.criteria;
-  const bool plain = block.rows[row].kind == RowKind::plain;
-  for (std::size_t learner = 0; learner < criteria.size(); ++learner) {
-    if (plain || block.awake_of(row)[learner] > 0) series.full_spend += criteria[learner];
-  }
-}
-
-/// Keeps what the results say of a block beyond the library's accounts.
-template <Precision Real>
-void add_to_totals(const Block<Real>& block, const Played<Real>& played, const Model& model,
-                   std::span<Series> all) {
-  for (std::size_t row = 0; row < block.rows.size(); ++row) {
-    const RowFacts& facts = block.rows[row];
-    Series& series = all[facts.series];
-    if (facts.kind != RowKind::no_target) {
-      series.pending.clear();
-      add_round_to_totals(block, played, model, row, series);
-      continue;
-    }
-    if (series.pending.size() < Series::most_pending) {
-      series.pending.push_back(
-          {facts.line, block.labels[row], forecasts_of(block, played, model, row)});
+void keep_pending(const Block<Real>& block, const SeriesTrace<Real>& played,
+                  const AggregatorOptions& options, std::span<Series> series) {
+  const std::size_t width = block.values.size() / block.lines.size();
+  const auto variants = static_cast<std::size_t>(options.batch);
+  for (std::size_t row = 0; row < block.lines.size(); ++row) {
+    auto& pending = series[static_cast<std::size_t>(block.series[row])].pending;
+    if (played.rounds[row] >= 0) pending.clear();
+    if (played.rounds[row] >= 0 || pending.size() == Series::most_pending) continue;
+    pending.push_back({block.lines[row], block.labels[row], {}});
+    for (std::size_t play = row * variants; play < (row + 1) * variants; ++play) {
+      double& forecast = pending.back().forecasts.emplace_back(NAN);
+      if (!options.bandit) {
+        forecast = played.forecasts[play];
+      } else if (played.draws[play] >= 0) {
+        forecast = block.values[row * width + static_cast<std::size_t>(played.draws[play])];
+      }
     }
   }
 }
 
 template <Precision Real>
-void replay_table(RoundReader& reader, const Model& model, Shelves<Real>& shelves,
-                  TraceFiles& files, bool stoppable) {
-  const Wanted for_files = files.start(reader, model);
+void replay_table(RoundReader& reader, SeriesBatch<Real>& batch, TraceFiles files, bool stoppable) {
+  const LearnerColumns& learners = reader.learners();
+  const AggregatorOptions& options = batch.settings().options;
   // What is recorded of a row grows with the variants too.
-  const std::size_t cells = reader.learners().names.size() * model.variants();
-  const std::size_t most = rounds_in_block(
-      for_files.weights ? cells : std::max(reader.learners().columns.size(), model.variants()));
+  const auto variants = static_cast<std::size_t>(batch.variants());
+  const std::size_t most =
+      rounds_in_block(files.wanted().weights ? learners.names.size() * variants
+                                             : std::max(learners.columns.size(), variants));
   Block<Real> block;
-  Played<Real> played;
-  for (Progress progress(most, stoppable); reader.read(block, progress.block());
-       progress.add(block.rows.size())) {
-    Wanted wanted = for_files;
-    if (std::ranges::count(block.rows, RowKind::no_target, &RowFacts::kind) > 0 ||
-        !model.options.levels.empty()) {
-      (model.options.bandit ? wanted.draws : wanted.forecasts) = true;
+  SeriesTrace<Real> played;
+  const auto label = [&](Index row) { return block.labels[static_cast<std::size_t>(row)]; };
+  for (Progress progress(most, stoppable); reader.read(block, progress.block(), batch);
+       progress.add(block.lines.size())) {
+    const Layout shape = {std::ssize(block.lines), static_cast<Index>(learners.copies()),
+                          std::ssize(learners.names)};
+    SeriesRows<Real> rows{
+        .series = block.series, .values = view(block.values, shape), .labels = label};
+    if (!block.targets.empty()) rows.targets = block.targets;
+    if (!block.awake.empty()) rows.awake = view(block.awake, shape);
+    TraceRequest wanted = files.wanted();
+    if (std::ranges::any_of(block.targets, [](Real target) { return std::isnan(target); })) {
+      (options.bandit ? wanted.draws : wanted.forecasts) = true;
     }
-    shelves.play(block, wanted, played);
-    add_to_totals(block, played, model, std::span(reader.series()));
+    try {
+      batch.replay(rows, wanted, played);
+    } catch (const RowError& error) {
+      reader.refuse(error.statuses()[0], block.lines[static_cast<std::size_t>(error.rows()[0])]);
+    }
+    keep_pending(block, played, options, std::span(reader.series()));
     files.write(block, played);
   }
 }
 
 template <Precision Real>
-std::vector<Run> collect_runs(Shelves<Real>& shelves, const Model& model, std::size_t series) {
-  const AggregatorOptions& options = model.options;
-  std::vector<Run> runs;
-  for (Shelf<Real>& shelf : shelves.holding(series)) {
-    Aggregator<Real>& mix = shelf.mix;
-    const std::vector<Real> weights = mix.weights().to_vector();
-    const std::vector<Account> accounts = mix.accounts();
-    for (Index problem = 0; problem < mix.batch() && runs.size() < series * model.variants();
-         ++problem) {
-      const auto first = weights.begin() + problem * mix.learners();
-      Run run;
-      run.series = runs.size() / model.variants();
-      run.variant = runs.size() % model.variants();
-      run.weights.assign(first, first + mix.learners());
-      run.learner_losses = mix.learner_losses(problem);
-      run.account = accounts[static_cast<std::size_t>(problem)];
-      if (!options.budgets.empty()) {
-        run.budget = options.budgets[run.variant];
-        run.best_mixture = budget_prior(run.learner_losses, options.criteria, *run.budget);
-      }
-      runs.push_back(std::move(run));
-    }
+void collect_results(SeriesBatch<Real>& batch, Outcome& outcome) {
+  const AggregatorOptions& options = batch.settings().options;
+  for (std::size_t series = 0; series < outcome.series.size(); ++series) {
+    outcome.series[series].name = batch.series().names()[series];
+    outcome.series[series].totals = batch.totals()[series];
   }
-  return runs;
+  const std::vector<Real> weights = batch.weights();
+  auto next = weights.begin();
+  for (const Account& account : batch.accounts()) {
+    const auto [series, variant] = std::div(std::ssize(outcome.runs), batch.variants());
+    Run& run = outcome.runs.emplace_back();
+    run.series = static_cast<std::size_t>(series);
+    run.variant = static_cast<std::size_t>(variant);
+    run.weights.assign(next, next + std::ssize(outcome.learners));
+    next += std::ssize(outcome.learners);
+    run.learner_losses = batch.learner_losses(series, variant);
+    run.account = account;
+    if (options.budgets.empty()) continue;
+    run.budget = options.budgets[run.variant % options.budgets.size()];  // Levels share one.
+    run.best_mixture = budget_prior(run.learner_losses, options.criteria, *run.budget);
+  }
+}
+
+std::optional<double> alpha_in_use(const RuleChoice& choice, const Rule& rule) {
+  const std::optional<Cost> cost = settings_of(rule).cost;
+  if (!cost || choice.number("alpha") || choice.tunes_rate()) return choice.number("alpha");
+  return cost->default_alpha();
 }
 
 void put_in_order(Outcome& outcome, std::span<const std::size_t> order) {
@@ -134,35 +123,36 @@ void put_in_order(Outcome& outcome, std::span<const std::size_t> order) {
 }
 
 template <Precision Real>
-Outcome aggregate(const Context& context, const RunSettings& settings, TraceFiles& files,
-                  StateFile* state) {
+Outcome aggregate(const RunSettings& settings, Outputs& outputs, StateFile* state) {
+  const Context context = settings.open_context();
   RoundReader reader(settings, state);
-  const Model model = make_model(settings, reader.learners());
-  Shelves<Real> shelves(context, settings, model, reader, state);
-  replay_table(reader, model, shelves, files, state != nullptr);
-  std::vector<Series>& series = reader.series();
-  if (series.empty()) give_up_if_stopped();
+  SeriesBatch<Real> batch(context, make_model(settings, reader.learners()));
+  if (settings.charted) batch.record_history();
+  if (state != nullptr) state->restore(batch);
+  if (!batch.history_warning().empty()) {
+    note("the report's charts start afresh: {}", batch.history_warning());
+  }
+  reader.start(batch);
+  const SeriesSettings& model = batch.settings();
+  replay_table(reader, batch, {outputs, settings, reader, model}, state != nullptr);
+  if (reader.series().empty()) give_up_if_stopped();
   Outcome outcome{.machine = context.description(),
-                  .learners = reader.learners().names,
+                  .learners = model.learners,
                   .criteria = model.options.criteria,
                   .levels = model.options.levels,
-                  .alpha = model.alpha,
-                  .series = series,
-                  .runs = collect_runs(shelves, model, series.size())};
-  if (state != nullptr) {
-    std::vector<Checkpoint> checkpoints;
-    for (Shelf<Real>& shelf : shelves.holding(series.size())) {
-      checkpoints.push_back(shelf.mix.checkpoint());
-    }
-    state->keep_checkpoints(std::move(checkpoints));
-    state->keep_own(series);
-    state->keep_report(shelves.history());
-  }
-  if (settings.report_path) {
+                  .alpha = alpha_in_use(settings.rule, model.rule),
+                  .series = std::move(reader.series())};
+  collect_results(batch, outcome);
+  if (state != nullptr) state->keep(batch.checkpoint());
+  if (outputs.report) {
     ReportText text = report_text(reader.source(), facts(settings, outcome));
     text.criterion = settings.criterion().value_or("");
     add_pending_forecasts(text, settings, outcome);
-    outcome.page = shelves.page(std::move(text));
+    if (const Index shown = batch.reported_series(); shown < batch.series().size()) {
+      text.facts.emplace_back("Shown", fmt::format("the first {} of {}; --json has all", shown,
+                                                   counted(outcome.series.size(), "group")));
+    }
+    outputs.report->write(batch.report(text));
   }
   put_in_order(outcome, reader.learners().table_order());
   return outcome;
@@ -170,10 +160,12 @@ Outcome aggregate(const Context& context, const RunSettings& settings, TraceFile
 
 }  // namespace
 
-Outcome run(const RunSettings& settings, TraceFiles& files, StateFile* state) {
-  const Context context = settings.open_context();
-  return settings.single_precision ? aggregate<float>(context, settings, files, state)
-                                   : aggregate<double>(context, settings, files, state);
+Outcome run(RunSettings& settings, Outputs& outputs, StateFile* state) {
+  if (auto stored = state != nullptr ? state->model() : std::nullopt) {
+    adopt_model(std::move(*stored), settings);
+  }
+  return settings.single_precision ? aggregate<float>(settings, outputs, state)
+                                   : aggregate<double>(settings, outputs, state);
 }
 
 }  // namespace bregot::command

@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "bregot/account.hpp"
+#include "output/output_file.hpp"
 #include "run/series.hpp"
 #include "run/settings.hpp"
-#include "run/trace_files.hpp"
+#include "state/state_file.hpp"
 
 namespace bregot::command {
 
@@ -43,10 +43,9 @@ struct Outcome {
   std::vector<std::string> learners;
   std::vector<double> criteria;  ///< Empty without --criterion.
   std::vector<double> levels;    ///< Empty without --quantiles.
-  std::optional<double> alpha;   ///< As `Model::alpha`.
+  std::optional<double> alpha;   ///< The one in use, with a cost whose alpha is not tuned.
   std::vector<Series> series;
-  std::vector<Run> runs;  ///< [series, variants]
-  std::string page{};     ///< Of --report.
+  std::vector<Run> runs{};  ///< [series, variants]
 
   [[nodiscard]] std::span<const Run> runs_of(std::size_t place) const {
     const std::size_t variants = runs.size() / series.size();
@@ -54,19 +53,19 @@ struct Outcome {
   }
   /// What running every awake learner would spend in a round.
   [[nodiscard]] double full_spend(const Run& run) const {
-    return run.per_round(series[run.series].full_spend);
+    return run.per_round(series[run.series].totals.full_spend);
   }
   /// The share of rounds whose target was at most the forecast of this run's level.
   [[nodiscard]] double coverage(const Run& run) const {
-    return run.per_round(static_cast<double>(series[run.series].covered.at(run.variant)));
+    return run.per_round(static_cast<double>(series[run.series].totals.covered.at(run.variant)));
   }
   [[nodiscard]] const std::string& best_learner(const Run& run) const {
     return learners.at(static_cast<std::size_t>(run.account.best_learner));
   }
 };
 
-/// Streams the table through the rule, and writes each round to `files`. It goes on from `state`,
-/// if there is one, and leaves that ready to be saved.
-Outcome run(const RunSettings& settings, TraceFiles& files, StateFile* state);
+/// Streams the table through the rule, and writes each round to `outputs`. It goes on from `state`,
+/// if there is one, and leaves that ready to be saved. `settings` may gain the state's rule.
+Outcome run(RunSettings& settings, Outputs& outputs, StateFile* state);
 
 }  // namespace bregot::command

@@ -35,10 +35,11 @@ struct RunSettings : CommonSettings {
   std::optional<CriterionCost> cost;
   std::optional<TableFile> cost_matrix;
 
-  std::optional<std::string> weights_path;
+  std::optional<Rule> stored_rule;  ///< From a state, in which case `options` are whole.
 
   /// The name of the criterion's column.
   [[nodiscard]] std::optional<std::string> criterion() const {
+    if (stored_rule && !options.criteria.empty()) return "criteria";
     return learners ? learners->criterion : std::nullopt;
   }
   /// A bandit runs one learner, so it mixes none.

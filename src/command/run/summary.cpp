@@ -22,6 +22,7 @@ constexpr std::size_t most_shown = 8;
 
 /// What follows the rule's description; nothing for the uniform prior.
 std::string prior(const RunSettings& settings) {
+  if (!settings.options.prior.empty()) return ", the state's prior";
   if (settings.tradeoff) return ", prior from a trade-off of " + figure(*settings.tradeoff);
   if (settings.prior_budget) return ", prior from a budget of " + figure(*settings.prior_budget);
   if (!settings.learners || !settings.learners->prior) return "";
@@ -29,7 +30,7 @@ std::string prior(const RunSettings& settings) {
 }
 
 std::string cost(const RunSettings& settings, std::optional<double> alpha) {
-  std::string text;
+  std::string text = "the state's";
   if (settings.cost) {
     text = settings.cost->description + " in " + quote(settings.criterion().value_or(""));
   } else if (settings.cost_matrix) {
@@ -54,7 +55,7 @@ std::string data(const RunSettings& settings, const Outcome& outcome) {
   std::size_t rounds = 0;
   Index idle = 0;
   for (std::size_t series = 0; series < outcome.series.size(); ++series) {
-    rounds += outcome.series[series].rounds;
+    rounds += static_cast<std::size_t>(outcome.series[series].totals.rounds);
     idle += outcome.runs_of(series).front().account.idle_rounds;
   }
   std::string text = counted(outcome.learners.size(), "learner") + ", " + counted(rounds, "round");
@@ -89,7 +90,7 @@ std::string best_learner(const Outcome& outcome, const Run& run) {
 }
 
 std::string sleepers(const Outcome& outcome) {
-  if (std::ranges::none_of(outcome.series, &Series::has_sleepers)) return "";
+  if (std::ranges::none_of(outcome.series, &SeriesTotals::has_sleepers, &Series::totals)) return "";
   return "  While a learner sleeps, it is charged the mixture's loss.\n";
 }
 

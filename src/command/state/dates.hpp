@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "state/archive.hpp"
+#include "state/state_lists.hpp"
 
 namespace bregot::command {
 
@@ -19,7 +19,10 @@ struct Moment {
   double second = 0;
 
   auto operator<=>(const Moment&) const = default;
-  void keep(Archive& archive) { archive(day, second); }
+  void visit_state(StateLists& lists) {
+    lists("day", day);
+    lists("second", second);
+  }
 };
 
 /// What a date means with its year first, its day first, its month first, and as a count of days or
@@ -49,9 +52,15 @@ class Calendar {
   [[nodiscard]] std::optional<std::size_t> start_of(std::uint64_t hash) const;
   /// `first` says that the round is the first that its table teaches this series.
   void add(const std::optional<Date>& date, std::uint64_t hash, bool first);
+  /// After `add`, counts earlier rounds whose dates are not known.
+  void add_undated(std::size_t rounds) { rounds_ += rounds; }
 
-  void keep(Archive& archive) {
-    archive(latest_[0], latest_[1], latest_[2], latest_[3], rounds_, on_latest_, starts_, shared_);
+  void visit_state(StateLists& lists) {
+    for (std::optional<Moment>& reading : latest_) lists("latest", reading);
+    lists("rounds", rounds_);
+    lists("on_latest", on_latest_);
+    lists("starts", starts_, "hash", "before");
+    lists("shared", shared_);
   }
 
  private:

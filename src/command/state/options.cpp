@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <filesystem>
 
-#include "options/flags.hpp"
 #include "options/values.hpp"
 
 namespace bregot::command {
@@ -54,7 +53,6 @@ void recall_all(const std::vector<Flag>& flags, KeptOptions& kept, bool resumed,
 }  // namespace
 
 void recall(RunArguments& given, KeptOptions& kept, bool resumed, const std::string& state) {
-  if (!resumed && !given.precision) given.precision = "f64";
   recall_all(flags_of(given), kept, resumed, state);
   // Later runs read these files again, perhaps beside a table in another encoding.
   const auto keep_default = [&](const char* name, const Given& path, const Given& own) {
@@ -66,9 +64,15 @@ void recall(RunArguments& given, KeptOptions& kept, bool resumed, const std::str
 }
 
 void recall(FitArguments& given, KeptOptions& kept, bool resumed, const std::string& state) {
-  if (!resumed && !given.precision) given.precision = "f64";
   if (!resumed && !given.rule) given.rule = "ngvi";  // The library would accept a longer list.
   recall_all(flags_of(given), kept, resumed, state);
+}
+
+bool describes_model(const std::vector<Flag>& flags) {
+  return std::ranges::any_of(flags, [](const Flag& flag) {
+    return flag.kept != Kept::no && *std::get<Given*>(flag.given) &&
+           !is_one_of(flag.name, {"--target", "--group", "--precision"});
+  });
 }
 
 std::string spelled(const KeptOptions& kept) {

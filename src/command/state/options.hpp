@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "options/arguments.hpp"
+#include "options/flags.hpp"
 
 namespace bregot::command {
 
@@ -16,6 +16,9 @@ using KeptOptions = std::vector<std::pair<std::string, std::string>>;
 /// otherwise than `kept`. For a new one, fills `kept`. `state` is the file, for errors.
 void recall(RunArguments& given, KeptOptions& kept, bool resumed, const std::string& state);
 void recall(FitArguments& given, KeptOptions& kept, bool resumed, const std::string& state);
+
+/// Whether any of them that was given says what the rule or its options are.
+bool describes_model(const std::vector<Flag>& flags);
 
 /// As on a command line.
 std::string spelled(const KeptOptions& kept);

@@ -12,7 +12,7 @@ std::uint64_t in_turn(std::uint64_t first, std::uint64_t second) {
 }  // namespace
 
 RecentHashes::RecentHashes(const SeenRows& seen)
-    : complete_(seen.recent.size() >= seen.all.rounds) {
+    : complete_(seen.recent.size() >= seen.all.rounds + seen.elsewhere) {
   for (const auto& [numbers, labels] : seen.recent) {
     rows_.insert(in_turn(numbers, labels));
     labels_.insert(labels);

@@ -76,36 +76,70 @@ std::size_t survey(const TableFile& file, const RowShape& shape, const SeenRows&
 
 Repeats::Repeats(SeenRows& seen, Overlap overlap, RowShape shape,
                  const std::optional<TableFile>& again, const std::string& source)
-    : seen_(&seen), recent_(seen), overlap_(overlap), shape_(std::move(shape)) {
+    : seen_(&seen),
+      recent_(seen),
+      overlap_(overlap),
+      began_here_(seen.all.rounds > 0 && seen.elsewhere == 0),
+      shape_(std::move(shape)) {
   if (again) known_ = survey(*again, shape_, seen, source);
 }
 
-bool Repeats::skips(Table& table, std::size_t series) {
+Repeats::Standing& Repeats::standing_of(std::size_t series) {
   if (series >= standings_.size()) standings_.resize(series + 1);
   if (series >= seen_->calendars.size()) seen_->calendars.resize(series + 1);
+  return standings_[series];
+}
+
+void Repeats::set_learned(std::size_t series, std::size_t rounds) {
+  Standing& standing = standing_of(series);
+  standing.unseen = rounds - std::min(rounds, seen_->calendars[series].rounds());
+}
+
+/// At a round that the calendar has just gained, in a series that a program has taught.
+void Repeats::count_unseen(const Table& table, std::size_t series) {
+  Calendar& calendar = seen_->calendars[series];
+  const std::size_t unseen = std::exchange(standings_[series].unseen, 0);
+  if (overlap_ == Overlap::unknown && (began_here_ || calendar.rounds() > 1)) {
+    throw InputError(
+        "{}: since the last run, a program has taught this series {}, and this row may be one. {}",
+        table.place(table.line()), counted(unseen, "round"), rows_remedy);
+  }
+  if (overlap_ == Overlap::unknown) unchecked_ += unseen;
+  calendar.add_undated(unseen);
+  seen_->elsewhere += unseen;
+}
+
+bool Repeats::skips(Table& table, std::size_t series) {
+  Standing& standing = standing_of(series);
   const std::optional<Date> date = shape_.date(table);
   std::optional<Fingerprint> round;
   if (shape_.is_round(table)) round = shape_.fingerprint(table);
   bool old = is_old(table, series, date, round);
-  if (!round) return old;
-  old = old || is_recent(table, series, date.has_value(), *round);
+  // With every round at hand, those that a program taught are seen now, but not learned again.
+  const bool learned = !old && overlap_ == Overlap::all && standing.unseen > 0;
+  if (!round) return old || learned;
+  old = old || (!learned && is_recent(table, series, date.has_value(), *round));
   last_new_ = old ? std::nullopt : round;
 
-  Standing& standing = standings_[series];
   ++standing.rounds;
   rounds_.add(*round);
-  if (old) {
+  if (old || learned) {
     ++skipped_;
-    if (standing.rounds > seen_->calendars[series].rounds()) ++missed_;
     last_skipped_line_ = table.line();
-    return true;
   }
+  if (old && standing.rounds > seen_->calendars[series].rounds()) ++missed_;
+  if (old) return true;
   Calendar& calendar = seen_->calendars[series];
   const bool ordered = calendar.ordered();
   calendar.add(date, round->hash, !std::exchange(standing.taught, true));
   if (ordered && !calendar.ordered() && disorder_line_ == 0) disorder_line_ = table.line();
   seen_->add(*round);
-  return false;
+  if (learned) {
+    --standing.unseen;
+  } else if (standing.unseen > 0) {
+    count_unseen(table, series);
+  }
+  return learned;
 }
 
 bool Repeats::is_recent(const Table& table, std::size_t series, bool dated,
@@ -172,6 +206,10 @@ void Repeats::finish(const Table& table) {
     note("{}: skipped {} that the state has learned or passed, up to line {}{}", table.source(),
          counted(skipped_, "round"), last_skipped_line_,
          overlap_ == Overlap::all ? "" : " (--rows new learns them anyway)");
+  }
+  if (unchecked_ > 0) {
+    note("{}: its rows are taken to follow the {} that a program taught the state. {}",
+         table.source(), counted(unchecked_, "round"), rows_remedy);
   }
   if (missed_ > 0) {
     note(

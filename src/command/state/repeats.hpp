@@ -24,6 +24,8 @@ class Repeats {
   Repeats(SeenRows& seen, Overlap overlap, RowShape shape, const std::optional<TableFile>& again,
           const std::string& source);
 
+  /// Says how many rounds a series has learned, of which a program may have taught it some.
+  void set_learned(std::size_t series, std::size_t rounds);
   /// Whether the current row has been learned. If not, and it is a round, it now counts as learned.
   bool skips(Table& table, std::size_t series);
   /// After the last row.
@@ -35,8 +37,11 @@ class Repeats {
     std::size_t rounds = 0;
     std::optional<std::size_t> on_latest;  // Rounds of the latest date, if it is known to repeat.
     bool taught = false;
+    std::size_t unseen = 0;  // Rounds that it has learned, and its calendar lacks.
   };
 
+  Standing& standing_of(std::size_t series);
+  void count_unseen(const Table& table, std::size_t series);
   bool is_old(const Table& table, std::size_t series, const std::optional<Date>& date,
               const std::optional<Fingerprint>& round);
   bool is_old_on_latest(const Table& table, std::size_t series,
@@ -48,12 +53,14 @@ class Repeats {
   RecentHashes recent_;
   std::optional<Fingerprint> last_new_;  // The row before, if this table taught it.
   Overlap overlap_;
+  bool began_here_;  // Whether the command taught the state its first rounds.
   RowShape shape_;
   std::size_t known_ = 0;  // The table's first rounds that are an earlier table's.
   RowRange rounds_;        // Of this table.
   std::vector<Standing> standings_;
   std::size_t skipped_ = 0;
-  std::size_t missed_ = 0;  // Of those, how many cannot have been learned.
+  std::size_t unchecked_ = 0;  // Unseen rounds that this table's rows were taken to follow.
+  std::size_t missed_ = 0;     // Of those, how many cannot have been learned.
   std::size_t last_skipped_line_ = 0;
   std::size_t disorder_line_ = 0;
 };

@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "state/archive.hpp"
 #include "state/dates.hpp"
+#include "state/state_lists.hpp"
 #include "table/table.hpp"
 
 namespace bregot::command {
@@ -47,7 +47,13 @@ struct RowRange {
 
   void add(const Fingerprint& round);
   [[nodiscard]] bool telling() const;
-  void keep(Archive& archive) { archive(rounds, hash, head_rounds, head_hash, evidence); }
+  void visit_state(StateLists& lists) {
+    lists("rounds", rounds);
+    lists("hash", hash);
+    lists("head_rounds", head_rounds);
+    lists("head_hash", head_hash);
+    lists("evidence", evidence);
+  }
 };
 
 struct SeenRows {
@@ -59,6 +65,7 @@ struct SeenRows {
   std::vector<RowRange> tables;  ///< The latest that taught something, with the rounds skipped.
   /// `Fingerprint::numbers` and `labels` of the latest rounds.
   std::vector<std::pair<std::uint64_t, std::uint64_t>> recent;
+  std::size_t elsewhere = 0;  ///< Rounds that a program taught the state, and no table showed.
 
   void add(const Fingerprint& round);
   /// Leaves `most_recent` of them.
@@ -66,7 +73,13 @@ struct SeenRows {
 
   /// Whether the dates alone tell which rows have been learned.
   [[nodiscard]] bool dates_suffice() const;
-  void keep(Archive& archive) { archive(calendars, all, tables, recent); }
+  void visit_state(StateLists& lists) {
+    lists("calendars", calendars);
+    lists("all", all);
+    lists("tables", tables);
+    lists("recent", recent, "numbers", "labels");
+    lists("elsewhere", elsewhere);
+  }
 };
 
 }  // namespace bregot::command

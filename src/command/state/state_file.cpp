@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <cerrno>
 #include <filesystem>
+#include <map>
 #include <system_error>
 #include <unordered_set>
 #include <utility>
 
+#include "bregot/migration.hpp"
 #include "state/stop.hpp"
 #include "system/tidy_replacement.hpp"
 #include "table/matching.hpp"
@@ -17,8 +19,6 @@
 
 namespace bregot::command {
 namespace {
-
-constexpr std::size_t version = 1;  // Of the notes.
 
 std::string destination_of(const std::string& path) {
   std::error_code ignored;
@@ -118,58 +118,91 @@ void match_inputs(const Table& table, std::span<const std::string> inputs,
   found.inputs = std::move(matched);
 }
 
+/// For a state that knows only its learners: each one's columns of quantiles, or else its name.
+std::vector<std::string> columns_of(const SeriesSettings& model, const Table& table) {
+  std::map<std::string, std::vector<std::string>> quantiles;
+  for (const std::string& name : table.names()) {
+    const std::string_view learner = trim(std::string_view(name).substr(0, name.rfind('@')));
+    if (!model.options.levels.empty()) quantiles[std::string(learner)].push_back(name);
+  }
+  std::vector<std::string> columns;
+  for (const std::string& learner : model.learners) {
+    const std::vector<std::string>& own = quantiles.try_emplace(learner, 1, learner).first->second;
+    columns.insert(columns.end(), own.begin(), own.end());
+  }
+  return columns;
+}
+
 }  // namespace
 
 StateFile::StateFile(std::string path, std::string command)
     : path_(std::move(path)), command_(std::move(command)), lock_(destination_of(path_)) {
   struct stat status{};
-  resumed_ = ::stat(path_.c_str(), &status) == 0 || errno != ENOENT;
-  if (resumed_) load();
-}
-
-void StateFile::keep(Archive& archive) {
-  archive(options_, inputs_, carried_, ignored_, seen_, own_, report_);
-}
-
-void StateFile::load() {
+  if (::stat(path_.c_str(), &status) != 0 && errno == ENOENT) return;
   try {
-    checkpoints_.push_back(Checkpoint::load(path_));
-    auto notes = std::exchange(checkpoints_.front().notes, {});
-    const auto own = notes.find(key("notes"));
-    if (own == notes.end()) {
-      throw InputError("{} was not saved by bregot {}{}", path_, command_,
-                       notes.empty() ? "" : "; bregot run and bregot fit each need their own");
-    }
-    std::size_t found = 0;
-    decode(own->second, found);
-    if (found > version) throw InputError("{} is from a newer release of bregot", path_);
-    decode(own->second, found, *this);
-    while (const auto more = notes.extract(key(std::to_string(checkpoints_.size())))) {
-      checkpoints_.push_back(Checkpoint::from_bytes(more.mapped()));
-    }
+    saved_ = migrate(Checkpoint::load(path_));
   } catch (const CheckpointError& error) {
     throw InputError("--state: {}", error.what());
   }
+  foreign_ = !saved_->notes.contains(command_ + ".notes");
+  if (!foreign_) {
+    recall_own([&](StateLists& lists) { visit_state(lists); });
+  } else if (command_ != "run" || saved_->kind() != Checkpoint::Kind::series) {
+    throw InputError(
+        "{} was not saved by bregot {}{}", path_, command_,
+        saved_->notes.empty() ? "" : "; bregot run and bregot fit each need their own");
+  }
 }
 
-void StateFile::save() {
-  Checkpoint& first = checkpoints_.front();
-  Archive archive;
-  std::size_t written = version;
-  archive(written, *this);
-  first.notes[key("notes")] = archive.written();
-  for (std::size_t place = 1; place < checkpoints_.size(); ++place) {
-    first.notes[key(std::to_string(place))] = checkpoints_[place].to_bytes();
-  }
+void StateFile::visit_state(StateLists& lists) {
+  lists("options", options_, "name", "value");
+  lists("inputs", inputs_);
+  lists("carried", carried_);
+  lists("ignored", ignored_);
+  lists("seen", seen_);
+}
+
+void StateFile::recall_own(const Visit& visit) try {
+  if (!saved_) return;
+  StateLists lists(*saved_, command_, true);
+  visit(lists);
+} catch (const CheckpointError& error) {
+  refuse(error);
+}
+
+std::optional<SeriesSettings> StateFile::model() const try {
+  return saved_ && gives_model_ ? std::optional(series_settings(*saved_)) : std::nullopt;
+} catch (const Error& error) {
+  refuse(error);
+}
+
+std::string StateFile::history() const {
+  const std::string name = command_ + ".history";
+  return saved_ && saved_->notes.contains(name) ? saved_->notes.at(name) : "";
+}
+
+void StateFile::keep(Checkpoint checkpoint, const Visit& visit, const std::string& history) {
+  std::erase_if(checkpoint.lists,
+                [&](const auto& list) { return list.first.starts_with(command_ + '.'); });
+  StateLists lists(checkpoint, command_, false);
+  visit_state(lists);
+  if (visit) visit(lists);
+  checkpoint.notes[command_ + ".notes"] = command_state_format;
+  if (!history.empty()) checkpoint.notes[command_ + ".history"] = history;
+  kept_ = std::move(checkpoint);
+}
+
+void StateFile::save() const {
+  if (!kept_) return;
   TidyReplacement file(path_, TidyReplacement::Writers::locked);
-  file.write(first.to_bytes());
+  file.write(kept_->to_bytes());
   file.sync();
   file.commit();
 }
 
 void StateFile::prepare(CommonSettings& settings) {
-  settings.charted = settings.charted || !report_.empty();
-  if (!resumed_ || settings.overlap != Overlap::unknown || seen_.dates_suffice()) return;
+  settings.charted = settings.charted || !history().empty();
+  if (!saved_ || settings.overlap != Overlap::unknown || seen_.dates_suffice()) return;
   std::string& path = settings.table.path;
   again_ = settings.table;
   std::error_code ignored;
@@ -195,9 +228,9 @@ Columns StateFile::assign(const Table& table, const std::optional<std::string>& 
       ignored.push_back(names[column]);
   }
   Columns columns = assign_columns(table, target, ignored, subject);
-  if (resumed_) {
-    match_inputs(table, inputs_, carried_, path_, columns);
-  } else {
+  if (saved_ && foreign_) inputs_ = columns_of(series_settings(*saved_), table);
+  if (saved_) match_inputs(table, inputs_, carried_, path_, columns);
+  if (!saved_ || foreign_) {
     inputs_ = names_of(table, columns.inputs);
     carried_ = names_of(table, columns.carried);
   }
@@ -224,9 +257,10 @@ Repeats StateFile::watch(const Table& table, const CommonSettings& settings, Row
   return repeats;
 }
 
-void StateFile::refuse_settings(const Error& error) const {
-  throw InputError("cannot resume from {}: {}. It was started with {}", path_, error.what(),
-                   spelled(options_));
+void StateFile::refuse(const Error& error) const {
+  throw InputError("cannot resume from {}: {}. {}", path_, error.what(),
+                   foreign_ ? "Without flags for the rule, its options come from the state"
+                            : "It was started with " + spelled(options_));
 }
 
 }  // namespace bregot::command

@@ -1,20 +1,19 @@
-// The file of --state: the library's checkpoints, and what the command must remember beside them.
+// The file of --state: the library's checkpoint, with what the command must remember in its lists.
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <string>
-#include <string_view>
-#include <utility>
 #include <vector>
 
-#include "bregot/checkpoint.hpp"
+#include "bregot/series_batch.hpp"
 #include "options/common_settings.hpp"
-#include "state/archive.hpp"
 #include "state/lock.hpp"
 #include "state/options.hpp"
 #include "state/repeats.hpp"
 #include "state/seen_rows.hpp"
+#include "state/state_lists.hpp"
 #include "system/spool.hpp"
 #include "table/columns.hpp"
 
@@ -23,15 +22,21 @@ namespace bregot::command {
 /// A run calls these in the order in which they stand. Only `save` touches the file.
 class StateFile {
  public:
+  using Visit = std::function<void(StateLists&)>;
+
   /// Takes the lock, and loads the file if there is one. `command` is "run" or "fit".
   StateFile(std::string path, std::string command);
 
-  [[nodiscard]] bool resumed() const { return resumed_; }
+  [[nodiscard]] bool resumed() const { return saved_.has_value(); }
 
   template <class Given>
   void recall_options(Given& given) {
-    recall(given, options_, resumed_, path_);
+    if (!given.precision) given.precision = saved_ && saved_->single_precision() ? "f32" : "f64";
+    recall(given, options_, resumed() && !foreign_, path_);
+    gives_model_ = resumed() && !describes_model(flags_of(given));
   }
+  /// The stored rule and options of `run`, if no flag says anything about them.
+  [[nodiscard]] std::optional<SeriesSettings> model() const;
   /// If the table must be read twice and is a stream, puts a copy in its place.
   void prepare(CommonSettings& settings);
 
@@ -43,68 +48,40 @@ class StateFile {
   /// Also starts to take signals as the table's end.
   Repeats watch(const Table& table, const CommonSettings& settings, RowShape shape);
 
-  /// What `keep_own` was given, if this is resumed.
-  template <class... Values>
-  void recall_own(Values&... values) const {
-    if (resumed_) decode(own_, values...);
-  }
-  /// Gives a new aggregator or model the state of the one in this place, if there was one.
+  /// If this is resumed, gives a new model the checkpoint's state, or with a `place` a part's.
   template <class Model>
-  void restore(std::size_t place, Model& model) const {
-    if (place >= checkpoints_.size()) return;
-    try {
-      model.restore(checkpoints_[place]);
-    } catch (const Error& error) {
-      refuse_settings(error);
-    }
+  void restore(Model& model, std::size_t place = 0) const try {
+    if (saved_ && place > saved_->parts.size()) throw CheckpointError("it lacks a model");
+    if (saved_) model.restore(place == 0 ? *saved_ : saved_->parts[place - 1]);
+  } catch (const Error& error) {
+    refuse(error);
   }
-  /// The saved history of --report; empty without one.
-  [[nodiscard]] const std::string& report() const { return report_; }
+  /// If this is resumed, reads what `keep` wrote.
+  void recall_own(const Visit& visit);
+  /// The note that holds the history of `fit`'s report; empty without one.
+  [[nodiscard]] std::string history() const;
 
-  template <class... Values>
-  void keep_own(Values&... values) {
-    Archive archive;
-    archive(values...);
-    own_ = archive.written();
-  }
-  void keep_checkpoints(std::vector<Checkpoint> checkpoints) {
-    checkpoints_ = std::move(checkpoints);
-  }
-  void keep_report(std::string history) { report_ = std::move(history); }
+  /// Takes what `save` will write, and adds to its lists whatever `visit` names.
+  void keep(Checkpoint checkpoint, const Visit& visit = {}, const std::string& history = {});
   /// Atomic and synced.
-  void save();
-
-  /// The members that the notes hold.
-  void keep(Archive& archive);
+  void save() const;
 
  private:
-  template <class... Values>
-  void decode(std::string_view bytes, Values&... values) const {
-    try {
-      Archive archive(bytes);
-      archive(values...);
-    } catch (const Archive::Damaged& error) {
-      throw InputError("cannot resume from {}: {}", path_, error.what());
-    }
-  }
-  /// The file is the first checkpoint, whose notes hold the others and the command's own.
-  [[nodiscard]] std::string key(const std::string& name) const { return command_ + '.' + name; }
-  void load();
-  [[noreturn]] void refuse_settings(const Error& error) const;
+  void visit_state(StateLists& lists);
+  [[noreturn]] void refuse(const Error& error) const;
 
   std::string path_;
   std::string command_;
   StateLock lock_;
-  bool resumed_ = false;
+  std::optional<Checkpoint> saved_, kept_;
+  bool foreign_ = false;  // A program saved it, so it has no options or columns of the command.
+  bool gives_model_ = false;
   std::optional<Spool> copy_;  // Of a table that is a stream.
   std::optional<TableFile> again_;
 
   KeptOptions options_;
   std::vector<std::string> inputs_, carried_, ignored_;  // The first table's columns.
   SeenRows seen_;
-  std::string own_;
-  std::string report_;
-  std::vector<Checkpoint> checkpoints_;
 };
 
 }  // namespace bregot::command
