@@ -18,7 +18,9 @@ void add_daily(std::vector<Flag>& flags, CommonArguments& given) {
   add(flags, "Output",
       {{"--report", "FILE", &given.report, "An HTML page with charts, which opens offline"}});
   add(flags, "From day to day",
-      {{"--rows", "auto|new|all", &given.rows,
+      {{"--state", "FILE", &given.state,
+        "Goes on from this file if it exists, with its options, and saves to it, also on Ctrl-C"},
+       {"--rows", "auto|new|all", &given.rows,
         "Rows that the state has learned are noticed and skipped (default); or the table has only "
         "new rows, or all from the first"}});
 }
