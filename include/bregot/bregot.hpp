@@ -26,6 +26,7 @@
 #include "bregot/rule_table.hpp"
 #include "bregot/series_batch.hpp"
 #include "bregot/sinkhorn.hpp"
+#include "bregot/state_lock.hpp"
 #include "bregot/status.hpp"
 #include "bregot/transport_step.hpp"
 #include "bregot/variational.hpp"

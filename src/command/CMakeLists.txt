@@ -7,7 +7,7 @@ target_link_libraries(bregot_command_settings INTERFACE
 
 # A benchmark times the reader alone.
 bregot_add_objects(bregot_command_reader bregot_command_settings)
-bregot_add_unit(bregot_command_reader table table/*.cpp text.cpp)
+bregot_add_unit(bregot_command_reader table table/*.cpp)
 
 # These run once and are slow to optimise, CLI11 most of all.
 bregot_add_objects(bregot_command_options bregot_command_settings)

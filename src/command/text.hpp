@@ -1,66 +1,33 @@
-// Small operations on UTF-8 text.
+// The library's operations on text, and comparisons of the ASCII words in flags and cells.
 #pragma once
 
 #include <algorithm>
-#include <cstddef>
 #include <initializer_list>
-#include <span>
-#include <string>
 #include <string_view>
+
+#include "src/core/text/text.hpp"
 
 namespace bregot::command {
 
-inline constexpr std::string_view no_break_space = "\xC2\xA0";
+using detail::counted, detail::printable, detail::quote, detail::quote_all, detail::width;
+using detail::fold_case, detail::is_utf8, detail::no_break_space, detail::trim, detail::upper_case;
 
-/// Without the spaces, tabs and no-break spaces at its ends.
-inline std::string_view trim(std::string_view text) {
-  while (!text.empty()) {
-    if (text.front() == ' ' || text.front() == '\t') {
-      text.remove_prefix(1);
-    } else if (text.back() == ' ' || text.back() == '\t') {
-      text.remove_suffix(1);
-    } else if (text.starts_with(no_break_space)) {
-      text.remove_prefix(no_break_space.size());
-    } else if (text.ends_with(no_break_space)) {
-      text.remove_suffix(no_break_space.size());
-    } else {
-      break;
-    }
-  }
-  return text;
+inline unsigned char ascii_lower(char byte) {
+  return static_cast<unsigned char>(byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte);
 }
 
 /// Equal but for the case of ASCII letters.
-bool same_word(std::string_view a, std::string_view b);
+inline bool same_word(std::string_view a, std::string_view b) {
+  return std::ranges::equal(a, b, {}, ascii_lower, ascii_lower);
+}
 
 /// Whether `a` comes first in byte order, but for the case of ASCII letters.
-bool word_before(std::string_view a, std::string_view b);
+inline bool word_before(std::string_view a, std::string_view b) {
+  return std::ranges::lexicographical_compare(a, b, {}, ascii_lower, ascii_lower);
+}
 
 inline bool is_one_of(std::string_view text, std::initializer_list<std::string_view> words) {
   return std::ranges::any_of(words, [&](std::string_view word) { return same_word(text, word); });
 }
-
-bool is_utf8(std::string_view text);
-
-/// The same for all spellings that differ only in letter case, or in how accents are stored.
-std::string fold_case(std::string_view text);
-
-/// Letter by letter. Stored states depend on how this sorts, which is not how `fold_case` does.
-std::string upper_case(std::string_view text);
-
-/// In columns of a terminal.
-std::size_t width(std::string_view text);
-
-/// Fit for one line of a terminal: without control characters, and cut in the middle if long.
-std::string printable(std::string_view text, std::size_t most = 60);
-
-/// `printable`, between single quotes.
-std::string quote(std::string_view text);
-
-/// "'a', 'b', 'c'", or the first few and how many more there are.
-std::string quote_all(std::span<const std::string> names);
-
-/// "1 round" or "1,200 rounds".
-std::string counted(std::size_t count, std::string_view noun);
 
 }  // namespace bregot::command

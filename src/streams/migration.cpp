@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "src/core/checkpoint/fields.hpp"
+#include "src/core/text/text.hpp"
 #include "src/streams/series_fields.hpp"
 
 namespace bregot {
@@ -139,14 +140,14 @@ SeriesRecords read_series(Archive& archive) {
 /// The `model` of a column named like `model@0.9`; the whole of any other name.
 std::string learner_of(const std::string& column) {
   const std::size_t at = column.rfind('@');
-  const std::size_t number = column.find_first_not_of(" \t+", at + 1);
-  if (at == 0 || at == std::string::npos || number == std::string::npos) return column;
+  if (at == 0 || at == std::string::npos) return column;
+  std::string number(trim(std::string_view(column).substr(at + 1)));
+  std::erase(number, '+');
+  std::ranges::replace(number, ',', '.');
   double level = 0;
-  const char* end = column.data() + column.size();
-  if (std::from_chars(&column[number], end, level).ptr != end || !(level > 0 && level < 1)) {
-    return column;
-  }
-  return column.substr(0, column.find_last_not_of(" \t", at - 1) + 1);
+  const char* end = number.data() + number.size();
+  const bool whole = std::from_chars(number.data(), end, level).ptr == end;
+  return whole && level > 0 ? std::string(trim(std::string_view(column).substr(0, at))) : column;
 }
 
 /// `file` has the further batches as its parts, and the columns in its lists.

@@ -49,6 +49,22 @@ void copy_row(const SeriesRows<Real>& rows, Index row, Index variant, Real* valu
   for (Index i = 0; i < learners; ++i) awake[i] *= given[i];
 }
 
+/// An aggregator would refuse this too, but only once earlier rows have been learned.
+template <Precision Real>
+void require_no_sleepers(const SeriesRows<Real>& rows, Index learners, bool missing_sleeps) {
+  for (Index row = 0; row < rows.values.layout().extent(0); ++row) {
+    if (rows.targets.given() && std::isnan(target_of(rows, row))) continue;
+    for (Index cell = 0; cell < copies_in(rows.values) * learners; ++cell) {
+      const auto at = [&](const View<const Real>& table) {
+        return Cells<Real>(table, row, cell / learners)[cell % learners];
+      };
+      require((!rows.awake.given() || at(rows.awake) == 1) &&
+                  !(missing_sleeps && std::isnan(at(rows.values))),
+              "with a delay or blocks, a budget cannot be kept among sleeping learners");
+    }
+  }
+}
+
 /// Throws all the `ArgumentError`s of a replay. `known` is the number of series so far.
 template <Precision Real>
 void check_rows(const SeriesRows<Real>& rows, const TraceRequest& wanted,
@@ -85,6 +101,10 @@ void check_rows(const SeriesRows<Real>& rows, const TraceRequest& wanted,
           "series: each of the {} rows needs one, but there are {}", count, keys);
   for (const Index series : rows.series) {
     require(series >= 0 && series < known, "series: there is no number {} among {}", series, known);
+  }
+  const bool late_budget = !options.budgets.empty() && (options.delay > 0 || options.block > 1);
+  if (late_budget && (rows.awake.given() || options.bandit)) {
+    require_no_sleepers(rows, learners, options.bandit);
   }
 }
 

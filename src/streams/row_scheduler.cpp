@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "src/core/text/text.hpp"
 #include "src/streams/row_arguments.hpp"
 
 namespace bregot::detail {
@@ -67,10 +68,6 @@ void RowScheduler<Real>::replay(SeriesStore<Real>& store, const SeriesRows<Real>
 template <Precision Real>
 void RowScheduler<Real>::classify() {
   const SeriesRows<Real>& given = *given_;
-  const AggregatorOptions& options = store_->settings().options;
-  // Elsewhere an aggregator takes NaN for bad data; see `AggregatorOptions::allow_missing`.
-  const bool late = options.delay > 0 || options.block > 1;
-  const bool missing_sleeps = !options.bandit && (options.budgets.empty() || !late);
   rows_.resize(order_.size());
   for (Index row = 0; row < std::ssize(rows_); ++row) {
     Index series = given.series.empty() ? 0 : given.series[row];
@@ -79,12 +76,12 @@ void RowScheduler<Real>::classify() {
     Row& facts = rows_[row] = {series, store_->records().totals[series].rounds, RowKind::no_target};
     const bool is_round = !given.targets.given() || !std::isnan(target_of(given, row));
     trace_->rounds[row] = is_round ? facts.round : -1;
-    if (is_round) count_round(row, facts, missing_sleeps);
+    if (is_round) count_round(row, facts);
   }
 }
 
 template <Precision Real>
-void RowScheduler<Real>::count_round(Index row, Row& facts, bool missing_sleeps) {
+void RowScheduler<Real>::count_round(Index row, Row& facts) {
   const Cells<Real> values(given_->values, row, 0);
   const Index learners = store_->learners();
   bool missing = false;
@@ -100,10 +97,11 @@ void RowScheduler<Real>::count_round(Index row, Row& facts, bool missing_sleeps)
   SeriesTotals& totals = records.totals[facts.series];
   ++totals.rounds;
   totals.has_sleepers = totals.has_sleepers || missing || partly_awake;
-  if (partly_awake || (missing && !missing_sleeps)) records.masked[facts.series] = true;
+  // A bandit's aggregator takes NaN for bad data, unless it has a wakefulness of 0.
+  const AggregatorOptions& options = store_->settings().options;
+  if (partly_awake || (missing && options.bandit)) records.masked[facts.series] = true;
   facts.kind = records.masked[facts.series] ? RowKind::masked : RowKind::plain;
 
-  const AggregatorOptions& options = store_->settings().options;
   for (Index i = 0; options.bandit && i < std::ssize(options.criteria); ++i) {
     const bool awake = !partly_awake || Cells<Real>(given_->awake, row, 0)[i] > 0;
     if (awake && !std::isnan(values[i])) totals.full_spend += options.criteria[i];
@@ -311,9 +309,9 @@ void RowScheduler<Real>::raise_bad_rows() const {
   const std::string& series = store_->records().names.names()[rows_[rows[0]].series];
   const Status& first = statuses[0];
   std::string place = fmt::format("row {}", rows[0]);
-  if (!series.empty()) place += fmt::format(", series '{}'", series);
+  if (!series.empty()) place += ", series " + quote(series);
   if (first.learner >= 0) {
-    place += fmt::format(", learner '{}'", store_->settings().learners.at(first.learner));
+    place += ", learner " + quote(store_->settings().learners.at(first.learner));
   }
   const std::string message = place + ": " + first.reason();
   throw RowError(std::move(statuses), std::move(rows), message);

@@ -43,7 +43,7 @@ class RowScheduler {
   };
 
   void classify();
-  void count_round(Index row, Row& facts, bool missing_sleeps);
+  void count_round(Index row, Row& facts);
   void play_rows(std::span<Index> rows);
   void play_next(SeriesPart<Real>& part, RowKind kind);
   Index take(RowKind kind, Index most);

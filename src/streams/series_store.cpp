@@ -6,6 +6,7 @@
 #include "bregot/rule_table.hpp"
 #include "src/core/checkpoint/fields.hpp"
 #include "src/core/require.hpp"
+#include "src/core/text/text.hpp"
 
 namespace bregot::detail {
 namespace {
@@ -18,7 +19,7 @@ constexpr Index most_weights_in_part = Index{1} << 15;
 KeyIndex index_of_learners(const std::vector<std::string>& names) {
   KeyIndex index;
   for (const std::string& name : names) {
-    require(!index.find(name), "learners: two are named '{}'", name);
+    if (index.find(name)) refuse("learners: two are named {}", quote(name));
     index.add(name);
   }
   return index;
@@ -55,7 +56,8 @@ void require_same_order(const std::vector<std::string>& own,
   const KeyIndex places = index_of_learners(own);
   for (Index place = 0; const std::string& name : stored) {
     const Index here = places.find(name).value_or(place);
-    require(here == place, "'{}' is learner {} in the checkpoint, but {} here", name, place, here);
+    if (here != place)
+      refuse("{} is learner {} in the checkpoint, but {} here", quote(name), place, here);
     ++place;
   }
 }

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <limits>
 
-#include "state/state_lists.hpp"
+#include "src/core/checkpoint/list_visitor.hpp"
 
 namespace bregot::command {
 
@@ -30,7 +30,7 @@ struct ColumnTotals {
     high = std::max(high, value);
   }
 
-  void visit_state(StateLists& lists) {
+  void visit_state(detail::ListVisitor& lists) {
     lists("count", count);
     lists("missing", missing);
     lists("mean", mean);

@@ -148,7 +148,7 @@ std::vector<FitRun> replay_table(const Context& context, const FitSettings& sett
   const std::optional<Labels>& labels = reader.labels();
   const auto orientation = [&] { return labels ? labels->orientation() : 1; };
   std::vector<FitRun> runs(settings.rules.size());
-  const auto visit_state = [&](StateLists& lists) {
+  const auto visit_state = [&](detail::ListVisitor& lists) {
     reader.visit_state(lists);
     lists("runs", runs);
     lists.require(runs.size() == settings.rules.size());

@@ -22,7 +22,7 @@ struct FitRun {
   Gaussian posterior;
 
   /// The library's checkpoint has the rest.
-  void visit_state(StateLists& lists) { lists("mistakes", mistakes); }
+  void visit_state(detail::ListVisitor& lists) { lists("mistakes", mistakes); }
 };
 
 /// What one pass over a table of features found.

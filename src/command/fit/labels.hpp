@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "fit/settings.hpp"
-#include "state/state_lists.hpp"
+#include "src/core/checkpoint/list_visitor.hpp"
 #include "table/table.hpp"
 
 namespace bregot::command {
@@ -36,7 +36,7 @@ class Labels {
   /// After the last row. Throws if no row had the label of --positive, unless `more` may come.
   [[nodiscard]] Classes finish(const Table& table, bool more) const;
 
-  void visit_state(StateLists& lists) {
+  void visit_state(detail::ListVisitor& lists) {
     lists("seen", seen_);
     lists("orientation", orientation_);
   }
@@ -47,7 +47,7 @@ class Labels {
     [[nodiscard]] bool same_as(const Label& other) const;
     [[nodiscard]] bool sounds_negative() const;
     [[nodiscard]] bool before(const Label& other) const;
-    void visit_state(StateLists& lists) {
+    void visit_state(detail::ListVisitor& lists) {
       lists("text", text);
       lists("number", number);
       lists("sign", sign);

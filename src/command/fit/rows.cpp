@@ -32,7 +32,7 @@ RowReader::RowReader(const FitSettings& settings, StateFile* state)
   repeats_.emplace(state->watch(table_, settings, std::move(shape)));
 }
 
-void RowReader::visit_state(StateLists& lists) {
+void RowReader::visit_state(detail::ListVisitor& lists) {
   lists("rounds", rounds_);
   lists("features", features_);
   lists.require(features_.size() == columns_.inputs.size());

@@ -38,7 +38,7 @@ class RowReader {
   /// Replaces `block` with up to `most` more rounds, reusing its memory. False at the end.
   bool read(RowBlock& block, std::size_t most);
   /// What a state remembers of the rounds.
-  void visit_state(StateLists& lists);
+  void visit_state(detail::ListVisitor& lists);
 
   [[nodiscard]] const Table& table() const { return table_; }
   [[nodiscard]] std::vector<std::string> names() const;

@@ -106,8 +106,12 @@ std::string by_group(const RunSettings& settings, const Outcome& outcome) {
 }
 
 std::string by_level(const Outcome& outcome) {
-  std::vector<Row> rows = {{"Pinball loss per round", "mixture", "best learner", "uniform mix",
-                            "coverage", "heaviest next"}};
+  std::vector<Row> rows = {
+      {"Pinball loss per round", "mixture", "best learner", "uniform mix", "coverage"}};
+  const Run& first = outcome.runs.front();
+  if (first.budget) rows[0].emplace_back("spend");
+  const std::size_t numbers = rows[0].size() - 1;
+  rows[0].emplace_back("heaviest next");
   const auto add = [&](const std::string& label, std::span<const Run> runs) {
     Sums sum;
     sum.add(runs);
@@ -117,15 +121,16 @@ std::string by_level(const Outcome& outcome) {
   for (const std::size_t variant : shown) {
     const Run& run = outcome.runs[variant];
     add("  level " + figure(outcome.levels[variant]), {&run, 1});
-    rows.back().insert(rows.back().end(), {percent(outcome.coverage(run)), heaviest(outcome, run)});
+    rows.back().push_back(percent(outcome.coverage(run)));
+    if (run.budget) rows.back().push_back(figure(run.spending().value_or(Spending{}).mean));
+    rows.back().push_back(heaviest(outcome, run));
   }
   add("  mean of all levels", outcome.runs);
-  const Run& first = outcome.runs.front();
   const double crps = first.account.crps.value_or(0);
   return fmt::format(
       "CRPS   {} per round, {} in total\n\n{}"
       "  Coverage is the share of targets at or below the forecast.\n{}",
-      figure(first.per_round(crps)), figure(crps), aligned(rows, 4),
+      figure(first.per_round(crps)), figure(crps), aligned(rows, numbers),
       footnote(cut_short(shown.size(), outcome.levels.size(), "level")));
 }
 

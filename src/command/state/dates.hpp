@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "state/state_lists.hpp"
+#include "src/core/checkpoint/list_visitor.hpp"
 
 namespace bregot::command {
 
@@ -19,7 +19,7 @@ struct Moment {
   double second = 0;
 
   auto operator<=>(const Moment&) const = default;
-  void visit_state(StateLists& lists) {
+  void visit_state(detail::ListVisitor& lists) {
     lists("day", day);
     lists("second", second);
   }
@@ -55,7 +55,7 @@ class Calendar {
   /// After `add`, counts earlier rounds whose dates are not known.
   void add_undated(std::size_t rounds) { rounds_ += rounds; }
 
-  void visit_state(StateLists& lists) {
+  void visit_state(detail::ListVisitor& lists) {
     for (std::optional<Moment>& reading : latest_) lists("latest", reading);
     lists("rounds", rounds_);
     lists("on_latest", on_latest_);

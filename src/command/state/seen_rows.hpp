@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "src/core/checkpoint/list_visitor.hpp"
 #include "state/dates.hpp"
-#include "state/state_lists.hpp"
 #include "table/table.hpp"
 
 namespace bregot::command {
@@ -47,7 +47,7 @@ struct RowRange {
 
   void add(const Fingerprint& round);
   [[nodiscard]] bool telling() const;
-  void visit_state(StateLists& lists) {
+  void visit_state(detail::ListVisitor& lists) {
     lists("rounds", rounds);
     lists("hash", hash);
     lists("head_rounds", head_rounds);
@@ -73,7 +73,7 @@ struct SeenRows {
 
   /// Whether the dates alone tell which rows have been learned.
   [[nodiscard]] bool dates_suffice() const;
-  void visit_state(StateLists& lists) {
+  void visit_state(detail::ListVisitor& lists) {
     lists("calendars", calendars);
     lists("all", all);
     lists("tables", tables);

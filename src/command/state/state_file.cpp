@@ -20,13 +20,13 @@
 namespace bregot::command {
 namespace {
 
-std::string destination_of(const std::string& path) {
+std::string ordinary_file(const std::string& path) {
   std::error_code ignored;
   const auto status = std::filesystem::status(path, ignored);
   if (path.empty() || path == "-" || (exists(status) && !is_regular_file(status))) {
     throw InputError("--state needs the name of an ordinary file, not {}", quote(path));
   }
-  return detail::follow_links(path);
+  return path;
 }
 
 void copy_stream(const std::string& path, Spool& copy) {
@@ -136,7 +136,9 @@ std::vector<std::string> columns_of(const SeriesSettings& model, const Table& ta
 }  // namespace
 
 StateFile::StateFile(std::string path, std::string command)
-    : path_(std::move(path)), command_(std::move(command)), lock_(destination_of(path_)) {
+    : path_(std::move(path)),
+      command_(std::move(command)),
+      lock_(ordinary_file(path_), [&] { note("waiting for another run on {} to end", path_); }) {
   struct stat status{};
   if (::stat(path_.c_str(), &status) != 0 && errno == ENOENT) return;
   try {
@@ -146,7 +148,7 @@ StateFile::StateFile(std::string path, std::string command)
   }
   foreign_ = !saved_->notes.contains(command_ + ".notes");
   if (!foreign_) {
-    recall_own([&](StateLists& lists) { visit_state(lists); });
+    recall_own([&](detail::ListVisitor& lists) { visit_state(lists); });
   } else if (command_ != "run" || saved_->kind() != Checkpoint::Kind::series) {
     throw InputError(
         "{} was not saved by bregot {}{}", path_, command_,
@@ -154,7 +156,7 @@ StateFile::StateFile(std::string path, std::string command)
   }
 }
 
-void StateFile::visit_state(StateLists& lists) {
+void StateFile::visit_state(detail::ListVisitor& lists) {
   lists("options", options_, "name", "value");
   lists("inputs", inputs_);
   lists("carried", carried_);
@@ -164,7 +166,7 @@ void StateFile::visit_state(StateLists& lists) {
 
 void StateFile::recall_own(const Visit& visit) try {
   if (!saved_) return;
-  StateLists lists(*saved_, command_, true);
+  detail::ListVisitor lists(*saved_, command_, true);
   visit(lists);
 } catch (const CheckpointError& error) {
   refuse(error);
@@ -184,7 +186,7 @@ std::string StateFile::history() const {
 void StateFile::keep(Checkpoint checkpoint, const Visit& visit, const std::string& history) {
   std::erase_if(checkpoint.lists,
                 [&](const auto& list) { return list.first.starts_with(command_ + '.'); });
-  StateLists lists(checkpoint, command_, false);
+  detail::ListVisitor lists(checkpoint, command_, false);
   visit_state(lists);
   if (visit) visit(lists);
   checkpoint.notes[command_ + ".notes"] = command_state_format;

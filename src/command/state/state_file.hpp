@@ -8,12 +8,12 @@
 #include <vector>
 
 #include "bregot/series_batch.hpp"
+#include "bregot/state_lock.hpp"
 #include "options/common_settings.hpp"
-#include "state/lock.hpp"
+#include "src/core/checkpoint/list_visitor.hpp"
 #include "state/options.hpp"
 #include "state/repeats.hpp"
 #include "state/seen_rows.hpp"
-#include "state/state_lists.hpp"
 #include "system/spool.hpp"
 #include "table/columns.hpp"
 
@@ -22,7 +22,7 @@ namespace bregot::command {
 /// A run calls these in the order in which they stand. Only `save` touches the file.
 class StateFile {
  public:
-  using Visit = std::function<void(StateLists&)>;
+  using Visit = std::function<void(detail::ListVisitor&)>;
 
   /// Takes the lock, and loads the file if there is one. `command` is "run" or "fit".
   StateFile(std::string path, std::string command);
@@ -67,7 +67,7 @@ class StateFile {
   void save() const;
 
  private:
-  void visit_state(StateLists& lists);
+  void visit_state(detail::ListVisitor& lists);
   [[noreturn]] void refuse(const Error& error) const;
 
   std::string path_;

@@ -1,13 +1,14 @@
-#include "text.hpp"
+#include "src/core/text/text.hpp"
 
 #include <fmt/core.h>
 #include <utf8proc.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <memory>
 #include <utility>
 
-namespace bregot::command {
+namespace bregot::detail {
 namespace {
 
 const utf8proc_uint8_t* bytes_of(std::string_view text) {
@@ -40,20 +41,7 @@ std::string map_upper_case(std::string_view text, int options) {
   return size < 0 ? std::string(text) : std::string(mapped, mapped + size);
 }
 
-char lower(char byte) {
-  return byte >= 'A' && byte <= 'Z' ? static_cast<char>(byte - 'A' + 'a') : byte;
-}
-
 }  // namespace
-
-bool same_word(std::string_view a, std::string_view b) {
-  return std::ranges::equal(a, b, {}, lower, lower);
-}
-
-bool word_before(std::string_view a, std::string_view b) {
-  const auto rank = [](char byte) { return static_cast<unsigned char>(lower(byte)); };
-  return std::ranges::lexicographical_compare(a, b, {}, rank, rank);
-}
 
 bool is_utf8(std::string_view text) {
   // Nearly every line is ASCII, and this loop vectorises.
@@ -120,4 +108,4 @@ std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", digits, noun, count == 1 ? "" : "s");
 }
 
-}  // namespace bregot::command
+}  // namespace bregot::detail

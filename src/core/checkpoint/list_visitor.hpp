@@ -1,4 +1,4 @@
-// The command's own part of a state, as the checkpoint's named lists. docs/state.md has the names.
+// Moves structs on the host between their owner and a checkpoint's lists.
 #pragma once
 
 #include <map>
@@ -10,13 +10,13 @@
 
 #include "bregot/checkpoint.hpp"
 
-namespace bregot::command {
+namespace bregot::detail {
 
 /// Writes values or reads them back, so that a type names its members once, in `visit_state`. Each
 /// member has one list, with an entry for each object; `NAME.size` has the lengths of vectors.
-class StateLists {
+class ListVisitor {
  public:
-  StateLists(Checkpoint& checkpoint, std::string prefix, bool reading)
+  ListVisitor(Checkpoint& checkpoint, std::string prefix, bool reading)
       : lists_(&checkpoint.lists), name_(std::move(prefix)), reading_(reading) {}
 
   template <class T>
@@ -87,4 +87,4 @@ class StateLists {
   std::map<std::string, std::size_t> read_;  // How many entries of each list.
 };
 
-}  // namespace bregot::command
+}  // namespace bregot::detail
