@@ -19,6 +19,7 @@ from ._offline import BregmanResult, LossSample, bregman_step, budget_prior, tra
 from ._oracles import Oracle, Segment, oracle
 from ._reports import FitReport, Report
 from ._rules import *  # noqa: F403 (so that a new rule is listed once)
+from ._series import SeriesBatch
 from ._transport import (
     Coupling,
     TransportStepResult,
@@ -58,6 +59,7 @@ __all__ = [
     "Prediction",
     "Report",
     "Segment",
+    "SeriesBatch",
     "Spending",
     "Status",
     "Steps",

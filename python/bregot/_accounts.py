@@ -1,7 +1,8 @@
 """What an aggregator says of its rounds."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from ._libraries import Array
 from ._plottable import Plottable
@@ -69,6 +70,16 @@ class Account:
 
     def __repr__(self) -> str:
         return shown("Account", **vars(self))
+
+
+def account_of(fields: dict[str, Any], names: Sequence[Hashable] | None) -> Account:
+    """From the extension's fields, and the learners' names."""
+    spending = fields.pop("spending", None)
+    return Account(
+        **fields,
+        spending=spending and Spending(*spending),
+        best_name=None if names is None else names[fields["best_learner"]],
+    )
 
 
 @dataclass(frozen=True, eq=False)

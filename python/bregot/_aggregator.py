@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _core
-from ._accounts import Account, Spending, Trace
+from ._accounts import Account, Trace, account_of
 from ._call import (
     FLOAT32,
     INDEX,
@@ -40,7 +40,7 @@ def labels_from(index: Axis, first: int) -> Callable[[int], str] | None:
     return lambda row: str(index[first + row]).removesuffix(" 00:00:00")
 
 
-def _rule_settings(rule: Rule, names: Names, criteria: Host | None) -> dict[str, Any]:
+def rule_settings(rule: Rule, names: Names, criteria: Host | None) -> dict[str, Any]:
     settings = dict(vars(rule))
     rate = settings.get("rate")
     settings["rate"] = None if isinstance(rate, str) and rate == "auto" else vector(rate, "rate")
@@ -121,7 +121,7 @@ class Aggregator(Learner, Plottable):
         self._size = self._names.count or 0
         prior = None if prior is None else on_host(self._names.match(prior, "prior"), "prior")
         criteria = vector(self._names.match(criteria, "criteria"), "criteria")
-        settings = _rule_settings(rule, self._names, criteria)
+        settings = rule_settings(rule, self._names, criteria)
         lists: list[Array] = [levels, budget, getattr(rule, "rate", None)]
         implied = [len(values) for values in lists if values is not None and np.ndim(values) == 1]
         if prior is not None and prior.ndim == 2:
@@ -420,23 +420,15 @@ class Aggregator(Learner, Plottable):
         weights = self._names.label(call.library, weights, index, self._problems)
         return Trace(losses, forecasts, draws, weights)
 
-    def _account(self, fields: dict[str, Any]) -> Account:
-        spending = fields.pop("spending", None)
-        return Account(
-            **fields,
-            spending=spending and Spending(*spending),
-            best_name=None if self.names is None else self.names[fields["best_learner"]],
-        )
-
     def account(self, problem: int = 0) -> Account:
         """One problem's losses, its regret and the bounds on that."""
         with self._lock:
-            return self._account(self._core.account(integer(problem, "problem")))
+            return account_of(self._core.account(integer(problem, "problem")), self.names)
 
     def accounts(self) -> list[Account]:
         """Every problem's."""
         with self._lock:
-            return [self._account(fields) for fields in self._core.accounts()]
+            return [account_of(fields, self.names) for fields in self._core.accounts()]
 
     def learner_losses(self, problem: int = 0) -> Array:
         """Each learner's total loss, [p], on the host. A sleeper pays what the mixture paid."""

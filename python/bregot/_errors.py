@@ -32,6 +32,8 @@ class DataError(ValueError):
 
     statuses: tuple[Status, ...]
     """One for each such problem, earliest round first."""
+    rows: tuple[int, ...] = ()
+    """From a `SeriesBatch`: for each status, its row in the call, from 0."""
     trace: Any = None
     """From a replay, what it would have returned."""
 

@@ -3,6 +3,7 @@
 Importing narwhals is slow, so `_libraries.frames` loads this module on first use.
 """
 
+from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
 import narwhals.stable.v2 as nw
@@ -110,6 +111,28 @@ def table_of(value: object) -> Table:
     names = eager.columns
     positions = _positions(names)
     return Table(values, names) if positions is None else Table(values, positions, None, names)
+
+
+def cells_of(value: object) -> list[Any]:
+    """Of a series of any type, with None for what is missing."""
+    series = _collected(value)
+    if not isinstance(series, nw.Series):
+        raise TypeError("series: give one column, not a table")
+    missing = series.is_null().to_list()
+    return [None if null else cell for cell, null in zip(series.to_list(), missing, strict=True)]
+
+
+def split(value: object, learners: Sequence[str], *others: Any) -> list[Any]:
+    """A frame of the learners' columns, and then ``others``, with a column in place of its name."""
+    frame = _collected(value)
+    if isinstance(frame, nw.Series):
+        raise TypeError("values: only a data frame has columns to name")
+    places = {str(name): place for place, name in enumerate(frame.columns)}
+    named = [*learners, *(other for other in others if isinstance(other, str))]
+    if absent := [name for name in named if name not in places]:
+        raise ValueError(f"values: it lacks {', '.join(map(repr, absent[:5]))}")
+    columns = [frame[:, places[o]].to_native() if isinstance(o, str) else o for o in others]
+    return [frame[:, [places[name] for name in learners]].to_native(), *columns]
 
 
 def with_numeric_columns(value: Any) -> Any:

@@ -15,7 +15,7 @@ from ._errors import CheckpointError, DataError, Status, UnwritableError
 from ._interrupts import merged
 from ._libraries import NUMPY, PANDAS, Array, DType, Library, library_of
 from ._names import Axis, Names, is_frame
-from ._notes import is_the_commands, read_note, write_note
+from ._notes import in_current_form, is_the_commands, read_note, write_note
 
 Path: TypeAlias = str | os.PathLike[str]
 Native: TypeAlias = Any  # One of the extension's classes, which share methods but no base.
@@ -184,29 +184,20 @@ class Learner(Stateful):
         self._hold(core, context, FLOAT32 if saved.single_precision() else FLOAT64)
         self._size = saved.size()
         self._names, batched, self._facts = read_note(saved)
-        self._batch = saved.batch() if batched else None
+        self._batch = saved.problems() if batched else None
 
     def save(self, path: Path) -> None:
         """Writes a checkpoint. After a failure or a kill, the file is the old or the new, whole.
 
         It refuses to replace a state file of the command, which holds more than a checkpoint.
         """
-        if _holds_a_commands_state(path):
-            raise UnwritableError(
-                f"{os.fsdecode(path)} is a state file of the bregot command, whose options, dates "
-                "and history would be lost; save to another path"
-            )
-        saved = self._checkpoint()
-        try:
-            saved.save(os.fsencode(path))
-        except CheckpointError as error:
-            raise UnwritableError(str(error)) from None
+        write_checkpoint(self._checkpoint(), path)
 
     @classmethod
     def load(cls, path: Path, *, device: Device = "cpu") -> Self:
         """Goes on from a checkpoint that Python or C++ wrote, on any device."""
         self = cls.__new__(cls)
-        self._resume(_read(path), context_of(device))
+        self._resume(in_current_form(read_checkpoint(path)), context_of(device))
         return self
 
     def restore(self, path: Path) -> None:
@@ -214,7 +205,7 @@ class Learner(Stateful):
 
         A checkpoint of a smaller batch fills the first problems.
         """
-        saved = _read(path)
+        saved = in_current_form(read_checkpoint(path))
         names = read_note(saved)[0]
         with self._lock:
             if names.labels and self.names and self._names.order(list(names.labels), "checkpoint"):
@@ -258,13 +249,36 @@ class _Learning:
             self.model._names, self.model._library = self.names.learned(self.library), self.library
 
 
-def _read(path: Path) -> _core.Checkpoint:
+def read_checkpoint(path: Path) -> _core.Checkpoint:
     with open(path, "rb"):  # For Python's own errors, such as FileNotFoundError.
         return _core.Checkpoint.load(os.fsencode(path))
 
 
+def write_checkpoint(saved: _core.Checkpoint, path: Path) -> None:
+    """Replaces a state of the command only by one that has all that the command kept in it."""
+
+    def replace_commands_state() -> None:
+        if not (
+            is_the_commands(saved) and saved.same_lists(in_current_form(read_checkpoint(path)))
+        ):
+            raise CheckpointError(
+                "its options, dates and history would be lost; save to another path"
+            )
+        saved.save(os.fsencode(path))
+
+    commands = _holds_a_commands_state(path)
+    try:
+        if commands:
+            _core.with_state_lock(os.fsencode(path), replace_commands_state)
+        else:
+            saved.save(os.fsencode(path))
+    except (CheckpointError, RuntimeError) as error:
+        about = f"{os.fsdecode(path)} is a state file of the bregot command: " if commands else ""
+        raise UnwritableError(f"{about}{error}") from None
+
+
 def _holds_a_commands_state(path: Path) -> bool:
     try:
-        return os.path.isfile(path) and is_the_commands(_read(path))
+        return os.path.isfile(path) and is_the_commands(read_checkpoint(path))
     except (OSError, CheckpointError):
         return False

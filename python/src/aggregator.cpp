@@ -6,11 +6,6 @@
 #include "binding.hpp"
 
 namespace bregot::python {
-namespace {
-
-using namespace nb::literals;
-using Mix = Either<Aggregator>;
-using Set = Either<LearnerSet>;
 
 Rule rule_of(const std::string& name, const Settings& get) {
   RuleSettings settings;
@@ -58,7 +53,6 @@ AggregatorOptions options_of(const Settings& get) {
   return options;
 }
 
-/// Those that the package needs of an aggregator that it did not make.
 nb::dict fields_of(const AggregatorOptions& options) {
   nb::dict fields;
   const auto put = [&](const char* name, const std::vector<double>& values) {
@@ -104,6 +98,18 @@ nb::dict fields_of(const Account& account) {
   }
   return fields;
 }
+
+nb::list fields_of(const std::vector<Account>& accounts) {
+  nb::list all;
+  for (const Account& account : accounts) all.append(fields_of(account));
+  return all;
+}
+
+namespace {
+
+using namespace nb::literals;
+using Mix = Either<Aggregator>;
+using Set = Either<LearnerSet>;
 
 /// A round of one plain row on a CPU context, in a single call. False, with nothing done, for
 /// anything that the package must first convert or check.
@@ -226,14 +232,9 @@ void bind_mix(nb::module_& module) {
            [](const Mix& self, Index problem) {
              return fields_of(self([&](auto& mix) { return mix.account(problem); }));
            })
-      .def("accounts",
-           [](const Mix& self) {
-             nb::list all;
-             for (const Account& account : self([](auto& mix) { return mix.accounts(); })) {
-               all.append(fields_of(account));
-             }
-             return all;
-           })
+      .def(
+          "accounts",
+          [](const Mix& self) { return fields_of(self([](auto& mix) { return mix.accounts(); })); })
       .def("learner_losses", [](const Mix& self, Index problem) {
         return Block::of(self([&](auto& mix) { return mix.learner_losses(problem); })).numpy();
       });

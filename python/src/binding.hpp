@@ -17,6 +17,7 @@
 namespace bregot::python {
 
 void bind_aggregator(nb::module_& module);
+void bind_series(nb::module_& module);
 void bind_solvers(nb::module_& module);
 void bind_variational(nb::module_& module);
 
@@ -96,6 +97,13 @@ inline constexpr std::array<std::string_view, 5> step_methods{"auto", "closed-fo
                                                               "newton", "interior-point"};
 StepSolver step_solver(const Settings& get);
 
+Rule rule_of(const std::string& name, const Settings& get);
+AggregatorOptions options_of(const Settings& get);
+/// Those that the package needs of an aggregator that it did not make.
+nb::dict fields_of(const AggregatorOptions& options);
+nb::dict fields_of(const Account& account);
+nb::list fields_of(const std::vector<Account>& accounts);
+
 nb::list to_python(const std::vector<Status>& statuses);
 
 /// `labels(round, problem)` takes the GIL, and must outlive the result. It may be None.
@@ -119,6 +127,13 @@ void bind_statuses(nb::class_<Held>& type) {
       });
 }
 
+/// In the checkpoint's precision.
+template <template <class> class Of>
+Either<Of> resume(const Context& context, const Checkpoint& saved) {
+  return Either<Of>::make(saved.single_precision(),
+                          [&]<class Real>(Real) { return Of<Real>(context, saved); });
+}
+
 /// The calls of everything that learns. `Make` builds it from a context and a checkpoint.
 template <template <class> class Of>
 void bind_checkpoints(nb::class_<Either<Of>>& type) {
@@ -128,13 +143,7 @@ void bind_checkpoints(nb::class_<Either<Of>>& type) {
            [](const Held& self) { return self([](auto& it) { return it.checkpoint(); }); })
       .def("restore", [](const Held& self,
                          const Checkpoint& saved) { self([&](auto& it) { it.restore(saved); }); })
-      .def_static(
-          "resume",
-          [](const Context& context, const Checkpoint& saved) {
-            return Held::make(saved.single_precision(),
-                              [&]<class Real>(Real) { return Of<Real>(context, saved); });
-          },
-          nb::keep_alive<0, 1>());
+      .def_static("resume", &resume<Of>, nb::keep_alive<0, 1>());
 }
 
 }  // namespace bregot::python

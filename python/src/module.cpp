@@ -5,6 +5,9 @@
 
 #include <algorithm>
 #include <bregot/array.hpp>
+#include <bregot/migration.hpp>
+#include <bregot/series_batch.hpp>
+#include <bregot/state_lock.hpp>
 #include <chrono>
 #include <thread>
 
@@ -251,9 +254,23 @@ void bind_context(nb::module_& module) {
   });
 }
 
+/// Those of a `SeriesBatch`'s learners, or of the features in a state of `bregot fit`; or none.
+std::vector<std::string> stored_names(const Checkpoint& saved) {
+  if (saved.kind() == Checkpoint::Kind::series) return series_settings(saved).learners;
+  const auto found = saved.lists.find("fit.inputs");
+  if (found == saved.lists.end()) return {};
+  const auto* names = std::get_if<std::vector<std::string>>(&found->second);
+  return names == nullptr ? std::vector<std::string>() : *names;
+}
+
 void bind_checkpoint(nb::module_& module) {
   const auto text = [](const nb::bytes& bytes) { return std::string(bytes.c_str(), bytes.size()); };
   const auto bytes = [](const std::string& from) { return nb::bytes(from.data(), from.size()); };
+  module.def("with_state_lock", [=](const nb::bytes& path, const nb::callable& action) {
+    const StateLock lock(text(path),
+                         [] { throw CheckpointError("a run of the command is using it"); });
+    action();
+  });
   nb::class_<Checkpoint>(module, "Checkpoint")
       .def_static("load", [=](const nb::bytes& path) { return Checkpoint::load(text(path)); })
       .def_static("from_bytes",
@@ -269,7 +286,16 @@ void bind_checkpoint(nb::module_& module) {
       .def("to_bytes", [=](const Checkpoint& saved) { return bytes(saved.to_bytes()); })
       .def("single_precision", &Checkpoint::single_precision)
       .def("size", &Checkpoint::size)
-      .def("batch", &Checkpoint::batch)
+      .def("problems",
+           [](const Checkpoint& saved) {
+             const bool series = saved.kind() == Checkpoint::Kind::series && !saved.parts.empty();
+             return (series ? saved.parts.front() : saved).batch();
+           })
+      .def("migrated", &migrate)
+      .def("parts", [](const Checkpoint& saved) { return saved.parts.size(); })
+      .def("same_lists", [](const Checkpoint& saved,
+                            const Checkpoint& other) { return saved.lists == other.lists; })
+      .def("names", &stored_names)
       .def("note",
            [=](const Checkpoint& saved, const std::string& name) {
              return bytes(saved.notes.contains(name) ? saved.notes.at(name) : "");
@@ -304,5 +330,6 @@ NB_MODULE(_core, module) {
   bind_checkpoint(module);
   bind_solvers(module);
   bind_aggregator(module);
+  bind_series(module);
   bind_variational(module);
 }

@@ -1,0 +1,254 @@
+"""Named series."""
+
+import threading
+import warnings
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from . import _core
+from ._accounts import Account, Trace, account_of
+from ._aggregator import rows_of, rule_settings
+from ._call import FLOAT32, FLOAT64, INDEX, on_host, precision_of, vector
+from ._context import Context, Device, context_of
+from ._errors import DataError, Status
+from ._interrupts import in_tiles
+from ._libraries import NUMPY, PANDAS, Array, DType, Host, frame_kind, frames
+from ._names import Axis, Names, framed, in_order_of, index_of, labelled
+from ._rules import Rule, rule_of
+from ._stateful import Path, read_checkpoint, shown, write_checkpoint
+
+
+def _texts(series: Array, index: Axis, rows: int) -> Host:
+    """Each row's name as text, which is all that a file keeps."""
+    if frame_kind(series) == "pandas":
+        series = in_order_of(index, series, "series")
+    labels = frames().cells_of(series) if frame_kind(series) else list(series)
+    if len(labels) != rows:
+        raise ValueError(f"series: there are {len(labels)} names for {rows} rows")
+    for label in set(labels):
+        if label is None or str(label) in ("", "<NA>") or label != label:
+            row = next(row for row, other in enumerate(labels) if other is label)
+            raise ValueError(f"series: row {row} has no name; every row needs one")
+    return np.array(list(map(str, labels)), object)
+
+
+class SeriesBatch:
+    """Aggregates any number of named series, each by itself, under one rule.
+
+    Series need not be known ahead, and their rows may interleave. The results have the same bits
+    however the rows are cut into calls. It shares its files with ``bregot run --group --state``.
+
+    With several ``levels`` or a list for ``budget``, each series has a *variant* for each, and
+    results gain an axis of that length V. The arguments are those of `Aggregator`, but the names of
+    learners and series are kept as text, and a number of learners names them "0", "1" and so on.
+    """
+
+    __slots__ = ("__dict__", "__weakref__", "_context", "_core", "_dtype", "_lock", "_settings")
+
+    def __init__(
+        self,
+        learners: int | Iterable[Hashable],
+        rule: Rule | str = "auto",
+        *,
+        loss: str | None = None,
+        gradient: bool | None = None,
+        prior: Array = None,
+        criteria: Array = None,
+        budget: float | Sequence[float] | Host | None = None,
+        bandit: bool = False,
+        levels: Sequence[float] | Host | None = None,
+        delay: int = 0,
+        block: int = 1,
+        seed: int = 0,
+        dtype: DTypeLike = "float64",
+        device: Device = "cpu",
+    ) -> None:
+        rule, names = rule_of(rule), Names.of(learners, "learners")
+        names = Names(list(map(str, names.axis(names.count or 0))))
+        criteria = vector(names.match(criteria, "criteria"), "criteria")
+        options = {
+            "loss": loss,
+            "gradient": gradient,
+            "prior": vector(names.match(prior, "prior"), "prior"),
+            "criteria": criteria,
+            "budget": vector(budget, "budget"),
+            "bandit": bandit,
+            "levels": vector(levels, "levels"),
+            "delay": delay,
+            "block": block,
+            "seed": seed,
+        }
+        settings = rule_settings(rule, names, criteria)
+        context, precision = context_of(device), precision_of(dtype)
+        texts = list(map(str, names.labels or ()))
+        core = _core.SeriesBatch.make(
+            context._core, precision == FLOAT32, texts, rule.name, settings, options
+        )
+        self._hold(core, context, precision)
+
+    def _hold(self, core: _core.SeriesBatch, context: Context, dtype: DType) -> None:
+        self._core, self._context, self._dtype = core, context, dtype
+        self._lock = threading.RLock()
+        self._settings = core.settings()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Of the learners."""
+        return tuple(self._settings["learners"])
+
+    @property
+    def series(self) -> tuple[str, ...]:
+        """Their names, in the order in which they came."""
+        with self._lock:
+            return tuple(self._core.series())
+
+    @property
+    def variants(self) -> tuple[float, ...] | None:
+        """The levels or budgets along the results' axis V; None if there is no such axis."""
+        values = self._settings["levels"] or self._settings["budget"]
+        return tuple(values) if self._settings["variants"] > 1 else None
+
+    @property
+    def _lead(self) -> tuple[int, ...]:
+        return () if self.variants is None else (len(self.variants),)
+
+    def replay(
+        self,
+        values: Array,
+        targets: Array = None,
+        *,
+        series: Array = None,
+        awake: Array = None,
+        weights: bool = False,
+        draws: bool = False,
+    ) -> Trace:
+        """Plays T rows, learns from those with a target, and gives the results in their order.
+
+        Bad data raises `DataError` after the last row. Its ``rows`` taught nothing, all others
+        were played, and its ``trace`` is whole. After Ctrl-C, the first rows have been learned.
+
+        Args:
+            values: The learners' losses or forecasts, [T, p] or [T, V, p]. NaN puts one to sleep.
+            targets: [T], or the name of their column in the frame ``values``. A row whose target
+                is NaN is forecast, and teaches nothing.
+            series: Each row's series, [T], or the name of that column. A new name adds a series.
+                If either is a column's name, the frame may also have columns of no learner.
+                Without it, all rows belong to the only series.
+            awake: Wakefulness in [0, 1], shaped like ``values``.
+            weights: Whether the trace has the weights.
+            draws: Whether it has the draws.
+        """
+        if isinstance(targets, str) or isinstance(series, str):
+            if not frame_kind(values):
+                raise TypeError("values: only a data frame has columns to name")
+            values, targets, series = frames().split(values, self.names, targets, series)
+        library = PANDAS if frame_kind(values) == "pandas" else NUMPY
+        values, names = framed(values, "values"), Names(self.names)
+        index = index_of(values)
+        given = {
+            "values": names.match(values, "values"),
+            "targets": in_order_of(index, targets, "targets"),
+            "awake": names.match(in_order_of(index, awake, "awake"), "awake"),
+        }
+        tables = [None if a is None else on_host(a, key, self._dtype) for key, a in given.items()]
+        rows = rows_of(tables[0], "values", "replay with a table of one row")
+        tables.append(None if series is None else _texts(series, index, rows))
+        shape = (rows, *self._lead)
+        forecasting = self._settings["loss"] or self._settings["levels"]
+        outputs = [
+            np.empty(shape, self._dtype),
+            np.empty(shape, self._dtype) if forecasting else None,
+            np.empty(shape, INDEX) if draws else None,
+            np.empty((*shape, len(self.names)), self._dtype) if weights else None,
+        ]
+        error = self._play(tables, outputs)
+        losses, mixed, picks = (labelled(library, o, index, self.variants) for o in outputs[:3])
+        trace = Trace(losses, mixed, picks, names.label(library, outputs[3], index, self.variants))
+        if error is None:
+            return trace
+        error.trace = trace
+        raise error
+
+    def _play(self, tables: list[Array], outputs: list[Array]) -> DataError | None:
+        """Fills the outputs, in tiles that Ctrl-C can stop."""
+        messages: list[str] = []
+        bad: dict[int, tuple[int, Status]] = {}  # Each problem's first row, earliest first.
+
+        def run(first: int, tile: list[Array]) -> None:
+            values, targets, awake, series, *results = tile
+            texts = [] if series is None else series.tolist()
+            wanted = (result is not None for result in results[1:])
+            arrays, error = self._core.replay(texts, values, targets, awake, *wanted)
+            for result, array in zip(results, arrays, strict=True):
+                if result is not None:
+                    result[:] = array.reshape(result.shape)
+            if error is None:
+                return
+            message, statuses, rows = error
+            messages.append(message.replace(f"row {rows[0]}", f"row {first + rows[0]}", 1))
+            for row, status in zip(rows, statuses, strict=True):
+                bad.setdefault(status.problem, (first + row, status))
+
+        with self._lock:
+            in_tiles(run, [*tables, *outputs], self._settings["variants"] * len(self.names) ** 2)
+        if not bad:
+            return None
+        error = DataError(messages[0], [status for _, status in bad.values()])
+        error.rows = tuple(row for row, _ in bad.values())
+        return error
+
+    def weights(self) -> dict[str, Host]:
+        """Each series' weights to play next, [p] or [V, p], in the order of `names`."""
+        with self._lock:
+            found = self._core.weights().reshape(-1, *self._lead, len(self.names))
+            return dict(zip(self.series, found, strict=True))
+
+    def accounts(self) -> dict[str, Any]:
+        """Each series' `Account`, or a list with one for each of its `variants`."""
+        with self._lock:
+            series = self.series
+            found: list[Account] = [account_of(one, self.names) for one in self._core.accounts()]
+        if self.variants is None:
+            return dict(zip(series, found, strict=True))
+        count = len(self.variants)
+        return {name: found[s * count : (s + 1) * count] for s, name in enumerate(series)}
+
+    def _checkpoint(self) -> _core.Checkpoint:
+        with self._lock:
+            return self._core.checkpoint()
+
+    def _resume(self, saved: _core.Checkpoint, context: Context) -> None:
+        core = _core.SeriesBatch.resume(context._core, saved)
+        self._hold(core, context, FLOAT32 if saved.single_precision() else FLOAT64)
+        if warning := core.history_warning():
+            warnings.warn(f"the report's charts start afresh: {warning}", stacklevel=3)
+
+    def save(self, path: Path) -> None:
+        """Writes a checkpoint, from which ``bregot run --state`` can go on too.
+
+        What the command kept in the file that this was loaded from is saved again. It refuses to
+        replace any other state file of the command, or one that the command has changed since.
+        """
+        write_checkpoint(self._checkpoint(), path)
+
+    @classmethod
+    def load(cls, path: Path, *, device: Device = "cpu") -> Self:
+        """Goes on from a file that Python, C++ or ``bregot run --state`` wrote, on any device."""
+        self = cls.__new__(cls)
+        self._resume(read_checkpoint(path), context_of(device))
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        saved = self._checkpoint().to_bytes()
+        return {"checkpoint": saved, "context": self._context, "attributes": vars(self)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._resume(_core.Checkpoint.from_bytes(state["checkpoint"]), state["context"])
+        vars(self).update(state["attributes"])
+
+    def __repr__(self) -> str:
+        rule, loss = repr(self._settings["rule"]), self._settings["loss"]
+        return shown("SeriesBatch", len(self.names), rule, loss=loss, series=len(self.series))
