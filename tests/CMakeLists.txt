@@ -34,6 +34,7 @@ add_subdirectory(rules)
 add_subdirectory(models/learners)
 add_subdirectory(models/variational)
 add_subdirectory(report)
+add_subdirectory(streams)
 
 if(BREGOT_HAS_CUDA)
   file(GLOB cases CONFIGURE_DEPENDS backends/cuda/*_test.c*)

@@ -61,14 +61,14 @@ def test_names_keep_their_values(names, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "kind, command, names",
-    [(bregot.Aggregator, "run", ("a", "b")), (bregot.VariationalLinear, "fit", ("a", "b"))],
+    "kind, command, state",
+    [(bregot.Aggregator, "run", "levels"), (bregot.VariationalLinear, "fit", "fit")],
 )
-def test_the_commands_state_has_names(kind, command, names, tmp_path):
-    path = TESTS / f"command/version-1/{command}.state"
-    assert kind.load(path).names == names
+def test_the_commands_state_has_names(kind, command, state, tmp_path):
+    path = TESTS / f"command/version-1/{state}.state"
+    assert kind.load(path).names == ("a", "b")
     saved = _core.Checkpoint.load(bytes(path))
-    saved.set_note(f"{command}.notes", b"\x02" + saved.note(f"{command}.notes")[1:])
+    saved.set_note(f"{command}.notes", b"\x03" + saved.note(f"{command}.notes")[1:])
     saved.save(bytes(tmp_path / "newer"))
     with pytest.warns(UserWarning, match="by position"):
         assert kind.load(tmp_path / "newer").names is None
@@ -101,12 +101,11 @@ def test_the_commands_state_is_not_replaced(command, tmp_path):
     assert (tmp_path / "state").read_bytes() == stored
 
 
-def test_further_batches_of_the_command_are_mentioned(tmp_path):
-    saved = _core.Checkpoint.load(bytes(TESTS / "command/version-1/run.state"))
-    saved.set_note("run.1", saved.to_bytes())
-    saved.save(bytes(tmp_path / "state"))
+def test_further_batches_of_the_command_are_mentioned():
     with pytest.warns(UserWarning, match="only the first"):
-        bregot.Aggregator.load(tmp_path / "state")
+        bregot.VariationalLinear.load(TESTS / "command/version-1/labels.state")
+    with pytest.raises(ValueError, match="40 named series; load it as a SeriesBatch"):
+        bregot.Aggregator.load(TESTS / "command/version-1/groups.state")
 
 
 def test_a_failed_save_is_an_os_error(tmp_path):
