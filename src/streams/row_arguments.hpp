@@ -26,6 +26,11 @@ class Cells {
 
   Real operator[](Index learner) const { return first_[learner * stride_]; }
 
+  void copy_to(Real* place, Index count) const {
+    if (stride_ == 1) return static_cast<void>(std::copy_n(first_, count, place));
+    for (Index i = 0; i < count; ++i) place[i] = (*this)[i];
+  }
+
  private:
   const Real* first_;
   Index stride_;
@@ -36,12 +41,25 @@ Real target_of(const SeriesRows<Real>& rows, Index row) {
   return rows.targets.data()[row * rows.targets.layout().stride(0)];
 }
 
+/// False only if no cell is NaN. One pass over a table without gaps is faster than one for each
+/// row.
+template <Precision Real>
+bool may_have_missing(const View<const Real>& table) {
+  const Layout& layout = table.layout();
+  Index size = 1;
+  for (int axis = layout.rank(); axis-- > 0; size *= layout.extent(axis)) {
+    if (layout.extent(axis) > 1 && layout.stride(axis) != size) return true;
+  }
+  Real found = 0;  // Of this type, so that the loop vectorises.
+  for (Index i = 0; i < size; ++i) found = std::isnan(table.data()[i]) ? 1 : found;
+  return found > 0;
+}
+
 /// Writes p values and, unless `awake` is null, their wakefulness, which is 0 for a missing one.
 template <Precision Real>
 void copy_row(const SeriesRows<Real>& rows, Index row, Index variant, Real* values, Real* awake) {
   const Index learners = rows.values.layout().extent(rows.values.layout().rank() - 1);
-  const Cells<Real> cells(rows.values, row, variant);
-  for (Index i = 0; i < learners; ++i) values[i] = cells[i];
+  Cells<Real>(rows.values, row, variant).copy_to(values, learners);
   if (awake == nullptr) return;
   for (Index i = 0; i < learners; ++i) awake[i] = std::isnan(values[i]) ? 0 : 1;
   if (!rows.awake.given()) return;

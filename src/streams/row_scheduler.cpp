@@ -69,6 +69,7 @@ template <Precision Real>
 void RowScheduler<Real>::classify() {
   const SeriesRows<Real>& given = *given_;
   rows_.resize(order_.size());
+  const bool complete = !given.awake.given() && !may_have_missing(given.values);
   for (Index row = 0; row < std::ssize(rows_); ++row) {
     Index series = given.series.empty() ? 0 : given.series[row];
     if (!given.names.empty()) series = store_->add(given.names[row]);
@@ -76,17 +77,17 @@ void RowScheduler<Real>::classify() {
     Row& facts = rows_[row] = {series, store_->records().totals[series].rounds, RowKind::no_target};
     const bool is_round = !given.targets.given() || !std::isnan(target_of(given, row));
     trace_->rounds[row] = is_round ? facts.round : -1;
-    if (is_round) count_round(row, facts);
+    if (is_round) count_round(row, facts, complete);
   }
 }
 
+/// With `complete`, every learner is known to be awake in every row.
 template <Precision Real>
-void RowScheduler<Real>::count_round(Index row, Row& facts) {
-  const Cells<Real> values(given_->values, row, 0);
+void RowScheduler<Real>::count_round(Index row, Row& facts, bool complete) {
   const Index learners = store_->learners();
   bool missing = false;
   bool partly_awake = false;
-  for (Index copy = 0; copy < copies_in(given_->values); ++copy) {
+  for (Index copy = 0; !complete && copy < copies_in(given_->values); ++copy) {
     const Cells<Real> cells(given_->values, row, copy);
     for (Index i = 0; i < learners; ++i) missing |= std::isnan(cells[i]);
     if (!given_->awake.given()) continue;
@@ -104,14 +105,17 @@ void RowScheduler<Real>::count_round(Index row, Row& facts) {
 
   for (Index i = 0; options.bandit && i < std::ssize(options.criteria); ++i) {
     const bool awake = !partly_awake || Cells<Real>(given_->awake, row, 0)[i] > 0;
-    if (awake && !std::isnan(values[i])) totals.full_spend += options.criteria[i];
+    if (awake && !std::isnan(Cells<Real>(given_->values, row, 0)[i]))
+      totals.full_spend += options.criteria[i];
   }
 }
 
 template <Precision Real>
 void RowScheduler<Real>::play_rows(std::span<Index> rows) {
   const auto series_of = [&](Index row) { return rows_[row].series; };
-  if (!std::ranges::is_sorted(rows, {}, series_of)) std::ranges::stable_sort(rows, {}, series_of);
+  if (!std::ranges::is_sorted(rows, {}, series_of)) {
+    std::ranges::sort(rows, {}, [&](Index row) { return std::pair(series_of(row), row); });
+  }
   for (auto next = rows.begin(); next != rows.end();) {
     SeriesPart<Real>& part = store_->part_of(series_of(*next));
     while (next != rows.end() && series_of(*next) < part.end()) {

@@ -43,7 +43,7 @@ class RowScheduler {
   };
 
   void classify();
-  void count_round(Index row, Row& facts);
+  void count_round(Index row, Row& facts, bool complete);
   void play_rows(std::span<Index> rows);
   void play_next(SeriesPart<Real>& part, RowKind kind);
   Index take(RowKind kind, Index most);
