@@ -32,10 +32,11 @@ RowReader::RowReader(const FitSettings& settings, StateFile* state)
   repeats_.emplace(state->watch(table_, settings, std::move(shape)));
 }
 
-void RowReader::keep(Archive& archive) {
-  archive(rounds_, features_);
-  Archive::require(features_.size() == columns_.inputs.size());
-  if (labels_) archive(*labels_);
+void RowReader::visit_state(detail::ListVisitor& lists) {
+  lists("rounds", rounds_);
+  lists("features", features_);
+  lists.require(features_.size() == columns_.inputs.size());
+  if (labels_) lists("labels", *labels_);
 }
 
 std::vector<std::string> RowReader::names() const {
@@ -98,7 +99,8 @@ void RowReader::finish() {
   if (stop_signal() != 0) return;
   if (!any_row_) throw InputError("{} has no rows below its header", source);
   if (rounds_ == 0) throw InputError("{}: no row has a target in {}", source, quote(target_name()));
-  if (std::ranges::all_of(features_, [](const Tally& tally) { return tally.count == 0; })) {
+  if (std::ranges::all_of(features_,
+                          [](const ColumnTotals& totals) { return totals.count == 0; })) {
     throw InputError("{}: no feature has a number in any row that has a target", source);
   }
   if (skipped_ == 0) return;

@@ -7,17 +7,17 @@
 #include <string>
 #include <vector>
 
-#include "bregot/account.hpp"
+#include "output/output_file.hpp"
 #include "run/series.hpp"
 #include "run/settings.hpp"
-#include "run/trace_files.hpp"
+#include "state/state_file.hpp"
 
 namespace bregot::command {
 
-/// How the rule fared in one lane of one series.
+/// How the rule fared in one variant of one series.
 struct Run {
   std::size_t series = 0;
-  std::size_t lane = 0;
+  std::size_t variant = 0;
   std::optional<double> budget;
   std::vector<double> weights;  ///< To play next.
   std::vector<double> learner_losses;
@@ -43,30 +43,29 @@ struct Outcome {
   std::vector<std::string> learners;
   std::vector<double> criteria;  ///< Empty without --criterion.
   std::vector<double> levels;    ///< Empty without --quantiles.
-  std::optional<double> alpha;   ///< As `Model::alpha`.
+  std::optional<double> alpha;   ///< The one in use, with a cost whose alpha is not tuned.
   std::vector<Series> series;
-  std::vector<Run> runs;  ///< [series, lanes]
-  std::string page{};     ///< Of --report.
+  std::vector<Run> runs{};  ///< [series, variants]
 
   [[nodiscard]] std::span<const Run> runs_of(std::size_t place) const {
-    const std::size_t lanes = runs.size() / series.size();
-    return std::span(runs).subspan(place * lanes, lanes);
+    const std::size_t variants = runs.size() / series.size();
+    return std::span(runs).subspan(place * variants, variants);
   }
   /// What running every awake learner would spend in a round.
   [[nodiscard]] double full_spend(const Run& run) const {
-    return run.per_round(series[run.series].full_spend);
+    return run.per_round(series[run.series].totals.full_spend);
   }
   /// The share of rounds whose target was at most the forecast of this run's level.
   [[nodiscard]] double coverage(const Run& run) const {
-    return run.per_round(static_cast<double>(series[run.series].covered.at(run.lane)));
+    return run.per_round(static_cast<double>(series[run.series].totals.covered.at(run.variant)));
   }
   [[nodiscard]] const std::string& best_learner(const Run& run) const {
     return learners.at(static_cast<std::size_t>(run.account.best_learner));
   }
 };
 
-/// Streams the table through the rule, and writes each round to `files`. It goes on from `state`,
-/// if there is one, and leaves that ready to be saved.
-Outcome run(const RunSettings& settings, TraceFiles& files, StateFile* state);
+/// Streams the table through the rule, and writes each round to `outputs`. It goes on from `state`,
+/// if there is one, and leaves that ready to be saved. `settings` may gain the state's rule.
+Outcome run(RunSettings& settings, Outputs& outputs, StateFile* state);
 
 }  // namespace bregot::command

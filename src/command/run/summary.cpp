@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "output/layout.hpp"
-#include "run/outlooks.hpp"
 #include "run/overviews.hpp"
+#include "run/pending_forecasts.hpp"
 #include "run/spending.hpp"
 #include "text.hpp"
 
@@ -22,6 +22,7 @@ constexpr std::size_t most_shown = 8;
 
 /// What follows the rule's description; nothing for the uniform prior.
 std::string prior(const RunSettings& settings) {
+  if (!settings.options.prior.empty()) return ", the state's prior";
   if (settings.tradeoff) return ", prior from a trade-off of " + figure(*settings.tradeoff);
   if (settings.prior_budget) return ", prior from a budget of " + figure(*settings.prior_budget);
   if (!settings.learners || !settings.learners->prior) return "";
@@ -29,7 +30,7 @@ std::string prior(const RunSettings& settings) {
 }
 
 std::string cost(const RunSettings& settings, std::optional<double> alpha) {
-  std::string text;
+  std::string text = "the state's";
   if (settings.cost) {
     text = settings.cost->description + " in " + quote(settings.criterion().value_or(""));
   } else if (settings.cost_matrix) {
@@ -54,7 +55,7 @@ std::string data(const RunSettings& settings, const Outcome& outcome) {
   std::size_t rounds = 0;
   Index idle = 0;
   for (std::size_t series = 0; series < outcome.series.size(); ++series) {
-    rounds += outcome.series[series].rounds;
+    rounds += static_cast<std::size_t>(outcome.series[series].totals.rounds);
     idle += outcome.runs_of(series).front().account.idle_rounds;
   }
   std::string text = counted(outcome.learners.size(), "learner") + ", " + counted(rounds, "round");
@@ -74,12 +75,12 @@ std::string data(const RunSettings& settings, const Outcome& outcome) {
 std::string schedule(const RunSettings& settings, const Outcome& outcome) {
   const auto rounds = [](Index count) { return counted(static_cast<std::size_t>(count), "round"); };
   const AggregatorOptions& options = settings.options;
-  std::size_t open = 0;
-  for (const Series& series : outcome.series) open += series.open_rows;
+  std::size_t without_target = 0;
+  for (const Series& series : outcome.series) without_target += series.rows_without_target;
   std::string text;
   if (options.block > 1) text += ", " + rounds(options.block) + " forecast at once";
   if (options.delay > 0) text += ", each learned " + rounds(options.delay) + " late";
-  if (open > 0) text += ", " + counted(open, "row") + " without a target";
+  if (without_target > 0) text += ", " + counted(without_target, "row") + " without a target";
   return text.empty() ? text : text.substr(2);
 }
 
@@ -89,7 +90,7 @@ std::string best_learner(const Outcome& outcome, const Run& run) {
 }
 
 std::string sleepers(const Outcome& outcome) {
-  if (std::ranges::none_of(outcome.series, &Series::has_sleepers)) return "";
+  if (std::ranges::none_of(outcome.series, &SeriesTotals::has_sleepers, &Series::totals)) return "";
   return "  While a learner sleeps, it is charged the mixture's loss.\n";
 }
 
@@ -226,7 +227,7 @@ std::vector<Row> facts(const RunSettings& settings, const Outcome& outcome) {
 
 std::string summary(const RunSettings& settings, const Outcome& outcome) {
   return fmt::format("{}\n{}{}", aligned(facts(settings, outcome), 0), results(settings, outcome),
-                     outlooks(settings, outcome));
+                     pending_forecasts(settings, outcome));
 }
 
 }  // namespace bregot::command

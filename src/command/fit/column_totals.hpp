@@ -5,12 +5,12 @@
 #include <cstddef>
 #include <limits>
 
-#include "state/archive.hpp"
+#include "src/core/checkpoint/list_visitor.hpp"
 
 namespace bregot::command {
 
 /// What a column of numbers has held so far.
-struct Tally {
+struct ColumnTotals {
   std::size_t count = 0;
   std::size_t missing = 0;
   double mean = 0;
@@ -30,7 +30,14 @@ struct Tally {
     high = std::max(high, value);
   }
 
-  void keep(Archive& archive) { archive(count, missing, mean, squares, low, high); }
+  void visit_state(detail::ListVisitor& lists) {
+    lists("count", count);
+    lists("missing", missing);
+    lists("mean", mean);
+    lists("squares", squares);
+    lists("low", low);
+    lists("high", high);
+  }
 
   /// True also without a number.
   [[nodiscard]] bool constant() const { return low >= high; }

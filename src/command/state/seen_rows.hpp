@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "state/archive.hpp"
+#include "src/core/checkpoint/list_visitor.hpp"
 #include "state/dates.hpp"
 #include "table/table.hpp"
 
@@ -38,7 +38,7 @@ struct RowShape {
 };
 
 /// Consecutive rounds. Its *head* is the fewest first ones that chance is unlikely to repeat.
-struct Stretch {
+struct RowRange {
   std::size_t rounds = 0;
   std::uint64_t hash = 0;
   std::size_t head_rounds = 0;
@@ -47,18 +47,25 @@ struct Stretch {
 
   void add(const Fingerprint& round);
   [[nodiscard]] bool telling() const;
-  void keep(Archive& archive) { archive(rounds, hash, head_rounds, head_hash, evidence); }
+  void visit_state(detail::ListVisitor& lists) {
+    lists("rounds", rounds);
+    lists("hash", hash);
+    lists("head_rounds", head_rounds);
+    lists("head_hash", head_hash);
+    lists("evidence", evidence);
+  }
 };
 
-struct Memory {
+struct SeenRows {
   static constexpr std::size_t most_tables = 1000;
   static constexpr std::size_t most_recent = 4096;
 
   std::vector<Calendar> calendars;  ///< One for each series.
-  Stretch all;
-  std::vector<Stretch> tables;  ///< The latest that taught something, with the rounds skipped.
+  RowRange all;
+  std::vector<RowRange> tables;  ///< The latest that taught something, with the rounds skipped.
   /// `Fingerprint::numbers` and `labels` of the latest rounds.
   std::vector<std::pair<std::uint64_t, std::uint64_t>> recent;
+  std::size_t elsewhere = 0;  ///< Rounds that a program taught the state, and no table showed.
 
   void add(const Fingerprint& round);
   /// Leaves `most_recent` of them.
@@ -66,7 +73,13 @@ struct Memory {
 
   /// Whether the dates alone tell which rows have been learned.
   [[nodiscard]] bool dates_suffice() const;
-  void keep(Archive& archive) { archive(calendars, all, tables, recent); }
+  void visit_state(detail::ListVisitor& lists) {
+    lists("calendars", calendars);
+    lists("all", all);
+    lists("tables", tables);
+    lists("recent", recent, "numbers", "labels");
+    lists("elsewhere", elsewhere);
+  }
 };
 
 }  // namespace bregot::command
