@@ -112,7 +112,7 @@ class BREGOT_API Aggregator {
   void allow_missing(bool allowed) noexcept;
 
   // These three use all that has been learned, whatever the delay and the block. The round's
-  // `forecasts` tell `weights` and `draw` who is missing. A rule that sorts them needs them too,
+  // `forecasts` tell `weights` and `draw` who is missing. A rule that ranks them needs them too,
   // and without them plays the prior.
 
   /// The weights to play, [B, p]; zeros for a problem with nobody awake.

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
+#include <type_traits>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -143,13 +144,14 @@ struct Ridge {
 /// Plays the prior, among the learners that are awake.
 struct Uniform {};
 
-// The rules that sort each round's forecasts learn nothing, so a delay or blocks do not change
-// them. They need a loss with a target. A learner counts as its prior weight times its wakefulness.
+// The rules that rank each round's forecasts learn nothing, so a delay or blocks do not change
+// them. They need a loss with a target. A learner's mass is its prior weight times its wakefulness.
 
-/// The median of the forecasts.
+/// The median of the forecasts, weighted by mass.
 struct Median {};
 
-/// The mean of n forecasts without the ⌊trim · n⌋ lowest and highest. `trim` is in [0, 0.5).
+/// The mean, weighted by mass, of n forecasts without the ⌊trim · n⌋ lowest and highest. `trim` is
+/// in [0, 0.5).
 struct TrimmedMean {
   double trim = 0.2;
 };
@@ -164,7 +166,7 @@ class Rule {
  public:
   Rule() = default;
   template <class R>
-    requires requires { Any(std::in_place_type<R>, std::declval<R>()); }
+    requires std::is_convertible_v<R, Any>
   Rule(R rule) : rule_(std::move(rule)) {}
 
  private:

@@ -39,8 +39,10 @@ struct RuleTraits {
   bool tunes_rate = false;       ///< Without a rate it runs a grid of them, which a bandit cannot.
   bool needs_rate = false;       ///< It has no automatic one.
   bool needs_forecasts = false;  ///< It does not run on losses alone.
-  bool gradient = true;          ///< The gradient trick changes what it learns.
-  bool draws = true;             ///< Its weights are a distribution.
+  /// Its weights follow each round's forecasts. Until those are known it shows the prior.
+  bool ranks_forecasts = false;
+  bool gradient = true;  ///< The gradient trick changes what it learns.
+  bool draws = true;     ///< Its weights are a distribution.
   bool cuda = true;
 };
 

@@ -69,7 +69,7 @@ concept RowTeam =
 template <class Team>
 concept RowTeamInMemory = RowTeam<Team> && requires(Team& team, SomeWork work) {
   team.sync();
-  team.aside(1, work);  // Runs `work(smaller_team)` on a short row, between two barriers.
+  team.on_short_row(1, work);  // Runs `work(smaller_team)` on a short row, between two barriers.
 };
 
 /// Works on arrays of any length in memory, which are padded to whole packs. `each` and `reduce`
@@ -84,7 +84,7 @@ concept ArrayTeam =
       team.each_padded(size, pass);
       { team.template reduce_padded<1>(size, pass) } -> std::same_as<std::array<Real, 1>>;
       // The same for a short array, by each thread or warp for itself.
-      { team.template reduce_nearby<1>(size, pass) } -> std::same_as<std::array<Real, 1>>;
+      { team.template reduce_short<1>(size, pass) } -> std::same_as<std::array<Real, 1>>;
 
       team.indices(size, work);  // Calls `work(i)`, which may read out of order.
       team.alone(work);          // Has one member call `work()`.

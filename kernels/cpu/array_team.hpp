@@ -152,7 +152,7 @@ class CpuArrayTeam {
     return group_.template row<Real>(size).template reduce_whole<Sums>(pass);
   }
   template <int Sums, class Pass>
-  [[nodiscard]] static BREGOT_HOT auto reduce_nearby(Index size, const Pass pass) {
+  [[nodiscard]] static BREGOT_HOT auto reduce_short(Index size, const Pass pass) {
     return ForkingThread::row<Real>(size).template reduce_whole<Sums>(pass);
   }
 
@@ -194,7 +194,7 @@ class CpuArrayTeam {
 
   template <class Work>
     requires forks
-  BREGOT_HOT void in_step(Index /*size*/, const Work work) {
+  BREGOT_HOT void with_cheap_barriers(Index /*size*/, const Work work) {
     work(*this);
   }
 

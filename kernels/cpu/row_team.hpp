@@ -80,7 +80,7 @@ class CpuRowTeam {
   using Column = Real*;
   static constexpr bool minds_branches = true;
   static constexpr bool minds_traffic = false;
-  static constexpr bool retries = true;
+  static constexpr bool checks_missing_late = true;
 
   BREGOT_FN CpuRowTeam(Index size, int scratch_slots, const RowWorkspace<Real>& workspace,
                        ThreadRank thread)
@@ -111,7 +111,7 @@ class CpuRowTeam {
   }
   /// Has the leader call `work(team)` for a short row of its own, between two barriers.
   template <class Work>
-  BREGOT_HOT void aside(Index size, const Work work) const {
+  BREGOT_HOT void on_short_row(Index size, const Work work) const {
     sync();
     if (leads()) {
       CpuRowTeam alone(size, 0, workspace_, {});

@@ -123,7 +123,7 @@ class GpuArrayTeam {
     return reduce<Sums>(size, pass);
   }
   template <int Sums, class Pass>
-  BREGOT_FN auto reduce_nearby(Index size, const Pass pass) const {
+  BREGOT_FN auto reduce_short(Index size, const Pass pass) const {
     WarpGroup lanes = group_.lanes();
     return GpuArrayTeam<Real, WarpGroup>(lanes).template reduce<Sums>(size, pass);
   }
@@ -172,14 +172,14 @@ class GpuArrayTeam {
   /// for barriers between blocks, one block does it.
   template <class Work>
     requires is_grid
-  BREGOT_FN void in_step(Index size, const Work work) {
+  BREGOT_FN void with_cheap_barriers(Index size, const Work work) {
     if (blocks() == 1 || size > (1 << 15)) return work(*this);
     sync();
     if (group_.place() == 0) {
       const Launch<Real> one_block;
       Group group(one_block);
-      GpuArrayTeam few(group);
-      work(few);
+      GpuArrayTeam smaller(group);
+      work(smaller);
     }
     sync();
   }

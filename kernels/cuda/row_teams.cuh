@@ -53,7 +53,7 @@ class TeamOf {
   using Real = R;
   static constexpr bool minds_branches = false;
   static constexpr bool minds_traffic = false;
-  static constexpr bool retries = false;
+  static constexpr bool checks_missing_late = false;
 
   BREGOT_FN bool leads() const { return group_.rank() == 0; }
   BREGOT_FN Share share(Index problems) const { return {group_.team(), problems, group_.teams()}; }
@@ -422,11 +422,11 @@ class GridTeam : public TeamOf<GridTeam<Job, Group>, typename Job::Real, Group> 
   BREGOT_FN void sync() const { group_.sync(); }
   /// Has the first warp call `work(team)` for a short row of its own, between two barriers.
   template <class Work>
-  BREGOT_FN void aside(Index size, const Work work) const {
+  BREGOT_FN void on_short_row(Index size, const Work work) const {
     sync();
     if (group_.rank() < warp_size) {
-      GridTeam<Job, WarpGroup> few(group_.lanes(), size, launch_);
-      work(few);
+      GridTeam<Job, WarpGroup> smaller(group_.lanes(), size, launch_);
+      work(smaller);
     }
     sync();
   }

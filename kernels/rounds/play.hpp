@@ -26,7 +26,7 @@ struct Play {
   Real uniform = 0;           ///< The same with equal weights.
   Index draw = -1;
 
-  [[nodiscard]] BREGOT_HOT bool stands() const { return status.cause == Cause::none && !idle; }
+  [[nodiscard]] BREGOT_HOT bool valid() const { return status.cause == Cause::none && !idle; }
 };
 
 /// The share of the top learner's (ρ / w)^a within which a learner may be on ψ's cut-off. `mirror`

@@ -29,20 +29,20 @@ namespace bregot::detail::BREGOT_TARGET {
 template <class Team, class Real>
 BREGOT_FN void trace(Team& team, const RoundsJob<Real>& job, Index round, Index problem,
                      const Columns<Team>& columns, const Play<Real>& play, Real mixture_loss) {
-  const bool stands = play.stands();
+  const bool valid = play.valid();
   if (job.traced_weights) {
     const bool all = job.traces_all;
     team.each([=](auto at) {
-      const auto played = stands ? columns.played_weight(at) : Pack<Real>(0);
+      const auto played = valid ? columns.played_weight(at) : Pack<Real>(0);
       at.set(columns.played, all ? at(columns.weight) : played);
     });
     team.store(columns.played, job.traced_weights.row(round, problem));
   }
   if (!team.leads()) return;
   const Real none = not_a_number<Real>;
-  if (job.traced_losses) job.traced_losses.at(round, problem) = stands ? mixture_loss : none;
-  if (job.traced_forecasts) job.traced_forecasts.at(round, problem) = stands ? play.mixture : none;
-  if (job.traced_draws) job.traced_draws.at(round, problem) = stands ? play.draw : -1;
+  if (job.traced_losses) job.traced_losses.at(round, problem) = valid ? mixture_loss : none;
+  if (job.traced_forecasts) job.traced_forecasts.at(round, problem) = valid ? play.mixture : none;
+  if (job.traced_draws) job.traced_draws.at(round, problem) = valid ? play.draw : -1;
 }
 
 /// Whether the round's bad data is only a missing value.
@@ -65,23 +65,24 @@ BREGOT_HOT void put_missing_to_sleep(Team& team, Columns<Team>& columns,
   columns.sleepers = columns.sleepers || missing > 0;
 }
 
-/// A team that `retries` first plays as if nothing were missing, so that complete data pays for no
-/// search. On a GPU the loop would cost every round more than the search costs those that ask for
-/// it.
+/// A team that `checks_missing_late` first plays as if nothing were missing, so that complete data
+/// pays for no search. On a GPU the loop would cost every round more than the search costs those
+/// that ask for it.
 template <class Team, class Rule, class Job, class Real = typename Job::Real>
 BREGOT_HOT Play<Real> play_round(Team& team, Rule& rule, const Job& job, Index round, Index source,
                                  Columns<Team>& columns) {
   const auto own_wake = columns.wake = team.scratch(Job::wake_slot);
   if (columns.sleepers) columns.wake = team.load(job.awake.row(round, source), Job::wake_slot);
   const bool may_miss = columns.allow_missing && job.values;
-  for (bool searches = may_miss && (columns.sleepers || !Team::retries);; searches = true) {
+  for (bool searches = may_miss && (columns.sleepers || !Team::checks_missing_late);;
+       searches = true) {
     if (searches) {
       columns.value = team.load(job.values.row(round, source), Job::value_slot);
       put_missing_to_sleep(team, columns, own_wake);
     }
     Play<Real> play{.awake = static_cast<Real>(job.learners)};
     if (columns.sleepers) play = rule.wake_up(columns);
-    if (play.stands() && job.values) {
+    if (play.valid() && job.values) {
       columns.value = team.load(job.values.row(round, source), Job::value_slot);
       if (round + 1 < job.rounds) {
         team.expect(job.values.row(round + 1, source), {});
@@ -89,7 +90,7 @@ BREGOT_HOT Play<Real> play_round(Team& team, Rule& rule, const Job& job, Index r
       }
     }
     rule.play(columns, play);
-    if (!Team::retries || !may_miss || searches || !is_missing(play)) return play;
+    if (!Team::checks_missing_late || !may_miss || searches || !is_missing(play)) return play;
   }
 }
 
@@ -105,7 +106,7 @@ BREGOT_HOT void run_round(Team& team, Rule& rule, const Job& job, Index round, I
   const Real target = job.learn && job.targets ? team.read(job.targets.at(round, source)) : 0;
   Play<Real> play = play_round(team, rule, job, round, source, columns);
   const bool follows_draw = (extended && job.bandit) || columns.costed;
-  if (play.stands() && rule.has_weights() &&
+  if (play.valid() && rule.has_weights() &&
       (job.traced_draws || (job.learn && (columns.corrected || follows_draw)))) {
     play.draw = locate(team, uniform(job.seed, job.first_id + problem, running.rounds),
                        [=](auto at) { return columns.played_weight(at); });
@@ -113,7 +114,7 @@ BREGOT_HOT void run_round(Team& team, Rule& rule, const Job& job, Index round, I
 
   Observation<Real> seen;
   Drawn<Real> drawn;
-  if (play.stands() && job.learn) {
+  if (play.valid() && job.learn) {
     const auto loss = rule.loss_at(target);
     if (job.forecasting && loss.status() != Cause::none) {
       seen.status = {loss.status(), -1, target};

@@ -35,7 +35,7 @@ struct BregmanRule {
     return play_among_awake(team, generator, job, columns, running, budget_state);
   }
   BREGOT_HOT void play(const Columns<Team>& columns, Play<Real>& played) const {
-    if (played.stands() && job.values) mix(team, columns, played);
+    if (played.valid() && job.values) mix(team, columns, played);
   }
   [[nodiscard]] static BREGOT_HOT bool has_weights() { return true; }
   [[nodiscard]] BREGOT_HOT auto loss_at(Real target) const {

@@ -16,7 +16,7 @@ struct BaseRule {
   /// Over the root of `RuleScalars::energy`. 0 stands for one with units: the problem's, or 1 for
   /// the meta-rule.
   double rate = 0;
-  double share = 0;  ///< Of the weight, as the rule's file defines it.
+  double share = 0;  ///< What `fixed-share` hands back, or `trimmed-mean` drops at each end.
   double prior = 1;  ///< With the meta-rule, up to a factor.
   /// If positive, a round's regrets are scaled down to at most this times the largest before, so
   /// that one outlier cannot outweigh all that follows.

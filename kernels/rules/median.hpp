@@ -22,7 +22,8 @@ struct Median : RuleDefaults {
     const Extent<Real> extent = find_extent(team, inputs);
     Kept<Real> kept;
     if (extent.usable()) {
-      const auto [lower, upper] = find_cuts(team, inputs, extent, extent.mass / 2);
+      const auto [lower, upper] =
+          find_cuts(team, inputs, extent, extent.mass / 2, /*by_count=*/false);
       const Real tied = lower.tied + upper.tied;
       kept = {lower.value, upper.value, upper.tied / tied, 0, lower.tied / tied};
     }

@@ -90,7 +90,7 @@ class MetaRounds {
   /// them.
   BREGOT_HOT void play(const Columns<Team>& columns, Play<Real>& played) {
     inputs_.value = columns.value;
-    inputs_.has_values = played.stands() && job_.values;
+    inputs_.has_values = played.valid() && job_.values;
     inputs_.wake = columns.wake;
     inputs_.sleepers = columns.sleepers;
     const Real last_issued = choose_weights(columns.played);
@@ -212,12 +212,12 @@ class MetaRounds {
 
   /// Leaves them in the meta-rule's column, and in `saved` unless that is null.
   BREGOT_HOT void find_meta_weights(Real* saved) {
-    team_.aside(job_.size, [&](auto& few) BREGOT_LAMBDA {
-      const auto inputs = meta_inputs(few);
-      const Real mass = find_weights<true>(few, inputs, meta_arrays(few));
+    team_.on_short_row(job_.size, [&](auto& smaller) BREGOT_LAMBDA {
+      const auto inputs = meta_inputs(smaller);
+      const Real mass = find_weights<true>(smaller, inputs, meta_arrays(smaller));
       const Scale<Real> scale = renormalising(mass, {static_cast<Real>(job_.size), 1});
-      const auto copy = saved == nullptr ? inputs.weight : column_at(few, saved);
-      few.each([=](auto at) {
+      const auto copy = saved == nullptr ? inputs.weight : column_at(smaller, saved);
+      smaller.each([=](auto at) {
         const auto share =
             fma(at(inputs.weight), scale.factor, inputs.prior_of(at) * scale.fallback);
         at.set(inputs.weight, share);
@@ -240,17 +240,17 @@ class MetaRounds {
 
   /// It judges the base rules by what they issued, so it favours those that suit the delay.
   BREGOT_HOT void update_meta_rule(const RoundLoss<Real> round) {
-    team_.aside(job_.size, [&](auto& few) BREGOT_LAMBDA {
-      const auto inputs = meta_inputs(few);
-      auto arrays = meta_arrays(few);
+    team_.on_short_row(job_.size, [&](auto& smaller) BREGOT_LAMBDA {
+      const auto inputs = meta_inputs(smaller);
+      auto arrays = meta_arrays(smaller);
       const bool needs_losses = job_.forecasting && !arrays.rule.gradient;
-      const auto [forecast] = few.template reduce<1>([=](auto at) {
+      const auto [forecast] = smaller.template reduce<1>([=](auto at) {
         if (needs_losses) at.set(inputs.loss, round.loss(at(inputs.value)));
         return std::array{at(inputs.weight) * at(inputs.value)};
       });
-      update<true>(few, inputs, arrays, job_.geometry,
-                   find_regrets(few, inputs, round, arrays.rule.gradient, forecast));
-      few.write(scalars(job_.size), arrays.scalars);
+      update<true>(smaller, inputs, arrays, job_.geometry,
+                   find_regrets(smaller, inputs, round, arrays.rule.gradient, forecast));
+      smaller.write(scalars(job_.size), arrays.scalars);
     });
   }
 
@@ -267,19 +267,19 @@ class MetaRounds {
         job_.base_arrays + (problem_ * job_.size + rule) * job_.arrays * job_.pitch;
     return {team_, columns, job_.pitch, job_.base_rules[rule], scalars(rule), running_.rate};
   }
-  template <class Few>
-  [[nodiscard]] BREGOT_HOT RuleArrays<Few> meta_arrays(Few& few) const {
+  template <class SmallerTeam>
+  [[nodiscard]] BREGOT_HOT RuleArrays<SmallerTeam> meta_arrays(SmallerTeam& smaller) const {
     const Real* columns = job_.meta_arrays + problem_ * Job::most_arrays * job_.meta_pitch;
-    return {few, columns, job_.meta_pitch, job_.base_rules[job_.size], scalars(job_.size), 1};
+    return {smaller, columns, job_.meta_pitch, job_.base_rules[job_.size], scalars(job_.size), 1};
   }
-  template <class Few>
-  [[nodiscard]] BREGOT_HOT Inputs<Few> meta_inputs(Few& few) const {
-    Inputs<Few> inputs = inputs_of(job_.size, job_.meta_prior, few);
+  template <class SmallerTeam>
+  [[nodiscard]] BREGOT_HOT Inputs<SmallerTeam> meta_inputs(SmallerTeam& smaller) const {
+    Inputs<SmallerTeam> inputs = inputs_of(job_.size, job_.meta_prior, smaller);
     inputs.log_size = job_.meta_log_size;
-    inputs.value = column_at(few, meta_column(Job::issued_slot));
-    inputs.weight = column_at(few, meta_column(Job::meta_weight_slot));
-    inputs.signal = column_at(few, meta_column(Job::meta_signal_slot));
-    inputs.loss = inputs.spare = column_at(few, meta_column(Job::meta_spare_slot));
+    inputs.value = column_at(smaller, meta_column(Job::issued_slot));
+    inputs.weight = column_at(smaller, meta_column(Job::meta_weight_slot));
+    inputs.signal = column_at(smaller, meta_column(Job::meta_signal_slot));
+    inputs.loss = inputs.spare = column_at(smaller, meta_column(Job::meta_spare_slot));
     inputs.confined = inputs.has_prior;
     return inputs;
   }

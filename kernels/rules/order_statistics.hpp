@@ -74,13 +74,18 @@ struct Cut {
   Real reached;  ///< The same with all beyond them.
 };
 
-/// The cuts from below and from above. Each pass halves the range of both, and snaps it to the
-/// forecasts, so that an outlier costs one pass however far out it is.
+/// The cuts from below and from above. With `by_count`, every learner with any mass has 1. Each
+/// pass halves the range of both, and snaps it to the forecasts, so that an outlier costs one pass
+/// however far out it is.
 template <class Team, class Real>
 BREGOT_FN std::array<Cut<Real>, 2> find_cuts(Team& team, const Inputs<Team> inputs,
-                                             const Extent<Real> extent, Real mass) {
+                                             const Extent<Real> extent, Real mass, bool by_count) {
+  const auto measure = [=](auto at) BREGOT_LAMBDA {
+    const auto own = mass_of(inputs, at);
+    return by_count ? select(own > 0, Pack<Real>(1), 0) : own;
+  };
   // Masses that are meant to add up to it exactly must reach it, in whatever order they are added.
-  const bool exact = !inputs.has_prior && extent.mass == extent.count;
+  const bool exact = by_count || (!inputs.has_prior && extent.mass == extent.count);
   const Real wanted = exact ? mass : mass * (1 - 16 * epsilon<Real>);
   Bracket<Real> lower{extent.least, extent.most};
   Bracket<Real> upper{-extent.most, -extent.least};  // Of the forecasts' negatives.
@@ -89,7 +94,7 @@ BREGOT_FN std::array<Cut<Real>, 2> find_cuts(Team& team, const Inputs<Team> inpu
     const Real high = upper.pivot();
     const auto sums = team.template reduce<2>([=](auto at) {
       const auto x = at(inputs.value);
-      const auto own = mass_of(inputs, at);
+      const auto own = measure(at);
       const auto among = [=](auto test, auto y)
                              BREGOT_LAMBDA { return select(test && own > 0, y, -infinity<Real>); };
       return std::array{select(x <= low, own, 0), select(-x <= high, own, 0), among(x <= low, x),
@@ -102,7 +107,7 @@ BREGOT_FN std::array<Cut<Real>, 2> find_cuts(Team& team, const Inputs<Team> inpu
   const Real high = larger(-upper.low, low);
   const auto sums = team.template reduce<4>([=](auto at) {
     const auto x = at(inputs.value);
-    const auto own = mass_of(inputs, at);
+    const auto own = measure(at);
     return std::array{select(x <= low && x >= low, own, 0), select(x <= low, own, 0),
                       select(x <= high && x >= high, own, 0), select(x >= high, own, 0)};
   });

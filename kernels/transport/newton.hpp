@@ -169,7 +169,8 @@ BREGOT_APART void newton_step(Workspace& workspace, Step& step, const WorkingSet
     tableau.point[k] = move[k] = weights[set.list[k]];
     tableau.aim[k] = gradient[k] = std::expm1(log_d[set.list[k]]);
   });
-  team.in_step(set.count * set.count, [&](TransportTeam& few) { minimise(few, tableau); });
+  team.with_cheap_barriers(set.count * set.count,
+                           [&](TransportTeam& smaller) { minimise(smaller, tableau); });
 
   const double slope = sum_of(team, set.count, [=](auto at) {
     at.set(move, at(tableau.point) - at(move));

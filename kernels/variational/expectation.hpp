@@ -40,7 +40,7 @@ BREGOT_FN Expectation<Real> expect_softplus(Team& team, const LogisticRules<Real
   using Rules = LogisticRules<Real>;
   const Real deviation = std::sqrt(variance);
   if (variance < 1) {
-    const auto sums = team.template reduce_nearby<3>(Rules::narrow_nodes, [=](auto at) {
+    const auto sums = team.template reduce_short<3>(Rules::narrow_nodes, [=](auto at) {
       const auto u = fma(at(rules->points.data()), deviation, mean);
       const auto tail = exp(-abs(u));
       const auto upper = quotient(1, 1 + tail);
@@ -51,7 +51,7 @@ BREGOT_FN Expectation<Real> expect_softplus(Team& team, const LogisticRules<Real
     return {sums[0], sums[1], sums[2]};
   }
   const Real inverse = 1 / deviation;
-  const auto rest = team.template reduce_nearby<3>(Rules::wide_nodes, [=](auto at) {
+  const auto rest = team.template reduce_short<3>(Rules::wide_nodes, [=](auto at) {
     const auto z = (at(rules->margins.data()) - mean) * inverse;
     const auto density = exp(z * z * Real(-0.5)) * (normal_peak<Real> * inverse);
     return std::array{density * at(rules->losses.data()), density * at(rules->slopes.data()),

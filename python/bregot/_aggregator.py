@@ -81,8 +81,9 @@ class Aggregator(Learner, Plottable):
         average: Keeps `averaged_weights`.
         seed: A draw depends on this, the problem's id and the round.
         first_id: The id of problem 0, so that a batch can be split and draw the same.
-        allow_missing: A learner whose value is NaN sleeps in that round, except a bandit's, and a
-            replay's last rows may lack their targets. If off, NaN is bad data.
+        allow_missing: A learner whose value is NaN sleeps in that round, and a replay's last rows
+            may lack their targets. NaN is bad data if this is off, for a bandit, and under a budget
+            with a delay or blocks.
         on_bad_data: A problem skips a round with bad data. "raise" then raises `DataError`, at
             the end of the call on the CPU and at the next wait on CUDA; "record" leaves it to
             `statuses`.
@@ -196,8 +197,8 @@ class Aggregator(Learner, Plottable):
 
         Args:
             awake: Each learner's wakefulness in [0, 1]. By default all are awake.
-            forecasts: The round's, in which NaN puts a learner to sleep. A rule that sorts them
-                plays the prior without them.
+            forecasts: The round's, in which NaN puts a learner to sleep. `Median` and
+                `TrimmedMean` weigh by them, and give the prior without them.
         """
         awake, forecasts = framed(awake, "awake"), framed(forecasts, "forecasts")
         first = awake if forecasts is None else forecasts

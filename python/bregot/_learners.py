@@ -484,10 +484,16 @@ class Ensemble:
         features, _, *outputs = tables
         _, forecasts, _, weights = outputs
         mark_idle(outputs, slice(None))
-        if weights is not None:
-            weights[:] = (
-                self._mix._core.weights(None, None, True).numpy().reshape(weights.shape[1:])
-            )
+        mix = self._mix._core
+        if weights is not None and not mix.ranks_forecasts():
+            weights[:] = mix.weights(None, None, True).numpy().reshape(weights.shape[1:])
+        elif weights is not None:
+            values = np.empty(self._set.learners, weights.dtype)
+            for row, found in enumerate(weights):
+                self._set._core.evaluate(call.lend(features[row]), call.lend(values))
+                if np.isfinite(values).all():  # Bad features are reported with the forecasts.
+                    played = mix.weights(None, call.lend(values), True)
+                    found[:] = played.numpy().reshape(found.shape)
         if forecasts is not None:
             self._predict(call, features, forecasts)
 

@@ -202,7 +202,10 @@ class Median(Rule):
 
 @dataclass(frozen=True, repr=False)
 class TrimmedMean(Rule):
-    """The mean of n forecasts without the ⌊trim · n⌋ lowest and highest; ``trim`` is below 0.5."""
+    """The mean of n forecasts without the ⌊trim · n⌋ lowest and highest; ``trim`` is below 0.5.
+
+    The rest are weighted by the prior and the wakefulness.
+    """
 
     name = "trimmed-mean"
     trim: float = 0.2

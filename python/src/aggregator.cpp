@@ -194,6 +194,10 @@ void bind_mix(nb::module_& module) {
             });
           },
           "values"_a, maybe("awake"))
+      .def("ranks_forecasts",
+           [](const Mix& self) {
+             return self([](auto& mix) { return rule_info(mix.rule()).traits.ranks_forecasts; });
+           })
       .def("averaged_weights",
            [](const Mix& self, bool to_host) {
              return self([&](auto& mix) { return Block::of(mix.averaged_weights(), to_host); });

@@ -185,3 +185,11 @@ def test_a_report_of_a_fit():
     assert_array_equal(report.replay(X, Y).mean, expected.mean)
     assert ">v<" in report.html()
     assert again(report).html() == report.html()
+
+
+def test_an_ensembles_median_weighs_rows_without_a_target_by_their_own_forecasts():
+    learners = bregot.LearnerSet.linear(np.array([[1.0, 0], [2, 9], [3, 1]]))
+    features = np.array([[1.0, 0], [1, 0], [0, 1]])
+    trace = bregot.Ensemble(learners, "median").replay(features, [0, np.nan, np.nan], weights=True)
+    assert trace.forecasts.tolist() == [2, 2, 1]
+    assert trace.weights.tolist() == [[0, 1, 0], [0, 1, 0], [0, 0, 1]]

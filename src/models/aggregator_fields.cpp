@@ -116,7 +116,7 @@ std::vector<double> table_of(const AdaptiveConfiguration& adaptive) {
 }
 
 /// Whether `Auto` can have had a rule of that number in that role.
-bool was_automatic(double kind, bool as_meta_rule) {
+bool auto_may_use(double kind, bool as_meta_rule) {
   const auto is = [=](RuleKind known) { return kind == static_cast<double>(known); };
   if (is(RuleKind::ml_poly) || is(RuleKind::exponential) || is(RuleKind::boa)) return true;
   return !as_meta_rule && (is(RuleKind::uniform) || is(RuleKind::fixed_share) ||
@@ -134,7 +134,7 @@ AdaptiveConfiguration adaptive_of(const std::vector<double>& table) {
     const bool last = k + 1 == count;
     const bool sound =
         std::ranges::all_of(row, [](double x) { return x >= 0 && std::isfinite(x); }) &&
-        was_automatic(row[0], last) && row[2] < 1 && row[4] <= 1;
+        auto_may_use(row[0], last) && row[2] < 1 && row[4] <= 1;
     if (!sound) damaged("its base rule {} is not a rule", k);
     (last ? adaptive.meta_rule : adaptive.base_rules.emplace_back()) = {
         static_cast<RuleKind>(row[0]), row[1] != 0, row[2], row[3], row[4], row[5], row[6]};
@@ -157,16 +157,16 @@ Fields request_fields(const Request& request, const RuleConfiguration& configura
   put(stored::custom_maths, request.custom);
 
   // These may differ between a checkpoint and the object that restores it.
-  const SettingWriter put_loose(fields, "");
-  put_loose("on_bad_data", options.on_bad_data);
-  if (options.allow_missing) put_loose("allow_missing", true);
+  const SettingWriter put_changeable(fields, "");
+  put_changeable("on_bad_data", options.on_bad_data);
+  if (options.allow_missing) put_changeable("allow_missing", true);
   if (!is_automatic(request.rule)) return fields;
   if (const auto* adaptive = std::get_if<AdaptiveConfiguration>(&configuration.engine)) {
-    put_loose(stored::auto_rules, table_of(*adaptive));
+    put_changeable(stored::auto_rules, table_of(*adaptive));
   } else {
     const auto* delayed = std::get_if<MetaConfiguration>(&configuration.engine);
-    put_loose(stored::auto_divergence,
-              (delayed != nullptr ? delayed->groups.front() : configuration).divergence);
+    put_changeable(stored::auto_divergence,
+                   (delayed != nullptr ? delayed->groups.front() : configuration).divergence);
   }
   return fields;
 }

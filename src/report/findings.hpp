@@ -65,6 +65,7 @@ struct Findings {
   const Subject& subject;
   const ReportText& text;
   std::vector<Account> accounts;
+  bool shows_prior = false;  ///< The next weights depend on forecasts that are still to come.
 
   [[nodiscard]] std::string criterion() const {
     return text.criterion.empty() ? "criterion" : text.criterion;

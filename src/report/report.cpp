@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "bregot/rule_table.hpp"
 #include "src/report/findings.hpp"
 #include "src/report/page.hpp"
 #include "src/report/slices.hpp"
@@ -245,7 +246,8 @@ template <Precision Real>
 std::string Report::html(Aggregator<Real>& mix, const ReportText& text) {
   State& state = *state_;
   state.catch_up(mix);
-  const Findings findings{state.subject, text, mix.accounts()};
+  const Findings findings{state.subject, text, mix.accounts(),
+                          rule_info(mix.rule()).traits.ranks_forecasts};
   const std::vector<Real> weights = mix.weights().to_vector();
   const bool several = mix.batch() > 1;
   std::string body;

@@ -121,7 +121,8 @@ std::string ChartedRun::style(std::size_t learner) const {
 
 std::pair<std::string, std::string> weight_cards(const Findings& findings, const ChartedRun& run) {
   const bool shares = are_shares(run.samples);
-  const std::string now = card("Weights to play next", learners_table(findings, run, shares), "");
+  const std::string now = card(findings.shows_prior ? "Prior weights" : "Weights to play next",
+                               learners_table(findings, run, shares), "");
   if (run.samples.size() < 2) return {"", now};
 
   std::string note = span_note(run.samples);

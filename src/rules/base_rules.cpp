@@ -38,7 +38,7 @@ RuleConfiguration lone_rule(const BaseRule& rule) {
   return {AdaptiveConfiguration{{rule}, usual_meta_rule, !projects}, projects ? euclidean() : kl()};
 }
 
-RuleConfiguration sorting_rule(RuleKind kind, double share) {
+RuleConfiguration ranking_rule(RuleKind kind, double share) {
   return {AdaptiveConfiguration{.base_rules = {{.kind = kind, .share = share}},
                                 .meta_rule = usual_meta_rule,
                                 .delays = false}};

@@ -8,7 +8,7 @@ namespace bregot::detail {
 
 RuleConfiguration lone_rule(const BaseRule& rule);
 /// The same for one whose weights follow from the round's own forecasts.
-RuleConfiguration sorting_rule(RuleKind kind, double share = 0);
+RuleConfiguration ranking_rule(RuleKind kind, double share = 0);
 RuleConfiguration fixed_share_grid(const FixedShare& rule, bool gradient);
 RuleConfiguration ridge_grid(const Ridge& rule);
 /// What `Auto` runs on forecasts. `gradient`, if given, leaves out the base rules that differ.

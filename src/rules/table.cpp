@@ -184,12 +184,12 @@ const std::vector<Entry>& table() {
           "uniform", "the prior, among the awake", {.gradient = false},
           [](const Uniform&, const Problem&) { return lone_rule({.kind = RuleKind::uniform}); }),
       entry<Median>("median", "the median of each round's forecasts",
-                    {.needs_forecasts = true, .gradient = false},
-                    [](const Median&, const Problem&) { return sorting_rule(RuleKind::median); }),
-      entry<TrimmedMean>("trimmed-mean", "their mean, less the lowest and highest",
-                         {.needs_forecasts = true, .gradient = false},
+                    {.needs_forecasts = true, .ranks_forecasts = true, .gradient = false},
+                    [](const Median&, const Problem&) { return ranking_rule(RuleKind::median); }),
+      entry<TrimmedMean>("trimmed-mean", "the mean of all but the extreme forecasts",
+                         {.needs_forecasts = true, .ranks_forecasts = true, .gradient = false},
                          [](const TrimmedMean& rule, const Problem&) {
-                           return sorting_rule(RuleKind::trimmed_mean, rule.trim);
+                           return ranking_rule(RuleKind::trimmed_mean, rule.trim);
                          }),
   };
   return entries;

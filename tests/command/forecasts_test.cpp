@@ -136,19 +136,20 @@ TEST_P(CommandGroups, EachEqualsItsSeriesAlone) {
   write("l.csv", "name,joules\na,1\nb,2\nc,3\n");
   const std::string run = std::string("bregot run - --target y ") + GetParam();
   const Object all = json("<woven.csv " + run + " --group shop --trace d.csv");
-  const std::size_t lanes = all.runs.size() / groups;
+  const std::size_t variants = all.runs.size() / groups;
   const std::string summary = run + " --group shop | sed 's/line [0-9 ]* //' | tr -s ' '";
   EXPECT_EQ(shell("<stacked.csv " + summary).out, shell("<woven.csv " + summary).out);
   Numbers shops;
-  for (const double shop : read_column("woven.csv", "shop")) shops.insert(shops.end(), lanes, shop);
+  for (const double shop : read_column("woven.csv", "shop"))
+    shops.insert(shops.end(), variants, shop);
   EXPECT_EQ(read_column("d.csv", "shop"), shops);
 
   for (const std::size_t group : {0, 9, 36, 69}) {
     const std::string name = std::to_string(group + 7);
     const Object alone = json(joined(
         {"grep -E '^(shop|", name, "),' woven.csv | ", run, " --ignore shop --trace e.csv"}));
-    const Object& expected = lanes > 1 ? alone.runs.back() : alone;
-    const Object& found = all.runs.at((group + 1) * lanes - 1);
+    const Object& expected = variants > 1 ? alone.runs.back() : alone;
+    const Object& found = all.runs.at((group + 1) * variants - 1);
     EXPECT_EQ(found.word("group"), name);
     for (const auto& [key, numbers] : expected.numbers) {
       if (key == "forecast_lines" || key.find("drawn") != std::string::npos) continue;

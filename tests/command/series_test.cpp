@@ -67,6 +67,9 @@ TEST_F(CommandSeries, MedianForecastsRowsWithoutATargetFromTheirOwnValues) {
   EXPECT_EQ(result.runs.at(0).number("forecasts"), 5);
   EXPECT_EQ(result.runs.at(1).number("forecasts"), 3);
   EXPECT_EQ(read_column("w.csv", "d").at(2), 1);
+  // No weights can be known before the next forecasts.
+  const std::string summary = shell("bregot run t.csv --target y --group g --rule median").out;
+  EXPECT_NE(summary.find("heaviest prior"), std::string::npos) << summary;
 }
 
 }  // namespace

@@ -77,7 +77,7 @@ std::string by_group(const RunSettings& settings, const Outcome& outcome) {
   if (settings.quantiles) header.emplace_back("CRPS");
   header.insert(header.end(), {"mixture", "best learner", "uniform mix"});
   const std::size_t numbers = header.size() - 1;
-  if (!settings.quantiles) header.emplace_back("heaviest next");
+  if (!settings.quantiles) header.push_back("heaviest " + settings.rule.weights_shown());
   std::vector<Row> rows = {header};
 
   // A row is one budget, or all levels.
@@ -105,13 +105,13 @@ std::string by_group(const RunSettings& settings, const Outcome& outcome) {
          footnote(cut_short(shown, outcome.series.size(), "group"));
 }
 
-std::string by_level(const Outcome& outcome) {
+std::string by_level(const RunSettings& settings, const Outcome& outcome) {
   std::vector<Row> rows = {
       {"Pinball loss per round", "mixture", "best learner", "uniform mix", "coverage"}};
   const Run& first = outcome.runs.front();
   if (first.budget) rows[0].emplace_back("spend");
   const std::size_t numbers = rows[0].size() - 1;
-  rows[0].emplace_back("heaviest next");
+  rows[0].push_back("heaviest " + settings.rule.weights_shown());
   const auto add = [&](const std::string& label, std::span<const Run> runs) {
     Sums sum;
     sum.add(runs);

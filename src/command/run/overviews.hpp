@@ -17,7 +17,7 @@ std::string score(const RunSettings& settings, double total, Index rounds);
 std::string by_group(const RunSettings& settings, const Outcome& outcome);
 
 /// The CRPS of a lone series, and a row for each level, or for some of many.
-std::string by_level(const Outcome& outcome);
+std::string by_level(const RunSettings& settings, const Outcome& outcome);
 
 /// Loss against spending: a row for each budget.
 std::string by_budget(const RunSettings& settings, const Outcome& outcome);

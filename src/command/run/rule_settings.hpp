@@ -12,7 +12,7 @@ namespace bregot::command {
 
 struct RuleChoice {
   const RuleInfo* info = nullptr;
-  RuleSettings settings;  ///< With the defaults filled in, and a stand-in for the cost.
+  RuleSettings settings;  ///< With the defaults filled in, and a placeholder for the cost.
   bool bandit = false;    ///< It learns only from the learner that it draws.
 
   [[nodiscard]] const RuleTraits& traits() const { return info->traits; }
@@ -20,6 +20,10 @@ struct RuleChoice {
   [[nodiscard]] bool tunes_rate() const { return traits().tunes_rate && !has_fixed_rate(); }
   [[nodiscard]] bool corrected() const { return settings.correction == Correction::quadratic; }
   [[nodiscard]] std::optional<double> number(std::string_view name) const;
+  /// Which weights a summary can show.
+  [[nodiscard]] std::string weights_shown() const {
+    return traits().ranks_forecasts ? "prior" : "next";
+  }
   /// For people.
   [[nodiscard]] std::string description() const;
 

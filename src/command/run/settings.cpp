@@ -56,7 +56,7 @@ void set_schedule(const RunArguments& given, RunSettings& settings) {
   if (given.block) settings.options.block = whole_number<Index>("--block", *given.block, 1);
 }
 
-/// Before any file is read, so with stand-ins for what the files give.
+/// Runs before any file is read, so one level and one criterion take the place of the real ones.
 void check_rule(const RunArguments& given, RunSettings& settings) {
   AggregatorOptions options = settings.options;
   if (settings.quantiles) options.levels = {0.5};

@@ -120,7 +120,7 @@ std::string spending(const RunSettings& settings, const Outcome& outcome, const 
   };
   const std::string name = printable(settings.criterion().value_or(""), most_name_width);
   std::vector<Row> rows = {
-      {"Criterion: " + name, "per round", "highest", "next"},
+      {"Criterion: " + name, "per round", "highest", settings.rule.weights_shown()},
       {"  mixture", figure(spent->mean), figure(spent->most), of(run.weights)}};
   if (settings.reports_draws()) {
     rows.push_back({"  draws", figure(spent->drawn_mean), figure(spent->drawn_most)});
@@ -175,7 +175,9 @@ std::string heaviest_weights(const RuleChoice& rule, const Outcome& outcome, con
 
   const std::vector<double>& criteria = outcome.criteria;
   const std::size_t numbers = criteria.empty() ? 2 : 3;
-  std::vector<Row> rows = {{"Weights to play next", "weight", "total loss", "criterion"}};
+  std::vector<Row> rows = {
+      {rule.traits().ranks_forecasts ? "Prior weights" : "Weights to play next", "weight",
+       "total loss", "criterion"}};
   rows.back().resize(numbers + 1);
   const auto add = [&](const std::string& label, double weight, const std::string& loss,
                        const std::string& criterion) {
@@ -198,7 +200,7 @@ std::string heaviest_weights(const RuleChoice& rule, const Outcome& outcome, con
 
 std::string results(const RunSettings& settings, const Outcome& outcome) {
   if (settings.group) return by_group(settings, outcome) + sleepers(outcome);
-  if (settings.quantiles) return by_level(outcome) + sleepers(outcome);
+  if (settings.quantiles) return by_level(settings, outcome) + sleepers(outcome);
   if (outcome.runs.size() > 1) return by_budget(settings, outcome) + sleepers(outcome);
   const Run& run = outcome.runs.front();
   return fmt::format("{}\n{}{}\n{}", losses(settings, outcome, run),

@@ -1,5 +1,6 @@
 #include "bregot/ensemble.hpp"
 
+#include "bregot/rule_table.hpp"
 #include "src/core/access.hpp"
 #include "src/models/learners/posterior.hpp"
 #include "src/models/learners/set_data.hpp"
@@ -214,6 +215,11 @@ Result<Real> Ensemble<Real>::posterior_mean() {
   State& state = *state_;
   require(state.plan.kind == SetKind::dense,
           "posterior_mean: stumps and sparse models have no vector of parameters");
+  const RuleInfo& rule = rule_info(state.mix.rule());
+  require(!rule.traits.ranks_forecasts,
+          "posterior_mean: the weights of {} depend on the features, so no one model forecasts as "
+          "it does",
+          rule.name);
   const Index batch = state.mix.batch();
   return state.status_log.result(state.posterior.mean(state.mix.weights().data()),
                                  state.multiclass()

@@ -14,6 +14,15 @@ RuleSettings least_settings(const RuleInfo& info) {
   return settings;
 }
 
+TEST(RuleTable, ARuleIsMadeFromWhatDerivesFromOneOrConvertsToOne) {
+  struct Derived : Leader {};
+  struct Convertible {
+    operator Boa() const { return {}; }
+  };
+  EXPECT_EQ(rule_info(Derived{}).name, "leader");
+  EXPECT_EQ(rule_info(Rule(Convertible{})).name, "boa");
+}
+
 TEST(RuleTable, EveryRuleKeepsItsNameAndSettingsInACheckpoint) {
   const Context cpu = Context::cpu();
   for (const RuleInfo& info : rules()) {

@@ -1,4 +1,4 @@
-// The rules that sort each round's forecasts: `median` and `trimmed-mean`.
+// The rules that rank each round's forecasts: `median` and `trimmed-mean`.
 
 #include <algorithm>
 #include <map>
@@ -11,7 +11,7 @@ namespace {
 using namespace bregot;
 using namespace harness;
 
-class Sorting : public Suite {
+class Ranking : public Suite {
  protected:
   [[nodiscard]] Outcome one_round(const Rule& rule, const Numbers& values,
                                   const Numbers& prior = {}, const Numbers& awake = {}) const {
@@ -20,30 +20,38 @@ class Sorting : public Suite {
   }
 };
 
-/// The mean of the values between two quantiles of the masses, by sorting.
+/// A trimmed mean by sorting. A trim of a half gives the median, which counts mass and not
+/// learners.
 long double trimmed_mean(const Numbers& values, const Numbers& masses, double trim) {
-  std::map<double, long double> sorted;
+  struct Tie {
+    long double mass = 0;
+    long double size = 0;
+  };
+  std::map<double, Tie> sorted;
   long double total = 0;
-  double count = 0;
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (masses[i] == 0) continue;
-    sorted[values[i]] += masses[i];
-    total += masses[i];
-    ++count;
+    const double size = trim < 0.5 ? 1 : masses[i];
+    sorted[values[i]].mass += masses[i];
+    sorted[values[i]].size += size;
+    total += size;
   }
-  // The median is the limit in which almost nothing is kept.
   const long double cut =
-      trim < 0.5 ? total * std::floor(trim * count) / count : total * (0.5L - 0x1p-30L);
+      trim < 0.5 ? std::floor(trim * static_cast<double>(total)) : total * (0.5L - 0x1p-30L);
   long double below = 0;
   long double sum = 0;
-  for (const auto& [value, mass] : sorted) {
-    sum += value * std::max(std::min(below + mass, total - cut) - std::max(below, cut), 0.0L);
-    below += mass;
+  long double mass = 0;
+  for (const auto& [value, tie] : sorted) {
+    const long double kept =
+        std::max(std::min(below + tie.size, total - cut) - std::max(below, cut), 0.0L) / tie.size;
+    sum += value * kept * tie.mass;
+    mass += kept * tie.mass;
+    below += tie.size;
   }
-  return sum / (total - 2 * cut);
+  return sum / mass;
 }
 
-TEST_P(Sorting, CasesDoneByHand) {
+TEST_P(Ranking, CasesDoneByHand) {
   EXPECT_EQ(one_round(Median{}, {9, 1, 4}).played, (Numbers{0, 0, 1}));
   EXPECT_EQ(one_round(Median{}, {9, 1, 4, 6}).played, (Numbers{0, 0, 0.5, 0.5}));
   EXPECT_EQ(one_round(Median{}, {7}).forecasts, Numbers{7});
@@ -62,9 +70,9 @@ TEST_P(Sorting, CasesDoneByHand) {
   EXPECT_EQ(one_round(TrimmedMean{0.4}, {5, 5, 5, 5, 1}).forecasts, Numbers{5});
 }
 
-TEST_P(Sorting, OutliersOfAnySizeGetNoWeight) {
+TEST_P(Ranking, OutliersOfAnySizeGetNoWeight) {
   for (const Rule& rule : {Rule(Median{}), Rule(TrimmedMean{0.34})}) {
-    for (const Numbers& prior : {Numbers{}, Numbers{0.1, 0.1, 0.1}}) {
+    for (const Numbers& prior : {Numbers{}, Numbers{0.1, 0.1, 0.1}, Numbers{1, 1, 1.5}}) {
       EXPECT_EQ(one_round(rule, {-0x1p100, 0x1p-100, 0x1p100}, prior).played, (Numbers{0, 1, 0}));
     }
     const double next = 1 + epsilon();
@@ -72,7 +80,7 @@ TEST_P(Sorting, OutliersOfAnySizeGetNoWeight) {
   }
 }
 
-TEST_P(Sorting, OnEveryTeam) {
+TEST_P(Ranking, OnEveryTeam) {
   for (const Index learners : {2, 5, 32, 33, 300, 2100}) {
     for (const bool weighted : {false, true}) {
       Rounds data = forecasts(3, 2, learners, "square");
@@ -99,7 +107,7 @@ TEST_P(Sorting, OnEveryTeam) {
   }
 }
 
-TEST_P(Sorting, NeedNoDelayAndNameBadData) {
+TEST_P(Ranking, NeedNoDelayAndNameBadData) {
   Rounds data = forecasts(6, 1, 5, "square");
   data.values[7] = HUGE_VAL;
   data.values[11] = NAN;
@@ -113,7 +121,7 @@ TEST_P(Sorting, NeedNoDelayAndNameBadData) {
   }
 }
 
-TEST(SortingApi, WeightsNeedTheForecastsAndTheStateIsSaved) {
+TEST(RankingApi, WeightsNeedTheForecastsAndTheStateIsSaved) {
   const Context cpu = Context::cpu();
   const Numbers values{9, 1, 4, 6};
   Aggregator<double> mix(cpu, 4, TrimmedMean{0.25}, {.loss = square_loss()});
@@ -133,6 +141,14 @@ TEST(SortingApi, WeightsNeedTheForecastsAndTheStateIsSaved) {
       refused([] { validate(TrimmedMean{0.5}, {.loss = square_loss()}); }, {"trim", "0.5"}));
 }
 
-BREGOT_ON_EVERY_TARGET(Sorting);
+TEST(RankingApi, AnEnsembleHasNoPosteriorMean) {
+  const Numbers slopes{1, 2, 100};
+  Ensemble<double> ensemble(
+      LearnerSet<double>::linear(Context::cpu(), {.coefficients = view(slopes, {3, 1})}), Median{});
+  EXPECT_EQ(ensemble.forecast(Numbers{2}).item(), 4);
+  EXPECT_TRUE(refused([&] { static_cast<void>(ensemble.posterior_mean()); }, {"median"}));
+}
+
+BREGOT_ON_EVERY_TARGET(Ranking);
 
 }  // namespace
