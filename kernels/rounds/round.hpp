@@ -2,11 +2,15 @@
 // data is good.
 //
 // `rule` brings what differs between rules:
+//   may_be_bandit                        a constant: whether the job's `bandit` can be set
 //   wake_up(columns)                     finds who is awake, and whether there is a round to play
+//   expect(round)                        hints that this round's inputs come next
 //   play(columns, play)                  chooses the weights, and mixes the values
 //   has_weights()                        false if a rule that it depends on has skipped the round
 //   loss_at(target)                      the round's loss
 //   observe(columns, play, drawn, loss)  each learner's loss, and what to learn from
+//   counts()                             false if the job only sets up the first weights
+//   has_extras()                         false if there is no spending or mean to record
 //   learn(columns, play, seen)           moves the state
 #if defined(BREGOT_ROUNDS_ROUND_HPP) == defined(HWY_TARGET_TOGGLE)
 #ifdef BREGOT_ROUNDS_ROUND_HPP
@@ -71,41 +75,37 @@ BREGOT_HOT void put_missing_to_sleep(Team& team, Columns<Team>& columns,
 template <class Team, class Rule, class Job, class Real = typename Job::Real>
 BREGOT_HOT Play<Real> play_round(Team& team, Rule& rule, const Job& job, Index round, Index source,
                                  Columns<Team>& columns) {
-  const auto own_wake = columns.wake = team.scratch(Job::wake_slot);
   if (columns.sleepers) columns.wake = team.load(job.awake.row(round, source), Job::wake_slot);
-  const bool may_miss = columns.allow_missing && job.values;
-  for (bool searches = may_miss && (columns.sleepers || !Team::checks_missing_late);;
+  for (bool searches = columns.allow_missing && (columns.sleepers || !Team::checks_missing_late);;
        searches = true) {
     if (searches) {
       columns.value = team.load(job.values.row(round, source), Job::value_slot);
-      put_missing_to_sleep(team, columns, own_wake);
+      put_missing_to_sleep(team, columns, team.scratch(Job::wake_slot));
     }
     Play<Real> play{.awake = static_cast<Real>(job.learners)};
     if (columns.sleepers) play = rule.wake_up(columns);
     if (play.valid() && job.values) {
       columns.value = team.load(job.values.row(round, source), Job::value_slot);
-      if (round + 1 < job.rounds) {
-        team.expect(job.values.row(round + 1, source), {});
-        if (job.targets) team.expect(job.targets.at(round + 1, source));
-      }
+      if (round + 1 < job.rounds) rule.expect(round + 1);
     }
     rule.play(columns, play);
-    if (!Team::checks_missing_late || !may_miss || searches || !is_missing(play)) return play;
+    if (!Team::checks_missing_late || !columns.allow_missing || searches || !is_missing(play))
+      return play;
   }
 }
 
+/// `source` is the problem whose inputs this one reads.
 template <class Team, class Rule, class Job, class AnyBudgetState>
 BREGOT_HOT void run_round(Team& team, Rule& rule, const Job& job, Index round, Index problem,
-                          Columns<Team>& columns, RunningTotals& running,
+                          Index source, Columns<Team>& columns, RunningTotals& running,
                           AnyBudgetState& budget_state) {
   using Real = typename Job::Real;
   constexpr bool extended = is_budget_state<AnyBudgetState>;
-  const Index source = job.source(problem);
 
   // Asked for here, it arrives while the values are mixed.
   const Real target = job.learn && job.targets ? team.read(job.targets.at(round, source)) : 0;
   Play<Real> play = play_round(team, rule, job, round, source, columns);
-  const bool follows_draw = (extended && job.bandit) || columns.costed;
+  const bool follows_draw = (Rule::may_be_bandit && job.bandit) || columns.costed;
   if (play.valid() && rule.has_weights() &&
       (job.traced_draws || (job.learn && (columns.corrected || follows_draw)))) {
     play.draw = locate(team, uniform(job.seed, job.first_id + problem, running.rounds),
@@ -125,14 +125,14 @@ BREGOT_HOT void run_round(Team& team, Rule& rule, const Job& job, Index round, I
       seen = rule.observe(columns, play, drawn, loss);
     }
     play.status = seen.status;
-    if (seen.status.cause == Cause::overflow && (!extended || job.values)) {
+    if (seen.status.cause == Cause::overflow && (!Rule::may_be_bandit || job.values)) {
       columns.value = team.load(job.values.row(round, source), Job::value_slot);
       play.status = find_overflow(team, columns, job.loss, target);
     }
   }
   trace(team, job, round, problem, columns, play, seen.mixture_loss);
 
-  const bool counts = !extended || !job.start;
+  const bool counts = rule.counts();
   if (play.status.cause != Cause::none) {
     report(team, job.status_arrays, problem, running.rounds, play.status);
     ++running.skipped;
@@ -140,7 +140,7 @@ BREGOT_HOT void run_round(Team& team, Rule& rule, const Job& job, Index round, I
     ++running.idle;
   } else if (job.learn) {
     if constexpr (extended) {
-      if (counts && job.extended())
+      if (counts && rule.has_extras())
         record_extras(team, columns, running, play, drawn, budget_state);
     }
     rule.learn(columns, play, seen);

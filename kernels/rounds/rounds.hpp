@@ -23,36 +23,45 @@ namespace bregot::detail::BREGOT_TARGET {
 /// What `run_round` needs of a Bregman rule.
 template <class Team, class G, class Losses, class AnyBudgetState, class Real = typename Team::Real>
 struct BregmanRule {
+  static constexpr bool may_be_bandit = is_budget_state<AnyBudgetState>;
+
   Team& team;
   const G generator;
   const Losses losses;
   const RoundsJob<Real>& job;
   Index problem;
+  Index source;
   RunningTotals& running;
   AnyBudgetState& budget_state;
 
   [[nodiscard]] BREGOT_HOT Play<Real> wake_up(const Columns<Team>& columns) const {
     return play_among_awake(team, generator, job, columns, running, budget_state);
   }
+  BREGOT_HOT void expect(Index round) const {
+    team.expect(job.values.row(round, source), {});
+    if (job.targets) team.expect(job.targets.at(round, source));
+  }
   BREGOT_HOT void play(const Columns<Team>& columns, Play<Real>& played) const {
     if (played.valid() && job.values) mix(team, columns, played);
   }
   [[nodiscard]] static BREGOT_HOT bool has_weights() { return true; }
-  [[nodiscard]] BREGOT_HOT auto loss_at(Real target) const {
-    return losses(job, job.source(problem), target);
-  }
+  [[nodiscard]] BREGOT_HOT auto loss_at(Real target) const { return losses(job, source, target); }
 
   template <class Loss>
   [[nodiscard]] BREGOT_HOT Observation<Real> observe(const Columns<Team>& columns,
                                                      const Play<Real>& played,
                                                      [[maybe_unused]] const Drawn<Real> drawn,
                                                      const Loss loss) const {
-    if constexpr (is_budget_state<AnyBudgetState>) {
+    if constexpr (may_be_bandit) {
       if (job.bandit) return observe_draw(team, job, columns, running, played, drawn, loss);
     }
     return observe_all(team, job, columns, running, played, loss);
   }
 
+  [[nodiscard]] BREGOT_HOT bool counts() const {
+    return !is_budget_state<AnyBudgetState> || !job.start;
+  }
+  [[nodiscard]] static BREGOT_HOT bool has_extras() { return true; }
   BREGOT_HOT void learn(const Columns<Team>& columns, const Play<Real>& /*played*/,
                         const Observation<Real>& seen) const {
     learn_signal(team, generator, job, columns, running, budget_state, seen);
@@ -69,9 +78,11 @@ BREGOT_FN void run_bregman_round(Team& team, const G generator, const Losses los
   columns.value = columns.loss = columns.base = team.scratch(Job::value_slot);
   columns.played = columns.score = team.scratch(Job::score_slot);
   columns.signal = team.scratch(Job::signal_slot);
-  const BregmanRule<Team, G, Losses, AnyBudgetState> rule{team,    generator, losses,      job,
-                                                          problem, running,   budget_state};
-  run_round(team, rule, job, round, problem, columns, running, budget_state);
+  columns.wake = team.scratch(Job::wake_slot);
+  const Index source = job.source(problem);
+  const BregmanRule<Team, G, Losses, AnyBudgetState> rule{
+      team, generator, losses, job, problem, source, running, budget_state};
+  run_round(team, rule, job, round, problem, source, columns, running, budget_state);
 }
 
 template <bool Plain, bool Extended, class Team, class G, class Losses, class Real>

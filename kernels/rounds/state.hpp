@@ -62,7 +62,7 @@ struct Columns {
   bool has_prior;
   bool weighted;
   bool sleepers;
-  bool allow_missing;
+  bool allow_missing;  ///< Only where there are values.
   bool corrected;
   bool relative;
   bool costed;
@@ -143,7 +143,7 @@ BREGOT_FN Columns<Team> load_state(Team& team, const RoundsJob<Real>& job, Index
   columns.has_prior = !Plain && job.prior;
   columns.weighted = !Plain && job.geometry.reference;
   columns.sleepers = !Plain && job.awake;
-  columns.allow_missing = !Plain && job.allow_missing;
+  columns.allow_missing = !Plain && job.allow_missing && job.values;
   columns.corrected = !Plain && job.corrected;
   columns.relative = !Plain && job.relative;
   columns.costed = Extended && job.costs;

@@ -58,7 +58,8 @@ class MetaRounds {
       columns.value = columns.total.value;
       columns.sleepers = static_cast<bool>(job_.awake);
       awake_ = {static_cast<Real>(job_.learners), 1};
-      run_round(team_, *this, job_, round_, problem_, columns, running_, budget_state_);
+      run_round(team_, *this, job_, round_, problem_, /*source=*/problem_, columns, running_,
+                budget_state_);
       team_.sync();
     }
     if (!job_.learn) return;
@@ -66,7 +67,9 @@ class MetaRounds {
     if (job_.extended()) team_.write(job_.budget_states[problem_], budget_state_);
   }
 
-  // What `run_round` calls.
+  // What `run_round` needs.
+
+  static constexpr bool may_be_bandit = false;
 
   BREGOT_HOT Play<Real> wake_up(const Columns<Team>& columns) {
     const Inputs<Team> inputs = inputs_;
@@ -86,7 +89,9 @@ class MetaRounds {
     return {.partly_awake = sleep > 0, .awake = count};
   }
 
-  /// Chooses weights for a round that does not stand too, since a later one may be issued with
+  BREGOT_HOT void expect(Index round) { team_.expect(job_.values.row(round, problem_), {}); }
+
+  /// Chooses weights for a round that is not valid too, since a later one may be issued with
   /// them.
   BREGOT_HOT void play(const Columns<Team>& columns, Play<Real>& played) {
     inputs_.value = columns.value;
@@ -113,6 +118,8 @@ class MetaRounds {
     return observed.seen;
   }
 
+  [[nodiscard]] static BREGOT_HOT bool counts() { return true; }
+  [[nodiscard]] BREGOT_HOT bool has_extras() const { return job_.extended(); }
   BREGOT_HOT void learn(const Columns<Team>& columns, const Play<Real>& played,
                         const Observation<Real>& seen) {
     seen.charge(running_);
@@ -141,7 +148,7 @@ class MetaRounds {
     const auto row = [&](const auto& table)
                          BREGOT_LAMBDA { return column_at(team_, table.row(0, problem_).data); };
     Columns<Team> columns{};
-    columns.allow_missing = job_.allow_missing;
+    columns.allow_missing = job_.allow_missing && job_.values;
     columns.costed = static_cast<bool>(job_.costs);
     columns.averaged = static_cast<bool>(job_.means);
     columns.total = {row(job_.totals), row(job_.total_errors)};
