@@ -25,7 +25,7 @@ LAYERS = [
 LEVELS = {folder: level for level, folders in enumerate(LAYERS) for folder in folders}
 # Those on top keep to the public API, but for these.
 BELOW_THE_API = {
-    "src/command": ("src/core/files/",),
+    "src/command": ("src/core/files/", "src/core/text/", "src/core/checkpoint/list_visitor.hpp"),
     "python/src": (),
     "include/bregot/experimental": ("kernels/",),
 }

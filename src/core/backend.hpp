@@ -48,6 +48,7 @@ class Preparer {
 
 /// Implements each job's `prepare` by `Derived::make_runner`.
 template <class Derived, class Base, class... Jobs>
+// NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): the next link derives from it.
 class PreparedBy : public Base {};
 
 template <class Derived, class Base, class Job, class... Rest>

@@ -25,8 +25,8 @@ class LearnerRunner final : public Runner<LearnerJob<Real>> {
     job_ = &job;
     std::optional<SerialBlas> serial;
     if (gemm_for(job) != nullptr) serial.emplace();
-    in_parallel(static_cast<int>(std::clamp<Index>(work_of(job) / product_grain, 1, threads_)), &work,
-                this);
+    in_parallel(static_cast<int>(std::clamp<Index>(work_of(job) / product_grain, 1, threads_)),
+                &work, this);
   }
 
  private:

@@ -16,7 +16,7 @@ Rate parse_rate(const Given& given) {
 
 /// The rule named, or else the simplest that uses the options given.
 const RuleInfo& find_rule(const RunArguments& given, const RuleSettings& settings) {
-  const bool tuned = settings.divergence || !settings.rate->automatic() ||
+  const bool tuned = settings.divergence || !settings.rate.value_or(Rate()).automatic() ||
                      settings.correction == Correction::quadratic;
   const std::string name =
       given.rule.value_or(settings.cost ? "transport" : (tuned ? "leader" : "auto"));

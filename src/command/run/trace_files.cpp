@@ -56,7 +56,7 @@ template <Precision Real>
 void TraceFiles::write(const Block<Real>& block, const SeriesTrace<Real>& played) {
   const std::vector<double>& budgets = model_->options.budgets;
   const std::vector<double>& levels = model_->options.levels;
-  const std::size_t variants = static_cast<std::size_t>(model_->options.batch);
+  const auto variants = static_cast<std::size_t>(model_->options.batch);
   const auto write_rows = [&](OutputFile& file, std::size_t copies, const auto& append_cells) {
     text_.clear();
     for (std::size_t row = 0; row < block.lines.size(); ++row) {

@@ -58,6 +58,7 @@ struct CheckpointAccess {
   static const Fields& open(const Checkpoint& checkpoint, Checkpoint::Kind kind, bool single);
   /// The aggregator of a `SeriesBatch` with one series. A checkpoint of another kind is itself.
   static const Checkpoint& only_series(const Checkpoint& checkpoint);
+  static const Checkpoint& only_series(Checkpoint&&) = delete;
 };
 
 }  // namespace bregot::detail
