@@ -1,6 +1,7 @@
 // Named series that come and grow, each aggregated by itself under one rule.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <memory>
 #include <span>
@@ -56,6 +57,8 @@ struct SeriesTotals {
   double full_spend = 0;      ///< For a bandit: the criteria of all awake learners, summed.
   /// For each level, the rounds whose target was at most the forecast.
   std::vector<Index> covered{};
+  /// The last round's target, or 0, and its lowest and highest value. They show if it comes again.
+  std::array<double, 3> last_round{};
 };
 
 /// Some rows had bad data. They taught nothing, and all other rows were played. A status's

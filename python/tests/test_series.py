@@ -165,6 +165,8 @@ def test_the_command_says_what_pythons_state_needs(tmp_path):
         ("needs --target", TABLE, "--group shop"),
         ("40 series; give --group", TABLE, "--target y"),
         ("rule is boa in the checkpoint", TABLE, "--target y --group shop --rule ogd"),
+        ("--rows all", TABLE, "--target y --group shop"),
+        ("--rows all", TABLE[75:], "--target y --group shop"),
         ("lacks 1 learner", TABLE.drop(columns="c"), "--target y --group shop"),
     ]:
         done = run(tmp_path / "s", rows, *flags.split())

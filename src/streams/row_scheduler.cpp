@@ -21,6 +21,21 @@ View<T> view_if_any(std::vector<T>& values, const Layout& layout) {
   return values.empty() ? View<T>() : view(values, layout);
 }
 
+/// As `SeriesTotals::last_round`.
+template <Precision Real>
+std::array<double, 3> outline(const SeriesRows<Real>& rows, Index row, Index learners) {
+  double lowest = HUGE_VAL;
+  double highest = -HUGE_VAL;
+  for (Index copy = 0; copy < copies_in(rows.values); ++copy) {
+    const Cells<Real> cells(rows.values, row, copy);
+    for (Index i = 0; i < learners; ++i) {
+      lowest = std::min<double>(lowest, cells[i]);  // Which passes over NaN.
+      highest = std::max<double>(highest, cells[i]);
+    }
+  }
+  return {rows.targets.given() ? target_of(rows, row) : 0, lowest, highest};
+}
+
 /// `plays` is rows times variants.
 template <Precision Real>
 void resize_trace(SeriesTrace<Real>& trace, const TraceRequest& wanted, Index plays,
@@ -78,6 +93,11 @@ void RowScheduler<Real>::classify() {
     const bool is_round = !given.targets.given() || !std::isnan(target_of(given, row));
     trace_->rounds[row] = is_round ? facts.round : -1;
     if (is_round) count_round(row, facts, complete);
+  }
+  for (Index row = 0; row < std::ssize(rows_); ++row) {
+    SeriesTotals& totals = store_->records().totals[rows_[row].series];
+    if (trace_->rounds[row] >= 0 && trace_->rounds[row] + 1 == totals.rounds)
+      totals.last_round = outline(given, row, store_->learners());
   }
 }
 

@@ -51,10 +51,12 @@ Checkpoint series_checkpoint(const StoredSeries& stored, std::vector<Checkpoint>
   std::vector<Index> sleepers;
   std::vector<Index> covered;
   std::vector<double> spent;
+  std::vector<double> last;
   for (const SeriesTotals& totals : records.totals) {
     rounds.push_back(totals.rounds);
     sleepers.push_back(totals.has_sleepers ? 1 : 0);
     spent.push_back(totals.full_spend);
+    last.insert(last.end(), totals.last_round.begin(), totals.last_round.end());
     covered.insert(covered.end(), totals.covered.begin(), totals.covered.end());
   }
   Fields fields;
@@ -66,6 +68,7 @@ Checkpoint series_checkpoint(const StoredSeries& stored, std::vector<Checkpoint>
   fields["series.masked"] = std::vector<Index>(records.masked.begin(), records.masked.end());
   fields["series.full_spend"] = std::move(spent);
   fields["series.covered"] = std::move(covered);
+  fields["series.last_round"] = std::move(last);
   if (stored.charted) fields["history"] = stored.history;
   Checkpoint checkpoint = CheckpointAccess::make(
       std::move(fields), Checkpoint::Kind::series, aggregators.front().single_precision(),
@@ -98,10 +101,12 @@ StoredSeries stored_series(const Checkpoint& checkpoint, bool single) {
   const auto& masked = sized_field<Index>(fields, "series.masked", count);
   const auto& spent = sized_field<double>(fields, "series.full_spend", count);
   const std::span covered(sized_field<Index>(fields, "series.covered", count * levels));
+  const auto& last = sized_field<double>(fields, "series.last_round", 3 * count);
   for (std::size_t series = 0; series < count; ++series) {
     const std::span own = covered.subspan(series * levels, levels);
     records.totals.push_back(
         {rounds[series], sleepers[series] != 0, spent[series], {own.begin(), own.end()}});
+    std::copy_n(&last[3 * series], 3, records.totals.back().last_round.begin());
     records.masked.push_back(masked[series] != 0);
   }
   stored.charted = fields.contains("history");

@@ -60,7 +60,7 @@ void RoundReader::start(SeriesBatch<Real>& batch) {
   if (group_) shape.words = {*group_};
   Repeats& repeats = repeats_.emplace(state_->watch(table_, *settings_, std::move(shape)));
   for (std::size_t series = 0; series < series_.size(); ++series) {
-    repeats.set_learned(series, static_cast<std::size_t>(batch.totals()[series].rounds));
+    repeats.set_learned(series, batch.totals()[series]);
   }
 }
 

@@ -84,21 +84,23 @@ Repeats::Repeats(SeenRows& seen, Overlap overlap, RowShape shape,
   if (again) known_ = survey(*again, shape_, seen, source);
 }
 
-Repeats::Standing& Repeats::standing_of(std::size_t series) {
-  if (series >= standings_.size()) standings_.resize(series + 1);
+Repeats::SeriesProgress& Repeats::progress_of(std::size_t series) {
+  if (series >= progress_.size()) progress_.resize(series + 1);
   if (series >= seen_->calendars.size()) seen_->calendars.resize(series + 1);
-  return standings_[series];
+  return progress_[series];
 }
 
-void Repeats::set_learned(std::size_t series, std::size_t rounds) {
-  Standing& standing = standing_of(series);
-  standing.unseen = rounds - std::min(rounds, seen_->calendars[series].rounds());
+void Repeats::set_learned(std::size_t series, const SeriesTotals& totals) {
+  const auto rounds = static_cast<std::size_t>(totals.rounds);
+  SeriesProgress& progress = progress_of(series);
+  progress.unseen = rounds - std::min(rounds, seen_->calendars[series].rounds());
+  if (progress.unseen > 0 && overlap_ == Overlap::unknown) progress.last_unseen = totals.last_round;
 }
 
 /// At a round that the calendar has just gained, in a series that a program has taught.
 void Repeats::count_unseen(const Table& table, std::size_t series) {
   Calendar& calendar = seen_->calendars[series];
-  const std::size_t unseen = std::exchange(standings_[series].unseen, 0);
+  const std::size_t unseen = std::exchange(progress_[series].unseen, 0);
   if (overlap_ == Overlap::unknown && (began_here_ || calendar.rounds() > 1)) {
     throw InputError(
         "{}: since the last run, a program has taught this series {}, and this row may be one. {}",
@@ -110,34 +112,41 @@ void Repeats::count_unseen(const Table& table, std::size_t series) {
 }
 
 bool Repeats::skips(Table& table, std::size_t series) {
-  Standing& standing = standing_of(series);
+  SeriesProgress& progress = progress_of(series);
   const std::optional<Date> date = shape_.date(table);
   std::optional<Fingerprint> round;
   if (shape_.is_round(table)) round = shape_.fingerprint(table);
   bool old = is_old(table, series, date, round);
   // With every round at hand, those that a program taught are seen now, but not learned again.
-  const bool learned = !old && overlap_ == Overlap::all && standing.unseen > 0;
+  const bool learned = !old && overlap_ == Overlap::all && progress.unseen > 0;
   if (!round) return old || learned;
   old = old || (!learned && is_recent(table, series, date.has_value(), *round));
   last_new_ = old ? std::nullopt : round;
 
-  ++standing.rounds;
+  ++progress.rounds;
   rounds_.add(*round);
   if (old || learned) {
     ++skipped_;
     last_skipped_line_ = table.line();
   }
-  if (old && standing.rounds > seen_->calendars[series].rounds()) ++missed_;
+  if (old && progress.rounds > seen_->calendars[series].rounds()) ++missed_;
   if (old) return true;
   Calendar& calendar = seen_->calendars[series];
   const bool ordered = calendar.ordered();
-  calendar.add(date, round->hash, !std::exchange(standing.taught, true));
+  calendar.add(date, round->hash, !std::exchange(progress.taught, true));
   if (ordered && !calendar.ordered() && disorder_line_ == 0) disorder_line_ = table.line();
   seen_->add(*round);
   if (learned) {
-    --standing.unseen;
-  } else if (standing.unseen > 0) {
+    --progress.unseen;
+  } else if (progress.unseen > 0) {
     count_unseen(table, series);
+  }
+  // Any table that overlaps what the program taught, and goes on from there, has its last round.
+  if (progress.last_unseen && shape_.fits(table, *progress.last_unseen)) {
+    throw InputError(
+        "{}: this row is like the last that a program taught its series, so the rows up to it may "
+        "have been learned. {}",
+        table.place(table.line()), rows_remedy);
   }
   return learned;
 }
@@ -147,15 +156,14 @@ bool Repeats::is_recent(const Table& table, std::size_t series, bool dated,
   if (overlap_ == Overlap::none) return false;
   const bool same = recent_.has_row(round);
   // Rows taken for new before this one may be older than the state remembers.
-  if (same && (recent_.complete() || !standings_[series].taught || overlap_ == Overlap::all))
+  if (same && (recent_.complete() || !progress_[series].taught || overlap_ == Overlap::all))
     return true;
   if (overlap_ == Overlap::all) return false;
   const bool opens = rounds_.rounds == 0 && !dated && recent_.ends_with(round);
   if (same || opens || (last_new_ && recent_.has_sequence(*last_new_, round))) {
     throw InputError(
         "{}: the state has learned a round with these numbers, but cannot tell which other rows "
-        "are "
-        "new. Keep one column of dates like 2024-03-01, oldest first. Or else: {}",
+        "are new. Keep one column of dates like 2024-03-01, oldest first. Or else: {}",
         table.place(table.line()), rows_remedy);
   }
   return false;
@@ -164,9 +172,9 @@ bool Repeats::is_recent(const Table& table, std::size_t series, bool dated,
 bool Repeats::is_old(const Table& table, std::size_t series, const std::optional<Date>& date,
                      const std::optional<Fingerprint>& round) {
   const Calendar& calendar = seen_->calendars[series];
-  Standing& standing = standings_[series];
-  if (overlap_ == Overlap::none || standing.taught) return false;
-  if (overlap_ == Overlap::all) return standing.rounds < calendar.rounds();
+  SeriesProgress& progress = progress_[series];
+  if (overlap_ == Overlap::none || progress.taught) return false;
+  if (overlap_ == Overlap::all) return progress.rounds < calendar.rounds();
   const bool known = rounds_.rounds < known_;
   if (!calendar.ordered() || !date) return known;
   const std::partial_ordering order = calendar.compare(*date);
@@ -174,7 +182,7 @@ bool Repeats::is_old(const Table& table, std::size_t series, const std::optional
     throw InputError("{}: the date is not written as those that the state has learned. {}",
                      table.place(table.line()), rows_remedy);
   }
-  if (order < 0) standing.on_latest = 0;
+  if (order < 0) progress.on_latest = 0;
   return order < 0 || (order == 0 && is_old_on_latest(table, series, round)) || known;
 }
 
@@ -185,7 +193,7 @@ bool Repeats::is_old_on_latest(const Table& table, std::size_t series,
   if (!calendar.shared() && calendar.rounds() > 1) return true;
   // A row that was corrected keeps its date and its hour.
   const bool corrected = round && recent_.has_labels(*round);
-  std::optional<std::size_t>& passed = standings_[series].on_latest;
+  std::optional<std::size_t>& passed = progress_[series].on_latest;
   if (!passed && round) {
     passed = calendar.start_of(round->hash);
     if (passed && calendar.shared() && !round->telling() && skipped_ == 0 && known_ == 0) {
@@ -220,8 +228,7 @@ void Repeats::finish(const Table& table) {
   if (disorder_line_ > 0) {
     note(
         "{}: the dates are not in order. Rows are learned as they stand, and from now on only "
-        "their "
-        "cells tell whether they have been",
+        "their cells tell whether they have been",
         table.place(disorder_line_));
   }
   if (rounds_.rounds == skipped_) return;

@@ -1,12 +1,13 @@
 // Notices the rows of a table that a state has already learned.
 #pragma once
 
+#include <array>
 #include <cstddef>
-
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "bregot/series_batch.hpp"
 #include "options/common_settings.hpp"
 #include "state/recent_hashes.hpp"
 #include "state/seen_rows.hpp"
@@ -24,8 +25,8 @@ class Repeats {
   Repeats(SeenRows& seen, Overlap overlap, RowShape shape, const std::optional<TableFile>& again,
           const std::string& source);
 
-  /// Says how many rounds a series has learned, of which a program may have taught it some.
-  void set_learned(std::size_t series, std::size_t rounds);
+  /// Says what a series has learned, of which a program may have taught it some.
+  void set_learned(std::size_t series, const SeriesTotals& totals);
   /// Whether the current row has been learned. If not, and it is a round, it now counts as learned.
   bool skips(Table& table, std::size_t series);
   /// After the last row.
@@ -33,14 +34,15 @@ class Repeats {
 
  private:
   /// How far this table has come in one series.
-  struct Standing {
+  struct SeriesProgress {
     std::size_t rounds = 0;
     std::optional<std::size_t> on_latest;  // Rounds of the latest date, if it is known to repeat.
     bool taught = false;
     std::size_t unseen = 0;  // Rounds that it has learned, and its calendar lacks.
+    std::optional<std::array<double, 3>> last_unseen;
   };
 
-  Standing& standing_of(std::size_t series);
+  SeriesProgress& progress_of(std::size_t series);
   void count_unseen(const Table& table, std::size_t series);
   bool is_old(const Table& table, std::size_t series, const std::optional<Date>& date,
               const std::optional<Fingerprint>& round);
@@ -57,7 +59,7 @@ class Repeats {
   RowShape shape_;
   std::size_t known_ = 0;  // The table's first rounds that are an earlier table's.
   RowRange rounds_;        // Of this table.
-  std::vector<Standing> standings_;
+  std::vector<SeriesProgress> progress_;
   std::size_t skipped_ = 0;
   std::size_t unchecked_ = 0;  // Unseen rounds that this table's rows were taken to follow.
   std::size_t missed_ = 0;     // Of those, how many cannot have been learned.

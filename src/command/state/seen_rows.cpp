@@ -62,6 +62,17 @@ Fingerprint RowShape::fingerprint(Table& table) const {
   return print;
 }
 
+bool RowShape::fits(Table& table, const std::array<double, 3>& round) const {
+  std::array<double, 3> own{target ? table.number(*target) : 0, HUGE_VAL, -HUGE_VAL};
+  for (const std::size_t column : numbers) {
+    if (column == target) continue;
+    own[1] = std::min(own[1], table.number(column));
+    own[2] = std::max(own[2], table.number(column));
+  }
+  const auto single = [](double x) { return static_cast<float>(x); };
+  return std::ranges::equal(own, round, {}, single, single);
+}
+
 std::optional<Date> RowShape::date(const Table& table) const {
   for (const std::size_t column : labels) {
     if (auto found = read_date(table.cell(column), table.names()[column])) return found;

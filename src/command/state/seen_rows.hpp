@@ -1,6 +1,7 @@
 // What a state remembers of the rows that it has learned, in room that does not grow with them.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -34,6 +35,8 @@ struct RowShape {
   // Of the table's current row.
   [[nodiscard]] bool is_round(const Table& table) const;
   [[nodiscard]] Fingerprint fingerprint(Table& table) const;
+  /// Whether it fits a `SeriesTotals::last_round`, in single precision.
+  [[nodiscard]] bool fits(Table& table, const std::array<double, 3>& round) const;
   [[nodiscard]] std::optional<Date> date(const Table& table) const;
 };
 
