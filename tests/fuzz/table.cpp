@@ -1,6 +1,6 @@
 // Reads any bytes as a table, the way the commands do. An `InputError` is the only way to fail.
 //
-// sources: src/command/table/*.cpp src/command/text.cpp
+// sources: src/command/table/*.cpp src/core/text/text.cpp
 // flags: -lutf8proc
 
 #include <sys/mman.h>
