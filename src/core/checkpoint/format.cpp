@@ -106,8 +106,12 @@ std::map<std::string, Checkpoint::List> take_lists(Fields& fields) {
       list = fields.array<std::vector<double>>(name);
     }
   }
-  take_fields(fields, list_prefix);
-  take_fields(fields, lengths_name(list_prefix));
+  const Fields taken = take_fields(fields, list_prefix);
+  for (const auto& [name, lengths] : take_fields(fields, lengths_name(list_prefix))) {
+    const auto list = taken.find(name);
+    if (list == taken.end() || !std::holds_alternative<std::string>(list->second))
+      damaged("it has lengths for a list of texts that it lacks");
+  }
   return lists;
 }
 
