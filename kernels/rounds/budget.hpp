@@ -147,13 +147,14 @@ BREGOT_APART Solution<Team> meet_budget(Team& team, const G generator,
 }
 
 /// `solve_update` within the budget. The change of price goes into H and `signal`, and is returned
-/// in `change`. `range` is that of the round's signal.
+/// in `change`. `range` is that of the round's signal. A reference to the columns would keep the
+/// caller's out of a GPU's registers.
 template <class Team, class G, class Real>
 BREGOT_APART Solution<Team> solve_within_budget(Team& team, const G generator,
                                                 const RoundsJob<Real>& job,
-                                                const Columns<Team>& columns,
-                                                RunningTotals& running, BudgetState& budget_state,
-                                                Real range, Real& change) {
+                                                const Columns<Team> columns, RunningTotals& running,
+                                                BudgetState& budget_state, Real range,
+                                                Real& change) {
   const Real rate = rate_in_use<Real>(running);
   const auto least = static_cast<Real>(running.least);
   const double price = rate * budget_state.price;
