@@ -75,12 +75,14 @@ BREGOT_HOT void put_missing_to_sleep(Team& team, Columns<Team>& columns,
 template <class Team, class Rule, class Job, class Real = typename Job::Real>
 BREGOT_HOT Play<Real> play_round(Team& team, Rule& rule, const Job& job, Index round, Index source,
                                  Columns<Team>& columns) {
+  // Before the load, since `scratch` may clear the slot.
+  const auto own_wake = columns.allow_missing ? team.scratch(Job::wake_slot) : columns.wake;
   if (columns.sleepers) columns.wake = team.load(job.awake.row(round, source), Job::wake_slot);
   for (bool searches = columns.allow_missing && (columns.sleepers || !Team::checks_missing_late);;
        searches = true) {
     if (searches) {
       columns.value = team.load(job.values.row(round, source), Job::value_slot);
-      put_missing_to_sleep(team, columns, team.scratch(Job::wake_slot));
+      put_missing_to_sleep(team, columns, own_wake);
     }
     Play<Real> play{.awake = static_cast<Real>(job.learners)};
     if (columns.sleepers) play = rule.wake_up(columns);
