@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "bregot/view.hpp"
 
@@ -12,6 +13,12 @@ struct Spending {
   double most = 0;        ///< Its largest in any round, which is what a budget caps.
   double drawn_mean = 0;  ///< Of the drawn learners' criteria.
   double drawn_most = 0;
+};
+
+/// A learner whose forecast the guard of `Auto` gave no weight, because it was wild.
+struct SetAside {
+  Index learner = 0;
+  Index rounds = 0;  ///< In float, the count stops at 2^24.
 };
 
 /// How one problem has fared. Losses are sums over the rounds that it learned from.
@@ -28,8 +35,9 @@ struct Account {
 
   /// The first learner with the least loss, among those within the budget. While it sleeps, a
   /// learner is charged what the mixture paid, so regret against it counts only the rounds in which
-  /// it was awake. A bandit that is told only the drawn learner's loss has unbiased estimates here
-  /// and in `uniform_loss`.
+  /// it was awake. One that played fewer rounds than another is the better only if, per round
+  /// played, it both lost less and did better against the mixture. A bandit that is told only the
+  /// drawn learner's loss has unbiased estimates here and in `uniform_loss`.
   Index best_learner = 0;
   double best_loss = 0;
   double regret = 0;  ///< `forecast_loss`, or else `mixture_loss`, minus `best_loss`.
@@ -70,6 +78,9 @@ struct Account {
   /// the mean `quantile_loss`, each level weighted by the distance between its neighbours, 0 and 1
   /// standing beyond the ends.
   std::optional<double> crps{};
+
+  /// In the learners' order. The losses above include the forecasts that were set aside.
+  std::vector<SetAside> set_aside{};
 };
 
 }  // namespace bregot

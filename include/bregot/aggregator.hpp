@@ -71,6 +71,9 @@ struct Feedback {
   /// For series of unequal length, [B]: problem b takes only its first `lengths[b]` rounds, if
   /// there are as many. The rest do not count, and their traces hold anything.
   View<const Index> lengths{};
+  /// In an update with `drawn`: whose value that is, [B]. It is needed once `draw` has been called
+  /// more often than `update`, as it is with several requests in flight.
+  View<const Index> learner{};
 };
 
 /// Where a replay records what it played. Each view is optional, and with B = 1 may lack the batch
@@ -112,8 +115,8 @@ class BREGOT_API Aggregator {
   void allow_missing(bool allowed) noexcept;
 
   // These three use all that has been learned, whatever the delay and the block. The round's
-  // `forecasts` tell `weights` and `draw` who is missing. A rule that ranks them needs them too,
-  // and without them plays the prior.
+  // `forecasts` tell `weights` and `draw` who is missing or wild. A rule that ranks them needs them
+  // too, and without them plays the prior.
 
   /// The weights to play, [B, p]; zeros for a problem with nobody awake.
   [[nodiscard]] Result<Real> weights(View<const Real> awake = {}, View<const Real> forecasts = {});

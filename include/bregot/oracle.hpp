@@ -45,7 +45,7 @@ struct Oracle {
   std::vector<double> round_losses{};  ///< [T]; NaN with nobody awake.
   std::vector<double> forecasts{};     ///< The same; empty without a loss.
 
-  Index best_learner = 0;                ///< The first with the least total.
+  Index best_learner = 0;                ///< As `Account::best_learner`.
   std::vector<double> learner_losses{};  ///< [p]; NaN for a learner that never wakes.
 };
 

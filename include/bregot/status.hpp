@@ -43,6 +43,8 @@ enum class Cause : std::uint8_t {
   /// With `allow_missing`, a value is NaN where no learner can sleep: for a bandit, or under a
   /// budget with a delay or blocks.
   missing,
+  /// A bandit's feedback is for the learner `value`, which does not exist, sleeps or has no weight.
+  not_drawn,
 };
 
 /// The first bad datum that one problem met since its status was last cleared.

@@ -134,6 +134,19 @@ struct alignas(16) BudgetState {
   Index partly_awake = 0;  ///< The rounds in which some learner was less than fully awake.
 };
 
+/// What a bandit has seen of the drawn learners' losses.
+struct alignas(16) LossLevel {
+  double least = 0;
+  double mean = 0;       ///< Of the recent ones.
+  double deviation = 0;  ///< Their mean distance from it.
+};
+
+/// The rounds in which one learner slept, each counted as far as it did.
+struct alignas(16) Absence {
+  double rounds = 0;
+  double loss = 0;  ///< What it was charged for them.
+};
+
 /// Kernels that a program compiled from its own generator or loss, in place of the library's.
 struct CustomKernels {
   const void* host = nullptr;  ///< Three `Kernel`s, one for each instruction set.
@@ -183,8 +196,11 @@ struct RuleState {
   /// here for it, and `prior` holds the logarithms of the current weights.
   Table<Real> signals{};
 
+  Absence* absences = nullptr;  ///< [B, p], unless nobody reads this job's account.
+
   BudgetState* budget_states = nullptr;
-  Table<Real> means{};  ///< Of the weights played.
+  LossLevel* loss_levels = nullptr;  ///< For a bandit.
+  Table<Real> means{};               ///< Of the weights played.
   Table<Real> mean_errors{};
 };
 
@@ -200,6 +216,7 @@ struct RoundInputs {  // NOLINT(clang-analyzer-optin.performance.Padding): group
   Table<const Real> targets{};
   Table<const Real> awake{};
   Table<const Real> drawn{};
+  Table<const Index> named{};  ///< For a single round: whose value `drawn` is, in place of a draw.
   bool start = false;  ///< A round of zeros that is not counted, to bring ρ_1 within the budget.
   Table<const Real> levels{};  ///< In place of the rule's level, one for each source.
   /// So many problems in a row share a *source*: one problem's inputs.

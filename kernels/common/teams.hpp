@@ -45,8 +45,9 @@ concept AnyTeam = requires(Team& team, int* flag) {
 /// Each member keeps the same packs throughout, so passes need no barrier between them.
 template <class Team, class Real = typename Team::Real>
 concept RowTeam =
-    AnyTeam<Team> && requires(Team& team, typename Team::Column column, Row<const Real> input,
-                              Row<Real> output, RunningTotals totals, SomePass<Real> pass) {
+    AnyTeam<Team> &&
+    requires(Team& team, typename Team::Column column, Row<const Real> input, Row<Real> output,
+             RunningTotals totals, SomePass<Real> pass, SomeWork work) {
       { team.size() } -> std::same_as<Index>;
       { team.scratch(0) } -> std::same_as<typename Team::Column>;
       { team.load(input, 0) } -> std::same_as<typename Team::Column>;
@@ -55,6 +56,7 @@ concept RowTeam =
       team.expect(input, output);  // A hint to fetch these next.
 
       team.each(pass);
+      team.each_learner(column, work);  // Calls `work(i, value)`, always on the member that has i.
       { team.template reduce<1>(pass) } -> std::same_as<std::array<Real, 1>>;
       { team.template reduce<1>(0, 1, pass) } -> std::same_as<std::array<Real, 1>>;  // Of a part.
       team.active_set(column, column, true);  // The scores that can still have weight.

@@ -164,6 +164,11 @@ class CpuRowTeam {
     }
   }
 
+  template <class Work>
+  BREGOT_PASS void each_learner(const Real* column, const Work work) const {
+    for (Index i = own_begin(), end = own_end(); i < end; ++i) work(i, column[i]);
+  }
+
   /// `pass` returns an array of packs: the first `Sums` are summed, and of the rest the maximum is
   /// taken. Packs that lie outside [begin, end) may be left out.
   template <int Sums, class Pass>

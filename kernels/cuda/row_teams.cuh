@@ -77,6 +77,16 @@ class TeamOf {
     self().visit(0, self().size(), pass, [] {});
   }
 
+  template <class Column, class Work>
+  BREGOT_FN void each_learner(Column column, Work work) {
+    each([&](auto at) BREGOT_LAMBDA {
+      const Pack<Real> values = at(column);
+      repeat<width>([&](int lane) BREGOT_LAMBDA {
+        if (lane < at.count) work(Index{at.index} + lane, values[lane]);
+      });
+    });
+  }
+
   /// `pass` returns an array of packs: the first `Sums` are summed, and of the rest the maximum is
   /// taken. Packs that lie outside [begin, end) may be left out.
   template <int Sums, class Pass>

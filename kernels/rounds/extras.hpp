@@ -1,4 +1,5 @@
-// What a round does only on request: bandit feedback, the totals of spending, and averaging.
+// What a round does only on request: the totals of the draws, of spending and of
+// sleep, and averaging.
 #if defined(BREGOT_ROUNDS_EXTRAS_HPP) == defined(HWY_TARGET_TOGGLE)
 #ifdef BREGOT_ROUNDS_EXTRAS_HPP
 #undef BREGOT_ROUNDS_EXTRAS_HPP
@@ -8,7 +9,6 @@
 
 #include "kernels/common/elementary.hpp"
 #include "kernels/common/prelude.hpp"
-#include "kernels/rounds/observe.hpp"
 #include "kernels/rounds/play.hpp"
 #include "kernels/rounds/state.hpp"
 
@@ -39,41 +39,6 @@ BREGOT_FN Drawn<Real> inspect_draw(Team& team, const RoundsJob<Real>& job, Index
   return {x, job.forecasting ? first(loss(Pack<Real>(x))) : x, weight, cost};
 }
 
-/// `observe_all` for a bandit: h is the drawn learner's loss over its weight, and 0 for the rest.
-/// The account has the true losses where a table gives them, and otherwise h.
-template <class Team, class Real, class Loss>
-BREGOT_FN Observation<Real> observe_draw(Team& team, const RoundsJob<Real>& job,
-                                         const Columns<Team>& columns, const RunningTotals& running,
-                                         const Play<Real>& play, const Drawn<Real> drawn,
-                                         const Loss loss) {
-  if (!is_finite(drawn.value)) return {.status = {Cause::value, play.draw, drawn.value}};
-  const bool table = static_cast<bool>(job.values);
-  const bool forecasting = job.forecasting;
-  const Index draw = play.draw;
-  const Real estimate = drawn.loss / drawn.weight;
-  const Real even = 1 / play.awake;
-  const auto [mixture, uniform, size] = team.template reduce<2>([=](auto at) BREGOT_LAMBDA {
-    const auto signal = select(at.before(draw + 1) && !at.before(draw), Pack<Real>(estimate), 0);
-    auto paid = table ? columns.if_awake(at, at(columns.value), drawn.value) : signal;
-    if (table && forecasting) paid = loss(paid);
-    at.set(columns.loss, paid);
-    at.set(columns.signal, signal);
-    return std::array{columns.played_weight(at) * paid, columns.by_wakefulness(at, paid, 0) * even,
-                      abs(paid)};
-  });
-  Observation<Real> seen{.mixture_loss = table ? mixture : drawn.loss,
-                         .uniform_loss = uniform,
-                         .sleeper_signal = drawn.loss,
-                         .low = estimate < 0 ? estimate : 0,
-                         .range = std::fabs(estimate),
-                         .magnitude = larger(std::fabs(estimate), size)};
-  seen.paid = seen.mixture_loss;
-  seen.check(running, mixture + estimate);
-  if (seen.status.cause == Cause::overflow && !table)
-    seen.status = {Cause::overflow, draw, drawn.value};
-  return seen;
-}
-
 /// Adds a round that will be learned from to the budget's state and to the mean of the weights.
 template <class Team, class Real>
 BREGOT_FN void record_extras(Team& team, const Columns<Team>& columns, const RunningTotals& running,
@@ -95,6 +60,18 @@ BREGOT_FN void record_extras(Team& team, const Columns<Team>& columns, const Run
       columns.mean.add(at, (columns.played_weight(at) - at(columns.mean.value)) * share);
     });
   }
+}
+
+/// Adds a round in which some learners slept, and were charged `paid`.
+template <class Team, class Real>
+BREGOT_FN void record_absences(Team& team, const Columns<Team>& columns, Absence* absences,
+                               Real paid) {
+  team.each_learner(columns.wake, [=](Index learner, Real wake) BREGOT_LAMBDA {
+    if (!Team::minds_branches && wake == 1) return;
+    const double share = 1 - static_cast<double>(wake);
+    absences[learner].rounds += share;
+    absences[learner].loss += share * paid;
+  });
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET

@@ -22,6 +22,7 @@
 #include "kernels/common/elementary.hpp"
 #include "kernels/common/prelude.hpp"
 #include "kernels/common/search.hpp"
+#include "kernels/rounds/bandit.hpp"
 #include "kernels/rounds/extras.hpp"
 #include "kernels/rounds/observe.hpp"
 #include "kernels/rounds/play.hpp"
@@ -107,9 +108,12 @@ BREGOT_HOT void run_round(Team& team, Rule& rule, const Job& job, Index round, I
   // Asked for here, it arrives while the values are mixed.
   const Real target = job.learn && job.targets ? team.read(job.targets.at(round, source)) : 0;
   Play<Real> play = play_round(team, rule, job, round, source, columns);
-  const bool follows_draw = (Rule::may_be_bandit && job.bandit) || columns.costed;
-  if (play.valid() && rule.has_weights() &&
-      (job.traced_draws || (job.learn && (columns.corrected || follows_draw)))) {
+  const bool bandit = Rule::may_be_bandit && job.bandit;
+  const bool follows_draw = bandit || columns.costed;
+  if (bandit && job.named && play.valid()) {
+    take_named(team, columns, team.read(job.named.at(0, problem)), play);
+  } else if (play.valid() && rule.has_weights() &&
+             (job.traced_draws || (job.learn && (columns.corrected || follows_draw)))) {
     play.draw = locate(team, uniform(job.seed, job.first_id + problem, running.rounds),
                        [=](auto at) { return columns.played_weight(at); });
   }
@@ -145,6 +149,10 @@ BREGOT_HOT void run_round(Team& team, Rule& rule, const Job& job, Index round, I
       if (counts && rule.has_extras())
         record_extras(team, columns, running, play, drawn, budget_state);
     }
+    if (bandit && team.leads())
+      record_loss(job.loss_levels[problem], drawn.loss, running.learned());
+    if (play.partly_awake && job.absences)
+      record_absences(team, columns, job.absences + problem * job.learners, seen.paid);
     rule.learn(columns, play, seen);
   }
   if (counts) ++running.rounds;

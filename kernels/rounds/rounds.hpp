@@ -9,6 +9,7 @@
 
 #include "kernels/common/prelude.hpp"
 #include "kernels/common/teams.hpp"
+#include "kernels/rounds/bandit.hpp"
 #include "kernels/rounds/extras.hpp"
 #include "kernels/rounds/learn.hpp"
 #include "kernels/rounds/observe.hpp"
@@ -53,7 +54,8 @@ struct BregmanRule {
                                                      [[maybe_unused]] const Drawn<Real> drawn,
                                                      const Loss loss) const {
     if constexpr (may_be_bandit) {
-      if (job.bandit) return observe_draw(team, job, columns, running, played, drawn, loss);
+      if (job.bandit)
+        return observe_draw(team, job, problem, columns, running, played, drawn, loss);
     }
     return observe_all(team, job, columns, running, played, loss);
   }

@@ -19,6 +19,13 @@ struct AwakeSums {
   Real prior;
 };
 
+template <class Team, class Real = typename Team::Real>
+BREGOT_FN AwakeSums<Real> sum_awake(Team& team, const Inputs<Team> inputs) {
+  const auto [count, prior] = team.template reduce<2>(
+      [=](auto at) { return std::array{at(inputs.wake), at(inputs.wake) * inputs.prior_of(at)}; });
+  return {count, prior};
+}
+
 /// Makes a u · factor + a π · fallback + a · level out of a base rule's weights u.
 template <class Real>
 struct Scale {

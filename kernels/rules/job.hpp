@@ -28,6 +28,22 @@ struct alignas(16) RuleScalars {
   double energy = 0;  ///< Σ max r², in that unit; for `ogd`, the count of rounds.
 };
 
+/// What the guard knows of a problem's errors. guard.hpp defines the terms.
+struct alignas(16) GuardScalars {
+  double record = 0;           ///< D, of the median.
+  double least_record = 0;     ///< Of any learner.
+  Index trusted_plus_one = 0;  ///< The learner with that record; 0 unless it is trusted.
+  Index targets = 0;
+};
+
+/// The guard's arrays, which have a value for each learner.
+enum GuardArray : std::uint8_t {
+  guard_records,
+  guard_counts,  ///< The rounds in which it was set aside.
+  guard_recent,  ///< Up by 1 in such a round and down by 1 in others, between 0 and 4.
+  guard_array_count
+};
+
 /// Where in a ring of snapshots a round finds the weights that forecast it, and leaves its own.
 struct DelaySchedule {
   Index delay = 0;
@@ -58,6 +74,7 @@ struct MetaJob : RoundsJob<R> {
     signal_slot,
     base_weight_slot,
     spare_slot,
+    guard_slot,
     scratch_slots
   };
   /// The meta-rule's columns, which last one round.
@@ -89,6 +106,11 @@ struct MetaJob : RoundsJob<R> {
   Real* base_ring = nullptr;       ///< [B, slots, size]
   Real* meta_ring = nullptr;       ///< [B, slots]
   Real* meta_scratch = nullptr;    ///< [B, meta_slots]
+
+  // Null without a guard.
+  Real* guard_arrays = nullptr;           ///< [B, guard_array_count]
+  GuardScalars* guard_scalars = nullptr;  ///< [B]
+  GuardScalars* guard_ring = nullptr;     ///< [B, slots]
 
   DelaySchedule schedule{};
 

@@ -17,6 +17,7 @@
 #include "kernels/rounds/state.hpp"
 #include "kernels/rules/blend.hpp"
 #include "kernels/rules/dispatch.hpp"
+#include "kernels/rules/guard.hpp"
 #include "kernels/rules/inputs.hpp"
 #include "kernels/rules/job.hpp"
 #include "kernels/rules/observe.hpp"
@@ -98,6 +99,7 @@ class MetaRounds {
     inputs_.has_values = played.valid() && job_.values;
     inputs_.wake = columns.wake;
     inputs_.sleepers = columns.sleepers;
+    if (job_.guard_scalars && guard().screen(inputs_, lags_)) awake_ = sum_awake(team_, inputs_);
     const Real last_issued = choose_weights(columns.played);
     if (!inputs_.has_values) return;
     played.mixture = last_issued;
@@ -111,8 +113,8 @@ class MetaRounds {
 
   BREGOT_HOT Observation<Real> observe(const Columns<Team>& columns, const Play<Real>& played,
                                        const Drawn<Real> /*drawn*/, const LossAt<Real> loss) {
-    auto observed =
-        observe_losses(team_, inputs_, columns.played, running_, played, loss, job_.forecasting);
+    auto observed = observe_losses(team_, offered(columns), columns.played, running_, played, loss,
+                                   job_.forecasting);
     if (!has_weights_) observed.seen.status.cause = Cause::overflow;
     round_loss_ = {loss, observed.size, job_.forecasting};
     return observed.seen;
@@ -126,6 +128,7 @@ class MetaRounds {
     team_.each([=, paid = seen.paid](auto at) {
       columns.total.add(at, columns.by_wakefulness(at, at(columns.loss), paid));
     });
+    if (job_.guard_scalars) guard().update(offered(columns), inputs_, round_loss_.loss.y);
     if (job_.size > 1) {
       update_meta_rule(round_loss_);
     } else if (lags_) {
@@ -141,6 +144,15 @@ class MetaRounds {
     inputs.prior = column_at(team, prior);
     inputs.has_prior = prior != nullptr;
     inputs.even = 1 / static_cast<Real>(size);
+    return inputs;
+  }
+
+  [[nodiscard]] BREGOT_HOT Guard<Team> guard() const { return {team_, job_, problem_, running_}; }
+  /// The inputs without the guard's work, which is how the account has them.
+  [[nodiscard]] BREGOT_HOT Inputs<Team> offered(const Columns<Team>& columns) const {
+    Inputs<Team> inputs = inputs_;
+    inputs.wake = columns.wake;
+    inputs.sleepers = columns.sleepers;
     return inputs;
   }
 

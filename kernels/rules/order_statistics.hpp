@@ -114,6 +114,13 @@ BREGOT_FN std::array<Cut<Real>, 2> find_cuts(Team& team, const Inputs<Team> inpu
   return {Cut<Real>{low, sums[0], sums[1]}, Cut<Real>{high, sums[2], sums[3]}};
 }
 
+/// The median of the forecasts, in which every learner with any mass counts once.
+template <class Team, class Real>
+BREGOT_FN Real find_median(Team& team, const Inputs<Team> inputs, const Extent<Real> extent) {
+  const auto [lower, upper] = find_cuts(team, inputs, extent, extent.count / 2, /*by_count=*/true);
+  return lower.value / 2 + upper.value / 2;
+}
+
 /// The share of their prior weight that learners keep at the lower cut, between the cuts and at the
 /// upper. Those outside keep none.
 template <class Real>

@@ -46,6 +46,14 @@ void add_pending_forecasts(Json& object, const Series& series, std::optional<std
   if (!std::ranges::all_of(labels, &std::string::empty)) object["forecast_labels"] = labels;
 }
 
+/// The rounds of each learner that has any, by its name.
+Json set_aside_of(const Outcome& outcome, const Run& run) {
+  Json::object_t rounds;
+  for (const auto& [learner, count] : run.account.set_aside)
+    rounds.emplace_back(outcome.learners.at(static_cast<std::size_t>(learner)), count);
+  return rounds;
+}
+
 Json object_of(const RunSettings& settings, const Outcome& outcome, const Run& run) {
   const Account& account = run.account;
   Json object = heading_of(settings, outcome, run);
@@ -92,6 +100,7 @@ Json object_of(const RunSettings& settings, const Outcome& outcome, const Run& r
   }
   object["learners"] = outcome.learners;
   object["weights"] = run.weights;
+  if (!account.set_aside.empty()) object["set_aside"] = set_aside_of(outcome, run);
   if (run.budget) object["best_mixture"] = run.best_mixture;
   add_pending_forecasts(object, outcome.series[run.series], run.variant);
   return object;
@@ -119,6 +128,8 @@ Json quantiles_of(const RunSettings& settings, const Outcome& outcome, std::size
   }
   object["learners"] = outcome.learners;
   add("weights", [](const Run& run) { return run.weights; });
+  if (std::ranges::any_of(runs, [](const Run& run) { return !run.account.set_aside.empty(); }))
+    add("set_aside", [&](const Run& run) { return set_aside_of(outcome, run); });
   add_pending_forecasts(object, outcome.series[series], std::nullopt);
   return object;
 }

@@ -80,6 +80,11 @@ std::string Status::reason() const {
     case Cause::missing:
       return "the value is missing, but that puts no learner to sleep for a bandit, or under a "
              "budget with a delay or blocks";
+    case Cause::not_drawn:
+      return fmt::format(
+          "the feedback is for learner {}, which cannot have been drawn: it does not exist, sleeps "
+          "or has no weight",
+          value);
     default:
       return "no bad data";
   }

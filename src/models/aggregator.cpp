@@ -5,6 +5,7 @@
 #include "src/core/staging.hpp"
 #include "src/core/status_log.hpp"
 #include "src/models/aggregator_fields.hpp"
+#include "src/models/open_draws.hpp"
 #include "src/rules/engine.hpp"
 
 namespace bregot {
@@ -21,9 +22,9 @@ struct [[gnu::visibility("hidden")]] Aggregator<Real>::State {
         backend(Access::backend(context)),
         status_log(*backend, problems, request.options.on_bad_data, false),
         engine(make(configuration)),
-        // Values, wakefulness and traced weights; two inputs, two traced numbers, a draw and a
-        // length.
-        staging(*backend, problems * (3 * learners + 8) * Index{sizeof(Real)}),
+        // Values, wakefulness and traced weights; two inputs, two traced numbers, a draw, a
+        // length and a learner.
+        staging(*backend, problems * (3 * learners + 10) * Index{sizeof(Real)}),
         played(*backend, problems * learners),
         forecasts(*backend, problems),
         draws(*backend, problems) {
@@ -68,6 +69,21 @@ struct [[gnu::visibility("hidden")]] Aggregator<Real>::State {
         Binding{by_learner(awake, 1, false, "awake"), call.awake});
   }
 
+  /// Whose value a bandit's feedback is. Left out, the round draws as `draw` does.
+  [[nodiscard]] View<const Index> drawn_learner(const Feedback<Real>& feedback, bool replay) const {
+    if (feedback.learner.given()) {
+      require(feedback.drawn.given(), "learner: it says whose value `drawn` is, so it needs that");
+      require(!replay, "learner: a replay draws for itself; call update for each round");
+      require(feedback.learner.layout().size() == problems,
+              "learner: each of the {} problems needs one", problems);
+      return feedback.learner;
+    }
+    if (replay || !feedback.drawn.given()) return {};
+    open_draws.require_clear(feedback.awake.given());
+    if (!open_draws.single()) return {};
+    return {draws.data(), {problems}, backend->device()};
+  }
+
   void learn(const Feedback<Real>& feedback, const Trace<Real>& trace, bool replay) {
     Rounds<Real> call;
     call.learn = true;
@@ -108,6 +124,7 @@ struct [[gnu::visibility("hidden")]] Aggregator<Real>::State {
           call.first_round += count;
         },
         values, Binding{seen, call.drawn},
+        Binding{Operand(on, drawn_learner(feedback, replay), once, sizes, "learner"), call.named},
         Binding{Operand(on, feedback.lengths, once, sizes, "lengths"), call.lengths},
         Binding{by_learner(feedback.awake, rounds, replay, "awake"), call.awake},
         Binding{Operand(on, feedback.targets, replay ? each : once, sizes, "targets"),
@@ -118,6 +135,11 @@ struct [[gnu::visibility("hidden")]] Aggregator<Real>::State {
                 call.traced_forecasts},
         Binding{Operand(on, trace.draws, each, sizes, "trace.draws"), call.traced_draws},
         Binding{Operand(on, trace.weights, rows, sizes, "trace.weights"), call.traced_weights});
+    if (drawn && !replay) {
+      open_draws.close_one();
+    } else {
+      open_draws = {};
+    }
     if (complete) status_log.check();
   }
 
@@ -158,6 +180,7 @@ struct [[gnu::visibility("hidden")]] Aggregator<Real>::State {
   Buffer<Real> played;
   Buffer<Real> forecasts;
   Buffer<Index> draws;
+  OpenDraws open_draws;
 };
 
 template <Precision Real>
@@ -241,6 +264,7 @@ Result<Index> Aggregator<Real>::draw(View<const Real> awake, View<const Real> fo
   Rounds<Real> call;
   call.traced_draws = {state_->draws.data(), 0, 1, 1};
   state_->play(call, forecasts, awake);
+  state_->open_draws.add(awake.given());
   return state_->status_log.result(state_->draws, {batch()});
 }
 
@@ -309,14 +333,16 @@ void Aggregator<Real>::restore(const Checkpoint& checkpoint) {
   const Fields& saved = CheckpointAccess::open(part, Checkpoint::Kind::aggregator, State::single);
   const Fields own = request_fields(state.request, state.configuration);
   require_same_settings(part, own, learners(), batch());
-  if (same_configuration(saved, own)) return state.load(*state.engine, part);
-
-  // `Auto` was another rule when the checkpoint began, and goes on as that.
-  RuleConfiguration configuration = resolve_stored<Real>(learners(), state.request, saved);
-  auto engine = state.make(configuration);
-  state.load(*engine, part);
-  state.configuration = std::move(configuration);
-  state.engine = std::move(engine);
+  if (same_configuration(saved, own)) {
+    state.load(*state.engine, part);
+  } else {  // `Auto` was another rule when the checkpoint began, and goes on as that.
+    RuleConfiguration configuration = resolve_stored<Real>(learners(), state.request, saved);
+    auto engine = state.make(configuration);
+    state.load(*engine, part);
+    state.configuration = std::move(configuration);
+    state.engine = std::move(engine);
+  }
+  state.open_draws = {};
 }
 
 template class Aggregator<float>;

@@ -10,6 +10,7 @@
 #include "src/core/access.hpp"
 #include "src/core/checkpoint/setting_fields.hpp"
 #include "src/core/checkpoint/stored_names.hpp"
+#include "src/rules/base_rules.hpp"
 #include "src/solvers/transport/cost_model.hpp"
 
 namespace bregot::detail {
@@ -206,7 +207,9 @@ RuleConfiguration resolve_stored(Index learners, const Request& request, const F
   std::vector<double> table;
   get(stored::auto_rules, table);
   RuleConfiguration configuration = resolve<Real>(learners, MlPoly{}, request.options, nullptr);
-  configuration.engine = adaptive_of(table);
+  AdaptiveConfiguration adaptive = adaptive_of(table);
+  adaptive.guarded = suits_guard(request.options);
+  configuration.engine = std::move(adaptive);
   return configuration;
 }
 

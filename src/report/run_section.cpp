@@ -1,7 +1,9 @@
 // One run's headline figures and curves, and the comparison of several runs.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "src/report/chart.hpp"
 #include "src/report/findings.hpp"
@@ -48,6 +50,19 @@ std::string headline(const Findings& findings, std::size_t problem) {
   return block("tiles", tiles);
 }
 
+std::string set_aside(const Subject& subject, std::vector<SetAside> learners) {
+  constexpr std::size_t most = 5;
+  std::ranges::stable_sort(learners, std::greater{}, &SetAside::rounds);
+  std::string text = "Set aside as far from the other forecasts:";
+  for (const auto& [learner, rounds] : std::span(learners).first(std::min(learners.size(), most))) {
+    text += fmt::format(" {} in {},", subject.learner(static_cast<std::size_t>(learner)),
+                        counted(static_cast<double>(rounds), "round"));
+  }
+  if (learners.size() > most) return fmt::format("{} and {} more. ", text, learners.size() - most);
+  text.back() = '.';
+  return text + ' ';
+}
+
 std::string remarks(const Subject& subject, const Account& account) {
   std::string text;
   if (account.idle_rounds > 0) {
@@ -56,6 +71,7 @@ std::string remarks(const Subject& subject, const Account& account) {
   if (account.skipped_rounds > 0) {
     text += counted(static_cast<double>(account.skipped_rounds), "round") + " had bad data. ";
   }
+  if (!account.set_aside.empty()) text += set_aside(subject, account.set_aside);
   if (subject.options.bandit) {
     text += "The rule saw only the drawn learner, so the others’ losses may be estimates.";
   }

@@ -69,12 +69,19 @@ AdaptiveEngine<Real>::AdaptiveEngine(const EngineSetup& setup,
   base_ring_ = zeros<Real>(backend, {job.problems, slots, job.size, job.pitch});
   meta_ring_ = zeros<Real>(backend, {meta_rules, slots, job.meta_pitch});
   meta_scratch_ = zeros<Real>(backend, {job.problems, job.meta_slots, job.meta_pitch});
+  const Index guards = own.guarded ? job.problems : 0;
+  guard_arrays_ = zeros<Real>(backend, {guards, guard_array_count, job.pitch});
+  guard_scalars_ = zeros<GuardScalars>(backend, {guards});
+  guard_ring_ = zeros<GuardScalars>(backend, {guards, slots});
   job.base_arrays = base_arrays_.data();
   job.meta_arrays = meta_arrays_.data();
   job.scalars = scalars_.data();
   job.base_ring = base_ring_.data();
   job.meta_ring = meta_ring_.data();
   job.meta_scratch = meta_scratch_.data();
+  job.guard_arrays = guard_arrays_.data();
+  job.guard_scalars = guard_scalars_.data();
+  job.guard_ring = guard_ring_.data();
   runner_ = backend.prepare(job);
 }
 
@@ -126,6 +133,22 @@ const Buffer<Real>& AdaptiveEngine<Real>::weights() {
 }
 
 template <class Real>
+std::vector<Account> AdaptiveEngine<Real>::accounts(Index first, Index problems) {
+  std::vector<Account> accounts = RoundsEngine<Real>::accounts(first, problems);
+  if (guard_arrays_.size() == 0) return accounts;
+  const Index stride = guard_array_count * job_.pitch;
+  const std::vector<Real> arrays = guard_arrays_.read(first * stride, problems * stride);
+  for (Index k = 0; k < problems; ++k) {
+    const Real* counts = &arrays[k * stride + guard_counts * job_.pitch];
+    for (Index i = 0; i < job_.learners; ++i) {
+      if (counts[i] < 1 || counts[i] > static_cast<Real>(accounts[k].rounds)) continue;
+      accounts[k].set_aside.push_back({i, static_cast<Index>(counts[i])});
+    }
+  }
+  return accounts;
+}
+
+template <class Real>
 void AdaptiveEngine<Real>::visit_state(StateVisitor& visitor) {
   RoundsEngine<Real>::visit_state(visitor);
   visitor.within(stored::base_rules, [&] {
@@ -136,6 +159,19 @@ void AdaptiveEngine<Real>::visit_state(StateVisitor& visitor) {
     visitor.records(scalars_, [](RuleScalars& scalars, auto visit) {
       visit("peak", scalars.peak);
       visit("energy", scalars.energy);
+    });
+  });
+  const auto members = [](GuardScalars& scalars, auto visit) {
+    visit("record", scalars.record);
+    visit("least_record", scalars.least_record);
+    visit("trusted_plus_one", scalars.trusted_plus_one);
+    visit("targets", scalars.targets);
+  };
+  visitor.unless_zero([&] {
+    visitor.within("guard", [&] {
+      visitor.rows("learners", guard_arrays_, job_.learners, job_.pitch);
+      visitor.records(guard_scalars_, members);
+      visitor.within("ring", [&] { visitor.records(guard_ring_, members); });
     });
   });
 }

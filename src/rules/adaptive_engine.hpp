@@ -17,6 +17,7 @@ class AdaptiveEngine : public RoundsEngine<Real> {
   /// Queues a job for them, so that the rounds need not keep them.
   const Buffer<Real>& weights() final;
   [[nodiscard]] bool confined() const final { return job_.confined; }
+  std::vector<Account> accounts(Index first, Index problems) final;
   void visit_state(StateVisitor& visitor) override;
 
  protected:
@@ -42,6 +43,9 @@ class AdaptiveEngine : public RoundsEngine<Real> {
   Buffer<Real> base_ring_;
   Buffer<Real> meta_ring_;
   Buffer<Real> meta_scratch_;
+  Buffer<Real> guard_arrays_;
+  Buffer<GuardScalars> guard_scalars_;
+  Buffer<GuardScalars> guard_ring_;
   Index tile_ = 0;  // The rounds that `base_weights_` holds.
   Buffer<Real> base_weights_;
   std::unique_ptr<Runner<MetaJob<Real>>> runner_;

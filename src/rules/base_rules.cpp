@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "src/core/access.hpp"
 #include "src/core/require.hpp"
 
 namespace bregot::detail {
@@ -72,10 +73,15 @@ RuleConfiguration ridge_grid(const Ridge& rule) {
                              !rule.penalty, rule.forget, meta_rule}};
 }
 
-RuleConfiguration automatic_grid(std::optional<bool> gradient, bool portfolio) {
+bool suits_guard(const AggregatorOptions& options) {
+  const std::optional<Loss> loss = loss_of(options);
+  return loss && Access::kind(*loss) <= LossKind::pinball;
+}
+
+RuleConfiguration automatic_grid(const AggregatorOptions& options) {
   std::vector<BaseRule> rules;
   for (const bool trick : {true, false}) {
-    if (gradient == !trick) continue;
+    if (options.gradient == !trick) continue;
     // The rules that never forget are the safest, so the meta-rule starts out trusting them most.
     for (const RuleKind kind : {RuleKind::ml_poly, RuleKind::boa, RuleKind::ml_ewa}) {
       rules.push_back({.kind = kind, .gradient = trick, .prior = trick ? 3.0 : 1.0});
@@ -90,7 +96,11 @@ RuleConfiguration automatic_grid(std::optional<bool> gradient, bool portfolio) {
     }
   }
   for (BaseRule& rule : rules) rule.clip = clip;
-  if (!portfolio) return {AdaptiveConfiguration{std::move(rules), usual_meta_rule}};
+  if (options.loss != log_wealth_loss()) {
+    return {AdaptiveConfiguration{.base_rules = std::move(rules),
+                                  .meta_rule = usual_meta_rule,
+                                  .guarded = suits_guard(options)}};
+  }
 
   // Prices that revert punish every rule that follows the leaders. So half the wealth starts on the
   // prior, and the meta-rule, at rate 1, lets each base rule keep what it earns.

@@ -11,8 +11,10 @@ RuleConfiguration lone_rule(const BaseRule& rule);
 RuleConfiguration ranking_rule(RuleKind kind, double share = 0);
 RuleConfiguration fixed_share_grid(const FixedShare& rule, bool gradient);
 RuleConfiguration ridge_grid(const Ridge& rule);
+/// Whether forecasts and targets have the same unit, as the guard of `Auto` needs.
+bool suits_guard(const AggregatorOptions& options);
 /// What `Auto` runs on forecasts. `gradient`, if given, leaves out the base rules that differ.
-RuleConfiguration automatic_grid(std::optional<bool> gradient, bool portfolio);
+RuleConfiguration automatic_grid(const AggregatorOptions& options);
 
 /// `mirror` or `tracking`, at a grid of rates.
 RuleConfiguration tuned(const RuleConfiguration& rule);

@@ -109,6 +109,8 @@ BudgetArrays<Real>::BudgetArrays(Backend& backend, const Budgets& budgets, bool 
   }
   budget_states = {backend, starts};
   job.budget_states = budget_states.data();
+  loss_levels = Buffer<LossLevel>::zeros(backend, job.bandit ? job.problems : 0);
+  job.loss_levels = loss_levels.data();
 
   if (!budgets.criteria().empty()) {
     costs = {backend, budgets.rows() * learners};

@@ -59,6 +59,7 @@ struct BudgetArrays {
   BudgetArrays(Backend& backend, const Budgets& budgets, bool average, RoundsJob<Real>& job);
 
   Buffer<BudgetState> budget_states;
+  Buffer<LossLevel> loss_levels;
   Buffer<Real> costs;
   Buffer<Real> means;
   Buffer<Real> mean_errors;

@@ -29,6 +29,7 @@ struct AdaptiveConfiguration {
   BaseRule meta_rule;
   bool confined = true;  ///< A learner without prior weight never gets any.
   bool delays = true;    ///< False where the weights cannot be issued before the forecasts.
+  bool guarded = false;  ///< Wild forecasts are set aside.
 };
 
 struct RuleConfiguration;

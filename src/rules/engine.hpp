@@ -39,6 +39,7 @@ struct EngineSetup {
   Index learners;
   const AggregatorOptions& options;
   StatusArrays status_arrays;
+  bool keeps_account = true;  ///< False for a base rule, whose account nobody reads.
 };
 
 template <class Real>

@@ -46,8 +46,8 @@ MetaEngine<Real>::MetaEngine(const EngineSetup& setup, const RuleConfiguration& 
       }
       group.rate = std::move(rates);
     }
-    engines_.push_back(
-        make_engine<Real>({setup.backend, setup.learners, inner, engine_statuses}, group));
+    engines_.push_back(make_engine<Real>(
+        {setup.backend, setup.learners, inner, engine_statuses, /*keeps_account=*/false}, group));
   }
   this->job_.confined = engines_.front()->confined();
 }

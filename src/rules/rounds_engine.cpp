@@ -65,6 +65,9 @@ RoundsEngine<Real>::RoundsEngine(const EngineSetup& setup, const RuleConfigurati
   if (job.compensated) allocate(total_errors_, job.total_errors);
   if (own.keeps_sums) allocate(sums_, job.sums);
   if (own.keeps_sums && job.compensated) allocate(sum_errors_, job.sum_errors);
+  absences_ =
+      Buffer<Absence>::zeros(backend, setup.keeps_account ? job.problems * job.learners : 0);
+  job.absences = absences_.data();
   start_running_totals(backend, configuration);
   if (configuration.custom != nullptr) adopt(backend, *configuration.custom);
   if (options.bandit || options.average || !options.criteria.empty() ||
@@ -132,12 +135,11 @@ std::vector<double> RoundsEngine<Real>::learner_losses(Index first, Index proble
 template <class Real>
 Account RoundsEngine<Real>::account(Index problem, const RunningTotals& running,
                                     const BudgetState& budget_state,
-                                    std::span<const double> losses) const {
+                                    const ChargedLosses& charged) const {
   const RoundsJob<Real>& job = job_template_;
-  Index best = -1;
-  for (Index i = 0; i < job.learners; ++i) {
-    if (budgets_.affords(problem, i) && (best < 0 || losses[i] < losses[best])) best = i;
-  }
+  const std::span<const double> losses = charged.totals;
+  const Index best =
+      find_best_learner(charged, [&](Index learner) { return budgets_.affords(problem, learner); });
   Account account{.rounds = running.rounds,
                   .idle_rounds = running.idle,
                   .skipped_rounds = running.skipped,
@@ -186,12 +188,17 @@ std::vector<Account> RoundsEngine<Real>::accounts(Index first, Index problems) {
   const std::vector<RunningTotals> running = running_.read(first, problems);
   const std::vector<BudgetState> budget_states =
       budget_arrays_.budget_states.read(first, job_template_.extended() ? problems : 0);
+  const std::vector<Absence> absences =
+      absences_.read(first * job_template_.learners, std::ssize(losses));
   std::vector<Account> accounts;
   accounts.reserve(running.size());
   for (std::size_t k = 0; k < running.size(); ++k) {
+    const ChargedLosses charged{std::span(losses).subspan(k * learners, learners),
+                                std::span(absences).subspan(k * learners, learners),
+                                static_cast<double>(running[k].learned()),
+                                running[k].forecast_loss};
     accounts.push_back(account(first + static_cast<Index>(k), running[k],
-                               budget_states.empty() ? BudgetState{} : budget_states[k],
-                               std::span(losses).subspan(k * learners, learners)));
+                               budget_states.empty() ? BudgetState{} : budget_states[k], charged));
   }
   return accounts;
 }
@@ -232,6 +239,17 @@ void RoundsEngine<Real>::visit_state(StateVisitor& visitor) {
     visit("drawn_max", budget_state.drawn_max);
     visit("drawn_loss", budget_state.drawn_loss);
     visit(stored::partly_awake, budget_state.partly_awake);
+  });
+  visitor.unless_zero([&] {
+    visitor.records(absences_, [](Absence& absence, auto visit) {
+      visit("absent_rounds", absence.rounds);
+      visit("absent_loss", absence.loss);
+    });
+    visitor.records(budget_arrays_.loss_levels, [](LossLevel& level, auto visit) {
+      visit("loss_least", level.least);
+      visit("loss_mean", level.mean);
+      visit("loss_deviation", level.deviation);
+    });
   });
 }
 

@@ -5,6 +5,7 @@
 
 #include "src/rules/budgets.hpp"
 #include "src/rules/engine.hpp"
+#include "src/solvers/best_learner.hpp"
 #include "src/solvers/bounds.hpp"
 
 namespace bregot::detail {
@@ -57,13 +58,14 @@ class RoundsEngine : public RuleEngine<Real> {
   void adopt(Backend& backend, const CustomMaths& custom);
   [[nodiscard]] Account account(Index problem, const RunningTotals& running,
                                 const BudgetState& budget_state,
-                                std::span<const double> losses) const;
+                                const ChargedLosses& charged) const;
 
   DeviceGeometry<Real> geometry_;
   Buffer<Real> sums_;
   Buffer<Real> sum_errors_;
   Buffer<Real> totals_;
   Buffer<Real> total_errors_;
+  Buffer<Absence> absences_;
   Buffer<RunningTotals> running_;
   BudgetArrays<Real> budget_arrays_;
   Buffer<std::byte> custom_parameters_;

@@ -134,7 +134,7 @@ RuleConfiguration automatic(const Auto& /*rule*/, const Problem& problem) {
       problem.learners > most_learners) {
     return bregman<false>(Leader{}, problem);
   }
-  return automatic_grid(options.gradient, options.loss == log_wealth_loss());
+  return automatic_grid(options);
 }
 
 RuleConfiguration ridge(const Ridge& rule, const Problem& problem) {

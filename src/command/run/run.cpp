@@ -113,12 +113,15 @@ void put_in_order(Outcome& outcome, std::span<const std::size_t> order) {
   if (std::ranges::is_sorted(order)) return;
   reorder(outcome.learners, order);
   reorder(outcome.criteria, order);
+  std::vector<Index> places(order.size());
+  for (Index place = 0; const std::size_t learner : order) places[learner] = place++;
+  const auto move = [&](Index& learner) { learner = places[static_cast<std::size_t>(learner)]; };
   for (Run& run : outcome.runs) {
     reorder(run.weights, order);
     reorder(run.learner_losses, order);
     reorder(run.best_mixture, order);
-    Index& best = run.account.best_learner;
-    best = std::ranges::find(order, static_cast<std::size_t>(best)) - order.begin();
+    move(run.account.best_learner);
+    for (SetAside& wild : run.account.set_aside) move(wild.learner);
   }
 }
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <map>
 #include <numeric>
 #include <optional>
 #include <utility>
@@ -91,7 +93,31 @@ std::string best_learner(const Outcome& outcome, const Run& run) {
 
 std::string sleepers(const Outcome& outcome) {
   if (std::ranges::none_of(outcome.series, &SeriesTotals::has_sleepers, &Series::totals)) return "";
-  return "  While a learner sleeps, it is charged the mixture's loss.\n";
+  return "  While a learner sleeps, it is charged the mixture's loss. The best is judged by the\n"
+         "  rounds that it played.\n";
+}
+
+/// With an empty line above; nothing if the guard never acted.
+std::string set_aside(const Outcome& outcome) {
+  std::map<Index, Index> rounds;
+  for (std::size_t series = 0; series < outcome.series.size(); ++series) {
+    std::map<Index, Index> most;  // Of any level.
+    for (const Run& run : outcome.runs_of(series)) {
+      for (const auto& [learner, count] : run.account.set_aside)
+        most[learner] = std::max(most[learner], count);
+    }
+    for (const auto& [learner, count] : most) rounds[learner] += count;
+  }
+  if (rounds.empty()) return "";
+  std::vector<std::pair<Index, Index>> order(rounds.begin(), rounds.end());
+  std::ranges::stable_sort(order, std::greater{}, &std::pair<Index, Index>::second);
+  order.resize(std::min(order.size(), most_shown));
+  std::vector<Row> rows = {{"Set aside as far from the other forecasts", "rounds"}};
+  for (const auto& [learner, count] : order) {
+    const std::string& name = outcome.learners[static_cast<std::size_t>(learner)];
+    rows.push_back({"  " + printable(name, most_name_width), std::to_string(count)});
+  }
+  return '\n' + aligned(rows, 1) + footnote(cut_short(order.size(), rounds.size(), "learner"));
 }
 
 std::string losses(const RunSettings& settings, const Outcome& outcome, const Run& run) {
@@ -228,8 +254,8 @@ std::vector<Row> facts(const RunSettings& settings, const Outcome& outcome) {
 }
 
 std::string summary(const RunSettings& settings, const Outcome& outcome) {
-  return fmt::format("{}\n{}{}", aligned(facts(settings, outcome), 0), results(settings, outcome),
-                     pending_forecasts(settings, outcome));
+  return fmt::format("{}\n{}{}{}", aligned(facts(settings, outcome), 0), results(settings, outcome),
+                     set_aside(outcome), pending_forecasts(settings, outcome));
 }
 
 }  // namespace bregot::command

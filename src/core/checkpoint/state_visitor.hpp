@@ -31,6 +31,14 @@ class StateVisitor {
     prefix_ = outer;
   }
 
+  /// Calls `list()` for arrays that a checkpoint lacks while they hold only zeros.
+  template <class List>
+  void unless_zero(List list) {
+    omits_zeros_ = true;
+    list();
+    omits_zeros_ = false;
+  }
+
   /// Rows of `width` numbers, `pitch` apart. The padding is no part of the format.
   template <class T>
   void rows(std::string_view name, const Buffer<T>& buffer, Index width = 1, Index pitch = 1) {
@@ -40,9 +48,9 @@ class StateVisitor {
     if (to_ != nullptr) {
       std::vector<T> packed(static_cast<std::size_t>(count * width));
       for (Index k = 0; k < count; ++k) std::copy_n(&padded[k * pitch], width, &packed[k * width]);
-      (*to_)[full(name)] = std::move(packed);
-      return;
+      return put(name, std::move(packed));
     }
+    if (omitted(name)) return put_off(buffer, std::vector<T>(padded.size()));
     const std::vector<T>& packed = checked<T>(name, count * width);
     for (Index k = 0; k < count; ++k) std::copy_n(&packed[k * width], width, &padded[k * pitch]);
     put_off(buffer, std::move(padded));
@@ -64,7 +72,10 @@ class StateVisitor {
         std::vector<Stored> values;
         values.reserve(all.size());
         for (S& record : all) values.push_back(static_cast<Stored>(member(record)));
-        (*to_)[full(name)] = std::move(values);
+        return put(name, std::move(values));
+      }
+      if (omitted(name)) {
+        for (S& record : all) member(record) = T{};
         return;
       }
       auto value = checked<Stored>(name, std::ssize(all)).begin();
@@ -81,6 +92,16 @@ class StateVisitor {
  private:
   [[nodiscard]] std::string full(std::string_view name) const {
     return prefix_ + std::string(name);
+  }
+
+  [[nodiscard]] bool omitted(std::string_view name) const {
+    return omits_zeros_ && !from_->contains(full(name));
+  }
+
+  template <class T>
+  void put(std::string_view name, std::vector<T> values) const {
+    if (omits_zeros_ && std::ranges::count(values, 0) == std::ssize(values)) return;
+    (*to_)[full(name)] = std::move(values);
   }
 
   template <class T>
@@ -113,6 +134,7 @@ class StateVisitor {
   const Fields* from_ = nullptr;
   Index stored_ = 1;
   Index batch_ = 1;
+  bool omits_zeros_ = false;
   std::string prefix_ = "state.";
   std::vector<std::function<void()>> uploads_;
 };

@@ -41,7 +41,10 @@ Basis rebase(Design& design) {
 class ConvexSearch {
  public:
   explicit ConvexSearch(const Record& record)
-      : record_(&record), objective_(record), weights_(record.best_alone()), pool_{record.best()} {
+      : record_(&record),
+        objective_(record),
+        weights_(record.alone(record.least())),
+        pool_{record.least()} {
     if (objective_.kink) {
       // Beyond all forecasts, a target's distance adds the same to every mixture's loss.
       for (std::size_t t = 0; t < record.rows(); ++t) {
@@ -300,7 +303,7 @@ class ConvexSearch {
 
 Oracle best_convex_mixture(const History& history) {
   const hindsight::Record record(history);
-  if (!record.has_loss() || record.width() == 1) return record.mix(record.best_alone());
+  if (!record.has_loss() || record.width() == 1) return record.mix(record.alone(record.least()));
   return hindsight::ConvexSearch(record).solve();
 }
 

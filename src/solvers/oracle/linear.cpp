@@ -98,7 +98,7 @@ double rounding_loss(const Objective& objective) {
 
 Oracle search(const Record& record) {
   const Objective objective(record);
-  Oracle alone = record.mix(record.best_alone());
+  Oracle alone = record.mix(record.alone(record.least()));
   if (alone.loss == 0 && record.kind() != LossKind::logistic) return alone;
   const Solution best = objective.logarithmic() ? regress_probabilities(record, objective)
                                                 : regress(record, objective);

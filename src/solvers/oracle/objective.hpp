@@ -69,7 +69,7 @@ class Objective {
   static double typical_total(const Record& record) {
     Vector losses;
     for (std::size_t t = 0; t < record.rows(); ++t) {
-      if (const double loss = record.loss(t, record.row(t)[record.best()]); loss > 0)
+      if (const double loss = record.loss(t, record.row(t)[record.least()]); loss > 0)
         losses.push_back(loss);
     }
     if (losses.empty()) return 0;

@@ -151,7 +151,7 @@ Oracle best_path(const History& history, Index switches) {
 
 Oracle best_learner(const History& history) {
   const hindsight::Record record(history);
-  return record.mix(record.best_alone());
+  return record.mix(record.alone(record.best()));
 }
 
 }  // namespace bregot

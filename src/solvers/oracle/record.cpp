@@ -71,9 +71,12 @@ Record::Record(const History& history)
   require(width() > 0, "awake: no learner is awake in any round");
 
   totals_.resize(width());
+  absences_.resize(width());
   values_.reserve(static_cast<std::size_t>(all_rounds_) * width());
   for (Index round = 0; round < all_rounds_; ++round) add_round(history, round);
-  best_ = static_cast<std::size_t>(std::ranges::min_element(totals_) - totals_.begin());
+  least_ = static_cast<std::size_t>(std::ranges::min_element(totals_) - totals_.begin());
+  best_ = static_cast<std::size_t>(detail::find_best_learner(
+      {totals_, absences_, static_cast<double>(rows()), mean_total_}, [](Index) { return true; }));
 }
 
 void Record::add_round(const History& history, Index round) {
@@ -102,18 +105,24 @@ void Record::add_round(const History& history, Index round) {
     }
     mean += awake / mass * value;
   }
+  const double mean_loss = loss(t, mean);
+  mean_total_ += mean_loss;
   for (std::size_t k = 0; k < width(); ++k) {
     double& value = values_[t * width() + k];
     const double awake = wakefulness(history, round, learners_[k]);
-    if (awake < 1) value = awake * value + (1 - awake) * mean;
+    if (awake < 1) {
+      value = awake * value + (1 - awake) * mean;
+      absences_[k].rounds += 1 - awake;
+      absences_[k].loss += (1 - awake) * mean_loss;
+    }
     totals_[k] += loss(t, value);
     if (!std::isfinite(totals_[k])) reject(Cause::overflow, value, round, learners_[k]);
   }
 }
 
-Vector Record::best_alone() const {
+Vector Record::alone(std::size_t column) const {
   Vector weights(width());
-  weights[best_] = 1;
+  weights[column] = 1;
   return weights;
 }
 

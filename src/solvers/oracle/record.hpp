@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "bregot/oracle.hpp"
+#include "src/solvers/best_learner.hpp"
 #include "src/solvers/oracle/linear_model/vectors.hpp"
 #include "src/solvers/oracle/scalar_loss.hpp"
 
@@ -31,9 +32,11 @@ class Record {
   [[nodiscard]] double loss(std::size_t t, double value) const {
     return has_loss_ ? loss_at(t)(value) : value;
   }
-  /// The best learner's column, and weights that are all on it.
+  /// The column with the least total, and that of the best learner. Only sleepers part them.
+  [[nodiscard]] std::size_t least() const { return least_; }
   [[nodiscard]] std::size_t best() const { return best_; }
-  [[nodiscard]] Vector best_alone() const;
+  /// Weights that are all on one column.
+  [[nodiscard]] Vector alone(std::size_t column) const;
 
   /// What these weights play, in the history's own terms.
   [[nodiscard]] Oracle mix(Values weights) const;
@@ -54,6 +57,9 @@ class Record {
   Vector values_;
   Vector targets_;
   Vector totals_;
+  std::vector<detail::Absence> absences_;
+  double mean_total_ = 0;  // The loss of the mean of the awake, which sleepers stand for.
+  std::size_t least_ = 0;
   std::size_t best_ = 0;
 };
 

@@ -24,13 +24,21 @@ TEST_P(Bandit, LearnsFromTheWeightedLossOfTheDraw) {
         replay(data, {}, {.seed = 3, .criteria = criteria, .budgets = {budget}, .bandit = true});
     reference::Budgeted slow({"tsallis:0.5"}, criteria, std::min(budget, 100.0));
     double mixture_loss = 0;
+    double mean = data.values[got.draws[0]];
+    double least = mean;
+    double deviation = 0;
     for (Index t = 0; t < data.rounds; ++t) {
       ASSERT_LT(l1_distance(row_of(got.played, t, 6), slow.weights),
                 GetParam().single ? 3e-4 : 1e-10);
       for (Index i = 0; i < 6; ++i) mixture_loss += got.played[6 * t + i] * data.values[6 * t + i];
       Vector estimate(6);
-      estimate[got.draws[t]] = data.values[6 * t + got.draws[t]] / slow.weights[got.draws[t]];
+      const double loss = data.values[6 * t + got.draws[t]];
+      const double baseline = std::max(mean - 1.5 * deviation, least);
+      estimate[got.draws[t]] = (loss - baseline) / slow.weights[got.draws[t]];
       slow.learn(estimate);
+      deviation += (std::fabs(loss - mean) - deviation) / static_cast<double>(t + 1);
+      mean += (loss - mean) / static_cast<double>(t + 1);
+      least = std::min(least, loss);
     }
     EXPECT_NEAR(got.accounts[0].mixture_loss, mixture_loss, 64 * epsilon());
     EXPECT_FALSE(got.accounts[0].regret_bound);
@@ -92,6 +100,68 @@ TEST_P(Bandit, ABadLossSkipsTheRound) {
     EXPECT_THROW(mix.check(), bregot::DataError);
     EXPECT_EQ(mix.weights().to_vector(), before);
   });
+}
+
+TEST_P(Bandit, TheOffsetAndScaleOfTheLossesChangeNoWeight) {
+  const Numbers criteria{1, 2, 3, 5};
+  Rounds data = losses(simulated() ? 6 : 60, 1, 4);
+  for (double& loss : data.values) loss = std::round(64 * loss) / 64;
+  for (const bregot::Rule& rule :
+       {bregot::Rule(), bregot::Rule(bregot::Leader{}),
+        bregot::Rule(bregot::Transport{bregot::absolute_cost(criteria)})}) {
+    const Outcome want = replay(data, rule, {.bandit = true});
+    for (const auto& [scale, offset] : {std::pair{16.0, 200.0}, {0.125, -1.0}}) {
+      Rounds moved = data;
+      for (double& loss : moved.values) loss = scale * loss + offset;
+      const Outcome got = replay(moved, rule, {.bandit = true});
+      EXPECT_EQ(got.draws, want.draws);
+      EXPECT_LT(max_distance(got.played, want.played), GetParam().single ? 1e-3 : 1e-9);
+    }
+  }
+}
+
+TEST_P(Bandit, FeedbackGoesToTheLearnerThatWasDrawnOrIsRefused) {
+  in_precision([&]<class Real>(Real) {
+    const std::vector<Real> loss{1};
+    const std::vector<Real> awake{0, 0, 1, 1};
+    bregot::Aggregator<Real> mix(context(), 4, {}, {.bandit = true});
+    const Index ran = mix.draw(awake).item();
+    EXPECT_TRUE(refused([&] { mix.update({.drawn = loss}); }, {"awake", "give both"}));
+    mix.update({.awake = std::vector<Real>{1, 1, 0, 0}, .drawn = loss});
+    EXPECT_EQ(mix.statuses().at(0).cause, bregot::Cause::not_drawn);
+    EXPECT_EQ(mix.statuses().at(0).value, ran);
+    mix.clear_statuses();
+    EXPECT_TRUE(refused([&] { mix.update({.drawn = loss}); }, {"nothing was drawn"}));
+
+    // Two requests are in flight when a third is sent.
+    const std::vector<Index> first = mix.draw().to_vector();
+    const std::vector<Index> second = mix.draw().to_vector();
+    mix.update({.drawn = loss});
+    EXPECT_EQ(mix.learner_losses()[first[0]], 4);
+    static_cast<void>(mix.draw());
+    EXPECT_TRUE(refused([&] { mix.update({.drawn = loss}); }, {"earlier", "`learner`"}));
+    mix.update({.drawn = std::vector<Real>{3}, .learner = second});
+    const std::vector<Real> weights = mix.weights().to_vector();
+    EXPECT_EQ(std::ranges::min_element(weights) - weights.begin(), second[0]);
+    mix.update({.drawn = loss, .learner = std::vector<Index>{4}});
+    EXPECT_THROW(mix.check(), bregot::DataError);
+  });
+}
+
+TEST(BanditAccount, FindsTheBestLearnerFarFromZero) {
+  std::mt19937_64 random(3);
+  for (std::uint64_t seed = 0; seed < 10; ++seed) {
+    bregot::Aggregator<double> mix(bregot::Context::cpu(), 4, {}, {.seed = seed, .bandit = true});
+    const Numbers latencies{206, 200, 208, 210};
+    double lost = 0;
+    for (int round = 0; round < 2000; ++round) {
+      const double latency = latencies[mix.draw().item()];
+      lost += latency - 200;
+      mix.update({.drawn = Numbers{std::normal_distribution(latency, 4.0)(random)}});
+    }
+    EXPECT_EQ(mix.account().best_learner, 1);
+    EXPECT_LT(lost, 2000 * 6 / 5);  // Equal weights lose 6 a round.
+  }
 }
 
 // The hardest instance: one learner is better by √(p / T), too little to tell for sure. A round's

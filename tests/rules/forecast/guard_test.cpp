@@ -1,0 +1,199 @@
+// The guard of `Auto`, and the best learner among sleepers.
+
+#include <algorithm>
+
+#include "tests/rules/forecast/fixture.hpp"
+
+namespace {
+
+using namespace harness;
+using namespace bregot;
+
+double median_of(Numbers values) {
+  std::ranges::sort(values);
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+/// Whether each forecast is wild by the median's record, as docs/forecasting.md defines it.
+std::vector<bool> wild_by_formula(const Rounds& data, Index block) {
+  std::vector<bool> wild;
+  double record = 0;
+  double issued = 0;
+  for (Index t = 0; t < data.rounds; ++t) {
+    if (t % block == 0) issued = std::exchange(record, 0.99 * record);
+    Numbers row = part_of(data, t, 1).values;
+    std::erase_if(row, [](double x) { return std::isnan(x); });
+    const double centre = median_of(row);
+    double nearest = HUGE_VAL;
+    for (double& x : row) {
+      nearest = std::min(nearest, std::fabs(x - data.targets[t]));
+      x = std::fabs(x - centre);
+    }
+    const double radius = std::max(4 * issued, 10 * median_of(row));
+    for (const double x : part_of(data, t, 1).values)
+      wild.push_back(std::fabs(x - centre) > radius);
+    const double damping = record > 0 ? std::min(1.0, 4 * record / nearest) : 1;
+    record = std::max(record, damping * std::fabs(data.targets[t] - centre));
+  }
+  return wild;
+}
+
+double rmse_from(Index first, const Numbers& forecasts, const Rounds& data) {
+  double sum = 0;
+  for (Index t = first; t < data.rounds; ++t) sum += std::pow(forecasts[t] - data.targets[t], 2);
+  return std::sqrt(sum / static_cast<double>(data.rounds - first));
+}
+
+/// `learner` gives kW where the target is in MW, in every `step`-th round from `first`.
+void change_unit(Rounds& data, Index learner, Index first = 0, Index step = 1) {
+  for (Index t = first; t < data.rounds; t += step) {
+    double& x = data.values[t * data.learners + learner];
+    x = static_cast<float>(1000 * (x + 20));
+  }
+}
+
+class Guard : public Forecasting {
+ protected:
+  [[nodiscard]] Index rounds() const { return simulated() ? 14 : 200; }
+
+  void expect_the_formula(Rounds data, Index block) {
+    change_unit(data, 1, 2, 3);
+    change_unit(data, data.learners - 1, 4);
+    data.targets[3] = 4096;
+    data.values[5 * data.learners] = NAN;
+    const std::vector<bool> wild = wild_by_formula(data, block);
+    const Outcome got =
+        replay(data, Auto{}, {.loss = square_loss(), .block = block, .allow_missing = true});
+    std::vector<Index> counts(data.learners);
+    for (Index k = 0; k < std::ssize(wild); ++k) {
+      if (wild[k]) ++counts[k % data.learners];
+      EXPECT_EQ(got.played[k] == 0, wild[k] || std::isnan(data.values[k])) << k;
+    }
+    EXPECT_EQ(counts.back(), data.rounds - 4);
+    for (const auto& [learner, count] : got.accounts[0].set_aside) counts[learner] -= count;
+    EXPECT_EQ(counts, std::vector<Index>(data.learners));
+  }
+};
+BREGOT_ON_EVERY_TARGET(Guard);
+
+TEST_P(Guard, OnEveryTeam) { expect_the_formula(contest(6, simulated() ? 70 : 5001), 1); }
+
+TEST_P(Guard, SetsAsideWhatTheFormulaDoes) {
+  expect_the_formula(contest(rounds(), 6), 1);
+  expect_the_formula(contest(rounds(), 7), 3);
+}
+
+TEST_P(Guard, AForecasterInOtherUnitsCostsNothing) {
+  const Rounds clean = contest(rounds(), 5);
+  Rounds spoiled = clean;
+  Rounds absent = clean;
+  change_unit(spoiled, 0);
+  for (Index t = 0; t < clean.rounds; ++t) absent.values[5 * t] = NAN;
+  const Outcome got = replay(spoiled, Auto{}, square());
+  const Outcome want = replay(absent, Auto{}, {.loss = square_loss(), .allow_missing = true});
+  EXPECT_LT(rmse_from(0, got.forecasts, clean), 1.05 * rmse_from(0, want.forecasts, clean));
+  EXPECT_EQ(got.weights[0], 0);
+
+  // The account still has its real losses.
+  double total = 0;
+  for (Index t = 0; t < clean.rounds; ++t)
+    total += std::pow(spoiled.values[5 * t] - clean.targets[t], 2);
+  EXPECT_NEAR(got.learner_losses[0][0], total, 1e-5 * total);
+  EXPECT_GT(got.accounts[0].uniform_loss, total / 30);
+}
+
+TEST_P(Guard, HalfOfTheLearnersOrMoreMayBeWild) {
+  for (const auto& [learners, wild] : {std::pair{2, 1}, {4, 2}, {3, 2}}) {
+    Rounds data = contest(rounds(), learners);
+    for (Index i = 0; i < wild; ++i) change_unit(data, i, learners == 2 ? 5 : 0);
+    EXPECT_LT(rmse_from(6, replay(data, Auto{}, square()).forecasts, data), 2) << learners;
+  }
+}
+
+TEST_P(Guard, AForecastIsThatOfTheReplay) {
+  Rounds data = contest(simulated() ? 6 : 40, 4);
+  change_unit(data, 2, 1, 2);
+  EXPECT_EQ(round_by_round(data, Auto{}, square()).forecasts,
+            replay(data, Auto{}, square()).forecasts);
+}
+
+TEST_P(Guard, UnitsOriginAndOrderChangeNothing) {
+  Rounds data = contest(rounds(), 5);
+  change_unit(data, 3, 2, 5);
+  Rounds other = data;
+  for (Index t = 0; t < data.rounds; ++t) {
+    other.targets[t] = rounded(data.targets[t] / 64 - 0.03125);
+    for (Index i = 0; i < 5; ++i)
+      other.values[5 * t + 4 - i] = rounded(data.values[5 * t + i] / 64 - 0.03125);
+  }
+  Numbers back = replay(other, Auto{}, square()).forecasts;
+  for (double& forecast : back) forecast = 64 * forecast + 2;
+  EXPECT_LT(max_distance(back, replay(data, Auto{}, square()).forecasts), 100 * tolerance());
+}
+
+TEST_P(Guard, ResumesBitForBit) {
+  Rounds data = contest(simulated() ? 9 : 30, 2);
+  change_unit(data, 1);
+  in_precision([&]<class Real>(Real) {
+    Aggregator<Real> going(context(), 2, Auto{}, {.loss = square_loss(), .block = 2});
+    feed(going, part_of(data, 0, 7));
+    Aggregator<Real> resumed(context(), going.checkpoint());
+    const Rounds rest = part_of(data, 7, data.rounds - 7);
+    EXPECT_EQ(feed(resumed, rest), feed(going, rest));
+    EXPECT_EQ(resumed.account().set_aside.at(0).rounds, data.rounds - 4);
+  });
+}
+
+TEST(GuardAfterVersion1, ArmsItselfWithinEightRounds) {
+  Aggregator<double> mix(Context::cpu(), Checkpoint::load(FIXTURES "/auto-f64.bregot"));
+  const Numbers forecasts{1, 1.25, 0.75, 1.5, 0.5};
+  for (int round = 0; round < 8; ++round) mix.update(forecasts, 1.125);
+  EXPECT_LT(mix.forecast(Numbers{1, 1.25, 750, 1.5, 0.5}).to_vector()[0], 1.5);
+}
+
+class BestLearner : public Forecasting {
+ protected:
+  /// The rows hold errors, and NaN for a sleeper.
+  Index best_of(const std::vector<Numbers>& rows, const Rule& rule) {
+    Rounds data{std::ssize(rows), 1, std::ssize(rows[0]), {}, Numbers(rows.size())};
+    for (const Numbers& row : rows) data.values.insert(data.values.end(), row.begin(), row.end());
+    return replay(data, rule, {.loss = square_loss(), .allow_missing = true})
+        .accounts[0]
+        .best_learner;
+  }
+};
+BREGOT_ON_EVERY_TARGET(BestLearner);
+
+TEST_P(BestLearner, OnEveryTeam) {
+  const auto table = [](const Numbers& early, const Numbers& late) {
+    std::vector rows(8, late);
+    rows[0] = early;
+    return rows;
+  };
+  // The errors cancel, so the mixture beats every learner that plays.
+  for (const Rule& rule : {Rule(Uniform{}), Rule(Leader{.rate = 0.001})}) {
+    EXPECT_EQ(best_of(table({NAN, 1, -1.25}, {NAN, 1, -1.25}), rule), 1) << "never awake";
+    EXPECT_EQ(best_of(table({1.5, 1, -1.25}, {NAN, 1, -1.25}), rule), 1) << "retired";
+    EXPECT_EQ(best_of(table({2, 1, -1.25, 40}, {NAN, 1, -1.25, NAN}), rule), 1) << "a poor mixture";
+    EXPECT_EQ(best_of(table({0.5, 0.125, -0.125}, {NAN, 1, -1.25}), rule), 1) << "an easy round";
+    EXPECT_EQ(best_of(table({NAN, 1, -1.25}, {0.5, 1, -1.25}), rule), 0) << "a better newcomer";
+  }
+}
+
+TEST(BestLearnerInHindsight, IsNoSleeperThatErredMost) {
+  Numbers values;
+  Numbers awake;
+  for (int t = 0; t < 20; ++t) {
+    values.insert(values.end(), {3, 1, -1.25});
+    awake.insert(awake.end(), {t == 0 ? 1.0 : 0.0, 1, 1});
+  }
+  const Numbers targets(20);
+  const Oracle best = best_learner({.values = view(std::as_const(values), {20, 3}),
+                                    .targets = targets,
+                                    .awake = view(std::as_const(awake), {20, 3}),
+                                    .loss = square_loss()});
+  EXPECT_EQ(best.best_learner, 1);
+  EXPECT_EQ(best.loss, 20);
+}
+
+}  // namespace
