@@ -35,9 +35,9 @@ struct Account {
 
   /// The first learner with the least loss, among those within the budget. While it sleeps, a
   /// learner is charged what the mixture paid, so regret against it counts only the rounds in which
-  /// it was awake. One that played fewer rounds than another is the better only if, per round
-  /// played, it both lost less and did better against the mixture. A bandit that is told only the
-  /// drawn learner's loss has unbiased estimates here and in `uniform_loss`.
+  /// it was awake, and learners are compared by how they did against the mixture per round played.
+  /// A bandit that is told only the drawn learner's loss has unbiased estimates here and in
+  /// `uniform_loss`.
   Index best_learner = 0;
   double best_loss = 0;
   double regret = 0;  ///< `forecast_loss`, or else `mixture_loss`, minus `best_loss`.

@@ -1,6 +1,7 @@
 #include "src/solvers/best_learner.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <tuple>
 #include <vector>
 
@@ -17,18 +18,20 @@ Index find_best_learner(const ChargedLosses& losses, const std::function<bool(In
     if (losses.absences[i].rounds > 0 && played(i) > 0) sleepers.push_back(i);
   }
 
-  // Its own mean flatters a learner that played in easy rounds, and its excess one that played
-  // while the stand-in was poor. So it must win on both against one that played more.
-  const auto mean = [&](Index i) {
-    return (losses.totals[i] - losses.absences[i].loss) / played(i);
+  const auto own = [&](Index i) { return losses.totals[i] - losses.absences[i].loss; };
+  const auto excess = [&](Index i) { return losses.totals[i] - losses.stand_in_total; };
+  const auto relative = [&](Index i) {
+    return excess(i) / (std::abs(own(i)) + std::abs(own(i) - excess(i)));
   };
-  const auto excess = [&](Index i) {
-    return (losses.totals[i] - losses.stand_in_total) / played(i);
+  // A few rounds may have been easy ones, or ones in which the stand-in was poor. Each of these
+  // figures is flattered by one of the two, so such a learner must win on all.
+  const auto beats = [&](Index i, Index longer) {
+    if (excess(i) / played(i) >= excess(longer) / played(longer)) return false;
+    return 2 * played(i) >= played(longer) ||
+           (own(i) / played(i) < own(longer) / played(longer) && relative(i) < relative(longer));
   };
   std::ranges::sort(sleepers, {}, rank);
-  for (const Index i : sleepers) {
-    if (mean(i) < mean(best) && excess(i) < excess(best)) best = i;
-  }
+  for (const Index i : sleepers) best = beats(i, best) ? i : best;
   return best;
 }
 
