@@ -12,8 +12,9 @@ from ._accounts import Account, Spending, Trace
 from ._aggregator import Aggregator
 from ._context import Capabilities, Context, capabilities
 from ._costs import Cost
+from ._ensemble import Ensemble
 from ._errors import CheckpointError, DataError, Status
-from ._learners import Ensemble, LearnerSet
+from ._learners import LearnerSet
 from ._normaliser import Normaliser, normalise
 from ._offline import BregmanResult, LossSample, bregman_step, budget_prior, tradeoff_prior
 from ._oracles import Oracle, Segment, oracle

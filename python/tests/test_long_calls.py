@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import bregot
 import numpy as np
 import pytest
-from bregot import _interrupts, _learners
+from bregot import _ensemble, _interrupts
 from numpy.testing import assert_allclose, assert_array_equal
 
 X = np.random.default_rng(0).random((200, 5))
@@ -23,7 +23,7 @@ def cut(monkeypatch):
     def cut():
         monkeypatch.setattr(_interrupts, "FIRST_TILE_CELLS", 35)
         monkeypatch.setattr(_interrupts, "_MOST_GROWTH", 1.2)
-        monkeypatch.setattr(_learners, "_TILE_WORK", 0)
+        monkeypatch.setattr(_ensemble, "_TILE_WORK", 0)
 
     return cut
 
