@@ -16,6 +16,7 @@ from ._call import (
     vector,
 )
 from ._context import Context, Device, context_of
+from ._forks import new_lock
 from ._interrupts import abandonable
 from ._libraries import Array, Host, library_of
 from ._names import Names, framed, in_order_of, index_of, is_frame, labelled
@@ -43,6 +44,7 @@ class LearnerSet:
         "_dtype",
         "_features",
         "_learners",
+        "_lock",
         "_recipe",
     )
     _core: _core.LearnerSet
@@ -77,6 +79,7 @@ class LearnerSet:
         **settings: object,
     ) -> None:
         self._context, self._dtype = context_of(device), precision_of(dtype)
+        self._lock = new_lock(self)
         types = {name: INDEX if name in _INDICES else self._dtype for name in arrays}
         dense = kind in ("linear", "multiclass")
         if not dense:
@@ -241,7 +244,12 @@ class LearnerSet:
             rounds = shape_of(given)[:-1][:1]
             found = call.empty((*rounds, self.learners, *self._each))
             lent = call.lend(given), call.lend(found)
-            abandonable(lambda: self._core.evaluate(*lent), self.learners * max(rounds, default=1))
+
+            def evaluate() -> None:
+                with self._lock:  # The library's own lock would stay held in a forked child.
+                    self._core.evaluate(*lent)
+
+            abandonable(evaluate, self.learners * max(rounds, default=1))
             axes = [index_of(features) if rounds else None, self._learners.axis(self.learners)]
             return labelled(call.library, call.give(found), *axes, *map(range, self._each))
 

@@ -1,8 +1,6 @@
 """What differs between the libraries whose arrays come in and go back."""
 
 import contextlib
-import functools
-import importlib
 import math
 from dataclasses import dataclass
 from types import ModuleType
@@ -10,6 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from ._forks import imported
 from ._tables import Host as Host
 from ._tables import Table
 
@@ -24,9 +23,8 @@ _PLAIN = (np.ndarray, list, tuple, dict, Table, *_SCALARS)
 _frame_kinds: dict[type, str | None] = dict.fromkeys((*_PLAIN, np.float64))
 
 
-@functools.cache
 def frames() -> ModuleType:
-    return importlib.import_module("._frames", __package__)
+    return imported("._frames")
 
 
 def frame_kind(value: object) -> str | None:
@@ -262,8 +260,7 @@ def library_of(array: Array) -> Library:
         return PANDAS if frame == "pandas" else NUMPY
     if not hasattr(array, "__dlpack_device__"):
         return NUMPY
-    import array_api_compat as compat  # Only here, so that NumPy's users do not wait for it.
-
+    compat = imported("array_api_compat")  # Only here, so that NumPy's users do not wait for it.
     if compat.is_torch_array(array):
         # Tensors on a device that is not CUDA pass through the host.
         index, device = (

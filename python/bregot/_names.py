@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from ._call import about, on_host
+from ._forks import imported
 from ._libraries import PANDAS, Array, Library, frame_kind, frames, library_of
 from ._numbers import integer
 from ._tables import Axis as Axis
@@ -295,8 +296,7 @@ def labelled(library: Library, array: Array, *axes: Axis) -> Array:
     """A Series or DataFrame, if the call's arrays were pandas'. Axes of None are left out."""
     if library is not PANDAS or not isinstance(array, np.ndarray):
         return array
-    import pandas as pd
-
+    pd = imported("pandas")
     index, *columns = (axis for axis in axes if axis is not None)
     if not columns:
         return pd.Series(array, index=index, copy=False)

@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import threading
 from collections.abc import Hashable, Iterable
 from typing import Any, ClassVar, Self, TypeAlias
 
@@ -12,6 +11,7 @@ from . import _core
 from ._call import FLOAT32, FLOAT64, Call
 from ._context import Context, Device, context_of
 from ._errors import CheckpointError, DataError, Status, UnwritableError
+from ._forks import new_lock
 from ._interrupts import merged
 from ._libraries import NUMPY, PANDAS, Array, DType, Library, library_of
 from ._names import Axis, Names, is_frame
@@ -50,7 +50,7 @@ class Stateful:
         self._core = core
         self._context = context
         self._dtype = dtype
-        self._lock = threading.RLock()
+        self._lock = new_lock(self)
         self._library = NUMPY  # Of the arrays last learned from.
         self._recorded: list[Status] = []  # Earlier than those that the library holds.
 

@@ -1,5 +1,7 @@
 #include "src/backends/cpu/blas.hpp"
 
+#include <pthread.h>
+
 #include <mutex>
 #include <type_traits>
 
@@ -8,8 +10,13 @@
 namespace bregot::detail {
 namespace {
 
+// Held across a fork, so that the child does not inherit it from a thread that it lacks.
+std::mutex users_mutex;
+
 struct OpenBlas {
   OpenBlas() {
+    const auto unlock = [] { users_mutex.unlock(); };
+    pthread_atfork([] { users_mutex.lock(); }, unlock, unlock);
     try {
       const OptionalLibrary library("libopenblas.so.0", "a matrix product");
       threads = library.find<int()>("openblas_get_num_threads");
@@ -27,7 +34,6 @@ struct OpenBlas {
   Gemm<double>* for_double = nullptr;
 
   // The number of threads belongs to the process, so the last user to leave restores it.
-  std::mutex mutex;
   int users = 0;
   int threads_before = 1;
 };
@@ -53,7 +59,7 @@ template Gemm<double>* find_gemm();
 
 SerialBlas::SerialBlas() {
   OpenBlas& blas = open_blas();
-  const std::scoped_lock lock(blas.mutex);
+  const std::scoped_lock lock(users_mutex);
   if (blas.users++ > 0) return;
   blas.threads_before = blas.threads();
   if (blas.threads_before > 1) blas.set_threads(1);
@@ -61,7 +67,7 @@ SerialBlas::SerialBlas() {
 
 SerialBlas::~SerialBlas() {
   OpenBlas& blas = open_blas();
-  const std::scoped_lock lock(blas.mutex);
+  const std::scoped_lock lock(users_mutex);
   if (--blas.users == 0 && blas.threads_before > 1) blas.set_threads(blas.threads_before);
 }
 
