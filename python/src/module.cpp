@@ -173,7 +173,7 @@ nb::object message_of(const std::exception& error) {
   return nb::bytes(error.what()).attr("decode")("utf-8", "backslashreplace");
 }
 
-void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+void translate(const std::exception_ptr& thrown, void* /*payload*/) try {
   const auto raise = [](nb::handle error) { PyErr_SetObject(error.type().ptr(), error.ptr()); };
   try {
     std::rethrow_exception(thrown);
@@ -188,6 +188,9 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   } catch (const Error& error) {
     PyErr_SetObject(PyExc_RuntimeError, message_of(error).ptr());
   }
+} catch (nb::python_error& error) {
+  // Making the error runs Python code, where a Ctrl-C that came during the call is raised.
+  error.restore();
 }
 
 /// So that the error of a call made of several has the library's words.
