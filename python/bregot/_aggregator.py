@@ -1,5 +1,6 @@
 """Online aggregation."""
 
+import dataclasses
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial
 from typing import Any
@@ -9,35 +10,21 @@ from numpy.typing import DTypeLike
 
 from . import _core
 from ._accounts import Account, Trace, account_of
-from ._call import (
-    FLOAT32,
-    INDEX,
-    Call,
-    cut,
-    has_nan,
-    on_host,
-    precision_of,
-    rounds_with_targets,
-    vector,
-)
+from ._batches import Problems, keyed
+from ._call import FLOAT32, INDEX, Call, has_nan, on_host, precision_of, vector
 from ._context import Context, Device, context_of
 from ._core import Block, Checkpoint, Report
 from ._costs import Cost, cost_of
-from ._errors import OnBadData
-from ._interrupts import BadData, in_tiles
+from ._errors import DataError, OnBadData
+from ._interrupts import in_tiles
 from ._libraries import NUMPY, Array, Host
-from ._names import Axis, Names, framed, in_order_of, index_of, labelled, rows_in_order_of
-from ._numbers import integer
+from ._names import Axis, Names, framed, has_axes, in_order_of, index_of
 from ._plottable import Plottable
+from ._replay import Replay
 from ._rules import Rule, rule_of
 from ._stateful import Learner, shown
 
-
-def labels_from(index: Axis, first: int) -> Callable[[int], str] | None:
-    """For a report: what a tile's rounds are called."""
-    if index is None or type(index).__name__ == "RangeIndex":
-        return None
-    return lambda row: str(index[first + row]).removesuffix(" 00:00:00")
+RULE_SETTINGS = frozenset(name for names in _core.rule_table().values() for name in names)
 
 
 def rule_settings(rule: Rule, names: Names, criteria: Host | None) -> dict[str, Any]:
@@ -54,7 +41,7 @@ def rule_settings(rule: Rule, names: Names, criteria: Host | None) -> dict[str, 
     return settings
 
 
-class Aggregator(Learner, Plottable):
+class Aggregator(Learner, Plottable, options=RULE_SETTINGS):
     """Online aggregation of p learners, for one problem or a batch of B independent ones.
 
     A round is play (`weights`, `forecast` or `draw`, none of which changes anything), then
@@ -70,7 +57,9 @@ class Aggregator(Learner, Plottable):
         gradient: The gradient trick, which competes with the best fixed mixture. On by default
             with a loss.
         prior: [p] or [B, p]; scaled to sum 1. Uniform by default.
-        batch: B. By default what a list of rates, budgets, levels or priors implies, or none.
+        batch: B, or the problems' labels. By default what a list of rates, budgets, levels or
+            priors implies, or none. Labelled rows are matched to the problems as columns are to
+            the learners.
         criteria: What running each learner costs, [p]. The account then has the spending.
         budget: The most that ⟨weights, criteria⟩ may be in any round; one, or [B].
         bandit: Learns only from the learner that `draw` names, so that no other needs to run.
@@ -81,12 +70,11 @@ class Aggregator(Learner, Plottable):
         average: Keeps `averaged_weights`.
         seed: A draw depends on this, the problem's id and the round.
         first_id: The id of problem 0, so that a batch can be split and draw the same.
-        allow_missing: A learner whose value is NaN sleeps in that round, and a replay's last rows
-            may lack their targets. NaN is bad data if this is off, for a bandit, and under a budget
-            with a delay or blocks.
-        on_bad_data: A problem skips a round with bad data. "raise" then raises `DataError`, at
-            the end of the call on the CPU and at the next wait on CUDA; "record" leaves it to
-            `statuses`.
+        allow_missing: A learner whose value is NaN sleeps in that round, and a row whose target is
+            NaN teaches nothing and is no round. NaN is bad data if this is off, and among the
+            values of a bandit, or under a budget with a delay or blocks.
+        on_bad_data: "raise" raises `DataError`, at the end of the call on the CPU and at the next
+            wait on CUDA. With "record" the problem skips the round, and `statuses` says so.
         dtype: float64 or float32.
         device: "cpu", "cuda", "cuda:N" or a `Context`.
     """
@@ -102,9 +90,9 @@ class Aggregator(Learner, Plottable):
         loss: str | None = None,
         gradient: bool | None = None,
         prior: Array = None,
-        batch: int | None = None,
+        batch: int | Iterable[Hashable] | None = None,
         criteria: Array = None,
-        budget: float | Sequence[float] | Host | None = None,
+        budget: Array = None,
         bandit: bool = False,
         levels: Sequence[float] | Host | None = None,
         delay: int = 0,
@@ -120,14 +108,17 @@ class Aggregator(Learner, Plottable):
         rule = rule_of(rule)
         self._names = Names.of(learners, "learners")
         self._size = self._names.count or 0
-        prior = None if prior is None else on_host(self._names.match(prior, "prior"), "prior")
+        prior = self._names.match(prior, "prior")
         criteria = vector(self._names.match(criteria, "criteria"), "criteria")
+        lists = {"levels": levels, "budget": budget, "rate": getattr(rule, "rate", None)}
+        lists = {key: keyed(values, key) for key, values in lists.items()}
+        problems = Problems.of_options(batch, lists.values(), prior)
+        self._batch = problems.size
+        prior = problems.rows(prior, "prior")
+        budget, rate = (problems.each(lists[key], key) for key in ("budget", "rate"))
+        if has_axes(lists["rate"]) or (problems.reordered and np.ndim(rate) == 1):
+            rule = dataclasses.replace(rule, rate=vector(rate, "rate").tolist())  # type: ignore[call-arg]
         settings = rule_settings(rule, self._names, criteria)
-        lists: list[Array] = [levels, budget, getattr(rule, "rate", None)]
-        implied = [len(values) for values in lists if values is not None and np.ndim(values) == 1]
-        if prior is not None and prior.ndim == 2:
-            implied.append(len(prior))
-        self._batch = max(implied, default=None) if batch is None else integer(batch, "batch")
         options = {
             "batch": self._batch,
             "loss": loss,
@@ -151,6 +142,8 @@ class Aggregator(Learner, Plottable):
             context._core, precision == FLOAT32, self._size, rule.name, settings, options | others
         )
         self._hold(core, context, precision)
+        if problems.names.labels is not None:
+            self._axes = {"problems": problems.names}
         self._facts = {key: np.asarray(value).tolist() for key, value in options.items()}
         self._facts |= {"rule": repr(rule), "allow_missing": bool(allow_missing)}
         self._facts["forecasting"] = loss is not None or levels is not None
@@ -168,12 +161,19 @@ class Aggregator(Learner, Plottable):
         """Their number, p."""
         return self._size
 
-    def _row(
-        self, call: Call, names: Names, values: Array, awake: Array, name: str
+    def _by_name(
+        self,
+        call: Call,
+        names: Names,
+        by_problem: Callable[[Array, str], Array],
+        values: Array,
+        awake: Array,
+        name: str,
     ) -> tuple[Array, Array]:
+        """The values and the wakefulness, with the learners and the problems in our order."""
         return (
-            call.take(names.match(values, name), name),
-            call.take(names.match(awake, "awake"), "awake"),
+            call.take(by_problem(names.match(values, name), name), name),
+            call.take(by_problem(names.match_awake(awake, values), "awake"), "awake"),
         )
 
     def _refuse_missing_for_bandit(self, values: Array, awake: Array) -> None:
@@ -185,12 +185,13 @@ class Aggregator(Learner, Plottable):
             )
 
     def _by_learner(
-        self, call: Call, result: Callable[[bool], Block], names: Names, problems: Axis
+        self, call: Call, result: Callable[[bool], Block], names: Names, problems: Problems
     ) -> Array:
-        return names.label(call.library, call.fetch(result, (*self._lead, self._size)), problems)
+        found = problems.as_given(call.fetch(result, (*self._lead, self._size)), 0)
+        return names.label(call.library, found, problems.axis)
 
-    def _by_problem(self, call: Call, result: Callable[[bool], Block], problems: Axis) -> Array:
-        return labelled(call.library, call.fetch(result, self._lead), problems)
+    def _by_problem(self, call: Call, result: Callable[[bool], Block], problems: Problems) -> Array:
+        return problems.label(call.library, call.fetch(result, self._lead))
 
     def weights(self, awake: Array = None, *, forecasts: Array = None) -> Array:
         """The weights to play, [p] or [B, p]; zeros with nobody awake.
@@ -203,40 +204,39 @@ class Aggregator(Learner, Plottable):
         awake, forecasts = framed(awake, "awake"), framed(forecasts, "forecasts")
         first = awake if forecasts is None else forecasts
         with self._lock, self._query(first) as call:
-            names = self._names.draft()
-            play = partial(self._core.weights, *self._lend_round(call, names, awake, forecasts))
-            return self._by_learner(call, play, names, self._problems_of(first))
+            names, problems = self._names.draft(), self._match_problems()
+            given = self._lend_round(call, names, problems, awake, forecasts)
+            return self._by_learner(call, partial(self._core.weights, *given), names, problems)
 
     def _lend_round(
-        self, call: Call, names: Names, awake: Array, forecasts: Array
+        self, call: Call, names: Names, problems: Problems, awake: Array, forecasts: Array
     ) -> tuple[object, object]:
-        awake = rows_in_order_of(self._rows_of(forecasts), awake, "awake")
-        values, awake = self._row(call, names, forecasts, awake, "forecasts")
+        values, awake = self._by_name(call, names, problems.rows, forecasts, awake, "forecasts")
         self._refuse_missing_for_bandit(values, awake)
         return call.lend(awake), call.lend(values)
 
     def averaged_weights(self) -> Array:
         """The mean of the weights played so far. Needs the option ``average``."""
         with self._lock, self._query() as call:
-            return self._by_learner(call, self._core.averaged_weights, self._names, self._problems)
+            problems = self._match_problems()
+            return self._by_learner(call, self._core.averaged_weights, self._names, problems)
 
     def draw(self, awake: Array = None, *, forecasts: Array = None) -> Array:
         """The index of this round's learner, drawn from `weights`; -1 with nobody awake."""
         awake, forecasts = framed(awake, "awake"), framed(forecasts, "forecasts")
         first = awake if forecasts is None else forecasts
         with self._lock, self._query(first) as call:
-            given = self._lend_round(call, self._names.draft(), awake, forecasts)
-            return self._by_problem(
-                call, partial(self._core.draw, *given), self._problems_of(first)
-            )
+            problems = self._match_problems()
+            given = self._lend_round(call, self._names.draft(), problems, awake, forecasts)
+            return self._by_problem(call, partial(self._core.draw, *given), problems)
 
     def forecast(self, forecasts: Array, *, awake: Array = None) -> Array:
         """The mixture of one round's forecasts, [p] or [B, p]; NaN with nobody awake."""
         forecasts = framed(forecasts, "forecasts")
         with self._lock, self._call(forecasts) as call:
-            awake, values = self._lend_round(call, self._names.draft(), awake, forecasts)
-            play = partial(self._core.forecast, values, awake)
-            return self._by_problem(call, play, self._problems_of(forecasts))
+            problems = self._match_problems()
+            awake, values = self._lend_round(call, self._names.draft(), problems, awake, forecasts)
+            return self._by_problem(call, partial(self._core.forecast, values, awake), problems)
 
     def predict(self, forecasts: Array, *, awake: Array = None) -> Array:
         """`forecast` for each row of a table, [T, p] or [T, B, p], all with today's weights."""
@@ -244,14 +244,17 @@ class Aggregator(Learner, Plottable):
         index = index_of(forecasts)
         with self._lock, self._call(forecasts) as call:
             awake = in_order_of(index, awake, "awake")
-            values, awake = self._row(call, self._names.draft(), forecasts, awake, "forecasts")
+            names, problems = self._names.draft(), self._match_problems()
+            values, awake = self._by_name(
+                call, names, problems.tables, forecasts, awake, "forecasts"
+            )
             rows = rows_of(values, "forecasts", "forecast")
             if awake is not None and rows_of(awake, "awake", "forecast") != rows:
                 raise ValueError(f"awake: it has {awake.shape[0]} rows, not {rows}")
             found = np.empty((rows, *self._lead), self._dtype)
             self._refuse_missing_for_bandit(values, awake)
             self._predict(call, [values, awake, found])
-            return labelled(call.library, call.give(found), index, self._problems)
+            return problems.label(call.library, call.give(found), index)
 
     def _predict(self, call: Call, tables: list[Array]) -> None:
         """Of the values and the wakefulness, into the third table, which is on the host."""
@@ -264,16 +267,19 @@ class Aggregator(Learner, Plottable):
         in_tiles(run, tables, self._cells)
 
     def _play_rest(self, call: Call, tables: list[Array]) -> None:
-        """Fills the trace, on the host, of rows that have no target yet."""
+        """Fills the trace, on the host, of rows that have no target."""
         values, _, awake, _, *outputs = tables
         _, forecasts, _, weights = outputs
         mark_idle(outputs, slice(None))
+        if values is None:  # Of a bandit that is given only the drawn learner's.
+            values = [None] * len(outputs[0])
         if weights is not None:
             for row in range(len(weights)):
                 wakeful = None if awake is None else call.lend(awake[row])
                 played = self._core.weights(wakeful, call.lend(values[row]), True)
                 weights[row] = played.numpy().reshape(weights.shape[1:])
-        self._predict(call, [values, awake, forecasts])
+        if forecasts is not None:
+            self._predict(call, [values, awake, forecasts])
 
     def update(
         self,
@@ -287,30 +293,37 @@ class Aggregator(Learner, Plottable):
 
         Args:
             values: The learners' losses or forecasts, [p] or [B, p].
-            target: One, or [B], if the loss has one.
+            target: One, or [B], if the loss has one. With NaN the round does not count.
             awake: Each learner's wakefulness in [0, 1], shaped like ``values``.
             drawn: For a bandit, in place of ``values``: the drawn learner's; one, or [B].
         """
         with self._lock:
             plain = type(values) is np.ndarray and awake is None and drawn is None
             target = float(target) if type(target) is np.float32 else target
-            if plain and self._context._index is None and self._core.try_update(values, target):
-                self._library = NUMPY
-                return
-            values, names = framed(values, "values"), self._names.draft()
-            rows = index_of(drawn) if values is None else self._rows_of(values)
-            awake = rows_in_order_of(rows, awake, "awake")
+            try:
+                if plain and self._context._index is None and self._core.try_update(values, target):
+                    if self._library is not NUMPY:
+                        self._library = NUMPY
+                    return
+            except DataError as error:
+                raise self._about_round(error) from None
+            values, awake = framed(values, "values"), framed(awake, "awake")
+            names, problems = self._names.draft(), self._match_problems()
             with self._call(values, awake) as call:
-                values, awake = self._row(call, names, values, awake, "values")
+                values, awake = self._by_name(call, names, problems.rows, values, awake, "values")
+                drawn = problems.each(drawn, "drawn")
+                target = call.take(problems.each(target, "target"), "target")
                 self._refuse_missing_for_bandit(values, awake)
-                with self._learning(call, names):
+                absent = self._without_target(target)
+                with self._learning(call, names, problems):
                     self._core.update(
                         call.lend(values),
-                        call.argument(in_order_of(rows, target, "target"), "target"),
+                        call.lend(target),
                         call.lend(awake),
                         call.argument(drawn, "drawn"),
+                        None if absent is None else (~absent).astype(INDEX),
                     )
-            self._check_on_cpu()
+            self._check_round()
 
     def replay(
         self,
@@ -325,15 +338,17 @@ class Aggregator(Learner, Plottable):
     ) -> Trace:
         """Plays and learns from T rounds, with the result of T calls of `update`.
 
-        After Ctrl-C, the rounds that `account` counts have been learned from, and no others.
+        Rows with dates in their index are learned in time order, and the trace is in the table's.
+        After Ctrl-C, the rounds that `account` counts have been learned from, and no others. A
+        `DataError` says whether anything was learned.
 
         Args:
             values: The learners' losses or forecasts, [T, p] or [T, B, p].
-            targets: [T] or [T, B], if the loss has them. Without ``lengths``, last rows in which
-                all are NaN are forecast with the final weights, and are no rounds.
+            targets: [T] or [T, B], if the loss has them. A row whose target is NaN is forecast
+                from what came before it, teaches nothing and is no round.
             awake: Wakefulness in [0, 1], shaped like ``values``.
             drawn: For a bandit, in place of ``values``: [T] or [T, B].
-            lengths: [B]: problem b takes only its first ``lengths[b]`` rounds. The trace of the
+            lengths: [B]: problem b takes only its first ``lengths[b]`` rows. The trace of the
                 others is that of an idle round.
             weights: Whether the trace has the weights.
             draws: Whether it has the draws.
@@ -342,7 +357,7 @@ class Aggregator(Learner, Plottable):
 
     def _replay(
         self,
-        report: Callable[[Names], Report] | None,
+        report: Callable[[Names, Problems], Report] | None,
         values: Array,
         targets: Array,
         awake: Array,
@@ -353,12 +368,15 @@ class Aggregator(Learner, Plottable):
     ) -> Trace:
         values, drawn = framed(values, "values"), framed(drawn, "drawn")
         index = index_of(values, drawn)
+        targets, awake = in_order_of(index, targets, "targets"), in_order_of(index, awake, "awake")
+        dates = index_of(targets, awake) if index is None else index
         with self._lock, self._call(values, drawn) as call:
-            names, awake = self._names.draft(), in_order_of(index, awake, "awake")
-            values, awake = self._row(call, names, values, awake, "values")
-            targets = call.take(in_order_of(index, targets, "targets"), "targets")
-            drawn = call.take(drawn, "drawn")
-            lengths = None if lengths is None else on_host(lengths, "lengths", INDEX)
+            names, problems = self._names.draft(), self._match_problems()
+            values, awake = self._by_name(call, names, problems.tables, values, awake, "values")
+            drawn = call.take(problems.columns(drawn, "drawn"), "drawn")
+            targets = call.take(problems.columns(targets, "targets"), "targets")
+            if lengths is not None:
+                lengths = on_host(problems.each(lengths, "lengths"), "lengths", INDEX)
             if lengths is not None and (lengths < 0).any():
                 raise ValueError(f"lengths: they must not be negative, but one is {lengths.min()}")
             if drawn is None:
@@ -366,43 +384,35 @@ class Aggregator(Learner, Plottable):
             else:
                 rounds = drawn.shape[0] if drawn.shape else 1
             self._refuse_missing_for_bandit(values, awake)
-            known = rounds
-            if drawn is None and lengths is None and self._allows_missing:
-                known = rounds_with_targets(rounds, targets, values, awake)
-            # A report reads the weights on the host, and there the rounds left out are marked.
-            call.on_device &= lengths is None and known == rounds and not (report and weights)
+            inputs = [values, targets, awake, drawn]
+            replay = Replay(self, call, rounds, dates, inputs, lengths, by_problem=True)
+            call.on_device &= not (report and weights)  # A report reads them on the host.
             forecasts = drawn is None and (targets is not None or self._facts["forecasting"])
             outputs = self._room_for_trace(call, rounds, forecasts, draws, weights)
 
-            def run(first: int, tile: list[Array]) -> None:
-                rows, truths, wakeful, seen, losses, mixed, picks, played = tile
-                with self._learning(call, names):
+            def learn(first: int, tile: list[Array], lengths: Host | None) -> None:
+                with self._learning(call, names, problems):
+                    page, labels = report and report(names, problems), replay.labels_from(first)
+                    rows, truths, wakeful, seen, losses, mixed, picks, played = map(call.lend, tile)
                     self._core.replay(
-                        call.lend(rows),
-                        call.lend(truths),
-                        call.lend(wakeful),
-                        call.lend(seen),
-                        call.lend(losses),
-                        call.lend(mixed),
-                        call.lend(picks),
-                        call.lend(played),
-                        lengths
-                        if lengths is None or first == 0
-                        else np.maximum(lengths - first, 0),
-                        report and report(names),
-                        labels_from(index, first),
+                        rows,
+                        truths,
+                        wakeful,
+                        seen,
+                        losses,
+                        mixed,
+                        picks,
+                        played,
+                        lengths,
+                        page,
+                        labels,
                     )
 
-            whole, bad = [values, targets, awake, drawn, *outputs], BadData()
-            with bad:
-                in_tiles(run, cut(whole, 0, known) if known < rounds else whole, self._work)
-            if known < rounds:
-                with bad:
-                    self._play_rest(call, cut(whole, known, rounds))
+            replay.run(learn, lambda _, tile: self._play_rest(call, tile), outputs, self._work)
             if lengths is not None:
                 beyond = np.arange(rounds)[:, None] >= np.broadcast_to(lengths, self._lead or 1)
                 mark_idle(outputs, beyond if self._lead else beyond[:, 0])
-            return bad.finish(self._trace(call, outputs, index))
+            return replay.finish(self._trace(call, replay.in_table_order(outputs), index, problems))
 
     def _room_for_trace(
         self, call: Call, rounds: int, forecasts: bool, draws: bool, weights: bool
@@ -415,28 +425,33 @@ class Aggregator(Learner, Plottable):
             call.empty((*shape, self._size)) if weights else None,
         ]
 
-    def _trace(self, call: Call, outputs: list[Array], index: Axis) -> Trace:
+    def _trace(self, call: Call, outputs: list[Array], index: Axis, problems: Problems) -> Trace:
+        if call.library is NUMPY and not problems.reordered:
+            return Trace(*outputs)
         *numbers, weights = map(call.give, outputs)
         losses, forecasts, draws = (
-            labelled(call.library, n, index, self._problems) for n in numbers
+            None if found is None else problems.label(call.library, found, index)
+            for found in numbers
         )
-        weights = self._names.label(call.library, weights, index, self._problems)
+        if weights is not None:
+            weights = problems.as_given(weights, 1)
+            weights = self._names.label(call.library, weights, index, problems.axis)
         return Trace(losses, forecasts, draws, weights)
 
-    def account(self, problem: int = 0) -> Account:
-        """One problem's losses, its regret and the bounds on that."""
+    def account(self, problem: Hashable = 0) -> Account:
+        """One problem's losses, its regret and the bounds on that. An integer is its place."""
         with self._lock:
-            return account_of(self._core.account(integer(problem, "problem")), self.names)
+            return account_of(self._core.account(self._place(problem)), self.names)
 
     def accounts(self) -> list[Account]:
         """Every problem's."""
         with self._lock:
             return [account_of(fields, self.names) for fields in self._core.accounts()]
 
-    def learner_losses(self, problem: int = 0) -> Array:
+    def learner_losses(self, problem: Hashable = 0) -> Array:
         """Each learner's total loss, [p], on the host. A sleeper pays what the mixture paid."""
         with self._lock:
-            losses = self._core.learner_losses(integer(problem, "problem"))
+            losses = self._core.learner_losses(self._place(problem))
             return self._names.label(self._host_library, losses)
 
     def __repr__(self) -> str:

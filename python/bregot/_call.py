@@ -27,7 +27,7 @@ def precision_of(dtype: DTypeLike) -> DType:
     found = np.dtype(_type_name(dtype) if type(dtype).__module__ == "torch" else dtype)
     if found not in (FLOAT32, FLOAT64):
         raise ValueError(f"dtype must be float32 or float64, not {found}")
-    return found
+    return FLOAT32 if found == FLOAT32 else FLOAT64
 
 
 def about(name: str, error: TypeError | ValueError) -> Exception:
@@ -57,7 +57,8 @@ def on_host(value: Array, name: str, dtype: DType = FLOAT64) -> Host:
     if cast.ndim > 3:
         raise ValueError(f"{name}: an array has at most 3 axes, not {cast.ndim}")
     # The extension knows a buffer's type only by its plain name, which has no byte order.
-    return cast if cast.dtype.byteorder == "=" and cast.flags.aligned else cast.astype(dtype.name)
+    cast = cast if cast.dtype.byteorder == "=" else cast.view(dtype)
+    return cast if cast.flags.aligned else cast.copy()
 
 
 def vector(value: Array, name: str, *, width: int | None = None) -> Array:
@@ -82,22 +83,25 @@ def shape_of(array: Array) -> tuple[int, ...]:
 
 def has_nan(values: Array) -> bool:
     """Of an array from `Call.take`. On a device it waits."""
-    return values is not None and 0 not in values.shape and library_of(values).has_nan(values)
+    if values is None or 0 in values.shape:
+        return False
+    if type(values) is np.ndarray and values.flags.c_contiguous:
+        return math.isnan(values.item(values.argmax()))  # Which starts far sooner than `min`.
+    return library_of(values).has_nan(values)
 
 
-def rounds_with_targets(rounds: int, targets: Array, *tables: Array) -> int:
-    """All but the last rows whose targets, on the host, are all NaN. The arrays are from `take`."""
-    if not isinstance(targets, np.ndarray) or targets.shape[:1] != (rounds,) or targets.size == 0:
-        return rounds
-    if not math.isnan(targets.item(-1)):
-        return rounds
-    given = [table for table in tables if table is not None]
-    if not all(
-        hasattr(table, "__getitem__") and shape_of(table)[:1] == (rounds,) for table in given
-    ):
-        return rounds
-    known = np.flatnonzero(~np.isnan(targets).reshape(rounds, -1).all(1))
-    return int(known[-1]) + 1 if len(known) else 0
+def same_rows(rounds: int, tables: list[Array]) -> bool:
+    """Whether each that is not None has so many. If not, the library refuses them."""
+    return all(table is None or shape_of(table)[:1] == (rounds,) for table in tables)
+
+
+def missing_targets(rounds: int, tables: list[Array]) -> Host | None:
+    """Where the second table is NaN, [T, 1] or [T, B]; None if nowhere. They are from `take`."""
+    targets = tables[1]
+    if not isinstance(targets, np.ndarray) or targets.ndim > 2 or not has_nan(targets):
+        return None
+    sliced = all(table is None or hasattr(table, "__getitem__") for table in tables)
+    return np.isnan(targets).reshape(rounds, -1) if sliced and same_rows(rounds, tables) else None
 
 
 def cut(tables: list[Array], first: int, end: int) -> list[Array]:
@@ -166,6 +170,8 @@ class Call:
         if value is None:
             return None
         dtype = self.dtype if dtype is None else dtype
+        if type(value) is np.ndarray:
+            return on_host(value, name, dtype)
         library = library_of(value)
         if library.index is not None:
             if library.index != self.context._index:

@@ -10,18 +10,14 @@ import numpy as np
 from . import _core
 from ._accounts import Trace
 from ._aggregator import Aggregator, mark_idle, rows_of
-from ._call import (
-    Call,
-    cut,
-    on_host,
-    rounds_with_targets,
-    vector,
-)
+from ._call import Call, on_host, vector
 from ._errors import DataError
-from ._interrupts import BadData, in_tiles
+from ._interrupts import in_tiles
 from ._learners import LearnerSet
 from ._libraries import NUMPY, PANDAS, Array, Host, Library
 from ._names import Names, framed, in_order_of, index_of, labelled
+from ._options import FixedOptions
+from ._replay import Replay
 from ._rules import Rule
 
 _TILE_WORK = 1 << 28
@@ -36,7 +32,7 @@ class _Played(NamedTuple):
     library: Library
 
 
-class Ensemble:
+class Ensemble(FixedOptions, options=Aggregator._option_names):
     """A learner set and the aggregator that weighs it, fed with features and targets.
 
     All problems of a batch share the examples. Multiclass models have the log loss, and their
@@ -53,7 +49,6 @@ class Ensemble:
         "__weakref__",
         "_core",
         "_evaluated",
-        "_features",
         "_mix",
         "_played",
         "_set",
@@ -72,11 +67,20 @@ class Ensemble:
     def _join(
         self, learners: LearnerSet, mix: Aggregator, features: Names, played: _Played | None
     ) -> None:
-        self._set, self._mix, self._features = learners, mix, features.sized(learners.features)
+        self._set, self._mix = learners, mix
+        self._keep_names(features.sized(learners.features))
         self._played = played
         self._evaluated = False  # Whether the library still holds the forecasts for that.
         with mix._lock:
             self._core = _core.Ensemble.make(learners._core, mix._core)
+
+    @property
+    def _features(self) -> Names:
+        """The aggregator keeps them, so that its checkpoints have them."""
+        return self._mix._axes["features"]
+
+    def _keep_names(self, features: Names) -> None:
+        self._mix._axes = self._mix._axes | {"features": features}
 
     def __getstate__(self) -> dict[str, Any]:
         kept = None
@@ -120,9 +124,14 @@ class Ensemble:
             with self._mix._learning(call, self._mix._names):
                 yield
         except (DataError, KeyboardInterrupt):
-            self._features, self._played = names.learned(call.library), None
+            self._end_round(call, names)
             raise
-        self._features, self._played = names.learned(call.library), None
+        self._end_round(call, names)
+
+    def _end_round(self, call: Call, names: Names) -> None:
+        if names.learned(call.library).labels is not None and names is not self._features:
+            self._keep_names(names)
+        self._played = None
 
     def _play(
         self, features: Array, play: Callable[[object, bool], _core.Block], *last: Sequence[Any]
@@ -177,7 +186,7 @@ class Ensemble:
         """Learns from one example.
 
         ``features`` of None are those of the last `forecast`, `probabilities` or `quantiles`, and
-        cost nothing.
+        cost nothing. With a ``target`` of NaN the round does not count.
         """
         mix = self._mix
         with mix._lock:
@@ -191,9 +200,13 @@ class Ensemble:
                         )
                     given = None if self._evaluated else played.features
                     names, call.library = played.names, played.library
+                target = call.take(target, "target")
+                if (absent := mix._without_target(target)) is not None and absent.all():
+                    self._played = None
+                    return
                 with self._learning(call, names):
-                    self._core.update(call.lend(given), call.argument(target, "target"))
-            mix._check_on_cpu()
+                    self._core.update(call.lend(given), call.lend(target))
+            mix._check_round()
 
     def replay(
         self, features: Array, targets: Array, *, weights: bool = False, draws: bool = False
@@ -201,16 +214,15 @@ class Ensemble:
         """Plays and learns from T examples, as `Aggregator.replay` does from T rounds."""
         mix, features = self._mix, framed(features, "features")
         index = index_of(features)
+        targets = in_order_of(index, targets, "targets")
+        dates = index_of(features, targets)
         with mix._lock, mix._call(features) as call:
             given, names = self._take(call, features)
-            targets = call.take(in_order_of(index, targets, "targets"), "targets")
             rounds = rows_of(given, "features", "update")
-            known = rounds_with_targets(rounds, targets, given) if mix._allows_missing else rounds
-            call.on_device &= known == rounds
+            replay = Replay(mix, call, rounds, dates, [given, call.take(targets, "targets")])
             outputs = mix._room_for_trace(call, rounds, not self._set.classes, draws, weights)
-            tables, bad = [given, targets, *outputs], BadData()
 
-            def run(_: int, tile: list[Array]) -> None:
+            def learn(_: int, tile: list[Array], __: Host | None) -> None:
                 with self._learning(call, names):
                     self._core.replay(*map(call.lend, tile))
 
@@ -219,15 +231,12 @@ class Ensemble:
             size = _TILE_ROUNDS * max(_TILE_WORK // (_TILE_ROUNDS * work), 1)
             if mix._facts.get("quadratic"):
                 size = min(size, _TILE_ROUNDS * max(_TILE_WORK // (_TILE_ROUNDS * mix._work), 1))
-            with bad:
-                in_tiles(run, tables if known == rounds else cut(tables, 0, known), work, size=size)
-            if known < rounds:
-                with bad:
-                    self._play_rest(call, cut(tables, known, rounds))
-            return bad.finish(mix._trace(call, outputs, index))
+            replay.run(learn, lambda _, tile: self._play_rest(call, tile), outputs, work, size=size)
+            outputs = replay.in_table_order(outputs)
+            return replay.finish(mix._trace(call, outputs, index, mix._match_problems()))
 
     def _play_rest(self, call: Call, tables: list[Array]) -> None:
-        """Fills the trace, on the host, of rows that have no target yet."""
+        """Fills the trace, on the host, of rows that have no target."""
         features, _, *outputs = tables
         _, forecasts, _, weights = outputs
         mark_idle(outputs, slice(None))
@@ -257,7 +266,7 @@ class Ensemble:
         """1 / Σ weight²: from p for equal weights down to 1."""
         mix = self._mix
         with mix._lock, mix._query() as call:
-            return mix._by_problem(call, self._core.effective_sample_size, mix._problems)
+            return mix._by_problem(call, self._core.effective_sample_size, mix._match_problems())
 
     def __repr__(self) -> str:
         return f"Ensemble({self._set!r}, {self._mix!r})"

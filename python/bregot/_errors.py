@@ -28,7 +28,7 @@ class Status:
 
 
 class DataError(ValueError):
-    """Some problems met bad data, or did not converge. Their state is intact; the rest went on."""
+    """Some problems met bad data, or did not converge. The message says what else was learned."""
 
     statuses: tuple[Status, ...]
     """One for each such problem, earliest round first."""
@@ -36,10 +36,17 @@ class DataError(ValueError):
     """From a `SeriesBatch`: for each status, its row in the call, from 0."""
     trace: Any = None
     """From a replay, what it would have returned."""
+    undone: bool = False
+    """From a replay: whether it left the model as it was, so that it may be called again."""
 
     def __init__(self, message: str, statuses: Iterable[Status] = ()) -> None:
         super().__init__(message)
         self.statuses = tuple(statuses)
+
+    def saying(self, sentence: str) -> Self:
+        """The same error, with one more sentence."""
+        self.args = (f"{self}. {sentence}",)
+        return self
 
     def __reduce__(self) -> tuple[type[Self], tuple[str, tuple[Status, ...]], dict[str, object]]:
         return type(self), (str(self), self.statuses), vars(self)

@@ -12,7 +12,8 @@ from typing import Any, TypeAlias
 Lock: TypeAlias = AbstractContextManager[object]
 
 _owners: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
-_importing = threading.RLock()
+importing = threading.RLock()
+"""A fork waits for it, since the child would wait for ever for a module that is half imported."""
 
 
 def new_lock(owner: object) -> Lock:
@@ -23,8 +24,7 @@ def new_lock(owner: object) -> Lock:
 
 @functools.cache
 def imported(name: str) -> ModuleType:
-    """A fork waits for it, since the child would wait for ever for a module half imported."""
-    with _importing:
+    with importing:
         return importlib.import_module(name, __package__)
 
 
@@ -42,7 +42,7 @@ class _Unusable:
 
 
 def _replace_held_locks() -> None:
-    _importing.release()
+    importing.release()
     for owner in list(_owners.values()):
         lock = getattr(owner, "_lock", None)
         if lock is None or isinstance(lock, _Unusable):
@@ -54,7 +54,7 @@ def _replace_held_locks() -> None:
 
 
 os.register_at_fork(
-    before=_importing.acquire,
-    after_in_parent=_importing.release,
+    before=importing.acquire,
+    after_in_parent=importing.release,
     after_in_child=_replace_held_locks,
 )

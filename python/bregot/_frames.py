@@ -3,6 +3,7 @@
 Importing narwhals is slow, so `_libraries.frames` loads this module on first use.
 """
 
+import sys
 from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
@@ -11,6 +12,7 @@ import numpy as np
 from narwhals.stable.v2 import dependencies
 
 from ._tables import Axis, Host, Table, real_numbers, subject
+from ._times import is_date, parsed_dates, times_of
 
 Kind: TypeAlias = Literal["pandas", "other"] | None
 Eager: TypeAlias = nw.DataFrame[Any] | nw.Series[Any]
@@ -22,6 +24,18 @@ def _is_dask(value: object) -> bool:
     """narwhals has no lazy series, and warns that Dask's frames will need a plug-in."""
     dask = dependencies.get_dask_dataframe()
     return dask is not None and isinstance(value, dask.DataFrame | dask.Series)
+
+
+def _is_xarray(value: object) -> bool:
+    xarray = sys.modules.get("xarray")
+    return xarray is not None and isinstance(value, xarray.DataArray | xarray.Dataset)
+
+
+def in_pandas(value: Any) -> Any:
+    """What has an index, from Dask or xarray; anything else as it is."""
+    if _is_dask(value):
+        return value.compute()
+    return value.to_pandas() if _is_xarray(value) else value
 
 
 def _wrapped(value: Any) -> Any:
@@ -39,7 +53,8 @@ def kind_of(value: object) -> Kind:
     native = nw.to_native(value, pass_through=True)
     if dependencies.is_pandas_dataframe(native) or dependencies.is_pandas_series(native):
         return "pandas" if native is value else "other"
-    return "other" if _is_dask(value) or isinstance(_wrapped(value), _WRAPPERS) else None
+    indexed = _is_dask(value) or _is_xarray(value)
+    return "other" if indexed or isinstance(_wrapped(value), _WRAPPERS) else None
 
 
 def is_pandas_index(value: object) -> bool:
@@ -47,7 +62,7 @@ def is_pandas_index(value: object) -> bool:
 
 
 def _collected(value: Any) -> Eager:
-    wrapped = _wrapped(value.compute() if _is_dask(value) else value)
+    wrapped = _wrapped(in_pandas(value))
     eager: Eager = wrapped.collect() if isinstance(wrapped, nw.LazyFrame) else wrapped
     return eager
 
@@ -99,8 +114,16 @@ def _positions(names: list[str]) -> Axis:
     return range(len(names)) if names == list(places) else [places[name] for name in names]
 
 
+def _table_of_data_array(array: Any) -> Table:
+    axes = [array.indexes.get(dimension) for dimension in array.dims] or [None]
+    problems = axes[1] if len(axes) == 3 else None
+    return Table(real_numbers(array.to_numpy()), axes[-1], axes[0], problems=problems)
+
+
 def table_of(value: object) -> Table:
     """Of a frame or series of the kind "other". A lazy one is computed."""
+    if _is_xarray(value) and hasattr(type(value), "ndim"):
+        return _table_of_data_array(value)
     eager = _collected(value)
     values = _numbers(eager)
     if eager.implementation.is_pandas():
@@ -122,8 +145,24 @@ def cells_of(value: object) -> list[Any]:
     return [None if null else cell for cell, null in zip(series.to_list(), missing, strict=True)]
 
 
+def _dates(series: nw.Series[Any]) -> Host | None:
+    """As datetime64 of any unit; None unless every value is a date or missing."""
+    if series.implementation.is_pandas():
+        labels = dependencies.get_pandas().Index(series.to_native())
+        times = times_of(labels)
+        whole = times is not None and times.isna().sum() == labels.isna().sum()
+        return times.asi8.view("M8[ns]") if whole else None
+    if series.dtype in (nw.Date, nw.Datetime):
+        return series.to_numpy()
+    first = next(iter(series.drop_nulls().head(1).to_list()), None)
+    return parsed_dates(series.to_list()) if is_date(first) else None
+
+
 def split(value: object, learners: Sequence[str], *others: Any) -> list[Any]:
-    """A frame of the learners' columns, and then ``others``, with a column in place of its name."""
+    """A frame of the learners' columns, and then ``others``, with a column in place of its name.
+
+    Last comes a list of the remaining columns that hold dates.
+    """
     frame = _collected(value)
     if isinstance(frame, nw.Series):
         raise TypeError("values: only a data frame has columns to name")
@@ -132,7 +171,10 @@ def split(value: object, learners: Sequence[str], *others: Any) -> list[Any]:
     if absent := [name for name in named if name not in places]:
         raise ValueError(f"values: it lacks {', '.join(map(repr, absent[:5]))}")
     columns = [frame[:, places[o]].to_native() if isinstance(o, str) else o for o in others]
-    return [frame[:, [places[name] for name in learners]].to_native(), *columns]
+    taken = set(named)
+    rest = (_dates(frame[:, place]) for name, place in places.items() if name not in taken)
+    dates = [column for column in rest if column is not None]
+    return [frame[:, [places[name] for name in learners]].to_native(), *columns, dates]
 
 
 def with_numeric_columns(value: Any) -> Any:

@@ -4,7 +4,7 @@ import dataclasses
 import threading
 import time
 from collections.abc import Callable, Iterable
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -38,29 +38,8 @@ def raise_statuses(statuses: Iterable[Status], *, from_solver: bool = False) -> 
         _core.raise_data_error([vars(status) for status in ordered], from_solver)
 
 
-class BadData:
-    """Puts off the `DataError` of each ``with`` block until a replay has its trace."""
-
-    def __init__(self) -> None:
-        self._statuses: list[Status] = []
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
-        if isinstance(error, DataError):
-            self._statuses += error.statuses
-        return isinstance(error, DataError)
-
-    def finish(self, trace: T) -> T:
-        if not self._statuses:
-            return trace
-        try:
-            raise_statuses(self._statuses)
-        except DataError as error:
-            error.trace = trace
-            raise
-        return trace
+def _has_more_rows(table: Array, size: int) -> bool:
+    return isinstance(table, np.ndarray) and table.ndim > 0 and len(table) > size
 
 
 def in_tiles(
@@ -72,11 +51,11 @@ def in_tiles(
     on them and they have a ``size``. Work on a device's arrays is only queued, so it is not cut.
     """
     given = [table for table in tables if table is not None]
-    hosted = all(isinstance(table, np.ndarray) and table.ndim > 0 for table in given)
     grow = size == 0
     size = size or max(FIRST_TILE_CELLS // max(cells, 1), 1)
-    if not hosted or len({len(table) for table in given}) != 1 or len(given[0]) <= size:
-        return run(0, tables)
+    for table in given:
+        if not _has_more_rows(table, size) or len(table) != len(given[0]):
+            return run(0, tables)
     statuses: list[Status] = []
     first = 0
     while first < len(given[0]):

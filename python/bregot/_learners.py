@@ -19,16 +19,19 @@ from ._context import Context, Device, context_of
 from ._forks import new_lock
 from ._interrupts import abandonable
 from ._libraries import Array, Host, library_of
-from ._names import Names, framed, in_order_of, index_of, is_frame, labelled
+from ._names import Names, framed, in_order_of, index_of, is_default, is_frame, labelled
 from ._numbers import integer
+from ._options import FixedOptions
 from ._sparse import compressed
 
 Link: TypeAlias = Literal["identity", "logistic", "exp"]
 
 _INDICES = ("indices", "offsets")
+_OPTIONS = {"coefficients", "intercepts", "link", "indices", "thresholds", "below", "above"}
+_OPTIONS |= {"intercept", "law", "scale", "centre", "seed", "dtype", "device"}
 
 
-class LearnerSet:
+class LearnerSet(FixedOptions, options=_OPTIONS):
     """p fixed learners of d features, whose parameters stay on a device.
 
     The class methods make one. They copy their arrays, and take the ``dtype`` and ``device`` of an
@@ -142,12 +145,15 @@ class LearnerSet:
     ) -> Self:
         """Stump i forecasts above[i] if x[indices[i]] > thresholds[i], and otherwise below[i].
 
-        By default those are 1 and -1.
+        By default those are 1 and -1. The index of a Series names the learners.
         """
         arrays = {"indices": indices, "thresholds": thresholds, "below": below, "above": above}
         index = index_of(*arrays.values())
         arrays = {name: in_order_of(index, array, name) for name, array in arrays.items()}
-        return cls._make("stumps", arrays, dtype, device, features=features)
+        self = cls._make("stumps", arrays, dtype, device, features=features)
+        if index is not None and index.is_unique and not is_default(index):
+            self._learners = Names(list(index))
+        return self
 
     @classmethod
     def sparse(

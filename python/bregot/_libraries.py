@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ._forks import imported
+from ._forks import imported, importing
 from ._tables import Host as Host
 from ._tables import Table
 
@@ -33,8 +33,15 @@ def frame_kind(value: object) -> str | None:
     if kind not in _frame_kinds:
         if isinstance(value, _PLAIN):  # Not kept: each `itertuples` makes a class of its own.
             return None
-        _frame_kinds[kind] = frames().kind_of(value)
+        with importing:  # narwhals imports what it needs for a library when it first meets one.
+            _frame_kinds[kind] = frames().kind_of(value)
     return _frame_kinds[kind]
+
+
+def _is_masked(array: Array) -> bool:
+    """Only a subclass has NumPy import its module of masked arrays."""
+    subclass = isinstance(array, np.ndarray) and type(array) is not np.ndarray
+    return subclass and isinstance(array, np.ma.MaskedArray)
 
 
 @dataclass(frozen=True)
@@ -46,7 +53,7 @@ class Library:
 
     def in_place(self, array: Array) -> bool:
         """Whether what is written to an array's view, with no cast, reaches the array."""
-        return type(array) is not np.ma.MaskedArray and bool(array.flags.aligned)
+        return not _is_masked(array) and bool(array.flags.aligned)
 
     def before_writing(self, array: Array) -> None:
         """Refuses an output that must not change, or tells its library that it will."""
@@ -54,7 +61,7 @@ class Library:
     def to_host(self, array: Array) -> Host:
         if isinstance(array, list | tuple):
             return np.asarray(_hosted(array))
-        if isinstance(array, np.ma.MaskedArray):
+        if _is_masked(array):
             return np.where(np.ma.getmaskarray(array), np.nan, array.data)
         if frame_kind(array):
             return np.asarray(frames().table_of(array))
@@ -72,7 +79,10 @@ class Library:
 
     def capsule(self, array: Array, stream: int) -> object:
         """Has ``stream`` wait for the work that makes ``array``."""
-        return array.__dlpack__(stream=stream)
+        try:  # Only from version 1 can an array be exported that is read-only.
+            return array.__dlpack__(stream=stream, max_version=(1, 0))
+        except TypeError:  # The standard's way to find that a producer is older.
+            return array.__dlpack__(stream=stream)
 
     def stream(self) -> int | None:
         """The one that the library queues its work on now, if it says."""
@@ -171,7 +181,7 @@ class Torch(Standard):
 
     def capsule(self, array: Array, stream: int) -> object:
         with self.xp.cuda.device(self.index):
-            return array.__dlpack__(stream=stream)
+            return super().capsule(array, stream)
 
     def stream(self) -> int:
         return self.xp.cuda.current_stream(self.index).cuda_stream or 1
@@ -213,7 +223,7 @@ class CuPy(Standard):
 
     def capsule(self, array: Array, stream: int) -> object:
         with self._current():
-            return array.__dlpack__(stream=stream)
+            return super().capsule(array, stream)
 
     def stream(self) -> int:
         return self.xp.cuda.get_current_stream(self.index).ptr or 1
@@ -241,9 +251,7 @@ def _hosted(items: list[Any] | tuple[Any, ...]) -> Array:
         library = library_of(item)
         if library is not PANDAS and frame_kind(item):
             item = frames().table_of(item)
-        if library is PANDAS or (
-            type(item) is Table and item.ndim == 2 and item.columns is not None
-        ):
+        if library is PANDAS or (type(item) is Table and item.ndim and item.columns is not None):
             raise TypeError(
                 "the labels of the frames or series in it cannot be matched; give one DataFrame, "
                 "or arrays in the learners' order"

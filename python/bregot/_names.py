@@ -11,15 +11,13 @@ from ._call import about, on_host
 from ._forks import imported
 from ._libraries import PANDAS, Array, Library, frame_kind, frames, library_of
 from ._numbers import integer
+from ._records import fields_of as fields_of
+from ._records import table_of_records
 from ._tables import Axis as Axis
-from ._tables import Table
+from ._tables import Table, listed, order_of
 
 
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(map(repr, names[:5])) + (", ..." if len(names) > 5 else "")
-
-
-def _is_default(axis: Axis) -> bool:
+def is_default(axis: Axis) -> bool:
     """0, 1, 2 and so on are what pandas calls things that have no names."""
     ranged = isinstance(axis, range) or type(axis).__name__ == "RangeIndex"
     return ranged and (axis.start, axis.step) == (0, 1)
@@ -30,64 +28,40 @@ def _are_positions(labels: Sequence[Any]) -> bool:
     return numbers and sorted(labels) == list(range(len(labels)))
 
 
-def fields_of(value: Array) -> tuple[str, ...] | None:
-    """Of a named tuple."""
-    return getattr(value, "_fields", None) if isinstance(value, tuple) else None
-
-
-def _first_fields(value: Array) -> tuple[str, ...] | None:
-    """Those of a named tuple, or of the one that nested lists begin with."""
-    while isinstance(value, list | tuple) and value and not fields_of(value):
-        value = value[0]
-    return fields_of(value)
-
-
-def _by_fields(value: Array, fields: tuple[str, ...], name: str) -> Array:
-    """Nested lists, with each named tuple in this order."""
-    own = fields_of(value)
-    if own is None and isinstance(value, list | tuple):
-        return [_by_fields(part, fields, name) for part in value]
-    if own is None:
-        raise TypeError(f"{name}: either all of its rows must be named tuples, or none")
-    order = None if own == fields else Names(fields).order(own, name)
-    return value if order is None else [value[place] for place in order]
-
-
-def _named_tuples(value: Array, fields: tuple[str, ...], name: str) -> Table:
-    values = on_host(_by_fields(value, fields, name), name)
-    values = np.moveaxis(values, 0, -1) if fields_of(value) else values  # Its parts are columns.
-    # A field whose name was no identifier is called _0, _1 and so on, by its position.
-    generated = any(field.startswith("_") for field in fields)
-    return Table(values, generated=fields) if generated else Table(values, fields)
-
-
 def framed(value: Array, name: str) -> Array:
     """Gives labelled values one of two forms, and leaves all else as it is.
 
-    A dict of columns or a list of rows becomes a DataFrame if they are pandas' Series. Named
-    tuples, and the frames and series of other libraries, become a `Table`.
+    A dict of columns or a list of rows becomes a DataFrame if they are pandas' Series. Records,
+    and the frames and series of other libraries, become a `Table`.
     """
-    if value is None or type(value) is np.ndarray:
+    if value is None or (type(value) is np.ndarray and value.dtype.names is None):
         return value
     if frame := frame_kind(value):
         try:
             return value if frame == "pandas" else frames().table_of(value)
         except (TypeError, ValueError) as error:
             raise about(name, error) from None
-    if not isinstance(value, list | tuple | Mapping):
-        return value
-    parts = value if isinstance(value, list | tuple) else list(value.values())
-    if not parts or (isinstance(parts[0], int | float) and not fields_of(value)):
-        return value  # One row of numbers, which need not be searched.
-    kinds, pd = set(map(type, parts)), sys.modules.get("pandas")
-    labelled = {pd is not None and issubclass(kind, pd.Series) for kind in kinds}
-    if pd is None or True not in labelled:
-        if fields := _first_fields(value):
-            return _named_tuples(value, fields, name)
-        if parts is value and any(hasattr(kind, "_fields") for kind in kinds):
-            raise TypeError(f"{name}: either all of its rows must be named tuples, or none")
-        return value
-    if False in labelled:
+    if isinstance(value, list | tuple | Mapping):
+        parts = value if isinstance(value, list | tuple) else list(value.values())
+        if not parts or (isinstance(parts[0], int | float) and not fields_of(value)):
+            return value  # One row of numbers, which need not be searched.
+        if (joined := _joined(value, parts, name)) is not None:
+            return joined
+    table = None if isinstance(value, Mapping) else table_of_records(value, name)
+    return value if table is None else table
+
+
+def _joined(value: Array, parts: Sequence[Array], name: str) -> Array:
+    """The DataFrame of ``parts`` that are series with an index; None if they are not."""
+    pd = sys.modules.get("pandas")
+    if pd is None:
+        return None
+    if frame_kind(parts[0]) == "other":
+        parts = [frames().in_pandas(part) for part in parts]
+    indexed = {issubclass(kind, pd.Series) for kind in set(map(type, parts))}
+    if True not in indexed:
+        return None
+    if False in indexed:
         raise TypeError(f"{name}: either all of its parts must be Series, or none")
     index = parts[0].index
     parts = [in_order_of(index, part, name, "the first Series'") for part in parts]
@@ -98,13 +72,17 @@ def framed(value: Array, name: str) -> Array:
 
 def has_axes(value: Array) -> bool:
     """Whether it is one of the two forms that `framed` gives."""
-    return frame_kind(value) == "pandas" or type(value) is Table
+    if value is None or type(value) is np.ndarray:
+        return False
+    return type(value) is Table or frame_kind(value) == "pandas"
 
 
 def index_of(*tables: Array) -> Axis:
     """The row labels of the first that has any."""
-    indices = (table.index for table in tables if has_axes(table))
-    return next((index for index in indices if index is not None), None)
+    for table in tables:
+        if has_axes(table) and table.index is not None:
+            return table.index
+    return None
 
 
 def labels_of(value: Array) -> Axis:
@@ -115,9 +93,7 @@ def labels_of(value: Array) -> Axis:
 
 
 def is_frame(value: Array) -> bool:
-    return (
-        value is not None and type(value) is not np.ndarray and has_axes(value) and value.ndim == 2
-    )
+    return has_axes(value) and value.ndim == 2
 
 
 def in_order_of(index: Axis, table: Array, name: str, whose: str = "the table's") -> Array:
@@ -180,7 +156,7 @@ class Names:
         if labels is None:
             return cls()
         labels = labels[:count]
-        return cls(len(labels) if _is_default(labels) else list(labels), type(table) is not Table)
+        return cls(len(labels) if is_default(labels) else list(labels), type(table) is not Table)
 
     def __reduce__(self) -> tuple[type[Self], tuple[Any, bool]]:
         return type(self), (self.labels or self.count, self.pandas)
@@ -212,12 +188,12 @@ class Names:
         keys = [str(label) for label in labels]
         if len(set(keys)) < len(keys):
             twice = sorted({key for key in keys if keys.count(key) > 1})
-            raise ValueError(f"names must differ, but these repeat: {_listed(twice)}")
+            raise ValueError(f"names must differ, but these repeat: {listed(twice)}")
         self.count, self.labels, self._keys = len(labels), tuple(labels), keys
 
     def order(self, labels: Axis, name: str) -> list[int] | None:
         """Where each of ours stands among ``labels``; None if they are in order."""
-        if _is_default(labels) and (self.labels is None or not self.cover(labels)):
+        if is_default(labels) and (self.labels is None or not self.cover(labels)):
             self.count = len(labels) if self.count is None else self.count
             return None
         if self.labels is None:
@@ -227,20 +203,19 @@ class Names:
             if self.count in (None, len(labels)):
                 self._adopt(labels)
             return None
-        keys = [str(label) for label in labels]
-        if keys == self._keys:
-            return None
-        places = {key: place for place, key in enumerate(keys)}
-        ours = set(self._keys)
-        faults = {
-            "lacks": [key for key in self._keys if key not in places],
-            "has the unknown": [key for key in keys if key not in ours],
-            "repeats": [key for place, key in enumerate(keys) if places[key] != place],
-        }
-        if any(faults.values()):
-            said = (f"{verb} {_listed(found)}" for verb, found in faults.items() if found)
-            raise ValueError(f"{name}: it {' and '.join(said)}")
-        return [places[key] for key in self._keys]
+        return order_of(self._keys, labels, name)
+
+    def is_matched(self, axis: Axis) -> bool:
+        """Whether it equals the last pandas index that was in order, which saves spelling it."""
+        last = self._matched
+        return axis is last or (type(axis) is type(last) and bool(axis.equals(last)))
+
+    def order_of_axis(self, axis: Axis, name: str) -> list[int] | None:
+        """As `order`, and remembers a pandas index for `is_matched`."""
+        order = self.order(axis, name)
+        if order is None and self.labels is not None and hasattr(axis, "equals"):
+            self._matched = axis
+        return order
 
     def order_in(self, table: Table, name: str) -> list[int] | None:
         """As `order`, for its columns. A name that was made up for one stands for a position."""
@@ -254,9 +229,9 @@ class Names:
 
     def match(self, value: Array, name: str) -> Array:
         """With its last axis in our order, if that has labels."""
+        value = framed(value, name)
         if value is None or type(value) is np.ndarray:
             return value
-        value = framed(value, name)
         if isinstance(value, Mapping):
             values = list(value.values())
             order = self.order(list(value), name)
@@ -271,12 +246,20 @@ class Names:
         if axis is self._matched:
             return value
         nameless = self.labels is None
-        order = self.order(axis, name)
+        order = self.order_of_axis(axis, name)
         self.pandas |= nameless
-        if order is None:
-            self._matched = None if self.labels is None else axis
-            return value
-        return value.take(order, axis=value.ndim - 1)
+        return value if order is None else value.take(order, axis=value.ndim - 1)
+
+    def match_awake(self, awake: Array, values: Array) -> Array:
+        """As `match`, beside ``values`` from `framed`, whose order it might be meant to follow."""
+        awake = framed(awake, "awake")
+        labels = None if awake is None or labels_of(awake) is not None else labels_of(values)
+        if labels is not None and self.order(labels, "values"):
+            raise ValueError(
+                "awake: it has no labels, and the values' are in another order than the learners; "
+                "give it labels too, or give both in the order of names"
+            )
+        return self.match(awake, "awake")
 
     def axis(self, count: int) -> Sequence[Hashable]:
         return range(count) if self.labels is None else list(self.labels)

@@ -71,8 +71,8 @@ class Normaliser(Stateful):
         """The weights of ``scores``, [p] or [rows, p].
 
         Args:
-            out: Where they go: a NumPy, PyTorch or CuPy array of this ``dtype``, which is either
-                ``scores`` or apart from it.
+            out: Where they go: a NumPy, PyTorch or CuPy array of this ``dtype``. On a device it is
+                either ``scores`` or apart from it.
         """
         if out is None:
             return self._solve(scores, None, constants=False)[0]
@@ -111,6 +111,8 @@ class Normaliser(Stateful):
                 raise ValueError("scores: they are missing")
             shape = shape_of(given)
             weights = call.empty(shape) if out is None else _writable(call, out)
+            if out is not None and _overlap(given, weights):
+                given = given.copy()
             shifts = call.empty(shape[:-1] or (1,)) if constants else None
             self._core.solve(call.lend(given), call.lend(weights), call.lend(shifts))
             if out is not None:
@@ -146,6 +148,15 @@ class Normaliser(Stateful):
 def _has_rows(reference: Array) -> bool:
     """Whether it has a labelled one for each row of the scores."""
     return is_frame(reference) and len(reference) > 1
+
+
+def _overlap(scores: Array, out: Array) -> bool:
+    """Whether a weight could replace a score on the host that is not its own."""
+    if not isinstance(scores, np.ndarray) or not isinstance(out, np.ndarray):
+        return False
+    if not np.may_share_memory(scores, out):
+        return False
+    return scores.ctypes.data != out.ctypes.data or scores.strides != out.strides
 
 
 def _writable(call: Call, out: Array) -> Array:

@@ -3,7 +3,7 @@
 import json
 import warnings
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,24 +22,44 @@ def _plain(label: Hashable) -> object:
     return plain if kept and str(plain) == str(label) else str(label)
 
 
-def write_note(saved: Checkpoint, names: Names, batched: bool, facts: dict[str, Any]) -> None:
+class Note(NamedTuple):
+    """What the package keeps with a learner."""
+
+    names: Names
+    axes: dict[str, Names]
+    """The labels of its "problems", and of an ensemble's "features"."""
+    batched: bool
+    """Whether results have an axis for the batch."""
+    facts: dict[str, Any]
+
+
+def _written(names: Names) -> dict[str, object]:
     labels = names.labels and [_plain(label) for label in names.labels]
-    note = {"names": labels, "pandas": names.pandas, "batched": batched, "facts": facts}
-    saved.set_note(_NOTE, json.dumps(note).encode())
+    return {"names": labels, "pandas": names.pandas}
 
 
-def read_note(saved: Checkpoint) -> tuple[Names, bool, dict[str, Any]]:
-    """The names, whether results have an axis for the batch, and the facts."""
+def _read(written: dict[str, Any], count: int | None = None) -> Names:
+    labels = [tuple(n) if isinstance(n, list) else n for n in written.get("names") or ()]
+    names = Names(labels or count, pandas=bool(written.get("pandas")))
+    if count is not None and names.count != count:
+        raise ValueError(f"it has {names.count} names for {count}")
+    return names
+
+
+def write_note(saved: Checkpoint, note: Note) -> None:
+    written = _written(note.names) | {"batched": note.batched, "facts": note.facts}
+    written["axes"] = {key: _written(names) for key, names in note.axes.items() if names.labels}
+    saved.set_note(_NOTE, json.dumps(written).encode())
+
+
+def read_note(saved: Checkpoint) -> Note:
     if not saved.note(_NOTE):
-        return _stored_names(saved), saved.problems() > 1, {}
+        return Note(_stored_names(saved), {}, saved.problems() > 1, {})
     try:
-        note = json.loads(saved.note(_NOTE))
-        labels = [tuple(n) if isinstance(n, list) else n for n in note.get("names") or ()]
-        names = Names(labels or saved.size(), pandas=bool(note.get("pandas")))
-        if names.count != saved.size():
-            raise ValueError(f"it has {names.count} names for {saved.size()}")
+        note, counts = json.loads(saved.note(_NOTE)), {"problems": saved.problems()}
+        axes = {key: _read(axis, counts.get(key)) for key, axis in note.get("axes", {}).items()}
         batched = saved.problems() > 1 or bool(note.get("batched"))
-        return names, batched, dict(note.get("facts", {}))
+        return Note(_read(note, saved.size()), axes, batched, dict(note.get("facts", {})))
     except (ValueError, TypeError, AttributeError) as error:
         raise CheckpointError(f"the checkpoint's note {_NOTE!r} is damaged: {error}") from None
 

@@ -9,6 +9,7 @@ from ._call import vector
 from ._libraries import NUMPY, PANDAS, Array, Host, library_of
 from ._names import Names
 from ._numbers import integer, real
+from ._options import FixedOptions
 
 
 class _Vectors:
@@ -56,7 +57,7 @@ def budget_prior(errors: Array, criteria: Array, budget: float) -> Array:
     )
 
 
-class LossSample:
+class LossSample(FixedOptions):
     """What p learners lost on independent, identically distributed examples, for bounds on risk.
 
     A risk is the expected loss on a new example. With probability 1 − ``delta``, each bound holds

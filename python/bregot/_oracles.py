@@ -1,17 +1,18 @@
 """The best in hindsight, to compare an online rule with."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 import numpy as np
 
 from . import _core
-from ._call import FLOAT64, Call, cut, has_nan, on_host, rounds_with_targets
+from ._call import FLOAT64, Call, has_nan, missing_targets, on_host, same_rows
 from ._context import context_of
 from ._interrupts import abandonable
-from ._libraries import Array, library_of
-from ._names import Names, framed, in_order_of, index_of, labelled
+from ._libraries import Array, Host, library_of
+from ._names import Axis, Names, framed, in_order_of, index_of, labelled
+from ._times import reordered, time_order
 
 Kind = Literal["learner", "convex", "linear", "path"]
 
@@ -21,9 +22,12 @@ class Segment:
     """Consecutive rounds in which a path follows one learner."""
 
     first_round: int
+    """From 0. Rounds are the rows that have a target, in time order."""
     rounds: int
     learner: int
     name: Hashable | None
+    first_row: int | None = field(default=None, compare=False)
+    """The place of that round in the table."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -54,6 +58,17 @@ def _hosted(value: Array, name: str) -> Array:
     return None if value is None else on_host(value, name)
 
 
+def _rounds(rows: int, index: Axis, tables: list[Array], allow_missing: bool) -> Host | None:
+    """The rows that have a target, in time order; None if that is all of them as they are."""
+    order = time_order(index) if same_rows(rows, tables) else None
+    gaps = missing_targets(rows, tables) if allow_missing else None
+    if gaps is None or gaps.all():  # With no target at all, the library says so.
+        return order
+    order = np.arange(rows) if order is None else order
+    found: Host = order[~gaps[order, 0]]
+    return found
+
+
 def oracle(
     values: Array,
     targets: Array = None,
@@ -70,9 +85,10 @@ def oracle(
 
     Args:
         values: The learners' losses or, with a loss, forecasts: [T, p].
-        targets: [T], if the loss has them. Last rows in which they are NaN are left out.
+        targets: [T], if the loss has them. Rows in which they are NaN are left out.
         kind: The best "learner"; the best "convex" mixture; the best "linear" one, of any
-            weights; or the best "path", which follows one learner in each round.
+            weights; or the best "path", which follows one learner in each round. If the
+            index has dates, the rounds are in time order.
         switches: For a path, the most changes of learner.
 
     The rest are as for an `Aggregator`.
@@ -88,13 +104,12 @@ def oracle(
     call = Call(context_of("cpu"), FLOAT64, library_of(values))
     values = on_host(names.match(values, "values"), "values")
     names = names.sized(values.shape[-1] if values.ndim else 1)
-    targets = _hosted(in_order_of(index, targets, "targets"), "targets")
-    awake = _hosted(names.match(in_order_of(index, awake, "awake"), "awake"), "awake")
+    targets, awake = in_order_of(index, targets, "targets"), in_order_of(index, awake, "awake")
+    dates = index_of(targets, awake) if index is None else index
+    tables = [values, _hosted(targets, "targets"), _hosted(names.match(awake, "awake"), "awake")]
     rows = len(values) if values.ndim else 0
-    known = rounds_with_targets(rows, targets, values, awake) if allow_missing else rows
-    known = known or rows  # With no target at all, the library says so.
-    if known < rows:
-        values, targets, awake = cut([values, targets, awake], 0, known)
+    rounds = _rounds(rows, dates, tables, allow_missing)
+    values, targets, awake = reordered(tables, rounds)
     if allow_missing and has_nan(values):
         awake = call.with_sleepers(values, awake, table=True)
     settings = {"loss": loss, "switches": switches}
@@ -107,12 +122,16 @@ def oracle(
         return call.give(found[key]) if len(found[key]) else None
 
     for key in ("round_losses", "forecasts"):
-        if known < rows and len(found[key]):
-            found[key] = np.append(found[key], np.full(rows - known, np.nan))
+        if rounds is not None and len(found[key]):
+            by_round, found[key] = found[key], np.full(rows, np.nan)
+            found[key][rounds] = by_round
     found |= {key: names.label(call.library, give(key)) for key in ("weights", "learner_losses")}
     found |= {
         key: labelled(call.library, give(key), index) for key in ("round_losses", "forecasts")
     }
     found["losses_by_switches"] = give("losses_by_switches")
-    path = tuple(Segment(first, n, who, name(who)) for first, n, who in found.pop("path"))
+    path = tuple(
+        Segment(first, count, who, name(who), first if rounds is None else int(rounds[first]))
+        for first, count, who in found.pop("path")
+    )
     return Oracle(**found, path=path or None, best_name=name(found["best_learner"]))

@@ -12,7 +12,7 @@ class Plottable:
         self: Any,
         kind: Literal["weights", "losses", "budgets", "posterior"] | None = None,
         *,
-        problem: int = 0,
+        problem: Hashable = 0,
         top: int = 10,
         names: Sequence[Hashable] | None = None,
         ax: "Axes | None" = None,

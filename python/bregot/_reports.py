@@ -1,17 +1,21 @@
 """One self-contained HTML page about a run."""
 
+import contextlib
+import functools
 import html
 import pathlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from . import _core
 from ._accounts import Trace
 from ._aggregator import Aggregator
+from ._batches import UNBATCHED, Problems
 from ._call import vector
 from ._errors import DataError
 from ._libraries import Array
 from ._names import Names
+from ._options import FixedOptions
 from ._stateful import Learner, Native, Path
 from ._variational import Prediction, VariationalLinear
 
@@ -20,7 +24,7 @@ def _texts(names: Names) -> list[str]:
     return [str(name) for name in names.labels or ()]
 
 
-class _Page:
+class _Page(FixedOptions):
     _model: Learner
 
     def _begin(
@@ -49,11 +53,36 @@ class _Page:
     def _history(self) -> bytes:
         raise NotImplementedError
 
-    def _core(self, names: Names) -> Native:
+    def _core(self, names: Names, problems: Problems = UNBATCHED) -> Native:
         """Made by the first replay, since its table may bring the names."""
         if self._made is None:
+            self._runs = self._runs or _texts(problems.names)
             self._made = self._make(names)
         return self._made
+
+    def _load(self, history: bytes) -> None:
+        self._made = None
+        self._core(self._model._names).load(history)
+
+    def _undo(self) -> Callable[[], None]:
+        """What drops the history of the coming replay, once the model has undone that."""
+        raise NotImplementedError
+
+    @contextlib.contextmanager
+    def _recording(self) -> Iterator[None]:
+        """A table that is refused gives no names and no history."""
+        with self._model._lock:
+            made, runs = self._made, self._runs
+            undo = None if made is None else self._undo()
+            try:
+                yield
+            except ValueError as error:
+                if isinstance(error, DataError) and not error.undone:
+                    raise
+                self._made, self._runs = made, runs
+                if undo is not None and isinstance(error, DataError):
+                    undo()
+                raise
 
     def _shown(self) -> Native:
         return self._make(self._model._names) if self._made is None else self._made
@@ -78,7 +107,7 @@ class _Page:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _made=None)
         if state["_made"] is not None:
-            self._core(self._model._names).load(state["_made"])
+            self._load(state["_made"])
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._model!r})"
@@ -94,7 +123,7 @@ class Report(_Page):
         title: The page's.
         facts: Shown under the title.
         criterion: What the criteria measure, such as "joules".
-        runs: A name for each problem of a batch.
+        runs: A name for each problem of a batch; by default its label.
     """
 
     _model: Aggregator
@@ -128,6 +157,14 @@ class Report(_Page):
         saved: bytes = self._made.save(self._model._core)
         return saved
 
+    def _undo(self) -> Callable[[], None]:
+        def undo() -> None:
+            # Once it is loaded, saving it drops the rounds that the aggregator lacks.
+            self._load(self._history())
+            self._history()
+
+        return undo
+
     def replay(
         self,
         values: Array = None,
@@ -140,16 +177,10 @@ class Report(_Page):
         draws: bool = False,
     ) -> Trace:
         """In place of `Aggregator.replay`. A DataFrame's index labels the charts."""
-        with self._model._lock:
-            made = self._made
-            try:
-                return self._model._replay(
-                    self._core, values, targets, awake, drawn, lengths, weights, draws
-                )
-            except ValueError as error:
-                if not isinstance(error, DataError):
-                    self._made = made  # A table that is refused gives no names.
-                raise
+        with self._recording():
+            return self._model._replay(
+                self._core, values, targets, awake, drawn, lengths, weights, draws
+            )
 
     def html(self) -> str:
         """The page as things stand. More rounds may follow."""
@@ -190,11 +221,15 @@ class FitReport(_Page):
         saved: bytes = self._made.save()
         return saved
 
+    def _undo(self) -> Callable[[], None]:
+        return functools.partial(self._load, self._history())
+
     def replay(self, features: Array, targets: Array) -> Prediction:
         """In place of `VariationalLinear.replay`."""
         if targets is None:
             raise ValueError("targets: they are missing")
-        return self._model._table(self._core, features, targets)
+        with self._recording():
+            return self._model._table(self._core, features, targets)
 
     def html(self) -> str:
         """The page as things stand. More rounds may follow."""

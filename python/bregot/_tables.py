@@ -26,6 +26,8 @@ class Table:
     """The pandas index of the first axis, which a Dask frame has."""
     generated: Sequence[str] | None = None
     """The columns' names, if their library made up any of them. ``columns`` has none of those."""
+    problems: Axis = None
+    """The labels of the middle one of three axes."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -41,7 +43,7 @@ class Table:
 
     @property
     def axes(self) -> list[Axis]:
-        return [self.index, None][: self.ndim - 1] + [self.columns]
+        return [self.index, self.problems][: self.ndim - 1] + [self.columns]
 
     def __len__(self) -> int:
         return len(self.values)
@@ -58,8 +60,29 @@ class Table:
         return dataclasses.replace(table, columns=columns, generated=None)
 
 
+def listed(names: Sequence[str]) -> str:
+    return ", ".join(map(repr, names[:5])) + (", ..." if len(names) > 5 else "")
+
+
+def order_of(keys: list[str], labels: Axis, name: str) -> list[int] | None:
+    """Where each key stands among ``labels``, by their text; None if they are in order."""
+    texts = [str(label) for label in labels]
+    if texts == keys:
+        return None
+    places, known = {text: place for place, text in enumerate(texts)}, set(keys)
+    faults = {
+        "lacks": [key for key in keys if key not in places],
+        "has the unknown": [text for text in texts if text not in known],
+        "repeats": [text for place, text in enumerate(texts) if places[text] != place],
+    }
+    if any(faults.values()):
+        said = (f"{verb} {listed(found)}" for verb, found in faults.items() if found)
+        raise ValueError(f"{name}: it {' and '.join(said)}")
+    return [places[key] for key in keys]
+
+
 def real_numbers(array: Host, column: Hashable = None) -> Host:
-    """Refuses what is not, and turns objects into floats, with NaN for None and pd.NA."""
+    """Refuses what is not, and turns objects into floats, with NaN for None, pd.NA and NaT."""
     if array.dtype.kind in "biuf":
         return array
     which = subject(column)
@@ -69,7 +92,7 @@ def real_numbers(array: Host, column: Hashable = None) -> Host:
     if kinds & {np.datetime64, np.timedelta64}:  # NumPy would count their units.
         raise TypeError(f"{which} must be real numbers, not dates or durations")
     pd = sys.modules.get("pandas")
-    if pd is not None and type(pd.NA) in kinds:
+    if pd is not None and kinds & {type(pd.NA), type(pd.NaT)}:
         array = np.where(pd.isna(array), np.nan, array)
     try:
         return array.astype(np.float64)

@@ -7,8 +7,11 @@ from typing import Any, Literal
 import numpy as np
 
 from . import Account, Aggregator, Trace, VariationalLinear
+from ._batches import place_of
 from ._call import on_host
 from ._libraries import Host
+from ._names import index_of
+from ._times import time_order
 
 try:
     from matplotlib import dates
@@ -51,7 +54,7 @@ def plot(
     subject: Trace | Aggregator | VariationalLinear,
     kind: Literal["weights", "losses", "budgets", "posterior"] | None = None,
     *,
-    problem: int = 0,
+    problem: Hashable = 0,
     top: int = 10,
     names: Sequence[Hashable] | None = None,
     ax: Axes | None = None,
@@ -64,7 +67,7 @@ def plot(
             or "losses" over the rounds. Of an aggregator, the mean "losses", the next round's
             "weights", or each problem's loss against its spending, "budgets". Of a linear model,
             the "posterior".
-        problem: Its place in a batch.
+        problem: Its place in a batch, or a label that is no integer.
         top: The most learners or features that are shown by themselves.
         names: Of the learners or features; by default the subject's own.
         ax: Where to draw; by default in a new figure.
@@ -79,17 +82,34 @@ def plot(
         raise ValueError(f"kind must be one of {', '.join(pictures)} here, not {kind!r}")
     if top < 1:
         raise ValueError(f"top must be at least 1, not {top}")
+    if isinstance(subject, Trace):
+        subject = _in_time_order(subject)
+    choice = _Choice(_place(subject, problem), top, names)
     draw = pictures[kind] if kind else next(iter(pictures.values()))
     if ax is not None:
-        draw(ax, subject, _Choice(problem, top, names))
+        draw(ax, subject, choice)
         return ax
     figure, fresh = plt.subplots(figsize=(8, 4.5), layout="constrained")
     try:
-        draw(fresh, subject, _Choice(problem, top, names))
+        draw(fresh, subject, choice)
     except Exception:
         plt.close(figure)
         raise
     return fresh
+
+
+def _in_time_order(trace: Trace) -> Trace:
+    """That in which its rounds were learned."""
+    order = time_order(index_of(trace.mixture_loss))
+    if order is None:
+        return trace
+    return Trace(*(None if table is None else table.take(order) for table in vars(trace).values()))
+
+
+def _place(subject: Trace | Aggregator | VariationalLinear, problem: Hashable) -> int:
+    if not isinstance(subject, Trace):
+        return subject._place(problem)
+    return place_of(problem, getattr(subject.mixture_loss, "columns", ()))
 
 
 def _losses_of(trace: Trace) -> Host:

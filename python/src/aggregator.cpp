@@ -2,6 +2,7 @@
 
 #include <bregot/ensemble.hpp>
 #include <bregot/rule_table.hpp>
+#include <cmath>
 
 #include "binding.hpp"
 
@@ -118,7 +119,8 @@ bool try_update(const Mix& self, nb::handle values, nb::handle target) {
   const bool targeted = !target.is_none();
   double wide = 0;
   if (targeted && !PyFloat_Check(target.ptr()) && !PyLong_Check(target.ptr())) return false;
-  if ((targeted && !nb::try_cast(target, wide)) || !row.borrow(values)) return false;
+  if ((targeted && !nb::try_cast(target, wide)) || std::isnan(wide)) return false;
+  if (!row.borrow(values)) return false;
   return self([&]<class Real>(Aggregator<Real>& mix) {
     if (!row.holds<Real>()) return false;
     const View<const Real> view = row;
@@ -198,6 +200,10 @@ void bind_mix(nb::module_& module) {
            [](const Mix& self) {
              return self([](auto& mix) { return rule_info(mix.rule()).traits.ranks_forecasts; });
            })
+      .def("records_bad_data",
+           [](const Mix& self) {
+             return self([](auto& mix) { return mix.options().on_bad_data == OnBadData::record; });
+           })
       .def("averaged_weights",
            [](const Mix& self, bool to_host) {
              return self([&](auto& mix) { return Block::of(mix.averaged_weights(), to_host); });
@@ -209,12 +215,12 @@ void bind_mix(nb::module_& module) {
       .def("try_update", &try_update, "values"_a, maybe("target"))
       .def(
           "update",
-          [](const Mix& self, Arg values, Arg targets, Arg awake, Arg drawn) {
+          [](const Mix& self, Arg values, Arg targets, Arg awake, Arg drawn, Arg lengths) {
             self([&]<class Real>(Aggregator<Real>& mix) {
-              mix.update(Feedback<Real>{values, targets, awake, drawn});
+              mix.update(Feedback<Real>{values, targets, awake, drawn, lengths});
             });
           },
-          maybe("values"), maybe("targets"), maybe("awake"), maybe("drawn"))
+          maybe("values"), maybe("targets"), maybe("awake"), maybe("drawn"), maybe("lengths"))
       .def(
           "replay",
           [](const Mix& self, Arg values, Arg targets, Arg awake, Arg drawn, Arg mixture_loss,

@@ -263,7 +263,7 @@ def test_models_and_oracles_leave_out_last_rows_without_a_target():
 )
 def test_the_error_of_a_replay_has_its_trace(make, field):
     x, y = forecasts()
-    y[[5, -1]] = np.nan
+    y[[5, -1]] = np.inf, np.nan
     with pytest.raises(bregot.DataError, match="round 5") as caught:
         make().replay(x, y)
     found = getattr(pickle.loads(pickle.dumps(caught.value)).trace, field)
@@ -296,7 +296,7 @@ def test_bad_data_skips_its_round():
     assert mix.account().skipped_rounds == 1
 
     quiet = bregot.Aggregator(2, loss="square", on_bad_data="record")
-    assert np.isnan(quiet.replay([[1, 2], [1, 2]], [np.nan, 1]).forecasts).tolist() == [1, 0]
+    assert np.isnan(quiet.replay([[1, 2], [1, 2]], [np.inf, 1]).forecasts).tolist() == [1, 0]
     assert [(status.cause, status.round) for status in quiet.statuses()] == [("target", 0)]
     quiet.clear_statuses()
     assert quiet.statuses() == []

@@ -84,7 +84,8 @@ def test_a_trace_without_weights_shows_the_mean_loss(index):
     losses = TABLE.set_axis(index).abs()
     losses.iloc[[0, 5]] = np.nan
     trace = bregot.Aggregator(3).replay(losses)
-    assert_allclose(plot(trace).lines[0].get_ydata(), trace.mixture_loss.expanding().mean())
+    expected = trace.mixture_loss.sort_index().expanding().mean()
+    assert_allclose(plot(trace).lines[0].get_ydata(), expected)
 
 
 def test_mean_losses_in_order_on_given_axes():
