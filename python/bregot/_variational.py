@@ -8,19 +8,22 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _core
-from ._aggregator import labels_from, rows_of
-from ._call import FLOAT32, Call, cut, precision_of, rounds_with_targets, vector
+from ._aggregator import rows_of
+from ._batches import Problems
+from ._call import FLOAT32, Call, precision_of, vector
 from ._context import Device, context_of
 from ._core import FitReport
 from ._errors import DataError, OnBadData
-from ._interrupts import BadData, in_tiles
-from ._libraries import PANDAS, Array, library_of
+from ._interrupts import in_tiles
+from ._libraries import PANDAS, Array, Host, library_of
 from ._names import Names, framed, in_order_of, index_of, labelled
 from ._numbers import integer
+from ._options import parameters_of
 from ._plottable import Plottable
+from ._replay import Replay
 from ._sparse import Compressed, compressed
 from ._stateful import Learner, shifted, shown
-from ._variational_rules import Rules, rules_of
+from ._variational_rules import Rules, VariationalRule, rules_of
 
 _Parts: TypeAlias = tuple[object, object, object]  # Sparse offsets, indices and values.
 
@@ -65,7 +68,7 @@ class Prediction:
     """Of the mean; only from a replay."""
 
 
-class _Variational(Learner):
+class _Variational(Learner, options=parameters_of(VariationalRule)):
     def _make(
         self, rule: Rules, batch: int | None, dtype: DTypeLike, device: Device, **options: object
     ) -> None:
@@ -82,12 +85,10 @@ class _Variational(Learner):
         self._facts = {"rule": repr(rules if listed else rules[0]), "loss": options.get("loss")}
         self._facts["quadratic"] = bool(options.get("full_covariance"))
 
-    def posterior(self, problem: int = 0) -> Gaussian:
+    def posterior(self, problem: Hashable = 0) -> Gaussian:
         """One problem's."""
         with self._lock:
-            mean, stddev, intercept, its_stddev, flat = self._core.posterior(
-                integer(problem, "problem")
-            )
+            mean, stddev, intercept, its_stddev, flat = self._core.posterior(self._place(problem))
             library = self._host_library
         side = round(len(flat) ** 0.5)
         covariance = flat.reshape(side, side) if side else None
@@ -97,10 +98,10 @@ class _Variational(Learner):
         mean, stddev = (self._names.label(library, values) for values in (mean, stddev))
         return Gaussian(mean, stddev, intercept, its_stddev, covariance)
 
-    def account(self, problem: int = 0) -> VariationalAccount:
+    def account(self, problem: Hashable = 0) -> VariationalAccount:
         """One problem's totals."""
         with self._lock:
-            return VariationalAccount(*self._core.account(integer(problem, "problem")))
+            return VariationalAccount(*self._core.account(self._place(problem)))
 
     def accounts(self) -> list[VariationalAccount]:
         """Every problem's."""
@@ -127,7 +128,7 @@ class VariationalLinear(_Variational, Plottable):
         standardize: Scales each feature, and a numeric target, by its running deviation.
         intercept: Whether the model has one.
         allow_missing: A NaN in a dense row counts as its feature's running mean, not as bad data,
-            and a replay's last rows may lack their targets.
+            and a row whose target is NaN teaches nothing and is no round.
         full_covariance: Only for "ngvi". A round then costs O(d²).
         sparse_entries: Rows come as SciPy sparse arrays, with at most so many entries in each.
     """
@@ -172,10 +173,13 @@ class VariationalLinear(_Variational, Plottable):
         """Their number, d."""
         return self._size
 
-    def _take(self, call: Call, names: Names, features: Array) -> tuple[Array, Compressed | None]:
+    def _take(
+        self, call: Call, names: Names, by_problem: Callable[[Array, str], Array], features: Array
+    ) -> tuple[Array, Compressed | None]:
         sparse = compressed(features, "features", self._dtype)
         if sparse is None:
-            return call.take(names.match(features, "features"), "features"), None
+            features = by_problem(names.match(features, "features"), "features")
+            return call.take(features, "features"), None
         if sparse.columns != self._size:
             raise ValueError(f"features: there are {sparse.columns}, not {self._size}")
         return None, sparse
@@ -184,22 +188,25 @@ class VariationalLinear(_Variational, Plottable):
         """Learns from one row, [d] or [B, d], and its target; one, or [B]."""
         features = framed(features, "features")
         with self._lock:
-            target = in_order_of(self._rows_of(features), target, "target")
             with self._call(features) as call:
-                names = self._names.draft()
-                dense, sparse = self._take(call, names, features)
+                names, problems = self._names.draft(), self._match_problems()
+                dense, sparse = self._take(call, names, problems.rows, features)
+                target = call.take(problems.each(target, "target"), "target")
+                if (absent := self._without_target(target)) is not None and absent.all():
+                    return
                 parts: _Parts = (
                     sparse.rows(0, len(sparse.offsets)) if sparse else (None, None, None)
                 )
-                with self._learning(call, names):
-                    self._core.update(call.lend(dense), *parts, call.argument(target, "target"))
-            self._check_on_cpu()
+                with self._learning(call, names, problems):
+                    self._core.update(call.lend(dense), *parts, call.lend(target))
+            self._check_round()
 
     def forecast(self, features: Array) -> Prediction:
         """For one row, [d] or [B, d]."""
         features = framed(features, "features")
         with self._lock, self._call(features) as call:
-            dense, sparse = self._take(call, self._names.draft(), features)
+            problems = self._match_problems()
+            dense, sparse = self._take(call, self._names.draft(), problems.rows, features)
             shape: tuple[int, ...] = getattr(features if sparse else dense, "shape", ())
             if len(shape) > 1 and shape[0] not in (1, 1 if sparse else self._batch):
                 raise ValueError("features: they must be one row; for several, call predict")
@@ -207,8 +214,7 @@ class VariationalLinear(_Variational, Plottable):
             outputs = [call.empty((1, *self._lead)), call.empty((1, *self._lead))]
             self._run(call, sparse, 0, [table, None, *outputs, None])
             found = [call.give(output, self._lead) for output in outputs]
-            problems = self._problems_of(features)
-            return Prediction(*(labelled(call.library, one, problems) for one in found))
+            return Prediction(*(problems.label(call.library, one) for one in found))
 
     def predict(self, features: Array) -> Prediction:
         """For each row of [T, d] or [T, B, d], as if it came next."""
@@ -217,47 +223,52 @@ class VariationalLinear(_Variational, Plottable):
     def replay(self, features: Array, targets: Array) -> Prediction:
         """Predicts and learns from T rows, with the result of T calls of `update`.
 
-        Last rows whose targets are all NaN are only predicted, and are no rounds.
+        As in `Aggregator.replay`, dated rows are learned in time order. Rows whose targets are all
+        NaN are only predicted, and are no rounds.
         """
         if targets is None:
             raise ValueError("targets: they are missing")
         return self._table(None, features, targets)
 
     def _table(
-        self, report: Callable[[Names], FitReport] | None, features: Array, targets: Array
+        self, report: Callable[[Names, Problems], FitReport] | None, features: Array, targets: Array
     ) -> Prediction:
         features = framed(features, "features")
         index = index_of(features)
+        targets = in_order_of(index, targets, "targets")
+        dates = index_of(features, targets)
         with self._lock, self._call(features) as call:
-            names = self._names.draft()
-            dense, sparse = self._take(call, names, features)
-            targets = call.take(in_order_of(index, targets, "targets"), "targets")
-            learn = targets is not None
-            instead = "update" if learn else "forecast"
+            names, problems = self._names.draft(), self._match_problems()
+            dense, sparse = self._take(call, names, problems.tables, features)
+            targets = call.take(problems.columns(targets, "targets"), "targets")
+            learns = targets is not None
+            instead = "update" if learns else "forecast"
             rounds = len(sparse.offsets) - 1 if sparse else rows_of(dense, "features", instead)
-            known = rounds_with_targets(rounds, targets, dense) if self._allows_missing else rounds
-            call.on_device &= known == rounds
+            replay = Replay(self, call, rounds, dates if learns else None, [dense, targets])
+            if sparse and replay.order is not None:
+                sparse = compressed(features.tocsr()[replay.order], "features", self._dtype)
             shape = (rounds, *self._lead)
-            outputs = [call.empty(shape), call.empty(shape), call.empty(shape) if learn else None]
-            tables, bad = [dense, targets, *outputs], BadData()
+            outputs = [call.empty(shape), call.empty(shape), call.empty(shape) if learns else None]
 
-            def run(first: int, tile: list[Array]) -> None:
-                with self._learning(call, names):
-                    page = report and report(names)
-                    self._run(call, sparse, first, tile, page, labels_from(index, first))
+            def learn(first: int, tile: list[Array], _: Host | None) -> None:
+                with self._learning(call, names, problems):
+                    page = report and report(names, problems)
+                    self._run(call, sparse, first, tile, page, replay.labels_from(first))
 
-            with bad:
-                if learn:
-                    in_tiles(run, tables if known == rounds else cut(tables, 0, known), self._work)
-                else:
-                    self._predict(call, sparse, 0, tables)
-            if known < rounds:
-                rows, _, means, variances, losses = cut(tables, known, rounds)
-                losses[:] = np.nan
-                with bad:
-                    self._predict(call, sparse, known, [rows, None, means, variances, None])
-            found = (labelled(call.library, call.give(a), index, self._problems) for a in outputs)
-            return bad.finish(Prediction(*found))
+            def play(first: int, tile: list[Array]) -> None:
+                rows, _, means, variances, losses = tile
+                if losses is not None:
+                    losses[:] = np.nan
+                self._predict(call, sparse, first, [rows, None, means, variances, None])
+
+            if learns:
+                replay.run(learn, play, outputs, self._work)
+            else:
+                replay.predict(play, outputs)
+            found = map(call.give, replay.in_table_order(outputs))
+            return replay.finish(
+                Prediction(*(problems.label(call.library, a, index) for a in found))
+            )
 
     def _predict(
         self, call: Call, sparse: Compressed | None, start: int, tables: list[Array]
