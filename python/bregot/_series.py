@@ -1,6 +1,5 @@
 """Named series."""
 
-import threading
 import warnings
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, Self
@@ -10,15 +9,18 @@ from numpy.typing import DTypeLike
 
 from . import _core
 from ._accounts import Account, Trace, account_of
-from ._aggregator import rows_of, rule_settings
-from ._call import FLOAT32, FLOAT64, INDEX, on_host, precision_of, vector
+from ._aggregator import RULE_SETTINGS, rows_of, rule_settings
+from ._call import FLOAT32, FLOAT64, INDEX, on_host, precision_of, same_rows, vector
 from ._context import Context, Device, context_of
 from ._errors import DataError, Status
+from ._forks import new_lock
 from ._interrupts import in_tiles
 from ._libraries import NUMPY, PANDAS, Array, DType, Host, frame_kind, frames
 from ._names import Axis, Names, framed, in_order_of, index_of, labelled
+from ._options import FixedOptions
 from ._rules import Rule, rule_of
 from ._stateful import Path, read_checkpoint, shown, write_checkpoint
+from ._times import in_table_order, reordered, series_order
 
 
 def _texts(series: Array, index: Axis, rows: int) -> Host:
@@ -35,7 +37,7 @@ def _texts(series: Array, index: Axis, rows: int) -> Host:
     return np.array(list(map(str, labels)), object)
 
 
-class SeriesBatch:
+class SeriesBatch(FixedOptions, options=RULE_SETTINGS):
     """Aggregates any number of named series, each by itself, under one rule.
 
     Series need not be known ahead, and their rows may interleave. The results have the same bits
@@ -91,7 +93,7 @@ class SeriesBatch:
 
     def _hold(self, core: _core.SeriesBatch, context: Context, dtype: DType) -> None:
         self._core, self._context, self._dtype = core, context, dtype
-        self._lock = threading.RLock()
+        self._lock = new_lock(self)
         self._settings = core.settings()
 
     @property
@@ -127,6 +129,7 @@ class SeriesBatch:
     ) -> Trace:
         """Plays T rows, learns from those with a target, and gives the results in their order.
 
+        Each series is learned in the order of the frame's dates, in its index or a further column.
         Bad data raises `DataError` after the last row. Its ``rows`` taught nothing, all others
         were played, and its ``trace`` is whole. After Ctrl-C, the first rows have been learned.
 
@@ -141,17 +144,18 @@ class SeriesBatch:
             weights: Whether the trace has the weights.
             draws: Whether it has the draws.
         """
+        dates: list[Host] = []
         if isinstance(targets, str) or isinstance(series, str):
             if not frame_kind(values):
                 raise TypeError("values: only a data frame has columns to name")
-            values, targets, series = frames().split(values, self.names, targets, series)
+            values, targets, series, dates = frames().split(values, self.names, targets, series)
         library = PANDAS if frame_kind(values) == "pandas" else NUMPY
         values, names = framed(values, "values"), Names(self.names)
         index = index_of(values)
         given = {
             "values": names.match(values, "values"),
             "targets": in_order_of(index, targets, "targets"),
-            "awake": names.match(in_order_of(index, awake, "awake"), "awake"),
+            "awake": names.match_awake(in_order_of(index, awake, "awake"), values),
         }
         tables = [None if a is None else on_host(a, key, self._dtype) for key, a in given.items()]
         rows = rows_of(tables[0], "values", "replay with a table of one row")
@@ -164,16 +168,21 @@ class SeriesBatch:
             np.empty(shape, INDEX) if draws else None,
             np.empty((*shape, len(self.names)), self._dtype) if weights else None,
         ]
-        error = self._play(tables, outputs)
+        dated = index_of(values, given["targets"], given["awake"])
+        order = series_order(dated, dates, tables[-1]) if same_rows(rows, tables) else None
+        error = self._play(
+            reordered(tables, order), outputs, range(rows) if order is None else order
+        )
+        outputs = in_table_order(outputs, order)
         losses, mixed, picks = (labelled(library, o, index, self.variants) for o in outputs[:3])
         trace = Trace(losses, mixed, picks, names.label(library, outputs[3], index, self.variants))
         if error is None:
             return trace
         error.trace = trace
-        raise error
+        raise error.saying("All other rows were learned, so do not give them again")
 
-    def _play(self, tables: list[Array], outputs: list[Array]) -> DataError | None:
-        """Fills the outputs, in tiles that Ctrl-C can stop."""
+    def _play(self, tables: list[Array], outputs: list[Array], places: Array) -> DataError | None:
+        """Fills the outputs, in tiles that Ctrl-C can stop. Errors call rows by ``places``."""
         messages: list[str] = []
         bad: dict[int, tuple[int, Status]] = {}  # Each problem's first row, earliest first.
 
@@ -188,9 +197,9 @@ class SeriesBatch:
             if error is None:
                 return
             message, statuses, rows = error
-            messages.append(message.replace(f"row {rows[0]}", f"row {first + rows[0]}", 1))
+            messages.append(message.replace(f"row {rows[0]}", f"row {places[first + rows[0]]}", 1))
             for row, status in zip(rows, statuses, strict=True):
-                bad.setdefault(status.problem, (first + row, status))
+                bad.setdefault(status.problem, (int(places[first + row]), status))
 
         with self._lock:
             in_tiles(run, [*tables, *outputs], self._settings["variants"] * len(self.names) ** 2)
