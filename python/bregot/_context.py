@@ -7,6 +7,7 @@ from typing import Any, Self, TypeAlias
 
 from . import _core
 from ._numbers import integer
+from ._options import FixedOptions
 
 _DEFAULT_STREAM = 1  # DLPack's name for CUDA's stream 0, and CUDA's other name for it.
 
@@ -20,7 +21,7 @@ def _pointer_of(stream: object) -> int:
     return pointer
 
 
-class Context:
+class Context(FixedOptions):
     """A device with its threads or its stream. Every ``device`` argument takes one.
 
     Args:

@@ -10,6 +10,7 @@ from ._call import FLOAT32, FLOAT64, on_host
 from ._libraries import Array
 from ._names import Names, fields_of, framed, is_frame
 from ._numbers import integer
+from ._options import FixedOptions
 
 KINDS = ("absolute", "increase", "signed", "squared", "matrix")
 
@@ -36,7 +37,7 @@ def _copy(values: Array, name: str) -> Array:
     return np.array(on_host(plain, name, FLOAT32 if single else FLOAT64))
 
 
-class Cost:
+class Cost(FixedOptions):
     """C(i, j), the cost of moving mass from source j to target i. It never changes.
 
     Wherever a cost is taken, a table [targets, sources] will do as well.
