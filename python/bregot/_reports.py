@@ -13,10 +13,11 @@ from ._aggregator import Aggregator
 from ._batches import UNBATCHED, Problems
 from ._call import vector
 from ._errors import DataError
+from ._files import Path
 from ._libraries import Array
 from ._names import Names
 from ._options import FixedOptions
-from ._stateful import Learner, Native, Path
+from ._stateful import Learner, Native
 from ._variational import Prediction, VariationalLinear
 
 

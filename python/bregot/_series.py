@@ -13,13 +13,14 @@ from ._aggregator import RULE_SETTINGS, rows_of, rule_settings
 from ._call import FLOAT32, FLOAT64, INDEX, on_host, precision_of, same_rows, vector
 from ._context import Context, Device, context_of
 from ._errors import DataError, Status
+from ._files import Path, read_checkpoint, write_checkpoint
 from ._forks import new_lock
 from ._interrupts import in_tiles
 from ._libraries import NUMPY, PANDAS, Array, DType, Host, frame_kind, frames
 from ._names import Axis, Names, framed, in_order_of, index_of, labelled
 from ._options import FixedOptions
 from ._rules import Rule, rule_of
-from ._stateful import Path, read_checkpoint, shown, write_checkpoint
+from ._stateful import shown
 from ._times import in_table_order, reordered, series_order
 
 

@@ -1,7 +1,6 @@
 """What the classes with a state have in common: a lock, statuses and checkpoints."""
 
 import dataclasses
-import os
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, ClassVar, Self, TypeAlias
 
@@ -11,16 +10,16 @@ from . import _core
 from ._batches import UNBATCHED, Problems, place_of
 from ._call import FLOAT32, FLOAT64, Call, has_nan
 from ._context import Context, Device, context_of
-from ._errors import CheckpointError, DataError, Status, UnwritableError
+from ._errors import DataError, Status
+from ._files import Path, read_checkpoint, write_checkpoint
 from ._forks import new_lock
 from ._interrupts import merged
 from ._libraries import NUMPY, PANDAS, Array, DType, Host, Library, library_of
 from ._names import Axis, Names
-from ._notes import Note, in_current_form, is_the_commands, read_note, write_note
+from ._notes import Note, in_current_form, read_note, write_note
 from ._options import FixedOptions
 from ._tables import listed
 
-Path: TypeAlias = str | os.PathLike[str]
 Native: TypeAlias = Any  # One of the extension's classes, which share methods but no base.
 
 
@@ -332,38 +331,3 @@ class _Learning:
             model._library = self.library
         if self.problems.labels is not None and "problems" not in model._axes:
             model._axes = model._axes | {"problems": self.problems}
-
-
-def read_checkpoint(path: Path) -> _core.Checkpoint:
-    with open(path, "rb"):  # For Python's own errors, such as FileNotFoundError.
-        return _core.Checkpoint.load(os.fsencode(path))
-
-
-def write_checkpoint(saved: _core.Checkpoint, path: Path) -> None:
-    """Replaces a state of the command only by one that has all that the command kept in it."""
-
-    def replace_commands_state() -> None:
-        if not (
-            is_the_commands(saved) and saved.same_lists(in_current_form(read_checkpoint(path)))
-        ):
-            raise CheckpointError(
-                "its options, dates and history would be lost; save to another path"
-            )
-        saved.save(os.fsencode(path))
-
-    commands = _holds_a_commands_state(path)
-    try:
-        if commands:
-            _core.with_state_lock(os.fsencode(path), replace_commands_state)
-        else:
-            saved.save(os.fsencode(path))
-    except (CheckpointError, RuntimeError) as error:
-        about = f"{os.fsdecode(path)} is a state file of the bregot command: " if commands else ""
-        raise UnwritableError(f"{about}{error}") from None
-
-
-def _holds_a_commands_state(path: Path) -> bool:
-    try:
-        return os.path.isfile(path) and is_the_commands(read_checkpoint(path))
-    except (OSError, CheckpointError):
-        return False

@@ -1,0 +1,45 @@
+"""Checkpoints in files, of which some are the command's."""
+
+import os
+from typing import TypeAlias
+
+from . import _core
+from ._errors import CheckpointError, UnwritableError
+from ._notes import in_current_form, is_the_commands
+
+Path: TypeAlias = str | os.PathLike[str]
+
+
+def read_checkpoint(path: Path) -> _core.Checkpoint:
+    with open(path, "rb"):  # For Python's own errors, such as FileNotFoundError.
+        return _core.Checkpoint.load(os.fsencode(path))
+
+
+def write_checkpoint(saved: _core.Checkpoint, path: Path) -> None:
+    """Replaces a state of the command only by one that has all that the command kept in it."""
+
+    def replace_commands_state() -> None:
+        if not (
+            is_the_commands(saved) and saved.same_lists(in_current_form(read_checkpoint(path)))
+        ):
+            raise CheckpointError(
+                "its options, dates and history would be lost; save to another path"
+            )
+        saved.save(os.fsencode(path))
+
+    commands = _holds_a_commands_state(path)
+    try:
+        if commands:
+            _core.with_state_lock(os.fsencode(path), replace_commands_state)
+        else:
+            saved.save(os.fsencode(path))
+    except (CheckpointError, RuntimeError) as error:
+        about = f"{os.fsdecode(path)} is a state file of the bregot command: " if commands else ""
+        raise UnwritableError(f"{about}{error}") from None
+
+
+def _holds_a_commands_state(path: Path) -> bool:
+    try:
+        return os.path.isfile(path) and is_the_commands(read_checkpoint(path))
+    except (OSError, CheckpointError):
+        return False
