@@ -1,7 +1,7 @@
 """What an aggregator says of its rounds."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ._libraries import Array
@@ -39,9 +39,10 @@ class Account:
     uniform_loss: float
     """What equal weights on the awake learners paid."""
     best_learner: int
-    """The first with the least loss within the budget. A sleeper pays what the mixture paid."""
+    """The best within the budget, judged by the rounds that it played."""
     best_name: Hashable | None
     best_loss: float
+    """Its total, in which it pays what the mixture paid while it sleeps."""
     regret: float
     """``forecast_loss``, or else ``mixture_loss``, less ``best_loss``."""
     gap: float | None
@@ -67,6 +68,8 @@ class Account:
     """With levels: the pinball loss of this level's forecasts after sorting."""
     crps: float | None
     """With levels: the total CRPS of the distribution that this problem belongs to."""
+    set_aside: dict[Hashable, int] | None = field(default=None, hash=False)
+    """By name or else index: in how many rounds ``auto`` gave a wild forecast no weight."""
 
     def __repr__(self) -> str:
         return shown("Account", **vars(self))
@@ -75,8 +78,10 @@ class Account:
 def account_of(fields: dict[str, Any], names: Sequence[Hashable] | None) -> Account:
     """From the extension's fields, and the learners' names."""
     spending = fields.pop("spending", None)
+    wild = {i if names is None else names[i]: n for i, n in fields.pop("set_aside").items()}
     return Account(
         **fields,
+        set_aside=wild or None,
         spending=spending and Spending(*spending),
         best_name=None if names is None else names[fields["best_learner"]],
     )

@@ -288,6 +288,7 @@ class Aggregator(Learner, Plottable, options=RULE_SETTINGS):
         *,
         awake: Array = None,
         drawn: Array = None,
+        learner: Array = None,
     ) -> None:
         """Learns from one round.
 
@@ -296,9 +297,11 @@ class Aggregator(Learner, Plottable, options=RULE_SETTINGS):
             target: One, or [B], if the loss has one. With NaN the round does not count.
             awake: Each learner's wakefulness in [0, 1], shaped like ``values``.
             drawn: For a bandit, in place of ``values``: the drawn learner's; one, or [B].
+            learner: What `draw` gave for that value. It is needed once `draw` has been called more
+                often than `update`, as it is with several requests in flight.
         """
         with self._lock:
-            plain = type(values) is np.ndarray and awake is None and drawn is None
+            plain = type(values) is np.ndarray and awake is None and drawn is learner is None
             target = float(target) if type(target) is np.float32 else target
             try:
                 if plain and self._context._index is None and self._core.try_update(values, target):
@@ -312,6 +315,8 @@ class Aggregator(Learner, Plottable, options=RULE_SETTINGS):
             with self._call(values, awake) as call:
                 values, awake = self._by_name(call, names, problems.rows, values, awake, "values")
                 drawn = problems.each(drawn, "drawn")
+                if learner is not None:
+                    learner = on_host(problems.each(learner, "learner"), "learner", INDEX).ravel()
                 target = call.take(problems.each(target, "target"), "target")
                 self._refuse_missing_for_bandit(values, awake)
                 absent = self._without_target(target)
@@ -322,6 +327,7 @@ class Aggregator(Learner, Plottable, options=RULE_SETTINGS):
                         call.lend(awake),
                         call.argument(drawn, "drawn"),
                         None if absent is None else (~absent).astype(INDEX),
+                        learner,
                     )
             self._check_round()
 
@@ -339,8 +345,8 @@ class Aggregator(Learner, Plottable, options=RULE_SETTINGS):
         """Plays and learns from T rounds, with the result of T calls of `update`.
 
         Rows with dates in their index are learned in time order, and the trace is in the table's.
-        After Ctrl-C, the rounds that `account` counts have been learned from, and no others. A
-        `DataError` says whether anything was learned.
+        After Ctrl-C, the rounds that `account` counts have been learned from, and no others. After
+        a `DataError`, all rounds but the bad ones have.
 
         Args:
             values: The learners' losses or forecasts, [T, p] or [T, B, p].

@@ -90,7 +90,14 @@ class Aggregator(_Learning):
     def allow_missing(self, allowed: bool, /) -> None: ...
     def try_update(self, values: object, target: object, /) -> bool: ...
     def update(
-        self, values: object, targets: object, awake: object, drawn: object, lengths: object, /
+        self,
+        values: object,
+        targets: object,
+        awake: object,
+        drawn: object,
+        lengths: object,
+        learner: object,
+        /,
     ) -> None: ...
     def replay(
         self,

@@ -36,8 +36,6 @@ class DataError(ValueError):
     """From a `SeriesBatch`: for each status, its row in the call, from 0."""
     trace: Any = None
     """From a replay, what it would have returned."""
-    undone: bool = False
-    """From a replay: whether it left the model as it was, so that it may be called again."""
 
     def __init__(self, message: str, statuses: Iterable[Status] = ()) -> None:
         super().__init__(message)

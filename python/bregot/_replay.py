@@ -1,4 +1,4 @@
-"""How every learner goes through a table: in time order, past missing targets, all or nothing."""
+"""How every learner goes through a table: in time order, and past missing targets."""
 
 from collections.abc import Callable, Iterator
 from typing import TypeAlias, TypeVar
@@ -18,13 +18,6 @@ Learn: TypeAlias = Callable[[int, list[Array], Host | None], None]
 """Takes the first row's number, those rows of the inputs and outputs, and each problem's length."""
 Play: TypeAlias = Callable[[int, list[Array]], None]
 """The same for rows that are only forecast."""
-
-# Saving the state costs a few rounds, which is little beside so many, or with so few weights.
-_ROUNDS_WORTH_SAVING = 256
-_CELLS_WORTH_SAVING = 2048
-
-_LEARNED = "All other rounds were learned, so do not give them again"
-_UNDONE = "Nothing was learned: correct the table, or give on_bad_data='record' to skip such rounds"
 
 
 def _rows_to_forecast(gaps: Host) -> Iterator[tuple[int, int, Host | None]]:
@@ -64,7 +57,7 @@ class Replay:
         self._inputs = reordered(inputs, self.order)
         self._gaps = self._find_gaps(by_problem)  # [T, 1] or [T, B]
         self._statuses: list[Status] = []
-        self._outcome = _LEARNED
+        self._outcome = "All other rounds were learned, so do not give them again"
         call.on_device &= self.order is None and self._gaps is None and lengths is None
 
     def _find_gaps(self, by_problem: bool) -> Host | None:
@@ -114,25 +107,15 @@ class Replay:
             except DataError as error:  # It waits until the trace is whole.
                 self._statuses += error.statuses
 
-        undo = self._model._undo() if self._can_undo else None
         if self._gaps is None:
             learn_rows(0, tables, self._lengths)
         else:
             self._run_past_gaps(self._gaps, learn_rows, play, tables)
-        if self._statuses and undo is not None:
-            undo()
-            self._outcome = _UNDONE
 
     def predict(self, play: Play, outputs: list[Array]) -> None:
         """In place of `run`, where all rows are only forecast."""
         self._outcome = "Nothing was learned"
         self._play(play, 0, [*self._inputs, *outputs])
-
-    @property
-    def _can_undo(self) -> bool:
-        """Work on a device's arrays is only queued, and reports bad data later."""
-        cheap = self._rounds >= _ROUNDS_WORTH_SAVING or self._model._cells <= _CELLS_WORTH_SAVING
-        return cheap and not self._call.on_device
 
     def _run_past_gaps(self, gaps: Host, learn: Learn, play: Play, tables: list[Array]) -> None:
         done = 0
@@ -174,6 +157,6 @@ class Replay:
         try:
             raise_statuses(self._statuses)
         except DataError as error:
-            error.trace, error.undone = trace, self._outcome != _LEARNED
+            error.trace = trace
             raise error.saying(self._outcome) from None
         return trace

@@ -1,10 +1,9 @@
 """One self-contained HTML page about a run."""
 
 import contextlib
-import functools
 import html
 import pathlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from . import _core
@@ -65,24 +64,16 @@ class _Page(FixedOptions):
         self._made = None
         self._core(self._model._names).load(history)
 
-    def _undo(self) -> Callable[[], None]:
-        """What drops the history of the coming replay, once the model has undone that."""
-        raise NotImplementedError
-
     @contextlib.contextmanager
     def _recording(self) -> Iterator[None]:
         """A table that is refused gives no names and no history."""
         with self._model._lock:
             made, runs = self._made, self._runs
-            undo = None if made is None else self._undo()
             try:
                 yield
             except ValueError as error:
-                if isinstance(error, DataError) and not error.undone:
-                    raise
-                self._made, self._runs = made, runs
-                if undo is not None and isinstance(error, DataError):
-                    undo()
+                if not isinstance(error, DataError):
+                    self._made, self._runs = made, runs
                 raise
 
     def _shown(self) -> Native:
@@ -158,14 +149,6 @@ class Report(_Page):
         saved: bytes = self._made.save(self._model._core)
         return saved
 
-    def _undo(self) -> Callable[[], None]:
-        def undo() -> None:
-            # Once it is loaded, saving it drops the rounds that the aggregator lacks.
-            self._load(self._history())
-            self._history()
-
-        return undo
-
     def replay(
         self,
         values: Array = None,
@@ -221,9 +204,6 @@ class FitReport(_Page):
     def _history(self) -> bytes:
         saved: bytes = self._made.save()
         return saved
-
-    def _undo(self) -> Callable[[], None]:
-        return functools.partial(self._load, self._history())
 
     def replay(self, features: Array, targets: Array) -> Prediction:
         """In place of `VariationalLinear.replay`."""

@@ -1,7 +1,7 @@
 """What the classes with a state have in common: a lock, statuses and checkpoints."""
 
 import dataclasses
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
@@ -202,16 +202,6 @@ class Learner(Stateful):
         if len(error.statuses) >= (self._batch or 1):
             return error
         return error.saying("The other problems have learned from this round")
-
-    def _undo(self) -> Callable[[], None]:
-        """What takes it back to its present state."""
-        saved, kept = self._core.checkpoint(), (self._names, self._axes, self._library)
-
-        def undo() -> None:
-            self._core.restore(saved)
-            self._names, self._axes, self._library = kept
-
-        return undo
 
     def _match_problems(self) -> Problems:
         """For one call, whose labels count only if it goes on to learn."""

@@ -94,6 +94,9 @@ nb::dict fields_of(const Account& account) {
   put("mixture_regret_bound", account.mixture_regret_bound);
   put("quantile_loss", account.quantile_loss);
   put("crps", account.crps);
+  nb::dict set_aside;
+  for (const auto& [learner, rounds] : account.set_aside) set_aside[nb::int_(learner)] = rounds;
+  put("set_aside", set_aside);
   if (const auto& spent = account.spending) {
     put("spending", nb::make_tuple(spent->mean, spent->most, spent->drawn_mean, spent->drawn_most));
   }
@@ -215,12 +218,14 @@ void bind_mix(nb::module_& module) {
       .def("try_update", &try_update, "values"_a, maybe("target"))
       .def(
           "update",
-          [](const Mix& self, Arg values, Arg targets, Arg awake, Arg drawn, Arg lengths) {
+          [](const Mix& self, Arg values, Arg targets, Arg awake, Arg drawn, Arg lengths,
+             Arg learner) {
             self([&]<class Real>(Aggregator<Real>& mix) {
-              mix.update(Feedback<Real>{values, targets, awake, drawn, lengths});
+              mix.update(Feedback<Real>{values, targets, awake, drawn, lengths, learner});
             });
           },
-          maybe("values"), maybe("targets"), maybe("awake"), maybe("drawn"), maybe("lengths"))
+          maybe("values"), maybe("targets"), maybe("awake"), maybe("drawn"), maybe("lengths"),
+          maybe("learner"))
       .def(
           "replay",
           [](const Mix& self, Arg values, Arg targets, Arg awake, Arg drawn, Arg mixture_loss,

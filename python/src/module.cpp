@@ -161,8 +161,8 @@ constexpr auto causes = std::to_array<std::string_view>(
      "wakefulness", "overflow",     "unaffordable", "score",        "no-score", "weight",
      "mass",        "unequal-mass", "infeasible",   "unconverged",  "feature",  "class-label",
      "prediction",  "step",         "sparse-row",   "sparse-index", "gradient", "outcome",
-     "probability", "price",        "missing"});
-static_assert(causes.size() == static_cast<std::size_t>(Cause::missing) + 1);
+     "probability", "price",        "missing",      "not-drawn"});
+static_assert(causes.size() == static_cast<std::size_t>(Cause::not_drawn) + 1);
 
 nb::object from_errors(const char* name) {
   return nb::module_::import_("bregot._errors").attr(name);

@@ -230,7 +230,7 @@ def test_last_rows_without_a_target_are_only_forecast(options, known):
     trace = bregot.Report(mix).replay(x, y, weights=True, draws=True)
     assert_array_equal(trace.forecasts[:known], twin.replay(x[:known], y[:known]).forecasts)
     assert_array_equal(trace.forecasts[known:], twin.predict(x[known:]))
-    assert_allclose(trace.weights[-2:], [twin.weights(), twin.weights([0, 1, 1, 1])])
+    assert_allclose(trace.weights[-2:], [twin.weights(forecasts=row) for row in x[-2:]])
     assert np.isnan(trace.mixture_loss[known:]).all() and (trace.draws[known:] == -1).all()
     assert mix.account().rounds == known
     assert_array_equal(mix.weights(), twin.weights())

@@ -123,12 +123,11 @@ def test_only_learning_gives_the_names(make):
         model.predict(other)
 
 
-def test_bad_data_gives_the_names_only_if_the_rest_is_learned():
-    mix, quiet = mixture(), mixture(on_bad_data="record")
+def test_bad_data_still_gives_the_names():
+    mix = mixture()
     with pytest.raises(bregot.DataError):
         mix.replay(FRAME, [np.inf, *Y[1:]])
-    quiet.replay(FRAME, [np.inf, *Y[1:]])
-    assert mix.names is None and quiet.names == tuple(NAMES)
+    assert mix.names == tuple(NAMES)
 
 
 def test_ensembles_of_one_set_have_their_own_names():

@@ -74,7 +74,7 @@ def test_tiles_change_no_error(cut):
         return [str(e.value) for e in (bad, narrow, short)], bad.value.statuses, mix.accounts()
 
     expected = errors()
-    assert expected[1][0].count == 3 and expected[2][0].rounds == 0
+    assert expected[1][0].count == 3 and expected[2][0].rounds == 200
     cut()
     assert errors() == expected
 

@@ -1,7 +1,5 @@
 """Rows without a target teach nothing, and a replay that raises can be called again."""
 
-import pickle
-
 import bregot
 import numpy as np
 import pytest
@@ -116,48 +114,11 @@ def test_a_delay_or_blocks_take_no_gap(late):
     assert [account.rounds for account in uneven.accounts()] == [T, 20]
 
 
-@MODELS
-@pytest.mark.parametrize("row", [20, -1], ids=["learned", "pending"])
-def test_a_replay_that_raises_has_learned_nothing(make, row):
-    model, plain, bad = make(), make(), X.copy()
-    bad[row, 1] = np.inf
-    for each in (model, plain):
-        each.replay(X, Y)
-    with pytest.raises(bregot.DataError, match="Nothing was learned") as caught:
-        model.replay(bad, HOLED)
-    assert pickle.loads(pickle.dumps(caught.value)).undone
-    assert_array_equal(mean(model.replay(X, HOLED)), mean(plain.replay(X, HOLED)))
-    assert accounts(model) == accounts(plain)
-
-
-@OPTIONS
-def test_every_rule_is_undone(options):
-    mix, plain = (mixture(**options) for _ in "ab")
-    with pytest.raises(bregot.DataError, match="Nothing was learned"):
-        mix.replay(X, np.append(Y[:-1], 1e300))
-    assert_array_equal(mix.replay(X, Y).forecasts, plain.replay(X, Y).forecasts)
-
-
-@pytest.mark.parametrize(
-    "make",
-    [lambda: bregot.Report(mixture()), lambda: bregot.FitReport(bregot.VariationalLinear(3))],
-)
-def test_a_report_forgets_what_was_undone(make):
-    report, plain = make(), make()
-    for _ in range(2):
-        with pytest.raises(bregot.DataError, match="Nothing was learned"):
-            report.replay(X, np.append(Y[:-1], np.inf) + 5)
-        assert report.html() == plain.html()
-        for each in (report, plain):
-            each.replay(X, HOLED)
-    assert report.html() == plain.html()
-
-
 def test_the_message_says_so_where_other_rounds_were_learned():
     wide, losses = bregot.Aggregator(5000), np.ones((3, 5000))
     losses[1, 0] = np.inf
     with pytest.raises(bregot.DataError, match="All other rounds were learned") as caught:
         wide.replay(losses)
-    assert not caught.value.undone and wide.account().rounds == 3
+    assert caught.value.trace is not None and wide.account().rounds == 3
     with pytest.raises(bregot.DataError, match="The other problems have learned"):
         mixture(batch=2).update(X[0], [1, np.inf])

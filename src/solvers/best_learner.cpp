@@ -26,7 +26,8 @@ Index find_best_learner(const ChargedLosses& losses, const std::function<bool(In
   // A few rounds may have been easy ones, or ones in which the stand-in was poor. Each of these
   // figures is flattered by one of the two, so such a learner must win on all.
   const auto beats = [&](Index i, Index longer) {
-    if (excess(i) / played(i) >= excess(longer) / played(longer)) return false;
+    if (excess(i) >= excess(longer) || excess(i) / played(i) >= excess(longer) / played(longer))
+      return false;
     return 2 * played(i) >= played(longer) ||
            (own(i) / played(i) < own(longer) / played(longer) && relative(i) < relative(longer));
   };

@@ -177,6 +177,7 @@ TEST_P(BestLearner, OnEveryTeam) {
     EXPECT_EQ(best_of(table({2, 1, -1.25, 40}, {NAN, 1, -1.25, NAN}), rule), 1) << "a poor mixture";
     EXPECT_EQ(best_of(table({0.5, 0.125, -0.375}, {NAN, 1, -2}), rule), 1) << "an easy round";
     EXPECT_EQ(best_of(table({NAN, 1, -1.25}, {0.5, 1, -1.25}), rule), 0) << "a better newcomer";
+    EXPECT_EQ(best_of(table({NAN, 1, 40}, {1.0625, 1, 40}), rule), 1) << "a worse newcomer";
   }
 }
 
