@@ -78,6 +78,8 @@ class Backend : public InBothPrecisions<NormaliseJob, RoundsJob, MetaJob, Quanti
   [[nodiscard]] virtual std::string description() const = 0;
   virtual void synchronize() = 0;
 
+  /// The bytes that `allocate` can still give.
+  [[nodiscard]] virtual double available_memory() const = 0;
   /// Uninitialised, and aligned for any vector.
   virtual void* allocate(std::size_t bytes) = 0;
   virtual void release(void* memory) noexcept = 0;

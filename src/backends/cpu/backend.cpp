@@ -15,6 +15,7 @@
 #include "src/backends/cpu/learner_runner.hpp"
 #include "src/backends/cpu/transport_runner.hpp"
 #include "src/core/buffer.hpp"
+#include "src/core/memory.hpp"
 
 namespace bregot::detail {
 namespace {
@@ -127,9 +128,12 @@ class CpuBackend final : public BackendOf<CpuBackend> {
   }
   void synchronize() override {}
 
+  [[nodiscard]] double available_memory() const override { return available_host_memory(); }
   void* allocate(std::size_t bytes) override {
     constexpr std::size_t huge_page = std::size_t{2} << 20U;
     const bool huge = bytes >= 4 * huge_page;
+    if (huge)
+      require_host_memory(static_cast<double>(bytes), fmt::format("an array of {} bytes", bytes));
     void* memory = nullptr;
     if (posix_memalign(&memory, huge ? huge_page : 64, bytes) != 0) {
       throw MemoryError(fmt::format("cannot allocate {} bytes of host memory", bytes));
