@@ -2,6 +2,7 @@
 
 import functools
 import re
+import sys
 from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
@@ -20,6 +21,13 @@ def _pointer_of(stream: object) -> int:
     return pointer
 
 
+def _name_of(device: object) -> str:
+    """To PyTorch, ``torch.device("cuda")`` is its current card."""
+    if type(device).__module__ == "torch" and str(device) == "cuda":
+        return f"cuda:{sys.modules['torch'].cuda.current_device()}"
+    return str(device)
+
+
 class Context:
     """A device with its threads or its stream. Every ``device`` argument takes one.
 
@@ -34,7 +42,7 @@ class Context:
     """
 
     def __init__(self, device: object = "cpu", *, threads: int = 0, stream: object = None) -> None:
-        match = re.fullmatch(r"cpu|cuda(?::(\d{1,6}))?", str(device))
+        match = re.fullmatch(r"cpu|cuda(?::(\d{1,6}))?", _name_of(device))
         if match is None:
             raise ValueError(f"device must be 'cpu', 'cuda' or 'cuda:N', not {device!r}")
         self._threads = integer(threads, "threads", bits=32)
@@ -80,7 +88,7 @@ _shared_context = functools.cache(Context)
 
 
 def context_of(device: Device) -> Context:
-    return device if isinstance(device, Context) else _shared_context(str(device))
+    return device if isinstance(device, Context) else _shared_context(_name_of(device))
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,13 @@ class CudaBackend final : public BackendOf<CudaBackend> {
       : card_{options.device, options.stream, properties.multiProcessorCount,
               static_cast<int>(properties.sharedMemPerBlockOptin), forced_regime()},
         description_(describe(properties)),
-        uploader_(options.stream) {}
+        uploader_(std::make_unique<Uploader>(options.stream)) {}
+  CudaBackend(const CudaBackend&) = delete;
+  CudaBackend& operator=(const CudaBackend&) = delete;
+  ~CudaBackend() override {
+    const OnDevice scope(card_.device, std::nothrow);
+    uploader_.reset();
+  }
 
   [[nodiscard]] Device device() const noexcept override { return Device::cuda; }
   [[nodiscard]] std::string description() const override { return description_; }
@@ -66,6 +72,14 @@ class CudaBackend final : public BackendOf<CudaBackend> {
   void synchronize() override {
     const OnDevice scope(card_.device);
     check(cudaStreamSynchronize(card_.stream), "finish the queued work");
+  }
+
+  [[nodiscard]] double available_memory() const override {
+    const OnDevice scope(card_.device);
+    std::size_t available = 0;
+    std::size_t total = 0;
+    check(cudaMemGetInfo(&available, &total), "find the free memory");
+    return static_cast<double>(available);
   }
 
   void* allocate(std::size_t bytes) override {
@@ -81,7 +95,7 @@ class CudaBackend final : public BackendOf<CudaBackend> {
   }
 
   void release(void* memory) noexcept override {
-    const OnDevice scope(card_.device);
+    const OnDevice scope(card_.device, std::nothrow);
     cudaStreamSynchronize(card_.stream);  // cudaFree may wait by itself, but need not.
     cudaFree(memory);
   }
@@ -93,7 +107,7 @@ class CudaBackend final : public BackendOf<CudaBackend> {
 
   void upload(void* to, const void* from, std::size_t bytes) override {
     const OnDevice scope(card_.device);
-    uploader_.copy(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes);
+    uploader_->copy(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes);
   }
 
   void download(void* to, const void* from, std::size_t bytes) override {
@@ -134,7 +148,7 @@ class CudaBackend final : public BackendOf<CudaBackend> {
  private:
   Card card_;
   std::string description_;
-  Uploader uploader_;
+  std::unique_ptr<Uploader> uploader_;
 };
 
 std::vector<std::string> devices() {
@@ -148,6 +162,9 @@ std::shared_ptr<Backend> open(const CudaOptions& options) {
   const int count = device_count();
   require(options.device >= 0 && options.device < count,
           "there is no CUDA device {}; this machine has {}", options.device, count);
+  // It fails if another process holds the card exclusively.
+  check(cudaInitDevice(options.device, 0, 0),
+        fmt::format("open device {}", options.device).c_str());
   const OnDevice scope(options.device);
   const cudaDeviceProp properties = properties_of(options.device);
   cudaFuncAttributes attributes{};

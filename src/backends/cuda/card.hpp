@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "kernels/cuda/launch.hpp"
-#include "src/backends/cuda/check.hpp"
+#include "src/backends/cuda/on_device.hpp"
 
 namespace bregot::detail::gpu {
 

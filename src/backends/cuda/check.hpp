@@ -15,22 +15,4 @@ inline void check(cudaError_t code, const char* doing) {
   throw BackendError(std::string("CUDA failed to ") + doing + ": " + cudaGetErrorString(code));
 }
 
-/// Makes a device current for a scope, and leaves the caller's choice as it was.
-class OnDevice {
- public:
-  /// A failure here shows in the call that follows.
-  explicit OnDevice(int device) noexcept : device_(device), previous_(device) {
-    if (cudaGetDevice(&previous_) == cudaSuccess && previous_ != device) cudaSetDevice(device);
-  }
-  OnDevice(const OnDevice&) = delete;
-  OnDevice& operator=(const OnDevice&) = delete;
-  ~OnDevice() {
-    if (previous_ != device_) cudaSetDevice(previous_);
-  }
-
- private:
-  int device_;
-  int previous_;
-};
-
 }  // namespace bregot::detail::gpu

@@ -18,6 +18,12 @@ class CudaRunner<LearnerJob<Real>> final : public Runner<LearnerJob<Real>> {
     if (wants_blas(job_template) && Cublas<Real>::installed())
       cublas_.emplace(backend, card.stream);
   }
+  CudaRunner(const CudaRunner&) = delete;
+  CudaRunner& operator=(const CudaRunner&) = delete;
+  ~CudaRunner() override {
+    const OnDevice scope(card_.device, std::nothrow);
+    cublas_.reset();
+  }
 
   void run(const Job& job) override {
     const OnDevice scope(card_.device);
