@@ -19,7 +19,8 @@ target_compile_options(bregot_dense PRIVATE $<$<AND:$<CONFIG:Release>,$<NOT:$<BO
 target_sources(bregot PRIVATE $<TARGET_OBJECTS:bregot_dense>)
 # The command shares these.
 bregot_add_objects(bregot_system "bregot_internal;fmt::fmt;utf8proc::utf8proc"
-                   core/files/replacement.cpp core/text/text.cpp)
+                   core/files/contents.cpp core/files/permissions.cpp core/files/replacement.cpp
+                   core/text/text.cpp)
 target_sources(bregot PRIVATE $<TARGET_OBJECTS:bregot_system>)
 target_compile_features(bregot PUBLIC cxx_std_20)
 target_compile_definitions(bregot PRIVATE BREGOT_CUDA_MODULE="libbregot_cuda.so")

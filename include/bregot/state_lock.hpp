@@ -8,13 +8,10 @@
 
 namespace bregot {
 
-namespace detail {
-class Descriptor;
-}  // namespace detail
-
 /// Makes the command and other programs that go on from one state file take turns. It locks
 /// `FILE.lock`, since the state itself may not exist, and is replaced. The system lifts the lock
-/// however the process ends. Errors are `std::system_error`.
+/// however the process ends. Only a lock file that bregot made is removed afterwards. Errors are
+/// `std::system_error`.
 class BREGOT_API StateLock {
  public:
   /// Waits while another has the lock. Before that it calls `on_wait`, which may throw to give up.
@@ -24,8 +21,8 @@ class BREGOT_API StateLock {
   ~StateLock();
 
  private:
-  std::filesystem::path path_;
-  std::unique_ptr<detail::Descriptor> file_;
+  struct File;
+  std::unique_ptr<File> file_;
 };
 
 }  // namespace bregot

@@ -1,3 +1,6 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
@@ -95,6 +98,16 @@ void act(const Arguments& arguments) {
   }
 }
 
+/// Or else a file would get the number of a closed stream, and with it the stream's text.
+void open_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    // The lowest free number is this one.
+    if (::fcntl(stream, F_GETFD) < 0 && ::open("/dev/null", O_RDWR) != stream) {
+      throw std::system_error(errno, std::generic_category(), "cannot open /dev/null");
+    }
+  }
+}
+
 int fail(const char* message, int status) {
   std::fprintf(stderr, "bregot: error: %s\n", message);
   return status;
@@ -102,6 +115,7 @@ int fail(const char* message, int status) {
 
 int status_of_acting(int argc, char** argv) {
   try {
+    open_closed_streams();
     act(parse_arguments(argc, argv));
     return 0;
   } catch (const InputError& error) {

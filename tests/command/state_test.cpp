@@ -4,8 +4,10 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <iomanip>
 #include <ostream>
 #include <random>
+#include <sstream>
 
 #include "harness.hpp"
 
@@ -370,8 +372,14 @@ TEST_F(CommandState, KillAtAnyMomentLosesNothing) {
 
 TEST_F(CommandState, NextRunClearsWhatAKilledOneLeftAndKeepsLinksAndModes) {
   ASSERT_EQ(rounds_after(header + forecast_rows(0, 5)), 5);
-  write(".bregot-s", "half a state");
-  write("s.lock", "");
+  std::ostringstream unfinished;
+  unfinished << ".bregot-" << std::hex << std::setw(16) << std::setfill('0')
+             << std::hash<std::string>()("s");
+  write(unfinished.str(), "half a state");
+  ASSERT_EQ(shell("mkfifo pipe; bregot run pipe --rows new --state s & exec 3>pipe; kill -9 $!; "
+                  "wait; rm pipe; test -e s.lock")
+                .status,
+            0);
   write_rows("t.csv", 5, 5);
   EXPECT_EQ(out("chmod 660 s; ln -s s link; bregot run t.csv --state link >/dev/null; "
                 "stat -c '%a %F' s link"),

@@ -90,7 +90,7 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
   } else if (status && !S_ISREG(status->st_mode)) {
     direct_.reset(::open(path_.c_str(), O_WRONLY | O_CLOEXEC));
   } else {
-    replacement_.emplace(path_);
+    replacement_.emplace(path_, detail::Contents::other);
     return;
   }
   if (direct_.get() < 0) fail();

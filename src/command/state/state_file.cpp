@@ -196,7 +196,7 @@ void StateFile::keep(Checkpoint checkpoint, const Visit& visit, const std::strin
 
 void StateFile::save() const {
   if (!kept_) return;
-  TidyReplacement file(path_, TidyReplacement::Writers::locked);
+  TidyReplacement file(path_, detail::Contents::checkpoint, TidyReplacement::Writers::locked);
   file.write(kept_->to_bytes());
   file.sync();
   file.commit();

@@ -37,8 +37,8 @@ void remove_on_signal(const char* path) {
 
 }  // namespace
 
-TidyReplacement::TidyReplacement(std::string path, Writers writers)
-    : Replacement(std::move(path), writers) {
+TidyReplacement::TidyReplacement(std::string path, detail::Contents contents, Writers writers)
+    : Replacement(std::move(path), contents, writers) {
   remove_on_signal(temporary());
 }
 

@@ -7,7 +7,7 @@ namespace bregot::command {
 /// Also removes its temporary name on a fatal signal, whose handler a library must not install.
 class TidyReplacement : public detail::Replacement {
  public:
-  explicit TidyReplacement(std::string path, Writers writers = Writers::many);
+  TidyReplacement(std::string path, detail::Contents contents, Writers writers = Writers::many);
   ~TidyReplacement();
 };
 

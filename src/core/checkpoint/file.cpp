@@ -10,6 +10,7 @@
 
 #include "src/core/checkpoint/fields.hpp"
 #include "src/core/files/replacement.hpp"
+#include "src/core/memory.hpp"
 
 namespace bregot {
 namespace {
@@ -34,6 +35,11 @@ Checkpoint Checkpoint::load(const fs::path& path) {
     const ssize_t count = TEMP_FAILURE_RETRY(::read(file.get(), piece.data(), piece.size()));
     if (count < 0) fail("read", path, last_error());
     if (count == 0) break;
+    if (struct stat status{}; bytes.size() == piece.size() && ::fstat(file.get(), &status) == 0) {
+      // Its bytes, and then the fields that are copied from them.
+      detail::require_host_memory(2 * static_cast<double>(status.st_size), "loading a checkpoint");
+      bytes.reserve(static_cast<std::size_t>(status.st_size));
+    }
     bytes.append(piece.data(), static_cast<std::size_t>(count));
   }
   try {
@@ -49,12 +55,14 @@ void Checkpoint::save(const fs::path& path) const {
     fail("write", path, "it is not a regular file");
   }
   try {
-    detail::Replacement file(path);
+    detail::Replacement file(path, detail::Contents::checkpoint);
     file.write(bytes);
     file.sync();
     file.commit();
   } catch (const std::system_error& error) {
     fail("write", path, error.code().message());
+  } catch (const ArgumentError& error) {
+    throw CheckpointError(error.what());
   }
 }
 

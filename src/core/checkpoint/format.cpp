@@ -8,6 +8,8 @@
 #include <cstring>
 
 #include "src/core/checkpoint/fields.hpp"
+#include "src/core/files/contents.hpp"
+#include "src/core/memory.hpp"
 #include "src/core/require.hpp"
 
 namespace bregot {
@@ -18,9 +20,7 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "the format is little-endian");
 
-constexpr std::string_view magic{
-    "\x89"
-    "BREGOT\n"};
+constexpr std::string_view magic = checkpoint_magic;
 constexpr std::uint32_t format_version = 1;
 constexpr std::size_t header_size = magic.size() + sizeof(std::uint32_t) + sizeof(std::uint64_t);
 constexpr std::string_view note_prefix = "note.";
@@ -59,6 +59,17 @@ void append_fields(std::string& bytes, const std::string& prefix, const Fields& 
     };
     std::visit(append_values, entry.second);
   }
+}
+
+/// At least what `append_fields` adds.
+std::size_t size_bound(const Fields& fields) {
+  constexpr std::size_t prefix_and_counts = 48;
+  std::size_t size = 0;
+  for (const auto& [name, field] : fields) {
+    size += prefix_and_counts + name.size() +
+            std::visit([](const auto& values) { return std::span(values).size_bytes(); }, field);
+  }
+  return size;
 }
 
 std::string part_name(std::size_t place) { return fmt::format("{}{}.", part_prefix, place); }
@@ -244,11 +255,17 @@ Checkpoint Checkpoint::from_bytes(std::string_view bytes) {
 }
 
 std::string Checkpoint::to_bytes() const {
+  const Fields listed = fields_of_lists(lists);
+  std::size_t size = header_size + size_bound(*fields_) + size_bound(listed);
+  for (const Checkpoint& part : parts) size += size_bound(*part.fields_);
+  for (const auto& [name, text] : notes) size += header_size + name.size() + text.size();
+  require_host_memory(static_cast<double>(size), "the bytes of a checkpoint");
   std::string bytes(magic);
+  bytes.reserve(size);  // Growing by doubling would take up to three times as much.
   append(bytes, format_version);
   append(bytes, std::uint64_t{0});
   append_fields(bytes, "", *fields_);
-  append_fields(bytes, "", fields_of_lists(lists));
+  append_fields(bytes, "", listed);
   for (std::size_t place = 0; place < parts.size(); ++place) {
     append_fields(bytes, part_name(place), *parts[place].fields_);
   }

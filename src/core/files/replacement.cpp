@@ -6,18 +6,24 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <functional>
 #include <random>
 #include <system_error>
 #include <utility>
+
+#include "src/core/files/permissions.hpp"
 
 namespace bregot::detail {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::string random_name() {
+/// One that no user's file has.
+std::string temporary_name(const fs::path& destination, bool repeatable) {
   std::random_device random;
-  return fmt::format("{:08x}{:08x}", random(), random());
+  return fmt::format(".bregot-{:016x}", repeatable
+                                            ? std::hash<std::string>()(destination.filename())
+                                            : std::uniform_int_distribution<std::size_t>()(random));
 }
 
 }  // namespace
@@ -33,17 +39,18 @@ std::string follow_links(const std::string& start) {
   return resolved.empty() ? path : resolved;
 }
 
-Replacement::Replacement(std::string path, Writers writers)
+Replacement::Replacement(std::string path, Contents contents, Writers writers)
     : path_(std::move(path)), destination_(follow_links(path_)) {
+  require_replaceable(path_, contents);
   const fs::path folder = destination_.parent_path();
   const bool locked = writers == Writers::locked;
-  temporary_ = folder / (".bregot-" + (locked ? destination_.filename().string() : random_name()));
+  temporary_ = folder / temporary_name(destination_, locked);
   if (locked) ::unlink(temporary_.c_str());
 
   struct stat old{};
   const bool exists = ::stat(destination_.c_str(), &old) == 0;
   if (exists && ::access(destination_.c_str(), W_OK) != 0) fail();
-  const mode_t mode = exists ? old.st_mode & ACCESSPERMS : DEFFILEMODE;
+  const mode_t mode = exists ? S_IRUSR | S_IWUSR : DEFFILEMODE;
   file_.reset(::open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
   // Naming it later takes /proc.
   named_ = file_.get() < 0 || ::access(file_.path().c_str(), F_OK) != 0;
@@ -51,10 +58,8 @@ Replacement::Replacement(std::string path, Writers writers)
     file_.reset();
     file_.reset(::open(temporary_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode));
   }
-  const int file = file_.get();
-  if (file < 0) fail();
-  // Some file systems have no modes, which is no reason to stop.
-  if (exists) ::fchmod(file, mode);
+  if (file_.get() < 0) fail();
+  if (exists) copy_permissions(destination_.c_str(), old, file_);
 }
 
 void Replacement::discard() {
