@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -103,5 +105,9 @@ class BREGOT_API FitReport {
   struct State;
   std::unique_ptr<State> state_;
 };
+
+/// Writes a page to a file. Throws `ArgumentError`, and changes nothing, if that file is a
+/// checkpoint. Other errors are `std::system_error`.
+BREGOT_API void write_html(const std::filesystem::path& path, std::string_view page);
 
 }  // namespace bregot

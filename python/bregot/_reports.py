@@ -1,7 +1,7 @@
 """One self-contained HTML page about a run."""
 
 import html
-import pathlib
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -63,8 +63,8 @@ class _Page:
         raise NotImplementedError
 
     def write_html(self, path: Path) -> None:
-        """Writes the page."""
-        pathlib.Path(path).write_text(self.html(), encoding="utf-8")
+        """Writes the page. If ``path`` is a checkpoint, that is a ValueError."""
+        _core.write_html(os.fsencode(path), self.html())
 
     def _repr_html_(self) -> str:
         # In a frame, which keeps its styles from the notebook's.

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bregot/array.hpp>
 #include <bregot/migration.hpp>
+#include <bregot/report.hpp>
 #include <bregot/series_batch.hpp>
 #include <bregot/state_lock.hpp>
 #include <chrono>
@@ -270,6 +271,15 @@ void bind_checkpoint(nb::module_& module) {
     const StateLock lock(text(path),
                          [] { throw CheckpointError("a run of the command is using it"); });
     action();
+  });
+  module.def("write_html", [=](const nb::bytes& path, const std::string& page) {
+    try {
+      write_html(text(path), page);
+    } catch (const std::system_error& error) {
+      errno = error.code().value();
+      PyErr_SetFromErrnoWithFilename(PyExc_OSError, path.c_str());
+      throw nb::python_error();
+    }
   });
   nb::class_<Checkpoint>(module, "Checkpoint")
       .def_static("load", [=](const nb::bytes& path) { return Checkpoint::load(text(path)); })
