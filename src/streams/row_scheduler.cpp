@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <string_view>
+#include <unordered_set>
 #include <utility>
 
 #include "src/core/text/text.hpp"
@@ -60,6 +62,8 @@ void RowScheduler<Real>::replay(SeriesStore<Real>& store, const SeriesRows<Real>
   trace_ = &trace;
   queues_.clear();
   bad_rows_.clear();
+  rows_.resize(count);
+  look_up_series();
   trace.rounds.resize(count);
   resize_trace(trace, wanted, count * store.variants(), store.learners());
   order_.resize(count);
@@ -80,14 +84,26 @@ void RowScheduler<Real>::replay(SeriesStore<Real>& store, const SeriesRows<Real>
   raise_bad_rows();
 }
 
+/// Leaves -1 for a new name. It changes nothing in the store, since the new series may not fit.
+template <Precision Real>
+void RowScheduler<Real>::look_up_series() {
+  const KeyIndex& known = store_->records().names;
+  std::unordered_set<std::string_view> fresh;
+  for (std::size_t row = 0; row < given_->names.size(); ++row) {
+    rows_[row].series = known.find(given_->names[row]).value_or(-1);
+    if (rows_[row].series < 0) fresh.insert(given_->names[row]);
+  }
+  store_->require_room(known.size() + std::ssize(fresh));
+}
+
 template <Precision Real>
 void RowScheduler<Real>::classify() {
   const SeriesRows<Real>& given = *given_;
-  rows_.resize(order_.size());
   const bool complete = !given.awake.given() && !may_have_missing(given.values);
   for (Index row = 0; row < std::ssize(rows_); ++row) {
     Index series = given.series.empty() ? 0 : given.series[row];
-    if (!given.names.empty()) series = store_->add(given.names[row]);
+    if (!given.names.empty())
+      series = rows_[row].series < 0 ? store_->add(given.names[row]) : rows_[row].series;
     if (store_->records().names.size() == 0) store_->add("");
     Row& facts = rows_[row] = {series, store_->records().totals[series].rounds, RowKind::no_target};
     const bool is_round = !given.targets.given() || !std::isnan(target_of(given, row));

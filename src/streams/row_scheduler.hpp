@@ -42,6 +42,7 @@ class RowScheduler {
     Status status;
   };
 
+  void look_up_series();
   void classify();
   void count_round(Index row, Row& facts, bool complete);
   void play_rows(std::span<Index> rows);

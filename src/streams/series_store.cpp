@@ -4,7 +4,10 @@
 #include <utility>
 
 #include "bregot/rule_table.hpp"
+#include "src/core/access.hpp"
+#include "src/core/backend.hpp"
 #include "src/core/checkpoint/fields.hpp"
+#include "src/core/memory.hpp"
 #include "src/core/require.hpp"
 #include "src/core/text/text.hpp"
 
@@ -66,13 +69,16 @@ void require_same_order(const std::vector<std::string>& own,
 
 template <Precision Real>
 SeriesStore<Real>::SeriesStore(Context context, SeriesSettings settings)
-    : context_(std::move(context)), settings_(completed(std::move(settings))) {
+    : context_(std::move(context)),
+      settings_(completed(std::move(settings))),
+      footprint_(footprint(resolve<Real>(learners(), settings_.rule, settings_.options, nullptr),
+                           learners(), settings_.options, std::is_same_v<Real, float>)) {
   parts_.push_back(make_part(0, 1));
 }
 
 template <Precision Real>
 SeriesStore<Real>::SeriesStore(const SeriesStore& like, const Checkpoint& checkpoint)
-    : context_(like.context_), settings_(like.settings_) {
+    : context_(like.context_), settings_(like.settings_), footprint_(like.footprint_) {
   StoredSeries stored = stored_series(checkpoint, std::is_same_v<Real, float>);
   require(checkpoint.size() == learners(), "the checkpoint is for {} learners, not {}",
           checkpoint.size(), learners());
@@ -80,6 +86,7 @@ SeriesStore<Real>::SeriesStore(const SeriesStore& like, const Checkpoint& checkp
           "the checkpoint has {} levels or budgets for each series, not {}", stored.variants,
           variants());
   require_same_order(settings_.learners, stored.learners);
+  require_memory(checkpoint.batch(), false);
   for (const Checkpoint& part : checkpoint.parts) {
     const Index size = part.batch() / variants();
     if (size > at_most(most_in_part)) damaged("one of its aggregators has {} series", size);
@@ -111,6 +118,41 @@ Index SeriesStore<Real>::at_most(Index series) const {
   return std::clamp<Index>(most_weights_in_part / (variants() * learners()), 1, series);
 }
 
+/// Of a part after the first.
+template <Precision Real>
+Index SeriesStore<Real>::size_of_part_at(Index first) const {
+  return at_most(std::min(first, most_in_part));
+}
+
+template <Precision Real>
+double SeriesStore<Real>::memory_estimate(Index series, bool saved) const {
+  const Index held = parts_.empty() ? 0 : parts_.back().end();
+  Index places = std::max(held, std::min(series, at_most(most_in_first_part)));
+  const Index largest = at_most(most_in_part);
+  while (places < std::min(series, largest)) places += size_of_part_at(places);
+  if (places < series) places = series + largest - 1 - (series - places - 1) % largest;
+  double bytes = static_cast<double>(places - held) * footprint_.working;
+  if (Access::backend(context_)->device() == Device::cpu) {
+    // Each problem's account, weights and losses: twice with the caller's copy, and twice again
+    // since lists grow by doubling.
+    const double results = sizeof(Account) + 2.0 * sizeof(double) * static_cast<double>(learners());
+    bytes += static_cast<double>(series) * 4 * results;
+    if (saved) bytes += static_cast<double>(places) * footprint_.stored;
+  }
+  return bytes * static_cast<double>(variants());
+}
+
+template <Precision Real>
+void SeriesStore<Real>::require_memory(Index series, bool saved) const {
+  const double bytes = memory_estimate(series, saved);
+  if (bytes < small_memory) return;
+  const char* kind = settings_.options.levels.empty() ? "budgets" : "levels";
+  detail::require_memory(
+      bytes, Access::backend(context_)->available_memory(),
+      fmt::format("{} series with {} learners{}", series, learners(),
+                  variants() > 1 ? fmt::format(" and {} {}", variants(), kind) : ""));
+}
+
 template <Precision Real>
 SeriesPart<Real> SeriesStore<Real>::make_part(Index first, Index size) const {
   AggregatorOptions options = settings_.options;
@@ -134,12 +176,13 @@ void SeriesStore<Real>::make_room(Index series) {
   }
   while (parts_.back().end() < series) {
     const Index end = parts_.back().end();
-    parts_.push_back(make_part(end, at_most(std::min(end, most_in_part))));
+    parts_.push_back(make_part(end, size_of_part_at(end)));
   }
 }
 
 template <Precision Real>
 std::vector<SeriesPart<Real>>& SeriesStore<Real>::all_parts() {
+  require_room(records_.names.size());
   make_room(records_.names.size());
   return parts_;
 }
@@ -182,8 +225,11 @@ std::string SeriesStore<Real>::history() {
 
 template <Precision Real>
 Checkpoint SeriesStore<Real>::checkpoint() {
+  const auto problems = static_cast<double>(all_parts().back().end() * variants());
+  require_host_memory(problems * footprint_.stored, "a checkpoint");
   std::vector<Checkpoint> aggregators;
-  for (SeriesPart<Real>& part : all_parts()) aggregators.push_back(part.mix.checkpoint());
+  aggregators.reserve(parts_.size());
+  for (SeriesPart<Real>& part : parts_) aggregators.push_back(part.mix.checkpoint());
   return series_checkpoint({settings_.learners, variants(), records_, charted_, history()},
                            std::move(aggregators));
 }

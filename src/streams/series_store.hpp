@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "src/rules/footprint.hpp"
 #include "src/streams/series_fields.hpp"
 
 namespace bregot::detail {
@@ -37,6 +38,14 @@ class SeriesStore {
   /// It has no place in a part until `make_room`.
   Index add(const std::string& name);
 
+  /// As those of `SeriesBatch`.
+  [[nodiscard]] double memory_estimate(Index series, bool saved) const;
+  void require_memory(Index series, bool saved) const;
+  /// The same, only if they need new places.
+  void require_room(Index series) const {
+    if (series > parts_.back().end()) require_memory(series, false);
+  }
+
   /// For the first `series`.
   void make_room(Index series);
   /// With room for every series.
@@ -54,12 +63,14 @@ class SeriesStore {
 
  private:
   [[nodiscard]] Index at_most(Index series) const;
+  [[nodiscard]] Index size_of_part_at(Index first) const;
   [[nodiscard]] SeriesPart<Real> make_part(Index first, Index size) const;
   [[nodiscard]] std::string history();
   void open_report(const std::string& history);
 
   Context context_;
   SeriesSettings settings_;
+  Footprint footprint_;
   SeriesRecords records_;
   std::vector<SeriesPart<Real>> parts_;
   bool charted_ = false;
