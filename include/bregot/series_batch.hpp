@@ -112,6 +112,13 @@ class BREGOT_API SeriesBatch {
   /// The number of the series with this name, which is added if it is new.
   Index add_series(const std::string& name);
 
+  /// About how many more bytes it takes to hold so many series in all, to read their results and,
+  /// if they are `saved`, to take a checkpoint.
+  [[nodiscard]] double memory_estimate(Index series, bool saved = false) const;
+  /// Throws `MemoryError`, with that estimate, if less is available. `replay` calls it for its new
+  /// series before it changes anything.
+  void require_memory(Index series, bool saved = false) const;
+
   /// Plays every row, and learns from those with a target. `trace` is replaced, and reuses its
   /// memory. Throws `RowError` after the last row, when the trace is whole.
   void replay(const SeriesRows<Real>& rows, const TraceRequest& wanted, SeriesTrace<Real>& trace);

@@ -1,6 +1,8 @@
 #include "src/rules/engine.hpp"
 
+#include "src/core/memory.hpp"
 #include "src/rules/bregman_engine.hpp"
+#include "src/rules/footprint.hpp"
 #include "src/rules/meta_engine.hpp"
 #include "src/rules/quantile_engine.hpp"
 #include "src/rules/ridge_engine.hpp"
@@ -26,12 +28,21 @@ RidgeEngine<Real> engine_for(const RidgeConfiguration&);
 template <class Real>
 std::unique_ptr<RuleEngine<Real>> make_engine(const EngineSetup& setup,
                                               const RuleConfiguration& configuration) {
+  const AggregatorOptions& options = setup.options;
+  const double bytes =
+      static_cast<double>(options.batch) *
+      footprint(configuration, setup.learners, options, std::is_same_v<Real, float>).working;
+  if (bytes >= small_memory) {
+    require_memory(bytes, setup.backend.available_memory(),
+                   fmt::format("a batch of {} with {} learners{}", options.batch, setup.learners,
+                               options.delay > 0 ? " and this delay" : ""));
+  }
   auto engine = std::visit(
       [&](const auto& own) -> std::unique_ptr<RuleEngine<Real>> {
         return std::make_unique<decltype(engine_for<Real>(own))>(setup, configuration, own);
       },
       configuration.engine);
-  if (setup.options.levels.empty()) return engine;
+  if (options.levels.empty()) return engine;
   return std::make_unique<QuantileEngine<Real>>(setup, std::move(engine));
 }
 

@@ -90,6 +90,16 @@ Index SeriesBatch<Real>::add_series(const std::string& name) {
 }
 
 template <Precision Real>
+double SeriesBatch<Real>::memory_estimate(Index series, bool saved) const {
+  return state_->store.memory_estimate(series, saved);
+}
+
+template <Precision Real>
+void SeriesBatch<Real>::require_memory(Index series, bool saved) const {
+  state_->store.require_memory(series, saved);
+}
+
+template <Precision Real>
 void SeriesBatch<Real>::replay(const SeriesRows<Real>& rows, const TraceRequest& wanted,
                                SeriesTrace<Real>& trace) {
   state_->scheduler.replay(state_->store, rows, wanted, trace);

@@ -9,6 +9,7 @@
 #include "bregot/priors.hpp"
 #include "output/charts.hpp"
 #include "output/progress.hpp"
+#include "run/group_memory.hpp"
 #include "run/model.hpp"
 #include "run/pending_forecasts.hpp"
 #include "run/rounds.hpp"
@@ -46,7 +47,8 @@ void keep_pending(const Block<Real>& block, const SeriesTrace<Real>& played,
 }
 
 template <Precision Real>
-void replay_table(RoundReader& reader, SeriesBatch<Real>& batch, TraceFiles files, bool stoppable) {
+void replay_table(RoundReader& reader, SeriesBatch<Real>& batch, TraceFiles files,
+                  GroupMemory memory, bool stoppable) {
   const LearnerColumns& learners = reader.learners();
   const AggregatorOptions& options = batch.settings().options;
   // What is recorded of a row grows with the variants too.
@@ -59,6 +61,7 @@ void replay_table(RoundReader& reader, SeriesBatch<Real>& batch, TraceFiles file
   const auto label = [&](Index row) { return block.labels[static_cast<std::size_t>(row)]; };
   for (Progress progress(most, stoppable); reader.read(block, progress.block(), batch);
        progress.add(block.lines.size())) {
+    memory.check(batch);
     const Layout shape = {std::ssize(block.lines), static_cast<Index>(learners.copies()),
                           std::ssize(learners.names)};
     SeriesRows<Real> rows{
@@ -134,7 +137,8 @@ Outcome aggregate(const RunSettings& settings, Outputs& outputs, StateFile* stat
   }
   reader.start(batch);
   const SeriesSettings& model = batch.settings();
-  replay_table(reader, batch, {outputs, settings, reader, model}, state != nullptr);
+  replay_table(reader, batch, {outputs, settings, reader, model}, GroupMemory(settings),
+               state != nullptr);
   if (reader.series().empty()) give_up_if_stopped();
   Outcome outcome{.machine = context.description(),
                   .learners = model.learners,

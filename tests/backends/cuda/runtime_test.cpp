@@ -103,6 +103,8 @@ TEST_F(CudaRuntime, AViewOnTheWrongSideIsRefused) {
 TEST_F(CudaRuntime, TheContextSurvivesRunningOutOfMemory) {
   const Context gpu = Context::cuda();
   EXPECT_TRUE(refused<MemoryError>([&] { return Aggregator<float>(gpu, Index{1} << 40); },
+                                   {"GiB for a batch of 1 with 1099511627776 learners"}));
+  EXPECT_TRUE(refused<MemoryError>([&] { return Array<float>(gpu, Index{1} << 40); },
                                    {"4398046511104 bytes"}));
   EXPECT_EQ(cudaGetLastError(), cudaSuccess);
   EXPECT_EQ(Aggregator<float>(gpu, 2).forecast(Floats{1, 3}).item(), 2);

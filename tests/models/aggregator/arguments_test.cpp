@@ -121,7 +121,8 @@ TEST(Arguments, Layouts) {
 }
 
 TEST(Arguments, TooMuchMemoryGivesTheSize) {
-  EXPECT_TRUE(refused<MemoryError>(making(Index{1} << 50), {"4503599627370496 bytes"}));
+  EXPECT_TRUE(refused<MemoryError>(making(Index{1} << 50),
+                                   {"GiB for a batch of 1 with 1125899906842624 learners"}));
 }
 
 TEST(Contexts, AnAbsentGpuIsAnErrorThatSaysWhy) {
