@@ -19,7 +19,7 @@ struct SinkhornOptions {
   std::optional<double> tolerance{};
   Index max_iterations = 10000;
   bool anneal = true;      ///< Reach a small α through larger ones, unless there is a `start`.
-  bool accelerate = true;  ///< Anderson's extrapolation, kept only while it raises the dual value.
+  bool accelerate = true;  ///< Anderson's extrapolation, and Newton's method where that stalls.
   OnBadData on_bad_data = OnBadData::raise;
 };
 
@@ -71,7 +71,9 @@ class BREGOT_API Sinkhorn {
 
   void solve(const Marginals<Real>& marginals, const Coupling<Real>& coupling = {});
 
-  /// W_α(ρ, π) − (W_α(ρ, ρ) + W_α(π, π)) / 2. The cost's targets must be its sources.
+  /// W_α(ρ, π) − (W_α(ρ, ρ) + W_α(π, π)) / 2, with ρ over the targets and π over the sources.
+  /// If the cost has sources of its own, the first call allocates for the costs within each side.
+  /// A table lacks those, so it must be that of one set of points against itself.
   void divergence(View<const Real> rho, View<const Real> pi, View<Real> value = {});
   /// The Bregman divergence of W_α(·, anchor): W_α(ρ, anchor) − W_α(π, anchor) − ⟨f, ρ − π⟩, with f
   /// taken at (π, anchor). ρ and π are over the targets, and `anchor` is over the sources.

@@ -56,7 +56,7 @@ struct EitherTable {
 using Input = EitherTable<const float, const double>;
 using Output = EitherTable<float, double>;
 
-/// The targets or the sources of a cost. Costs on a line keep both in one sorted list of places.
+/// The targets or the sources of a cost. Both may lie in one list of places, sorted on a line.
 struct Side {
   Index count = 0;                 ///< The caller's.
   Index places = 0;                ///< The kernel's.
@@ -172,11 +172,14 @@ struct WorkspaceLayout {
   Index tableau = 0;     ///< Newton's [most_atoms, most_atoms] and its vectors.
   Index atom_rows = 0;   ///< Newton's [atoms, the prior's support].
   Index most_atoms = 0;
+  Index hessian = 0;  ///< Of Sinkhorn's dual, and `coupling_rows`. 0: it takes no Newton steps.
   Index size = 0;
 };
 
 /// Rows after Newton's tableau.
 inline constexpr Index tableau_vectors = 8;
+/// So many rows of a coupling are added to its Hessian at a time.
+inline constexpr Index coupling_rows = 64;
 
 struct TransportJob {
   using Real = double;
@@ -198,9 +201,9 @@ struct TransportJob {
   bool anneal = false;
   bool accelerate = false;
 
-  Input on_targets{};  ///< A marginal, the losses or a round's signal.
-  Input on_sources{};  ///< A marginal or the prior.
-  Input extra{};  ///< On the targets: a start, a divergence's second argument, or who is awake.
+  Input on_targets{};    ///< A marginal, the losses or a round's signal.
+  Input on_sources{};    ///< A marginal or the prior.
+  Input extra{};         ///< On the targets: a start, a Bregman divergence's π, or who is awake.
   Input round_values{};  ///< A round's losses or forecasts, where NaN puts a learner to sleep.
   Index fan = 1;         ///< So many problems in a row have the same learners awake.
   Output values{};

@@ -9,6 +9,7 @@
 #include "kernels/common/elementary.hpp"
 #include "kernels/transport/anderson.hpp"
 #include "kernels/transport/columns.hpp"
+#include "kernels/transport/dual_newton.hpp"
 #include "kernels/transport/job.hpp"
 #include "kernels/transport/line.hpp"
 #include "kernels/transport/product.hpp"
@@ -77,42 +78,127 @@ BREGOT_APART Trial try_potential(Workspace& workspace, const double* target,
   return {error, here - pulled, next - pulled, larger(most, deepest)};
 }
 
-/// Iterates at the workspace's α until the error is within `tolerance` or `outcome` has had `limit`
-/// iterations. The value is infinite if there is no coupling.
-BREGOT_APART void iterate_at(Workspace& workspace, const double* target, const Sources sources,
-                             double tolerance, Index limit, Outcome& outcome) {
+/// A solve at the workspace's α. It ends when the error is within `tolerance`, or after `limit`
+/// iterations in all.
+struct Stage {
+  const double* target;
+  Sources sources;
+  double tolerance;
+  Index limit;
+};
+
+/// Counts the trial in `outcome`, and says whether the stage is over. The value is infinite if
+/// there is no coupling.
+BREGOT_FN bool ends_with(const Workspace& workspace, const Stage& stage, const Trial& trial,
+                         Outcome& outcome) {
+  ++outcome.iterations;
+  outcome.residual = trial.error;
+  outcome.value = trial.next_value * workspace.alpha;
+  outcome.converged = trial.error <= stage.tolerance;
+  // No coupling costs more, since its divergence is at most the entropy of either marginal.
+  const double ceiling =
+      workspace.cost.forbids
+          ? workspace.cost.largest +
+                workspace.alpha * (std::log(static_cast<double>(workspace.targets())) + 1)
+          : infinity<double>;
+  // A dual value above every coupling's cost proves that there is none.
+  if (trial.magnitude > endless || outcome.value > ceiling) {
+    outcome = {infinity<double>, infinity<double>, outcome.iterations};
+    return true;
+  }
+  return outcome.converged || outcome.iterations >= stage.limit;
+}
+
+/// Whether the dual value is below `before` by more than rounding.
+BREGOT_HOT bool fell(const Workspace& workspace, const Trial& trial, double before) {
+  const double kernel_noise = workspace.cost.single ? epsilon<float> : epsilon<double>;
+  return !(trial.value >= before - (kernel_noise + 4 * epsilon<double> * trial.magnitude));
+}
+
+/// No potential needs to move further.
+BREGOT_HOT double reach_of(const Workspace& workspace) {
+  return workspace.cost.range / workspace.alpha + 50;
+}
+
+/// The dual's gradient at the last trial: what the targets lack of their mass.
+BREGOT_APART void take_gradient(Workspace& workspace, const double* target, double* gradient) {
+  const double* v = Matching::exponents(workspace);
+  const double* image = Matching::image(workspace);
+  workspace.team.each(workspace.targets(), [=](auto at) {
+    at.set(gradient, select(at(target) > 0, at(target) - capped_exp(at(v) - at(image)), 0));
+  });
+}
+
+/// Goes on from the last trial by damped Newton steps, each after a plain iteration. At a small α
+/// the points fall into clusters that exchange almost no mass, and plain iterations take ever
+/// longer to balance those.
+BREGOT_APART void iterate_by_newton(Workspace& workspace, const Stage stage, Outcome& outcome) {
+  constexpr double shortest = 1e-6;
+  TransportTeam& team = workspace.team;
+  const Index size = workspace.targets();
+  double* x = Matching::iterate(workspace);
+  double* origin = Matching::history(workspace);
+  double* move = origin + workspace.cost.pitch;
+  double* gradient = move + workspace.cost.pitch;
+  const SweptCoupling coupling{stage.target, stage.sources.mass, x, Matching::log_u(workspace)};
+  const double reach = reach_of(workspace);
+  const auto slope = [&]() BREGOT_LAMBDA {
+    take_gradient(workspace, stage.target, gradient);
+    return sum_of(team, size, [=](auto at) { return at(gradient) * at(move); });
+  };
+  double stride = 1;  // About how far a potential moves where the dual is flat.
+  while (true) {
+    copy(team, size, Matching::image(workspace), x);
+    const Trial start = try_potential(workspace, stage.target, stage.sources);
+    if (ends_with(workspace, stage, start, outcome)) return;
+    take_gradient(workspace, stage.target, move);
+    find_newton_move(workspace, coupling, clamp(start.error / stride, 1e-30, 1.0), gradient, move);
+    team.each(size, [=](auto at) {
+      at.set(origin, at(x));
+      at.set(move, max(min(at(move), reach), -reach));
+    });
+    const double first_slope = slope();
+    double length = 1;
+    while (true) {
+      team.each(size, [=](auto at) { at.set(x, fma(at(move), length, at(origin))); });
+      const Trial trial = try_potential(workspace, stage.target, stage.sources);
+      if (ends_with(workspace, stage, trial, outcome)) return;
+      // Near the optimum the value has no digits left, but the slope still shows an overshoot.
+      if (length < shortest || (!fell(workspace, trial, start.value) && slope() > -first_slope))
+        break;
+      length /= 3;
+    }
+    stride = clamp(3 * stride * length, 1e-3, reach);
+  }
+}
+
+/// The count of iterations at which Newton's method takes over a stage that begins at `spent`. Its
+/// steps cost about as much as these.
+BREGOT_HOT Index newton_start(const Workspace& workspace, Index spent) {
+  constexpr Index most = 5000;
+  const Index nodes = clamp(workspace.targets(), Index{0}, workspace.sources());
+  const bool line = workspace.cost.kind == CostKind::line;
+  return larger<Index>(spent + 20, clamp<Index>(300 + (line ? 16 : 2) * nodes, 0, most));
+}
+
+BREGOT_APART void iterate_at(Workspace& workspace, const Stage stage, Outcome& outcome) {
   TransportTeam& team = workspace.team;
   double* x = Matching::iterate(workspace);
   const double* image = Matching::image(workspace);
-  const double reach = workspace.cost.range / workspace.alpha + 50;
-  const double kernel_noise = workspace.cost.single ? epsilon<float> : epsilon<double>;
-  // No coupling costs more, since its divergence is at most the entropy of either marginal.
-  const double entropy = std::log(static_cast<double>(workspace.targets()));
-  const double ceiling = workspace.cost.forbids
-                             ? workspace.cost.largest + workspace.alpha * (entropy + 1)
-                             : infinity<double>;
+  const Index patience = newton_start(workspace, outcome.iterations);
   Anderson anderson(Matching::history(workspace), workspace.cost.pitch, workspace.targets(),
-                    target);
+                    stage.target);
   double best = 0;
   while (true) {
-    const Trial trial = try_potential(workspace, target, sources);
-    ++outcome.iterations;
-    outcome.residual = trial.error;
-    outcome.value = trial.next_value * workspace.alpha;
-    outcome.converged = trial.error <= tolerance;
-    // A dual value above every coupling's cost proves that there is none.
-    if (trial.magnitude > endless || outcome.value > ceiling) {
-      outcome = {infinity<double>, infinity<double>, outcome.iterations};
-      return;
-    }
-    if (outcome.converged || outcome.iterations >= limit) return;
-
-    const double noise = kernel_noise + 4 * epsilon<double> * trial.magnitude;
-    if (anderson.leapt() && !(trial.value >= best - noise)) {
+    const Trial trial = try_potential(workspace, stage.target, stage.sources);
+    if (ends_with(workspace, stage, trial, outcome)) return;
+    if (anderson.leapt() && fell(workspace, trial, best)) {
       anderson.retreat(team, x);
-    } else if (workspace.job.accelerate && outcome.iterations + 1 < limit) {
+    } else if (workspace.layout.hessian > 0 && outcome.iterations >= patience) {
+      return iterate_by_newton(workspace, stage, outcome);
+    } else if (workspace.job.accelerate && outcome.iterations + 1 < stage.limit) {
       best = trial.value;
-      anderson.advance(team, image, reach, x);
+      anderson.advance(team, image, reach_of(workspace), x);
     } else {
       copy(team, workspace.targets(), image, x);
     }
@@ -130,7 +216,7 @@ BREGOT_APART void iterate_mean(Workspace& workspace, const Sources sources, Outc
   workspace.use_alpha(workspace.cost.alpha);
   workspace.team.each(workspace.targets(), [=](auto at) { at.set(x, lean(at)); });
   while (true) {
-    iterate_at(workspace, sources.mass, sources, workspace.job.tolerance, 0, outcome);
+    iterate_at(workspace, {sources.mass, sources, workspace.job.tolerance, 0}, outcome);
     const bool spent =
         outcome.iterations == most || outcome.iterations == workspace.job.max_iterations;
     if (outcome.converged || spent || !is_finite(outcome.value)) return;
@@ -164,7 +250,7 @@ BREGOT_APART Outcome match(Workspace& workspace, const Matching matching, bool w
     double alpha = cost.range / 30;
     while (alpha > 2 * cost.alpha && outcome.iterations < limit) {
       workspace.use_alpha(alpha);
-      iterate_at(workspace, matching.target, sources, tolerance, limit, outcome);
+      iterate_at(workspace, {matching.target, sources, tolerance, limit}, outcome);
       if (!is_finite(outcome.value)) return outcome;
       const bool last = alpha <= 8 * cost.alpha || outcome.iterations >= limit;
       const double next = last ? cost.alpha : alpha / 4;
@@ -173,7 +259,7 @@ BREGOT_APART Outcome match(Workspace& workspace, const Matching matching, bool w
     }
   }
   workspace.use_alpha(cost.alpha);
-  iterate_at(workspace, matching.target, sources, job.tolerance, job.max_iterations, outcome);
+  iterate_at(workspace, {matching.target, sources, job.tolerance, job.max_iterations}, outcome);
   return outcome;
 }
 

@@ -92,7 +92,8 @@ BREGOT_HOT void add_term(Outcome& sum, double factor, const Outcome& term) {
   sum.converged = sum.converged && term.converged;
 }
 
-/// The debiased and the Bregman divergence of ρ from π.
+/// The debiased and the Bregman divergence of ρ from π. For the first, the targets and the sources
+/// lie in one list of places.
 BREGOT_APART void compare(Workspace& workspace) {
   const TransportJob& job = workspace.job;
   const CostPlan& cost = workspace.cost;
@@ -101,9 +102,9 @@ BREGOT_APART void compare(Workspace& workspace) {
   double* anchor = workspace.task_column(2);
   Reading reading;
   read_marginal(workspace, job.on_targets, cost.targets, rho, reading);
-  read_marginal(workspace, job.extra, cost.targets, pi, reading);
-  if (job.task == Task::bregman)
-    read_marginal(workspace, job.on_sources, cost.sources, anchor, reading);
+  if (job.task == Task::bregman) read_marginal(workspace, job.extra, cost.targets, pi, reading);
+  read_marginal(workspace, job.on_sources, cost.sources, job.task == Task::bregman ? anchor : pi,
+                reading);
   if (reading.status.cause != Cause::none)
     return conclude(workspace, reading.status, failed_outcome());
 

@@ -44,6 +44,12 @@ inline WorkspaceLayout plan_workspace(const TransportJob& job_template, Index sl
   if ((sinkhorn || steps) && cost.kernel.rows != nullptr && wide) {
     layout.own_kernel = take(cost.sources.places * cost.row_pitch / (cost.single ? 2 : 1));
   }
+  // Only at a small α do Sinkhorn's iterations stall. A line's workspace must stay about linear.
+  const Index nodes = std::min(cost.targets.places, cost.sources.places);
+  if (sinkhorn && job_template.accelerate && (cost.range / cost.alpha > 25 || cost.forbids) &&
+      nodes <= (line ? 1024 : 8192)) {
+    layout.hessian = take((nodes + coupling_rows) * pitch_for(nodes));
+  }
   const bool forced = job_template.method == StepMethod::newton;
   if (steps && (forced || job_template.method == StepMethod::automatic)) {
     const bool small = line && !forced;

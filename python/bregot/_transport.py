@@ -149,7 +149,7 @@ def sinkhorn(
         start: The target potential of a similar problem.
         tolerance: For the marginal error. By default 1e-9 in float64 and 1e-5 in float32.
         anneal: Reach a small α through larger ones.
-        accelerate: Anderson's extrapolation.
+        accelerate: Anderson's extrapolation, and Newton's method where that stalls.
         on_bad_data: With "raise", bad data or a failure to converge raises `DataError`. With
             "record" it only shows in the result.
         device: By default where the arrays are.
@@ -203,17 +203,21 @@ def sinkhorn_divergence(
     max_iterations: int = 10000,
     device: Device | None = None,
 ) -> Array:
-    """W_α(ρ, π) − (W_α(ρ, ρ) + W_α(π, π)) / 2, for a cost whose targets are its sources.
+    """W_α(ρ, π) − (W_α(ρ, ρ) + W_α(π, π)) / 2.
+
+    For two clouds, give ``Cost(kind, x, y)`` with ``rho`` over x and ``pi`` over y. A table must be
+    that of one set of points against itself, since the divergence needs the costs within each.
 
     With an ``anchor`` over the sources, it is instead the Bregman divergence of W_α(·, anchor):
     W_α(ρ, anchor) − W_α(π, anchor) − ⟨f, ρ − π⟩. The rest is as for `sinkhorn`.
     """
     if rho is None or pi is None:
         raise ValueError("rho and pi: both are needed")
-    sides = {"rho": (rho, "targets"), "pi": (pi, "targets")}
+    two_clouds = anchor is None and isinstance(cost, Cost) and cost._arrays[1] is not None
+    sides = {"rho": (rho, "targets"), "pi": (pi, "sources" if two_clouds else "targets")}
     if anchor is not None:
         sides["anchor"] = anchor, "sources"
-    problem = _Problem(cost, device, anchor is None, **sides)
+    problem = _Problem(cost, device, anchor is None and not two_clouds, **sides)
     with problem.call:
         core = problem.solver(
             _core.Sinkhorn, alpha=alpha, tolerance=tolerance, max_iterations=max_iterations

@@ -51,7 +51,10 @@ std::string Status::reason() const {
     case Cause::infeasible:
       return "the problem is infeasible: the forbidden moves leave no coupling of these marginals";
     case Cause::unconverged:
-      return fmt::format("the solver did not converge; its residual is {}", value);
+      return fmt::format(
+          "the solver did not converge; its residual is {}. Raise its max_iterations or its "
+          "tolerance",
+          value);
     case Cause::feature:
       return fmt::format("the feature is {}, which is not finite", value);
     case Cause::class_label:

@@ -1,13 +1,12 @@
 // The public costs: checking the caller's data, and laying it out.
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <utility>
 
 #include "src/core/access.hpp"
+#include "src/core/memory.hpp"
 #include "src/core/require.hpp"
 #include "src/solvers/transport/cost_model.hpp"
 
@@ -46,16 +45,10 @@ struct Grid {
   Layout layout;
 };
 
-/// Refuses at once what the system would let a program start on, and then kill it for.
+/// For the numbers, and as many again for a solver's kernel.
 void require_room(Index rows, Index columns, std::string_view advice) {
-  const double bytes = 8 * static_cast<double>(rows) * static_cast<double>(pitch_for(columns));
-  const double memory =
-      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
-  if (bytes > memory / 2) {
-    throw MemoryError(fmt::format(
-        "a cost with {} by {} numbers needs {:.0f} bytes, over half of this machine's memory{}",
-        columns, rows, bytes, advice));
-  }
+  require_host_memory(16 * static_cast<double>(rows) * static_cast<double>(pitch_for(columns)),
+                      fmt::format("a cost with {} by {} numbers{}", columns, rows, advice));
   require(std::max(rows, columns) <= Index{1} << 29, "a cost has at most 2^29 targets or sources");
 }
 
@@ -68,7 +61,7 @@ Cost finish(CostModel model) {
 template <class T>
 Cost from_matrix(const View<const T>& view) {
   const Grid<T> costs(view, 2, 2, "costs");
-  require_room(costs.columns(), costs.rows(), "; a cost on criteria stores no matrix");
+  require_room(costs.columns(), costs.rows(), " (a cost on criteria stores no matrix)");
   CostModel model;
   model.name = "matrix";
   model.targets.count = costs.rows();
@@ -144,7 +137,7 @@ Cost on_a_line(std::string name, double slope, double tilt, const View<const dou
   model.one_set = model.symmetric = !sources.given();
   model.slope = slope;
   model.tilt = tilt;
-  model.line_places = std::ssize(sorted);
+  model.shared_places = std::ssize(sorted);
   std::vector<int> ranks(sorted.size());
   std::vector<double> places(static_cast<std::size_t>(model.pitch()));
   for (std::size_t place = 0; place < sorted.size(); ++place) {

@@ -41,6 +41,25 @@ std::vector<double> expected_at_ends(const CostModel& cost, std::span<const doub
           (cost.slope + cost.tilt) * (places[prior.size() - 1] - mean)};
 }
 
+/// How much more than staying it costs to move from `source` to the nearest target that costs more.
+double least_move(const CostModel& cost, Index source) {
+  const double stay = cost.at(source, source);
+  double least = HUGE_VAL;
+  const auto consider = [&](Index target) {
+    const double extra = cost.at(target, source) - stay;
+    if (extra > 0) least = std::min(least, extra);
+  };
+  if (cost.kind != CostKind::line) {
+    for (Index target = 0; target < cost.targets.count; ++target) consider(target);
+    return least;
+  }
+  const auto places = std::span(cost.targets.coordinates).first(cost.targets.order.size());
+  const auto [first, end] = std::ranges::equal_range(places, places[cost.sources.place(source)]);
+  if (first != places.begin()) consider(cost.targets.order[first - places.begin() - 1]);
+  if (end != places.end()) consider(cost.targets.order[end - places.begin()]);
+  return least;
+}
+
 }  // namespace
 
 double CostModel::at(Index target, Index source) const {
@@ -58,6 +77,63 @@ double CostModel::at(Index target, Index source) const {
     sum += d * d;
   }
   return sum;
+}
+
+bool CostModel::is_self_cost() const {
+  const double rounding = 1e-5 * (largest - least);  // Tables are often computed in float.
+  bool free_to_stay = true;
+  for (Index i = 0; i < targets.count; ++i) free_to_stay &= std::fabs(at(i, i)) <= rounding / 10;
+  if (free_to_stay) return true;
+  // Such as a negated inner product: it is symmetric, and no two points gain by changing places.
+  for (Index i = 0; i < targets.count; ++i) {
+    for (Index j = 0; j < i; ++j) {
+      if (std::fabs(at(i, j) - at(j, i)) > rounding) return false;
+      if (at(i, i) + at(j, j) > 2 * at(i, j) + 100 * rounding) return false;
+    }
+  }
+  return true;
+}
+
+CostModel CostModel::with_shared_places() const {
+  CostModel both = *this;
+  both.symmetric = true;
+  if (kind == CostKind::line) {
+    const double length = std::ranges::max(targets.coordinates);
+    both.least = std::min(0.0, (slope - tilt) * length);
+    both.largest = (slope + tilt) * length;
+    return both;
+  }
+  both.shared_places = targets.count + sources.count;
+  both.least = both.largest = 0;
+  std::vector<double> points(static_cast<std::size_t>(dimensions * both.pitch()));
+  for (Index k = 0; k < dimensions; ++k) {
+    const auto row = points.begin() + k * both.pitch();
+    std::copy_n(targets.coordinates.begin() + k * pitch(), targets.count, row);
+    std::copy_n(sources.coordinates.begin() + k * pitch(), sources.count, row + targets.count);
+    const auto [low, high] = std::minmax_element(row, row + both.shared_places);
+    both.largest += std::pow(*high - *low, 2);
+  }
+  const auto lay_out = [&](Points& side, Index first) {
+    side.coordinates = points;
+    side.ranks.resize(static_cast<std::size_t>(side.count));
+    std::iota(side.ranks.begin(), side.ranks.end(), static_cast<int>(first));
+    side.order.assign(static_cast<std::size_t>(both.shared_places), -1);
+    std::iota(side.order.begin() + first, side.order.begin() + first + side.count, 0);
+  };
+  lay_out(both.targets, 0);
+  lay_out(both.sources, targets.count);
+  return both;
+}
+
+double CostModel::neighbour_cost() const {
+  std::vector<double> moves;
+  for (Index source = 0; source < sources.count; ++source) {
+    if (const double move = least_move(*this, source); std::isfinite(move)) moves.push_back(move);
+  }
+  if (moves.empty()) return 0;
+  const auto middle = moves.begin() + std::ssize(moves) / 2;
+  std::ranges::nth_element(moves, middle);
+  return *middle;
 }
 
 double CostModel::farthest(std::span<const double> prior) const {

@@ -27,9 +27,9 @@ class CostModel {
   CostKind kind = CostKind::matrix;
   Points targets;
   Points sources;
-  bool one_set = false;    ///< The targets are the sources.
-  bool symmetric = false;  ///< But for a tilt.
-  Index line_places = 0;
+  bool one_set = false;     ///< The targets are the sources.
+  bool symmetric = false;   ///< But for a tilt.
+  Index shared_places = 0;  ///< The length of one list that holds both sides, or else 0.
   Index dimensions = 0;
   double slope = 0;
   double tilt = 0;
@@ -41,7 +41,7 @@ class CostModel {
   bool forbids = false;
 
   [[nodiscard]] Index places(const Points& side) const {
-    return kind == CostKind::line ? line_places : side.count;
+    return shared_places > 0 ? shared_places : side.count;
   }
   [[nodiscard]] Index pitch() const {
     return pitch_for(std::max(places(targets), places(sources)));
@@ -54,6 +54,14 @@ class CostModel {
 
   /// By the caller's indices.
   [[nodiscard]] double at(Index target, Index source) const;
+  /// Whether a square table can be the cost of a set of points to itself, and not to another set.
+  [[nodiscard]] bool is_self_cost() const;
+  /// The same cost on criteria with both sides in one list of places, so that mass can also move
+  /// within each side.
+  [[nodiscard]] CostModel with_shared_places() const;
+  /// The median over the learners of the least that moving costs more than staying, where it costs
+  /// more at all; or else 0. The targets must be the sources.
+  [[nodiscard]] double neighbour_cost() const;
   /// The largest Σ_j π_j C_ij over the targets, with `largest` for a forbidden move. `prior` is by
   /// place. Takes O(p) unless the cost is a matrix.
   [[nodiscard]] double farthest(std::span<const double> prior) const;

@@ -72,8 +72,8 @@ DeviceCost::DeviceCost(Backend& backend, const Cost& cost, std::optional<double>
   if (model.kind == CostKind::line) {
     plan_line();
   } else if (model.kind == CostKind::matrix ||
-             cost.targets() * cost.sources() <= most_stored_pairs) {
-    plan_.kernel = {keep<void>(zeros(cost.sources() * plan_.row_pitch * (single ? 4 : 8))),
+             plan_.targets.places * plan_.sources.places <= most_stored_pairs) {
+    plan_.kernel = {keep<void>(zeros(plan_.sources.places * plan_.row_pitch * (single ? 4 : 8))),
                     keep<double>(zeros(8 * plan_.pitch)), keep<double>(zeros(8 * plan_.pitch))};
   }
   const TransportJob job{.task = Task::prepare, .problems = 1, .cost = plan_};
@@ -82,7 +82,7 @@ DeviceCost::DeviceCost(Backend& backend, const Cost& cost, std::optional<double>
 
 void DeviceCost::plan_line() {
   const std::vector<double>& places = model_->targets.coordinates;
-  const auto size = static_cast<std::size_t>(model_->line_places);
+  const auto size = static_cast<std::size_t>(model_->shared_places);
   plan_.sources.points = plan_.targets.points;
   plan_.slope = model_->slope;
   plan_.tilt = model_->tilt;

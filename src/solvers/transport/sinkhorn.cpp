@@ -10,6 +10,25 @@ using namespace detail;
 template <Precision Real>
 struct Sinkhorn<Real>::State : TransportSolver {
   using TransportSolver::TransportSolver;
+
+  /// It moves each marginal onto itself too, which takes the costs within each side.
+  void prepare_divergence() {
+    if (divergence_ready) return;
+    const CostModel& model = cost();
+    if (model.kind == CostKind::matrix) {
+      require(model.one_set && model.is_self_cost(),
+              "this table looks like the costs between two sets of points, and the divergence also "
+              "needs those within each set. Give both sets' points to a cost such as the squared "
+              "one, or give the table of all points against all, with a diagonal of 0, and pad "
+              "rho and pi with zeros");
+    } else if (!model.one_set) {
+      set_debiased_cost(Access::cost(std::make_shared<const CostModel>(model.with_shared_places())),
+                        std::is_same_v<Real, float>);
+    }
+    divergence_ready = true;
+  }
+
+  bool divergence_ready = false;
 };
 
 template <Precision Real>
@@ -62,12 +81,10 @@ void Sinkhorn<Real>::solve(const Marginals<Real>& marginals, const Coupling<Real
 template <Precision Real>
 void Sinkhorn<Real>::divergence(View<const Real> rho, View<const Real> pi, View<Real> value) {
   require(rho.given() && pi.given(), "divergence needs both rho and pi");
-  require(state_->cost().one_set,
-          "the debiased divergence moves each marginal onto itself, so the cost's targets must be "
-          "its sources");
+  state_->prepare_divergence();
   state_->template run<Real>({.task = Task::debiased,
                               .on_targets = {rho, "rho"},
-                              .extra = {pi, "pi"},
+                              .on_sources = {pi, "pi"},
                               .values = {value, "value"}});
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -53,9 +54,21 @@ class TransportSolver {
   [[nodiscard]] const TransportJob& job_template() const { return job_template_; }
   [[nodiscard]] StatusLog& status_log() { return status_log_; }
 
+  /// Gives the calls of `Task::debiased` a cost of their own, at the same α.
+  void set_debiased_cost(const Cost& cost, bool single) {
+    TransportJob job = job_template_;
+    job.cost = debiased_cost_.emplace(*backend_, cost, job.cost.alpha, single).plan();
+    debiased_runner_ = backend_->prepare(job);
+  }
+
   template <class Real>
   void run(const TransportCall<Real>& call) {
     TransportJob job = job_template_;
+    Runner<TransportJob>* runner = runner_.get();
+    if (call.task == Task::debiased && debiased_cost_) {
+      job.cost = debiased_cost_->plan();
+      runner = debiased_runner_.get();
+    }
     job.task = call.task;
     const bool reported = call.task != Task::smooth;
     if (reported) job.outcomes = outcomes_.data();
@@ -80,7 +93,7 @@ class TransportSolver {
         problem_axis, problems,
         [&](Index count) {
           job.problems = count;
-          runner_->run(job);
+          runner->run(job);
           job.first_problem += count;
         },
         bind(call.on_targets, targets, job.on_targets),
@@ -119,6 +132,8 @@ class TransportSolver {
   Staging staging_;
   Buffer<Outcome> outcomes_;
   std::unique_ptr<Runner<TransportJob>> runner_;
+  std::optional<DeviceCost> debiased_cost_;
+  std::unique_ptr<Runner<TransportJob>> debiased_runner_;
   Index last_problems_ = 0;
 };
 

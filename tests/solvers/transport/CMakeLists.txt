@@ -1,5 +1,5 @@
 set(cases arguments_test.cpp fixture.cpp hard_cases_test.cpp invariance_test.cpp regret_test.cpp
-  rules_test.cpp sinkhorn_test.cpp step_test.cpp)
+  rules_test.cpp sinkhorn_test.cpp step_test.cpp two_clouds_test.cpp)
 # Optimising these doubles the build and saves no time. The reference is linked first, so that the
 # templates it shares with them are its own optimised ones.
 set_source_files_properties(${cases} PROPERTIES COMPILE_OPTIONS -O0)

@@ -259,7 +259,10 @@ TEST_P(Sinkhorn, BadMarginalsSpoilOnlyTheirOwnProblem) {
 
 TEST_P(Sinkhorn, DebiasedDivergence) {
   for (const Kind kind : some(every_kind)) {
-    const Geometry space = geometry(kind, 0.2, 6);
+    Numbers table = uniform(36, -0.25, 0.75);
+    for (Index i = 0; i < 6; ++i) table[7 * i] = 0;  // That of a set to itself.
+    const Geometry space =
+        kind == Kind::matrix ? from_table(table, 6, 0.2) : geometry(kind, 0.2, 6);
     const Numbers pi = distribution(6);
     const Numbers rho = joined({{0.5, 0, 0, 0.25, 0.125, 0.125}, pi});
     const Couplings got = diverge(space, rho, pi);
