@@ -10,6 +10,7 @@
 #include "src/core/access.hpp"
 #include "src/core/checkpoint/setting_fields.hpp"
 #include "src/core/checkpoint/stored_names.hpp"
+#include "src/rules/base_rules.hpp"
 #include "src/solvers/transport/cost_model.hpp"
 
 namespace bregot::detail {
@@ -142,6 +143,38 @@ AdaptiveConfiguration adaptive_of(const std::vector<double>& table) {
   return adaptive;
 }
 
+void write_grid(const SettingWriter& put, const MetaConfiguration& meta) {
+  std::vector<double> alphas;
+  alphas.reserve(meta.groups.size());
+  for (const RuleConfiguration& group : meta.groups) {
+    alphas.push_back(std::get<TransportConfiguration>(group.engine).alpha.value_or(0));
+  }
+  put(stored::grid_alphas, alphas);
+  put(stored::grid_rates, meta.groups.front().rate.values());
+  put(stored::grid_meta_kind, meta.meta_rule.kind);
+  put(stored::grid_meta_forget, meta.meta_rule.forget);
+}
+
+/// A tuned `tracking`, on the grid that the checkpoint began with.
+RuleConfiguration on_stored_grid(const RuleConfiguration& today, const SettingReader& get) {
+  constexpr std::size_t most = 32;
+  const RuleConfiguration& rule = std::get<MetaConfiguration>(today.engine).groups.front();
+  TrackingGrid grid = first_tracking_grid(std::get<TransportConfiguration>(rule.engine).cost);
+  if (!get.has(stored::grid_alphas)) return tuned(rule, grid);
+  BaseRule& meta = grid.meta_rule;
+  get(stored::grid_meta_kind, meta.kind);
+  get(stored::grid_meta_forget, meta.forget);
+  const bool sound =
+      auto_may_use(static_cast<double>(meta.kind), true) && meta.forget >= 0 && meta.forget < 1;
+  if (!sound) damaged("its meta-rule is not a rule");
+  get(stored::grid_alphas, grid.alphas);
+  get(stored::grid_rates, grid.rates);
+  for (const std::vector<double>* values : {&grid.alphas, &grid.rates}) {
+    if (values->empty() || values->size() > most) damaged("its grid has {} values", values->size());
+  }
+  return tuned(rule, grid);
+}
+
 bool is_automatic(const Rule& rule) { return std::holds_alternative<Auto>(Access::variant(rule)); }
 
 }  // namespace
@@ -160,6 +193,8 @@ Fields request_fields(const Request& request, const RuleConfiguration& configura
   const SettingWriter put_changeable(fields, "");
   put_changeable("on_bad_data", options.on_bad_data);
   if (options.allow_missing) put_changeable("allow_missing", true);
+  if (tunes_alpha(request.rule))
+    write_grid(put_changeable, std::get<MetaConfiguration>(configuration.engine));
   if (!is_automatic(request.rule)) return fields;
   if (const auto* adaptive = std::get_if<AdaptiveConfiguration>(&configuration.engine)) {
     put_changeable(stored::auto_rules, table_of(*adaptive));
@@ -195,9 +230,11 @@ Request stored_request(const Checkpoint& checkpoint) {
 
 template <class Real>
 RuleConfiguration resolve_stored(Index learners, const Request& request, const Fields& fields) {
-  if (!is_automatic(request.rule))
-    return resolve<Real>(learners, request.rule, request.options, nullptr);
   const SettingReader get(fields, "");
+  if (!is_automatic(request.rule)) {
+    const RuleConfiguration today = resolve<Real>(learners, request.rule, request.options, nullptr);
+    return tunes_alpha(request.rule) ? on_stored_grid(today, get) : today;
+  }
   if (get.has(stored::auto_divergence)) {
     Leader leader;
     get(stored::auto_divergence, leader.divergence);
@@ -215,7 +252,9 @@ template RuleConfiguration resolve_stored<double>(Index, const Request&, const F
 
 bool same_configuration(const Fields& one, const Fields& other) {
   return std::ranges::all_of(
-      std::array{stored::auto_rules, stored::auto_divergence}, [&](std::string_view name) {
+      std::array{stored::auto_rules, stored::auto_divergence, stored::grid_alphas,
+                 stored::grid_rates, stored::grid_meta_kind, stored::grid_meta_forget},
+      [&](std::string_view name) {
         const auto first = one.find(name);
         const auto second = other.find(name);
         return first == one.end() ? second == other.end()

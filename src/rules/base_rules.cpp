@@ -1,12 +1,15 @@
-// A checkpoint stores the base rules of `Auto` alone, so every other grid here is part of its
-// format.
+// A checkpoint stores only the base rules of `Auto` and the grid of a `tracking` that tunes its α,
+// so every other grid here is part of its format.
 
 #include "src/rules/base_rules.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
+#include "src/core/access.hpp"
 #include "src/core/require.hpp"
+#include "src/solvers/transport/cost_model.hpp"
 
 namespace bregot::detail {
 namespace {
@@ -30,6 +33,14 @@ RuleConfiguration around(const RuleConfiguration& rule, MetaConfiguration meta, 
           .forecasting = rule.forecasting,
           .gradient = rule.gradient};
 }
+
+RuleConfiguration at_rates(RuleConfiguration rule, std::vector<double> rates) {
+  rule.rate = std::move(rates);
+  rule.relative = true;
+  return rule;
+}
+
+std::vector<double> tracking_rates() { return geometric(0x1p-10, 4, 8); }
 
 }  // namespace
 
@@ -100,23 +111,54 @@ RuleConfiguration automatic_grid(std::optional<bool> gradient, bool portfolio) {
   return {AdaptiveConfiguration{std::move(rules), {.kind = RuleKind::exponential}}};
 }
 
-RuleConfiguration tuned(const RuleConfiguration& rule) {
-  constexpr int rates = 8;
-  RuleConfiguration base = rule;
-  auto* const transport = std::get_if<TransportConfiguration>(&base.engine);
-  // At rates above 1, `mirror` swings so far that rounding decides its weights.
-  base.rate =
-      transport == nullptr ? geometric(std::pow(3, -7), 3, rates) : geometric(0x1p-10, 4, rates);
-  base.relative = true;
-  std::vector<RuleConfiguration> groups{base};
-  if (transport != nullptr && !transport->alpha) {
-    groups.clear();
-    for (const double factor : geometric(0.5, 3, 3)) {
-      transport->alpha = factor * transport->cost.default_alpha();
-      groups.push_back(base);
-    }
+bool tunes_alpha(const Rule& rule) {
+  const auto* tracking = std::get_if<Tracking>(&Access::variant(rule));
+  return tracking != nullptr && !tracking->alpha && tracking->rate.automatic();
+}
+
+TrackingGrid tracking_grid(const Cost& cost, bool forecasting) {
+  const CostModel& model = *Access::model(cost);
+  // Under α = step / k, about exp(−k) of a learner's weight leaves for a neighbour in each round,
+  // and a far learner recovers in a time that grows with k.
+  const double neighbour = model.neighbour_cost();
+  const double step = neighbour > 0 ? neighbour : cost.default_alpha();
+  TrackingGrid grid{{0.003 * step, 0.03 * step, 0.2 * step, 1.5 * step, 1.5 * cost.default_alpha()},
+                    geometric(0.0625, 8, 4),
+                    usual_meta_rule};
+  // The α that suits changes as the best learner moves among closer or farther neighbours.
+  grid.meta_rule.forget = 0.03;
+  if (!forecasting) grid.meta_rule.kind = RuleKind::ml_poly;  // On losses it follows sooner.
+  // A smaller α would be lost in the rounding of the costs.
+  const double least = 1e-9 * std::max(std::fabs(model.least), std::fabs(model.largest));
+  for (double& alpha : grid.alphas) alpha = std::max(alpha, least);
+  return grid;
+}
+
+TrackingGrid first_tracking_grid(const Cost& cost) {
+  TrackingGrid grid{geometric(0.5, 3, 3), tracking_rates(), usual_meta_rule};
+  for (double& alpha : grid.alphas) alpha *= cost.default_alpha();
+  return grid;
+}
+
+RuleConfiguration tuned(const RuleConfiguration& rule, const TrackingGrid& grid) {
+  std::vector<RuleConfiguration> groups(grid.alphas.size(), at_rates(rule, grid.rates));
+  for (std::size_t k = 0; k < groups.size(); ++k) {
+    std::get<TransportConfiguration>(groups[k].engine).alpha = grid.alphas[k];
   }
-  return around(rule, {std::move(groups), rates, usual_meta_rule}, {});
+  return around(rule, {std::move(groups), static_cast<int>(grid.rates.size()), grid.meta_rule}, {});
+}
+
+RuleConfiguration tuned(const RuleConfiguration& rule) {
+  const auto* transport = std::get_if<TransportConfiguration>(&rule.engine);
+  if (transport != nullptr) {
+    return tuned(rule, transport->alpha
+                           ? TrackingGrid{{*transport->alpha}, tracking_rates(), usual_meta_rule}
+                           : tracking_grid(transport->cost, rule.forecasting));
+  }
+  // At rates above 1, `mirror` swings so far that rounding decides its weights.
+  constexpr int rates = 8;
+  return around(
+      rule, {{at_rates(rule, geometric(std::pow(3, -7), 3, rates))}, rates, usual_meta_rule}, {});
 }
 
 RuleConfiguration delayed(const RuleConfiguration& rule) {

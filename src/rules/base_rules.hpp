@@ -14,8 +14,22 @@ RuleConfiguration ridge_grid(const Ridge& rule);
 /// What `Auto` runs on forecasts. `gradient`, if given, leaves out the base rules that differ.
 RuleConfiguration automatic_grid(std::optional<bool> gradient, bool portfolio);
 
-/// `mirror` or `tracking`, at a grid of rates.
+/// `tracking` runs each α at each rate, and the meta-rule weighs them.
+struct TrackingGrid {
+  std::vector<double> alphas;
+  std::vector<double> rates;
+  BaseRule meta_rule;
+};
+
+/// Whether it is `tracking` with neither α nor a rate.
+bool tunes_alpha(const Rule& rule);
+TrackingGrid tracking_grid(const Cost& cost, bool forecasting);
+/// The grid of a checkpoint that stores none.
+TrackingGrid first_tracking_grid(const Cost& cost);
+
+/// `mirror` or `tracking`, at a grid of the settings that it leaves out.
 RuleConfiguration tuned(const RuleConfiguration& rule);
+RuleConfiguration tuned(const RuleConfiguration& rule, const TrackingGrid& grid);
 /// A Bregman or transport rule whose weights are issued late.
 RuleConfiguration delayed(const RuleConfiguration& rule);
 

@@ -15,5 +15,10 @@ inline constexpr std::string_view custom_maths = "own_mathematics";
 /// What `Auto` resolved to: one or the other.
 inline constexpr std::string_view auto_rules = "recipe.members";
 inline constexpr std::string_view auto_divergence = "recipe.divergence";
+/// The grid of a `tracking` that tunes its α.
+inline constexpr std::string_view grid_alphas = "recipe.alphas";
+inline constexpr std::string_view grid_rates = "recipe.rates";
+inline constexpr std::string_view grid_meta_kind = "recipe.meta_kind";
+inline constexpr std::string_view grid_meta_forget = "recipe.meta_forget";
 
 }  // namespace bregot::detail::stored
