@@ -26,6 +26,7 @@ foreach(precision f32 f64)
   endforeach()
 endforeach()
 
+add_subdirectory(core)
 add_subdirectory(kernels)
 add_subdirectory(solvers/host)
 add_subdirectory(solvers/transport)
@@ -45,6 +46,7 @@ if(BREGOT_HAS_CUDA)
   add_dependencies(bregot_tests bregot_cuda)
   bregot_add_suite(Cuda_runtime cuda bregot_cuda_tests -CudaTraffic.*:CudaWork.*)
   bregot_add_suite(Cuda_traffic cuda bregot_cuda_tests CudaTraffic.*:CudaWork.*)
+  add_subdirectory(backends/cuda/two_cards)
 endif()
 
 add_test(NAME Exports COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:bregot>

@@ -8,9 +8,11 @@ add_executable(bregot_command_tests
   forecasts_test.cpp
   harness.cpp
   hindsight_test.cpp
+  memory_test.cpp
   options_test.cpp
   oracle_test.cpp
   outputs_test.cpp
+  own_files_test.cpp
   refusals_test.cpp
   results_test.cpp
   series_test.cpp
