@@ -19,7 +19,7 @@ from river import linear_model, optim
 from sklearn.linear_model import SGDClassifier, SGDRegressor
 
 Array = NDArray[np.float64]
-RULES = ("oga", "oga-el", "sva", "svb", "ngvi")
+RULES = ("auto", "oga", "oga-el", "sva", "svb", "ngvi")
 RATES = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3)
 
 
@@ -102,7 +102,8 @@ def peer_totals(peer: Peer, table: Array, positive: int | None) -> Totals:
 
 def bregot_totals(program: str, path: Path, positive: int | None) -> list[Totals]:
     loss = ["square"] if positive is None else ["logistic", "--positive", str(positive)]
-    command = [program, "fit", str(path), "--target", "y", "--rule", "all", "--json", "--loss"]
+    rules = ["--rule", ",".join(RULES)]
+    command = [program, "fit", str(path), "--target", "y", *rules, "--json", "--loss"]
     done = subprocess.run([*command, *loss], check=True, stdout=subprocess.PIPE)
     runs = {run["rule"]: run for run in json.loads(done.stdout)["runs"]}
     return [Totals(runs[rule]["forecast_loss"], runs[rule].get("mistakes", 0)) for rule in RULES]

@@ -23,6 +23,10 @@ struct Gaussian {
   double intercept_stddev = 0;
   /// Only with `full_covariance`: row-major, with the intercept, if any, last.
   std::vector<double> covariance{};
+  /// False where `automatic` cannot make mean ± 1.96 stddev a 95% interval: under the absolute and
+  /// hinge losses, and without a full covariance.
+  bool has_intervals = true;
+  bool drifts = false;  ///< `automatic` found a drift, so this describes the latest rows.
 };
 
 /// One problem's totals.
@@ -85,12 +89,15 @@ struct VariationalLinearOptions {
   Index batch = 0;
   Loss loss{};  ///< Square, absolute, hinge or logistic.
   /// Scales each feature, and a numeric target, by its running deviation. With an intercept it is
-  /// centred too, unless it is a sparse feature.
+  /// centred too, unless it is a sparse feature. The rule `automatic` has no use for this.
   bool standardize = true;
   bool intercept = true;
-  /// A feature that is NaN counts as its running mean. Otherwise it is bad data.
+  /// A feature that is NaN counts as its running mean or, under `automatic`, as what the row's
+  /// other features predict. Otherwise it is bad data.
   bool allow_missing = false;
-  bool full_covariance = false;  ///< Only for `ngvi`. A round then costs O(d²).
+  /// For `ngvi`, whose rounds then cost O(d²), and for `automatic`, which otherwise keeps one only
+  /// up to 512 features and leaves it out of the posterior.
+  bool full_covariance = false;
   /// The most entries that a sparse row may have. 0: rows are dense.
   Index sparse_entries = 0;
   OnBadData on_bad_data = OnBadData::raise;
@@ -113,6 +120,9 @@ struct Rows {
   /// [1] or [B]; in a replay [T] or [T, B]. Labels are −1 and 1, or 0 and 1.
   View<const Real> targets{};
   SparseRows<Real> sparse{};  ///< In place of `features`, with the option `sparse_entries`.
+  /// Shaped like `targets`: how many rows each one counts as. Left out: 1. The account ignores
+  /// them.
+  View<const Real> weights{};
 };
 
 /// The law of each problem's score, [B] each. The variance leaves out the target's own noise.
@@ -147,6 +157,10 @@ class BREGOT_API VariationalLinear : public Variational<Real> {
   static VariationalLinear batched(const Context& context, Index features,
                                    const std::vector<VariationalRule>& rules,
                                    const VariationalLinearOptions& options = {});
+
+  /// As the base's, but a rule that is `automatic` also takes a checkpoint of `ngvi`, and goes on
+  /// as that.
+  void restore(const Checkpoint& checkpoint);
 
   /// For one row, whose target is not read.
   [[nodiscard]] Prediction<Real> forecast(const Rows<Real>& row);

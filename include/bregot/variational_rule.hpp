@@ -21,9 +21,13 @@ enum class Update : std::uint8_t {
   sva,     ///< Sequential variational approximation: all gradients so far, against the prior.
   svb,     ///< Streaming variational Bayes: the last gradient, against the last posterior.
   ngvi,    ///< Natural-gradient variational inference.
+  /// For a linear model: least squares or maximum likelihood, which forgets only once the data
+  /// drift. It is `ngvi` for any other model, and where the rule has steps, a prior scale or a
+  /// constraint.
+  automatic,
 };
 
-/// From "oga", "oga-el", "sva", "svb" or "ngvi". The error for any other lists them all.
+/// From "auto", "oga", "oga-el", "sva", "svb" or "ngvi". The error for any other lists them all.
 BREGOT_API Update parse_update(std::string_view name);
 BREGOT_API std::string_view name_of(Update update);
 
@@ -76,10 +80,12 @@ class BREGOT_API Constraint {
 
 /// One problem's rule.
 struct VariationalRule {
-  Update update = Update::ngvi;
+  Update update = Update::automatic;
   Steps steps{};
   double prior_scale = 1;  ///< s, for the prior N(0, s² I).
-  double forget = 0;       ///< β in [0, 1), the pull towards the prior in each round. Only `ngvi`.
+  /// β in [0, 1). For `ngvi`, the pull towards the prior in each round. For `automatic`, the share
+  /// of the past that a round drops, which it chooses itself if this is 0.
+  double forget = 0;
   Constraint constraint{};
   /// One against all, for the hinge and logistic losses: this target is 1, and any other is −1.
   std::optional<double> positive{};

@@ -46,12 +46,15 @@ struct Columns {
   }
   /// The factor, less 1, that takes a coordinate to its next scale.
   [[nodiscard]] BREGOT_HOT Real* growth() const { return spare(3); }
+  /// In its place under `auto`: the row in the present units.
+  [[nodiscard]] BREGOT_HOT Real* scaled() const { return spare(3); }
 };
 
 /// Whether a problem keeps anything in this slot of its state.
 template <class Real>
 BREGOT_HOT bool is_used(const VariationalJob<Real>& job, Update update, int slot) {
   using Job = VariationalJob<Real>;
+  if (update == Update::automatic) return slot >= Job::centre_slot;
   if (slot >= Job::centre_slot) return job.keeps_moments();
   if (slot == Job::free_slot) return update == Update::sva;
   return slot != Job::sum_slot || update == Update::sva || update == Update::ngvi;

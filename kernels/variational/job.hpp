@@ -4,6 +4,7 @@
 #include "bregot/learner_set.hpp"
 #include "bregot/variational_rule.hpp"
 #include "kernels/common/prelude.hpp"
+#include "kernels/variational/candidates.hpp"
 
 namespace bregot::detail {
 
@@ -33,6 +34,7 @@ struct Configuration {
   Update update = Update::oga;
   Schedule schedule = Schedule::constant;
   bool one_against_all = false;
+  bool stands_in = false;  ///< This is `ngvi` in place of `auto`, whose candidates are too large.
 
   [[nodiscard]] constexpr bool over_variance() const { return schedule >= Schedule::lipschitz; }
   /// Whether the posterior is carried along as the running statistics move. These rules' steps fall
@@ -67,6 +69,7 @@ struct VariationalState {
   Moments<Real> target;
   bool saw_zero;  ///< A label of 0, after which −1 is a third one.
   bool saw_minus;
+  CandidateTotals<Real> totals;  ///< Only for `auto`.
 };
 
 /// Trapezoid rules for the expectations of the logistic loss. Each column has whole packs.
@@ -136,12 +139,17 @@ struct VariationalJob {
   Real* state = nullptr;
   Real* roots = nullptr;  ///< For each problem, the rows of an S with S Sᵀ the covariance.
   VariationalState<Real>* scalars = nullptr;
+  // Only if a problem's rule is `auto`.
+  const CandidateSettings<Real>* candidate_settings = nullptr;
+  Real* candidates = nullptr;
+  Real* candidate_work = nullptr;
 
   VariationalTask task = VariationalTask::start;
   Index rounds = 0;            ///< For draws and gradients, the samples.
   Index first_round = 0;       ///< Where this tile starts in the call.
   Table<const Real> values{};  ///< Features or gradients.
   Table<const Real> targets{};
+  Table<const Real> weights{};  ///< Absent: all are 1.
   Table<const Index> begins{};  ///< Of sparse rows. Absent: one row of all the entries.
   Table<const Index> ends{};
   Row<const Index> indices{};
@@ -163,6 +171,19 @@ struct VariationalJob {
   }
   [[nodiscard]] constexpr Real* root_of(Index problem) const {
     return roots + problem * coordinates() * pitch;
+  }
+  [[nodiscard]] constexpr bool keeps_residuals() const { return loss == LossKind::square; }
+  [[nodiscard]] constexpr Index candidates_size() const {
+    return Candidates<Real>::size(features + 2, keeps_residuals());
+  }
+  [[nodiscard]] constexpr Index candidate_work_size() const {
+    return CandidateWork<Real>::size(features + 2, allow_missing);
+  }
+  [[nodiscard]] constexpr Candidates<Real> candidates_of(Index problem) const {
+    return {candidates + problem * candidates_size(), features + 2};
+  }
+  [[nodiscard]] constexpr CandidateWork<Real> candidate_work_of(Index problem) const {
+    return {candidate_work + problem * candidate_work_size(), features + 2};
   }
 };
 

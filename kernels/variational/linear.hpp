@@ -1,4 +1,5 @@
-// A linear model's round: score the row, judge the score, and only then change the state.
+// A linear model's round under a named rule: score the row, judge the score, and only then change
+// the state.
 #if defined(BREGOT_VARIATIONAL_LINEAR_HPP) == defined(HWY_TARGET_TOGGLE)
 #ifdef BREGOT_VARIATIONAL_LINEAR_HPP
 #undef BREGOT_VARIATIONAL_LINEAR_HPP
@@ -7,56 +8,18 @@
 #endif
 
 #include "kernels/common/elementary.hpp"
-#include "kernels/common/search.hpp"
 #include "kernels/simplex/losses.hpp"
 #include "kernels/variational/columns.hpp"
 #include "kernels/variational/covariance.hpp"
 #include "kernels/variational/expectation.hpp"
 #include "kernels/variational/job.hpp"
 #include "kernels/variational/moments.hpp"
+#include "kernels/variational/rounds.hpp"
 #include "kernels/variational/score.hpp"
 #include "kernels/variational/sparse.hpp"
 #include "kernels/variational/updates.hpp"
 
 namespace bregot::detail::BREGOT_TARGET::vi {
-
-/// Why a row could not be scored.
-template <class Real>
-BREGOT_APART RoundStatus diagnose_row(const VariationalJob<Real>& job, Index round, Index problem) {
-  if (job.sparse_entries > 0) {
-    const SparseRow<Real> row = sparse_row(job, round);
-    if (!row.readable) return {Cause::sparse_row, -1, static_cast<double>(row.size)};
-    for (Index k = 0; k < row.size; ++k) {
-      if (row.misplaced(k)) return {Cause::sparse_index, -1, static_cast<double>(row.index(k))};
-      if (!is_finite(row.value(k))) return {Cause::feature, row.index(k), row.value(k)};
-    }
-    return {Cause::step};
-  }
-  const Row<const Real> row = job.values.row(round, problem);
-  for (Index k = 0; k < job.features; ++k) {
-    const Real x = row.data[k * row.stride];
-    if (!is_finite(x) && !(job.allow_missing && std::isnan(x))) return {Cause::feature, k, x};
-  }
-  return {Cause::step};
-}
-
-/// A target as the loss takes it: for labels, ±1.
-template <class Real>
-struct Label {
-  Real value;
-  Cause status;
-};
-
-template <class Real>
-BREGOT_HOT Label<Real> label_of(const VariationalJob<Real>& job,
-                                const Configuration<Real>& configuration,
-                                const VariationalState<Real>& state, Real y) {
-  if (!is_finite(y)) return {y, Cause::target};
-  if (!job.labelled()) return {y, Cause::none};
-  const bool allowed = configuration.one_against_all || y == 1 || (y == 0 && !state.saw_minus) ||
-                       (y == -1 && !state.saw_zero);
-  return {y == configuration.positive ? Real(1) : Real(-1), allowed ? Cause::none : Cause::label};
-}
 
 /// The share of its step that the mean takes.
 template <class Real>
@@ -68,14 +31,6 @@ BREGOT_HOT Real damping_of(const Configuration<Real>& configuration, const Score
   // The new covariance already allows for the loss's own curvature.
   return (1 + curvature * reach) / (1 + larger(configuration.damping, curvature) * reach);
 }
-
-/// What a round predicted, in the target's units.
-template <class Real>
-struct Outcome {
-  Real mean = not_a_number<Real>;
-  Real variance = not_a_number<Real>;
-  Real loss = not_a_number<Real>;
-};
 
 template <class Team, class Real>
 class LinearRounds {
@@ -91,22 +46,9 @@ class LinearRounds {
         columns_(columns) {}
 
   BREGOT_HOT void run() {
-    for (Index round = 0; round < job_.rounds; ++round) {
-      if (round + 1 < job_.rounds && job_.values) {
-        team_.expect(job_.values.row(round + 1, problem_), job_.features);
-      }
-      Outcome<Real> outcome;
-      const bool good = play(round, outcome);
-      if (job_.task == VariationalTask::learn) {
-        ++state_.rounds;
-        state_.skipped += good ? 0 : 1;
-      }
-      if (!team_.leads()) continue;
-      if (!good) outcome = {};
-      if (job_.means) job_.means.at(round, problem_) = outcome.mean;
-      if (job_.variances) job_.variances.at(round, problem_) = outcome.variance;
-      if (job_.losses) job_.losses.at(round, problem_) = outcome.loss;
-    }
+    play_rounds(team_, job_, problem_, state_,
+                [this](Index round, Outcome<Real>& outcome)
+                    BREGOT_LAMBDA { return play(round, outcome); });
   }
 
  private:
@@ -116,17 +58,13 @@ class LinearRounds {
     return {job_.root_of(problem_), job_.coordinates(), job_.pitch};
   }
 
-  /// Notes bad data, and returns false for its caller to pass on.
   template <class Diagnose>
   BREGOT_HOT bool refuse(Index round, Diagnose diagnose) {
-    const Index ahead = job_.task == VariationalTask::learn ? 0 : job_.first_round + round;
-    note(team_, job_.status_arrays, problem_, state_.rounds + ahead, diagnose);
-    return false;
+    return vi::refuse(team_, job_, problem_, state_, round, diagnose);
   }
 
   BREGOT_HOT bool play(Index round, Outcome<Real>& outcome) {
     const auto diagnose = [&]() BREGOT_LAMBDA { return diagnose_row(job_, round, problem_); };
-    const Real y = job_.targets ? job_.targets.at(round, problem_) : 0;
     Row<const Real> features = job_.values.row(round, problem_);
     Index count = job_.features;
     if (job_.sparse_entries > 0) {
@@ -142,7 +80,11 @@ class LinearRounds {
         spread(team_, row, columns_);
       }
     }
-    Score<Real> score = score_row(team_, job_, configuration_, columns_, features, count);
+    const bool extrapolates =
+        configuration_.stands_in && job_.standardize && job_.task == VariationalTask::predict;
+    Score<Real> score = extrapolates
+                            ? score_by_coefficients(team_, job_, columns_, features, count)
+                            : score_row(team_, job_, configuration_, columns_, features, count);
     if (job_.roots != nullptr) score.variance = whiten(team_, root(), columns_);
 
     outcome = {score.mean, score.variance};
@@ -156,8 +98,9 @@ class LinearRounds {
       return refuse(round, diagnose);
     if (job_.task != VariationalTask::learn) return true;
 
-    const Cause status = learn(y, score, count, outcome);
-    if (status != Cause::none) return refuse(round, [=] { return RoundStatus{status, -1, y}; });
+    Target<Real> target = target_of(job_, configuration_, state_, round, problem_);
+    if (target.cause == Cause::none) target.cause = learn(target, score, count, outcome);
+    if (target.cause != Cause::none) return refuse(round, [=] { return target.status(); });
     if (job_.gathers) {
       scatter(team_, job_, configuration_.update, sparse_row(job_, round), job_.state_of(problem_),
               columns_);
@@ -165,9 +108,9 @@ class LinearRounds {
     return true;
   }
 
-  BREGOT_HOT Cause learn(Real given, Score<Real> score, Index count, Outcome<Real>& outcome) {
-    auto [y, status] = label_of(job_, configuration_, state_, given);
-    if (status != Cause::none) return status;
+  BREGOT_HOT Cause learn(const Target<Real> given, Score<Real> score, Index count,
+                         Outcome<Real>& outcome) {
+    Real y = given.value;
     outcome.loss = first(LossAt<Real>{job_.loss, 0, y}(P(outcome.mean)));
     Moments<Real> target = state_.target;
     Real unit = 1;
@@ -188,22 +131,21 @@ class LinearRounds {
     const double expected_loss = state_.expected_loss + expected.loss;
 
     const Real rate = rate_after(configuration_, state_.rounds - state_.skipped);
+    const Real weighted = rate * given.weight;
     const bool in_full = job_.roots != nullptr;
-    const Real slope = unit * rate * expected.slope *
-                       damping_of(configuration_, score, rate, expected.curvature, in_full);
-    const Real curvature = rate * expected.curvature;
+    const Real slope = unit * weighted * expected.slope *
+                       damping_of(configuration_, score, weighted, expected.curvature, in_full);
+    const Real curvature = weighted * expected.curvature;
     // A convex loss never takes σ above the prior's, so this bounds every coordinate's step.
     const Real step = larger(Real(1), configuration_.prior_scale * configuration_.prior_scale) *
                       (std::fabs(slope) * (1 + score.norm) + curvature * score.norm);
     if (!is_finite(forecast_loss + expected_loss) || !(step < widest_step<Real>))
       return Cause::step;
 
-    state_.forecast_loss = forecast_loss;
+    count_round(state_, given, outcome.loss);
     state_.expected_loss = expected_loss;
     state_.rate = rate;
     state_.target = target;
-    state_.saw_zero |= given == 0;
-    state_.saw_minus |= given == -1;
     if (job_.keeps_moments())
       adopt_moments(team_, job_, configuration_, columns_, count, score.shift);
     if (in_full) {

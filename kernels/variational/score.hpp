@@ -91,6 +91,30 @@ BREGOT_HOT Score<Real> score_row(Team& team, const VariationalJob<Real>& job,
   return {sums[0] + sums[3], sums[1], sums[2], sums[3]};
 }
 
+/// The same for standardised rows, but by the statistics without this one, so that the score is
+/// linear in it. Nothing can be learned from that.
+template <class Team, class Real>
+BREGOT_FN Score<Real> score_by_coefficients(Team& team, const VariationalJob<Real>& job,
+                                            const Columns<Real> columns, Row<const Real> features,
+                                            Index count) {
+  using P = Pack<Real>;
+  const bool centred = job.centres_features();
+  const auto sums = team.template reduce_padded<2>(columns.size, [&](auto at) BREGOT_LAMBDA {
+    const auto [centre, spread, seen] = columns.moments();
+    const Moments<P> moments{at(centre), at(spread), at(seen)};
+    P x = fetch(at, features, count);
+    if (job.allow_missing) x = select(x <= infinity<Real>, x, moments.centre);
+    if (centred) x = x - moments.centre;
+    const P unit = unit_of(moments, centred);
+    // The product is 0, but carries a NaN through.
+    x = select(unit > smallest<Real>, quotient(x, unit), x * Real(0));
+    x = ending_in(at, x, count, Real(job.intercept ? 1 : 0));
+    const P scaled = x * at(columns.sigma());
+    return std::array{x * at(columns.mean()), scaled * scaled};
+  });
+  return {sums[0], sums[1], 0, 0};
+}
+
 /// Makes the next moments the state's, and carries the posterior along with them. The intercept
 /// follows `count` features, and gains `shift`.
 template <class Team, class Real>

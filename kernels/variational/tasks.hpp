@@ -7,6 +7,7 @@
 #endif
 
 #include "kernels/common/teams.hpp"
+#include "kernels/variational/automatic.hpp"
 #include "kernels/variational/columns.hpp"
 #include "kernels/variational/job.hpp"
 #include "kernels/variational/linear.hpp"
@@ -26,6 +27,7 @@ template <class Team, class Real>
 BREGOT_FN void start(Team& team, const VariationalJob<Real>& job, Index problem) {
   using Job = VariationalJob<Real>;
   const Configuration<Real>& configuration = job.configurations[problem];
+  if (configuration.update == Update::automatic) return start_candidates(team, job, problem);
   const Real s = configuration.prior_scale;
   Real* const state = job.state_of(problem);
   team.indices(job.pitch, [&](Index k) BREGOT_LAMBDA {
@@ -35,7 +37,8 @@ BREGOT_FN void start(Team& team, const VariationalJob<Real>& job, Index problem)
   });
 }
 
-template <ArrayTeam Team, class Real>
+/// Without `WithAuto`, the job must have no rule `auto`, which would cost the others registers.
+template <bool WithAuto = true, ArrayTeam Team, class Real>
 BREGOT_HOT void run(Team& team, const VariationalJob<Real>& job, Share share,
                     const Scratch<Real> scratch) {
   using Job = VariationalJob<Real>;
@@ -67,6 +70,8 @@ BREGOT_HOT void run(Team& team, const VariationalJob<Real>& job, Share share,
       draw(team, job, problem, state.rounds, columns);
     } else if (job.task == VariationalTask::follow) {
       follow(team, job, problem, configuration, state, columns);
+    } else if (WithAuto && configuration.update == Update::automatic) {
+      AutomaticRounds<Team, Real>(team, job, problem, configuration, state, columns).run();
     } else {
       LinearRounds<Team, Real>(team, job, problem, configuration, state, columns).run();
     }

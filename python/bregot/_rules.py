@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import ClassVar, Literal, TypeAlias
+from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 from . import _core
 from ._costs import Cost
@@ -46,8 +46,25 @@ def changed_fields(value: object) -> dict[str, object]:
     return found
 
 
+class Searchable:
+    """Lets scikit-learn search over a dataclass's fields, as in ``rule__rate``."""
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The settings by name."""
+        fields = dataclasses.fields(self)  # type: ignore[arg-type]
+        return {field.name: getattr(self, field.name) for field in fields}
+
+    def set_params(self, **params: Any) -> Self:
+        """Changes settings in place, as scikit-learn expects. Learners made earlier keep theirs."""
+        known = self.get_params()
+        if unknown := [name for name in params if name not in known]:
+            raise ValueError(f"{self!r} has no setting {unknown[0]!r}; it has {list(known)}")
+        vars(self).update(params)
+        return self
+
+
 @dataclass(frozen=True, repr=False)
-class Rule:
+class Rule(Searchable):
     """The base of all rules.
 
     A ``rate`` is one number, one for each problem, or automatic: None or "auto". A ``divergence``

@@ -37,6 +37,10 @@ class Gaussian:
     intercept_stddev: float
     covariance: Array
     """With ``full_covariance``, and then with the intercept, if any, last. Otherwise None."""
+    has_intervals: bool = True
+    """False where "auto" cannot make mean ± 1.96 stddev a 95% interval."""
+    drifts: bool = False
+    """Whether "auto" found a drift, so that this describes the latest rows."""
 
 
 @dataclass(frozen=True)
@@ -80,12 +84,13 @@ class _Variational(Learner):
         core = self._native.make(context._core, precision == FLOAT32, self._size, settings, options)
         self._hold(core, context, precision)
         self._facts = {"rule": repr(rules if listed else rules[0]), "loss": options.get("loss")}
-        self._facts["quadratic"] = bool(options.get("full_covariance"))
+        chooses = "loss" in options and any(one.update == "auto" for one in rules)
+        self._facts["quadratic"] = chooses or bool(options.get("full_covariance"))
 
     def posterior(self, problem: int = 0) -> Gaussian:
         """One problem's."""
         with self._lock:
-            mean, stddev, intercept, its_stddev, flat = self._core.posterior(
+            mean, stddev, intercept, its_stddev, flat, *flags = self._core.posterior(
                 integer(problem, "problem")
             )
             library = self._host_library
@@ -95,7 +100,7 @@ class _Variational(Learner):
             axis = self._names.axis_with_intercept(self._size, side)
             covariance = labelled(library, covariance, axis, axis)
         mean, stddev = (self._names.label(library, values) for values in (mean, stddev))
-        return Gaussian(mean, stddev, intercept, its_stddev, covariance)
+        return Gaussian(mean, stddev, intercept, its_stddev, covariance, *flags)
 
     def account(self, problem: int = 0) -> VariationalAccount:
         """One problem's totals."""
@@ -121,14 +126,15 @@ class VariationalLinear(_Variational, Plottable):
 
     Args:
         features: Their number, or their names.
-        rule: A `VariationalRule`, or "oga", "oga-el", "sva", "svb" or "ngvi". A list has one for
-            each problem of a batch.
+        rule: A `VariationalRule`, or "auto", "oga", "oga-el", "sva", "svb" or "ngvi". A list has
+            one for each problem of a batch. "auto" is least squares or maximum likelihood, which
+            forgets only once the data drift.
         loss: "square", "absolute", "hinge" or "logistic". Labels are -1 and 1, or 0 and 1.
         standardize: Scales each feature, and a numeric target, by its running deviation.
         intercept: Whether the model has one.
         allow_missing: A NaN in a dense row counts as its feature's running mean, not as bad data,
             and a replay's last rows may lack their targets.
-        full_covariance: Only for "ngvi". A round then costs O(d²).
+        full_covariance: Has "ngvi" keep one, at O(d²) a round, and "auto" show its own.
         sparse_entries: Rows come as SciPy sparse arrays, with at most so many entries in each.
     """
 
@@ -138,7 +144,7 @@ class VariationalLinear(_Variational, Plottable):
     def __init__(
         self,
         features: int | Iterable[Hashable],
-        rule: Rules = "ngvi",
+        rule: Rules = "auto",
         *,
         loss: str = "square",
         batch: int | None = None,
@@ -285,12 +291,28 @@ class VariationalLinear(_Variational, Plottable):
         tile: list[Array],
         report: FitReport | None = None,
         labels: Callable[[int], str] | None = None,
+        weights: Array = None,
     ) -> None:
         """Learns if ``tile``, the dense rows, targets and three outputs, has targets."""
         parts: _Parts = sparse.rows(first, tile[2].shape[0]) if sparse else (None, None, None)
         rows, targets, means, variances, losses = map(call.lend, tile)
         learn = targets is not None
-        self._core.run(rows, *parts, targets, means, variances, losses, learn, report, labels)
+        self._core.run(
+            rows, *parts, targets, means, variances, losses, weights, learn, report, labels
+        )
+
+    def _learn_weighted(self, features: Array, targets: Array, weights: Array) -> None:
+        """From rows on the host, by position. Each counts as many times as its weight."""
+        with self._lock, self._call(targets) as call:
+            sparse = compressed(features, "features", self._dtype)
+            given = {"features": None if sparse else features, "targets": targets}
+            tables = [call.take(table, name) for name, table in given.items()]
+            outputs = [call.empty((len(targets), *self._lead)) for _ in range(2)]
+
+            def run(first: int, tile: list[Array]) -> None:
+                self._run(call, sparse, first, [*tile[:-1], None], weights=tile[-1])
+
+            in_tiles(run, [*tables, *outputs, call.take(weights, "weights")], self._work)
 
 
 class VariationalModel(_Variational):

@@ -5,10 +5,10 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Self, TypeAlias
 
 from ._call import vector
-from ._rules import changed_fields
+from ._rules import Searchable, changed_fields
 from ._stateful import shown
 
-Update: TypeAlias = Literal["oga", "oga-el", "sva", "svb", "ngvi"]
+Update: TypeAlias = Literal["auto", "oga", "oga-el", "sva", "svb", "ngvi"]
 
 
 @dataclass(frozen=True, repr=False, init=False)
@@ -59,23 +59,30 @@ class Steps:
 
 
 @dataclass(frozen=True, repr=False)
-class VariationalRule:
+class VariationalRule(Searchable):
     """How one problem's Gaussian posterior moves. The name of an update stands for its defaults."""
 
-    update: Update = "ngvi"
+    update: Update = "auto"
+    """With ``steps``, a ``prior_scale`` or a constraint, "auto" is "ngvi"."""
     _: KW_ONLY
     steps: Steps | float | None = None
     """A schedule, or a constant rate. By default, damped steps that suit standardised data."""
     prior_scale: float = 1.0
     """s, for the prior N(0, s² I)."""
     forget: float = 0.0
-    """In [0, 1): the pull towards the prior in each round. Only for "ngvi"."""
+    """In [0, 1): the share of the past that a round drops, for "ngvi". At 0, "auto" chooses."""
     radius: float | None = None
     """Keeps the mean in a ball."""
     box: tuple[float, float] | None = None
     """Or keeps each of its coordinates between these two."""
     positive: float | None = None
     """One against all, for the hinge and logistic losses: this target is 1, and any other -1."""
+
+    def set_params(self, **params: Any) -> Self:
+        """As for any rule. ``rate``, an aggregator's word, stands for ``steps``."""
+        if "rate" in params:
+            params["steps"] = params.pop("rate")
+        return super().set_params(**params)
 
     def _settings(self) -> dict[str, Any]:
         steps = self.steps

@@ -94,7 +94,8 @@ nb::class_<Either<Of>> bind_learner(nb::module_& module, const char* name) {
              Gaussian law = self([&](auto& it) { return it.posterior(problem); });
              return nb::make_tuple(
                  Block::of(std::move(law.mean)).numpy(), Block::of(std::move(law.stddev)).numpy(),
-                 law.intercept, law.intercept_stddev, Block::of(std::move(law.covariance)).numpy());
+                 law.intercept, law.intercept_stddev, Block::of(std::move(law.covariance)).numpy(),
+                 law.has_intervals, law.drifts);
            })
       .def("account",
            [](const Held& self, Index problem) {
@@ -123,18 +124,19 @@ void bind_linear(nb::module_& module) {
       .def(
           "run",
           [](const Linear& self, Arg features, Arg offsets, Arg indices, Arg values, Arg targets,
-             Arg means, Arg variances, Arg losses, bool learn, FitReport* report,
+             Arg means, Arg variances, Arg losses, Arg weights, bool learn, FitReport* report,
              nb::handle labels) {
             const RoundLabels label = round_labels(labels);
             self([&]<class Real>(VariationalLinear<Real>& model) {
-              const Rows<Real> rows{features, targets, {offsets, indices, values}};
+              const Rows<Real> rows{features, targets, {offsets, indices, values}, weights};
               const PredictionTrace<Real> trace{means, variances, losses};
               if (!learn) return model.predict(rows, trace);
               report ? report->replay(model, rows, trace, label) : model.replay(rows, trace);
             });
           },
           maybe("features"), maybe("offsets"), maybe("indices"), maybe("values"), maybe("targets"),
-          "means"_a, "variances"_a, maybe("losses"), "learn"_a, maybe("report"), maybe("labels"));
+          "means"_a, "variances"_a, maybe("losses"), maybe("weights"), "learn"_a, maybe("report"),
+          maybe("labels"));
 }
 
 void bind_fit_report(nb::module_& module) {

@@ -99,28 +99,33 @@ std::string posterior_card(const FitResults& results, std::size_t run) {
   const auto scale = [&](std::size_t i) { return results.scales.empty() ? 1 : results.scales[i]; };
   const std::vector<Entry> shown = leading(
       count, most_features, [&](std::size_t i) { return std::abs(posterior.mean[i] * scale(i)); });
+  const auto stddev = [&](std::size_t i) {
+    return posterior.has_intervals ? posterior.stddev[i] : 0;
+  };
   double widest = std::numeric_limits<double>::min();
   for (const auto& [i, size] : shown) {
-    widest = std::fmax(widest, size + interval * posterior.stddev[i] * scale(i));
+    widest = std::fmax(widest, size + interval * stddev(i) * scale(i));
   }
-  const bool spread = std::ranges::any_of(posterior.stddev, [](double each) { return each > 0; });
-  const auto reach = [&](double stddev) {
-    return spread ? "± " + number(interval * stddev, 3) : "";
+  const bool spread = posterior.has_intervals &&
+                      std::ranges::any_of(posterior.stddev, [](double each) { return each > 0; });
+  const auto reach = [&](double deviation) {
+    return spread ? "± " + number(interval * deviation, 3) : "";
   };
   std::vector<Row> rows = {{"Feature", "Mean", spread ? "95% interval" : "",
                             results.scales.empty() ? "" : "Effect of one standard deviation"}};
   for (const auto& [i, size] : shown) {
     rows.push_back({escaped(name_at(results.features, i)), number(posterior.mean[i]),
-                    reach(posterior.stddev[i]),
+                    reach(stddev(i)),
                     bar(posterior.mean[i] * scale(i) / widest,
-                        interval * posterior.stddev[i] * scale(i) / widest, colour(run))});
+                        interval * stddev(i) * scale(i) / widest, colour(run))});
   }
   if (posterior.intercept != 0 || posterior.intercept_stddev != 0) {
     rows.push_back({"<small>intercept</small>", number(posterior.intercept),
                     reach(posterior.intercept_stddev), ""});
   }
-  std::string note = spread ? "The intervals are the posterior’s own, so they depend on the rate."
-                            : "This rule keeps a mean alone.";
+  std::string note = spread ? "Under any rule but auto, the intervals depend on the rate."
+                            : "This rule gives no intervals here.";
+  if (posterior.drifts) note += " The model moves, so these describe the latest rows.";
   if (shown.size() < count) {
     note += fmt::format(" These are the {} largest of {}.", shown.size(),
                         counted(static_cast<double>(count), "feature"));
@@ -183,7 +188,7 @@ void FitReport::replay(VariationalLinear<Real>& model, const Rows<Real>& rows,
       slice.count = std::min(slice.count, histories[i]->until_sample(accounts[i].rounds));
     }
     Rows<Real> part = {slice.of("features", rows.features), slice.of("targets", rows.targets),
-                       rows.sparse};
+                       rows.sparse, slice.of("weights", rows.weights)};
     part.sparse.offsets = slice.of("offsets", rows.sparse.offsets, 1);
     error.run([&] {
       model.replay(part, {slice.of("traced means", predictions.means),

@@ -54,6 +54,51 @@ TEST_F(CommandFit, IsExactBayesForOneFeature) {
   EXPECT_TRUE(near(second, {2, 3.2, std::sqrt(3.2), 4.84, 3}));
 }
 
+TEST_F(CommandFit, TheDefaultFollowsADriftAndGoesOnFromAState) {
+  std::string table = "x,y\n";
+  for (int row = 0; row < 600; ++row) {
+    const double x = std::sin(row * row);
+    const double y = (row < 300 ? 2 : -2) * x + 0.1 * std::cos(3 * row * row);
+    table += std::to_string(x) + ',' + std::to_string(y) + '\n';
+    if (row == 320) write("first.csv", table);
+  }
+  write("t.csv", table);
+  const Object whole = json(fit);
+  EXPECT_EQ(whole.word("rule"), "auto");
+  EXPECT_EQ(whole.number("drift"), 1);
+  EXPECT_NEAR(whole.number("mean"), -2, 0.05);
+  EXPECT_TRUE(holds(shell(fit).out, {"Drift", "stddev"}));
+  EXPECT_NEAR(json(fit + "--forget 0").number("mean"), 0, 0.3);
+  EXPECT_NEAR(json(fit + "--forget 0.03 --standardize off").number("mean"), -2, 0.05);
+
+  ASSERT_EQ(shell("bregot fit first.csv --target y --state s").status, 0);
+  const Object resumed = json(fit + "--state s");
+  for (const char* key : {"mean", "stddev", "intercept", "forecast_loss"}) {
+    EXPECT_EQ(resumed.numbers.at(key), whole.numbers.at(key)) << key;
+  }
+}
+
+TEST_F(CommandFit, TheDefaultPrintsNoIntervalsThatWouldNotCover) {
+  const std::string line = fit + "--loss absolute --covariance full --report r.html";
+  const Object result = json(line);
+  for (const char* key : {"stddev", "intercept_stddev", "covariance"}) {
+    EXPECT_FALSE(result.has(key)) << key;
+  }
+  EXPECT_EQ(shell(line).out.find("stddev"), std::string::npos);
+  EXPECT_EQ(read("r.html").find("95% interval"), std::string::npos);
+  EXPECT_TRUE(json(line + " --rule ngvi").has("stddev"));
+  EXPECT_EQ(json(fit + "--covariance full").numbers.at("covariance").size(), 9U);
+}
+
+TEST_F(CommandFit, OptionsThatOnlyNgviHasChooseIt) {
+  for (const char* option :
+       {"--rate 0.1", "--prior-scale 2", "--radius 1", "--covariance diagonal"}) {
+    const Object result = json(fit + option);
+    EXPECT_EQ(result.word("rule"), "ngvi");
+    EXPECT_EQ(result.numbers, json(fit + option + " --rule ngvi").numbers) << option;
+  }
+}
+
 TEST_F(CommandFit, RatesAndTheRadiusReachTheRule) {
   write("t.csv", "x,y\n1,9\n1,9\n");
   const std::string oga = plain + "--rule oga --loss absolute ";
@@ -166,14 +211,15 @@ TEST_F(CommandFit, ADivergingRateNamesItsLineAndRule) {
 
 TEST_F(CommandFit, AMissingFeatureIsItsRunningMean) {
   write("t.csv", "a,b,y\n1,2,1\n3,4,0\n2,5,4\n7,1,2\n0,3,9\n");
-  const Object filled = json(plain);
+  const Object filled = json(plain + "--rule ngvi");
   write("t.csv", "a,b,y\n1,2,1\n3,4,0\n,5,4\n7,1,2\n0,NA,9\n");
-  const Object gaps = json(plain);
+  const Object gaps = json(plain + "--rule ngvi");
   EXPECT_EQ(gaps.number("missing_cells"), 2);
   for (const char* key : {"mean", "forecast_loss", "best_loss"}) {
     EXPECT_TRUE(near(gaps.numbers.at(key), filled.numbers.at(key), 1e-10)) << key;
   }
-  EXPECT_TRUE(holds(shell(fit).out, {"2 cells, taken as the running mean, in 'a', 'b'"}));
+  EXPECT_TRUE(
+      holds(shell(fit + "--rule ngvi").out, {"2 cells, taken as the running mean, in 'a', 'b'"}));
 }
 
 TEST_F(CommandFit, ARowWithoutATargetIsSkippedAndCounted) {

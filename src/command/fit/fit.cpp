@@ -116,7 +116,7 @@ class Batch {
   std::vector<Real> features_, targets_, means_, variances_, losses_;
 };
 
-/// One batch, unless `ngvi` keeps a full covariance beside rules that cannot.
+/// One batch, unless `auto` or `ngvi` keeps a full covariance beside rules that cannot.
 template <Precision Real>
 std::vector<Batch<Real>> make_batches(const Context& context, const FitSettings& settings,
                                       Index features) {
@@ -124,8 +124,8 @@ std::vector<Batch<Real>> make_batches(const Context& context, const FitSettings&
   for (const bool full : {false, true}) {
     std::vector<std::size_t> places;
     for (std::size_t place = 0; place < settings.rules.size(); ++place) {
-      const bool ngvi = settings.rules[place].update == Update::ngvi;
-      if (full == (ngvi && settings.full_covariance)) places.push_back(place);
+      const bool able = can_forget(settings.rules[place].update);
+      if (full == (able && settings.full_covariance)) places.push_back(place);
     }
     if (!places.empty()) batches.emplace_back(context, settings, features, places, full);
   }

@@ -21,6 +21,11 @@ struct FitRun {
   std::size_t mistakes = 0;  ///< The rounds whose forecast did not have the label's sign.
   Gaussian posterior;
 
+  /// Whether its deviations are printed.
+  [[nodiscard]] bool shows_deviations() const {
+    return has_deviations(update) && posterior.has_intervals;
+  }
+
   /// The library's checkpoint has the rest.
   void visit_state(detail::ListVisitor& lists) { lists("mistakes", mistakes); }
 };

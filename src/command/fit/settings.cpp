@@ -79,10 +79,10 @@ void set_rule_options(const FitArguments& given, FitSettings& settings) {
 }
 
 void set_rules(const FitArguments& given, FitSettings& settings) {
-  const std::vector<Update> updates = parse_updates(given.rule.value_or("ngvi"));
-  const bool ngvi = std::ranges::count(updates, Update::ngvi) > 0;
-  refuse_unused("--forget", given.forget && !ngvi, "without --rule ngvi");
-  refuse_unused("--covariance", given.covariance && !ngvi, "without --rule ngvi");
+  std::vector<Update> updates = parse_updates(given.rule.value_or("auto"));
+  const bool forgets = std::ranges::any_of(updates, can_forget);
+  refuse_unused("--forget", given.forget && !forgets, "without --rule auto or ngvi");
+  refuse_unused("--covariance", given.covariance && !forgets, "without --rule auto or ngvi");
   refuse_unused("--prior-scale", given.prior_scale && std::ranges::none_of(updates, has_deviations),
                 "with --rule oga, which keeps no deviations");
   set_rule_options(given, settings);
@@ -90,7 +90,17 @@ void set_rules(const FitArguments& given, FitSettings& settings) {
     throw InputError("give --covariance full or --radius, not both");
   }
   const Steps steps = set_rate(given.rate, settings);
+  // auto has none of these settings. Beside other rules it leaves them to those.
+  const bool tuned = settings.rate || settings.prior_scale || settings.radius ||
+                     (given.covariance && !settings.full_covariance);
+  if (tuned && updates == std::vector{Update::automatic}) updates = {Update::ngvi};
   for (const Update update : updates) {
+    if (update == Update::automatic) {
+      // To the library, 0 means that the rule chooses. This little is lost in rounding.
+      const double forget = settings.forget ? std::max(*settings.forget, 1e-30) : 0;
+      settings.rules.push_back({.forget = forget});
+      continue;
+    }
     VariationalRule rule{.update = update, .steps = steps};
     if (settings.prior_scale && has_deviations(update)) rule.prior_scale = *settings.prior_scale;
     if (settings.forget && update == Update::ngvi) rule.forget = *settings.forget;

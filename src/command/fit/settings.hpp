@@ -16,6 +16,9 @@ namespace bregot::command {
 enum class Hindsight : std::uint8_t { off, limited, thorough };
 
 inline bool has_deviations(Update update) { return update != Update::oga; }
+inline bool can_forget(Update update) {
+  return update == Update::ngvi || update == Update::automatic;
+}
 
 /// What `bregot fit` was asked to do, checked for sense.
 struct FitSettings : CommonSettings {
@@ -32,7 +35,7 @@ struct FitSettings : CommonSettings {
   std::optional<double> prior_scale;
   std::optional<double> forget;
   std::optional<double> radius;
-  bool full_covariance = false;  ///< For `ngvi`.
+  bool full_covariance = false;  ///< As given, for `auto` and `ngvi`.
 
   Hindsight hindsight = Hindsight::limited;
 

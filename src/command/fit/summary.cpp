@@ -16,21 +16,34 @@ namespace {
 constexpr std::size_t most_posterior_lines = 32;
 constexpr double full_bar = 16;
 
-std::string describe_rules(const FitSettings& settings) {
+bool only_auto(const FitSettings& settings) {
+  return settings.rules.size() == 1 && settings.rules.front().update == Update::automatic;
+}
+
+std::string names_of_rules(const FitSettings& settings, bool (*chosen)(Update),
+                           const char* between) {
   std::string text;
   for (const VariationalRule& rule : settings.rules) {
-    text += (text.empty() ? "" : ", ") + std::string(name_of(rule.update));
+    if (chosen(rule.update))
+      text += (text.empty() ? "" : between) + std::string(name_of(rule.update));
   }
+  return text;
+}
+
+std::string describe_rules(const FitSettings& settings) {
+  std::string text = names_of_rules(settings, [](Update) { return true; }, ", ");
   const bool several = settings.rules.size() > 1;
-  const char* only = several ? " for ngvi" : "";
-  text += several ? "; " : ", ";
-  text += settings.rate ? "rate " + figure(*settings.rate) : "automatic rate";
+  const std::string only = several ? " for " + names_of_rules(settings, can_forget, " and ") : "";
+  if (!only_auto(settings)) {
+    text += several ? "; " : ", ";
+    text += settings.rate ? "rate " + figure(*settings.rate) : "automatic rate";
+  }
   if (settings.decaying) text += " / sqrt(t)";
   if (settings.damped) text += ", damped";
   if (settings.prior_scale) text += ", prior scale " + figure(*settings.prior_scale);
   if (settings.radius) text += ", radius " + figure(*settings.radius);
   if (settings.forget) text += ", forgetting " + figure(*settings.forget) + only;
-  if (settings.full_covariance) text += std::string(", full covariance") + only;
+  if (settings.full_covariance) text += ", full covariance" + only;
   if (!settings.standardize) text += ", not standardised";
   if (!settings.intercept) text += ", no intercept";
   return text;
@@ -45,13 +58,15 @@ std::string describe_labels(const FitOutcome& outcome) {
   return fmt::format("{}, {} is negative", text, negative ? quote(*negative) : "every other label");
 }
 
-std::string describe_missing(const FitOutcome& outcome) {
+std::string describe_missing(const FitSettings& settings, const FitOutcome& outcome) {
   std::vector<std::string> names;
   for (std::size_t feature = 0; feature < outcome.names.size(); ++feature) {
     if (outcome.features[feature].missing > 0) names.push_back(outcome.names[feature]);
   }
-  return fmt::format("{}, taken as the running mean, in {}",
-                     counted(outcome.missing_cells(), "cell"), quote_all(names));
+  return fmt::format(
+      "{}, {}, in {}", counted(outcome.missing_cells(), "cell"),
+      only_auto(settings) ? "filled in from the other rows" : "taken as the running mean",
+      quote_all(names));
 }
 
 std::string about_best(const FitSettings& settings, const BestLoss& best) {
@@ -123,7 +138,7 @@ std::string label(const FitOutcome& outcome, std::size_t feature) {
 std::string one_posterior(const FitOutcome& outcome, const std::vector<std::size_t>& shown,
                           const std::vector<double>& effects) {
   const FitRun& run = outcome.runs.front();
-  const bool spread = has_deviations(run.update);
+  const bool spread = run.shows_deviations();
   std::vector<Row> rows = {{"Posterior", "mean"}};
   if (spread) rows.back().emplace_back("stddev");
   rows.back().emplace_back("effect");
@@ -148,7 +163,7 @@ std::string posteriors(const FitOutcome& outcome, const std::vector<std::size_t>
     for (const FitRun& run : outcome.runs) {
       const auto [mean, stddev] = coefficient(run.posterior, feature);
       means.push_back(fmt::format("{:.4g}", mean));
-      stddevs.push_back(has_deviations(run.update) ? fmt::format("({:.2g})", stddev) : "");
+      stddevs.push_back(run.shows_deviations() ? fmt::format("({:.2g})", stddev) : "");
     }
     rows.insert(rows.end(), {means, stddevs});
   }
@@ -180,11 +195,15 @@ std::vector<Row> facts(const FitSettings& settings, const FitOutcome& outcome) {
   if (outcome.rows_without_target > 0) {
     rows.push_back({"Skipped", counted(outcome.rows_without_target, "row") + " without a target"});
   }
-  if (outcome.missing_cells() > 0) rows.push_back({"Missing", describe_missing(outcome)});
+  if (outcome.missing_cells() > 0) rows.push_back({"Missing", describe_missing(settings, outcome)});
   if (const auto constant = outcome.constant_features(); !constant.empty()) {
     rows.push_back({"Constant", quote_all(constant)});
   }
   rows.push_back({outcome.runs.size() > 1 ? "Rules" : "Rule", describe_rules(settings)});
+  if (std::ranges::any_of(outcome.runs, [](const FitRun& run) { return run.posterior.drifts; })) {
+    rows.push_back(
+        {"Drift", "the model moves, so auto's coefficients are those of the latest rows"});
+  }
   rows.push_back({"Ran on", outcome.machine + ", " + settings.precision_name()});
   return rows;
 }

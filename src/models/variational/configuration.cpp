@@ -10,7 +10,8 @@ namespace {
 
 using namespace detail;
 
-constexpr std::array<std::string_view, 5> update_names{"oga", "oga-el", "sva", "svb", "ngvi"};
+constexpr std::array<std::string_view, 6> update_names{"oga", "oga-el", "sva",
+                                                       "svb", "ngvi",   "auto"};
 
 double positive(double value, std::string_view name) {
   require(value > 0 && std::isfinite(value), "{} must be positive and finite, not {}", name, value);
@@ -43,7 +44,8 @@ Real within(double value, double low, double high, std::string_view name) {
 
 Update parse_update(std::string_view name) {
   const auto* found = std::ranges::find(update_names, name);
-  require(found != update_names.end(), "the rule '{}' is not oga, oga-el, sva, svb or ngvi", name);
+  require(found != update_names.end(), "the rule '{}' is not auto, oga, oga-el, sva, svb or ngvi",
+          name);
   return static_cast<Update>(found - update_names.begin());
 }
 
@@ -90,6 +92,14 @@ Constraint Constraint::box(double low, double high) {
   return box;
 }
 
+VariationalRule detail::resolved(VariationalRule rule) {
+  const bool tuned = std::get<0>(Access::parts(rule.steps)) != code(Schedule::automatic) ||
+                     rule.prior_scale != 1 ||
+                     Access::parts(rule.constraint) != Access::parts(Constraint());
+  if (rule.update == Update::automatic && tuned) rule.update = Update::ngvi;
+  return rule;
+}
+
 template <class Real>
 Configuration<Real> detail::configuration_of(const VariationalRule& rule,
                                              std::optional<LossKind> loss) {
@@ -100,7 +110,8 @@ Configuration<Real> detail::configuration_of(const VariationalRule& rule,
   const auto [radius, low, high] = Access::parts(rule.constraint);
   require(rule.forget >= 0 && rule.forget < 1, "forget must be at least 0 and below 1, not {}",
           rule.forget);
-  require(rule.forget == 0 || rule.update == Update::ngvi, "only ngvi can forget, not {}", name);
+  require(rule.forget == 0 || rule.update >= Update::ngvi, "only ngvi and auto can forget, not {}",
+          name);
   require(!rule.positive || loss == LossKind::hinge || loss == LossKind::logistic,
           "positive: only a linear model with the hinge or logistic loss has labels");
   constexpr double least = least_deviation<Real>;

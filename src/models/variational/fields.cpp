@@ -36,9 +36,9 @@ Numbers numbers_of(const VariationalRule& rule) {
 VariationalRule rule_of(const Numbers& numbers) {
   const auto [update, schedule, rate, delay, damped, scale, forget, radius, low, high, against,
               positive] = numbers;
-  const bool exists = update >= 0 && update <= static_cast<double>(Update::ngvi) && schedule >= 0 &&
-                      schedule <= static_cast<double>(Schedule::strongly_convex) && delay >= 0 &&
-                      delay <= 1e18;
+  const bool exists = update >= 0 && update <= static_cast<double>(Update::automatic) &&
+                      schedule >= 0 && schedule <= static_cast<double>(Schedule::strongly_convex) &&
+                      delay >= 0 && delay <= 1e18;
   if (!exists) damaged("it has a variational rule that does not exist");
   VariationalRule rule{
       static_cast<Update>(update), Access::steps(static_cast<std::uint8_t>(schedule), rate, delay),
@@ -124,7 +124,8 @@ std::vector<VariationalRule> stored_rules(const Checkpoint& checkpoint) {
 
 VariationalLinearOptions stored_linear_options(const Checkpoint& checkpoint) {
   auto options = options_of<VariationalLinearOptions>(checkpoint);
-  if (options.full_covariance) {
+  const bool chooses = CheckpointAccess::fields(checkpoint).contains(candidates_field);
+  if (options.full_covariance || chooses) {
     require_backing(CheckpointAccess::fields(checkpoint),
                     std::pow(static_cast<double>(checkpoint.size()), 2) *
                         static_cast<double>(checkpoint.batch()));

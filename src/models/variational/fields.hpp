@@ -9,6 +9,9 @@
 
 namespace bregot::detail {
 
+/// A setting that is there only if `auto` keeps its candidates, and then has their number.
+inline constexpr const char* candidates_field = "options.candidates";
+
 Fields variational_fields(std::span<const VariationalRule> rules,
                           const VariationalLinearOptions& options);
 Fields variational_fields(std::span<const VariationalRule> rules,

@@ -69,13 +69,13 @@ Vector covariance_of(const VariationalJob<Real>& job_template, const std::vector
   return covariance;
 }
 
+}  // namespace
+
 double narrowed(Wide value) {
   if (std::fabs(value) <= largest<double>) return static_cast<double>(value);
   throw ArgumentError(
       "the posterior overflows in the units of its features and target; rescale them");
 }
-
-}  // namespace
 
 template <class Real>
 Gaussian gaussian_of(const VariationalJob<Real>& job_template, const Snapshot<Real>& state) {

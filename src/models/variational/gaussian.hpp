@@ -7,14 +7,19 @@
 
 namespace bregot::detail {
 
-/// One problem's state, on the host. The last two may be empty.
+/// One problem's state, on the host. The last three may be empty.
 template <class Real>
 struct Snapshot {
   Moments<Real> target;
+  CandidateTotals<Real> totals;
   std::vector<Real> columns;
-  std::vector<Real> root;
-  std::vector<Real> origin;
+  std::vector<Real> root{};
+  std::vector<Real> origin{};
+  std::vector<Real> candidates{};
 };
+
+/// Throws `ArgumentError` if a double cannot hold it.
+double narrowed(long double value);
 
 /// The posterior in the caller's units.
 template <class Real>

@@ -1,4 +1,6 @@
 #include "src/core/access.hpp"
+#include "src/models/variational/automatic.hpp"
+#include "src/models/variational/configuration.hpp"
 #include "src/models/variational/fields.hpp"
 #include "src/models/variational/quadrature.hpp"
 #include "src/models/variational/state.hpp"
@@ -23,7 +25,7 @@ bool moves_all(const Configuration<Real>& configuration) {
 
 template <class State, class Real>
 std::unique_ptr<State> make_state(const Context& context, Index features,
-                                  std::span<const VariationalRule> rules,
+                                  std::vector<VariationalRule> rules,
                                   const VariationalLinearOptions& options) {
   const LossKind loss = Access::kind(options.loss);
   require(loss != LossKind::percentage && loss != LossKind::pinball && loss < LossKind::log,
@@ -33,13 +35,21 @@ std::unique_ptr<State> make_state(const Context& context, Index features,
   const bool sparse = options.sparse_entries > 0;
   require(!sparse || !options.allow_missing,
           "allow_missing: a sparse row has no missing features, only zeros");
-  const std::vector<Configuration<Real>> configurations =
+  std::ranges::transform(rules, rules.begin(), resolved);
+  std::vector<Configuration<Real>> configurations =
       configurations_of<Real>(rules, options.batch, loss);
   for (const Configuration<Real>& configuration : configurations) {
     if (!options.full_covariance) break;
-    require(configuration.update == Update::ngvi, "only ngvi can have a full covariance, not {}",
-            name_of(configuration.update));
+    require(configuration.update >= Update::ngvi,
+            "only ngvi and auto can have a full covariance, not {}", name_of(configuration.update));
     require(!is_constrained(configuration), "a full covariance cannot have a constraint");
+  }
+  bool chooses = false;
+  for (Configuration<Real>& configuration : configurations) {
+    if (configuration.update != Update::automatic) continue;
+    chooses = options.full_covariance || affords_candidates(features, std::ssize(configurations));
+    configuration.stands_in = !chooses;
+    if (!chooses) configuration.update = Update::ngvi;
   }
   const VariationalJob<Real> job{.features = features,
                                  .loss = loss,
@@ -47,16 +57,19 @@ std::unique_ptr<State> make_state(const Context& context, Index features,
                                  .standardize = options.standardize,
                                  .allow_missing = options.allow_missing,
                                  .sparse_entries = std::min(options.sparse_entries, features),
-                                 .gathers = sparse && !options.full_covariance &&
+                                 .gathers = sparse && !options.full_covariance && !chooses &&
                                             std::ranges::none_of(configurations, moves_all<Real>)};
   auto state = std::make_unique<State>(context, job, configurations, options.on_bad_data,
                                        options.full_covariance);
   state->settings = variational_fields(rules, options);
+  if (chooses) state->settings[candidates_field] = std::vector{candidate_count};
+  state->arguments = std::make_unique<typename State::Arguments>(
+      typename State::Arguments{context, std::move(rules), options});
   Backend& backend = *state->backend;
   const Index batch = std::ssize(configurations);
-  // Features, a target and three outputs; a sparse row has two offsets.
+  // Features, a target, a weight and three outputs; a sparse row has two offsets.
   state->staging = std::make_unique<Staging>(
-      backend, batch * ((sparse ? 4 : features) + 4) * Index{sizeof(Real)});
+      backend, batch * ((sparse ? 4 : features) + 5) * Index{sizeof(Real)});
   state->outputs = {backend, batch};
   state->variances = {backend, batch};
   if (loss == LossKind::logistic) {
@@ -144,6 +157,7 @@ void run_rows(State& state, VariationalTask task, const Rows<Real>& rows, bool m
     job.entries = within_reach(on, entries, state.inputs);
   }
   const View<const Real> targets = learns ? rows.targets : View<const Real>();
+  const View<const Real> weights = learns ? rows.weights : View<const Real>();
   const bool complete = state.staging->in_tiles(
       round_axis, rounds,
       [&](Index count) {
@@ -154,6 +168,7 @@ void run_rows(State& state, VariationalTask task, const Rows<Real>& rows, bool m
       Binding{Operand(on, rows.features, many ? table : row, sizes, "features", feature_axes),
               job.values},
       Binding{Operand(on, targets, many ? each : once, sizes, "targets"), job.targets},
+      Binding{Operand(on, weights, many ? each : once, sizes, "weights"), job.weights},
       Binding{offsets(0), job.begins}, Binding{offsets(1), job.ends},
       Binding{Operand(on, out.means, each, sizes, "means"), job.means},
       Binding{Operand(on, out.variances, each, sizes, "variances"), job.variances},
@@ -188,6 +203,24 @@ VariationalLinear<Real> VariationalLinear<Real>::batched(const Context& context,
                                                          const std::vector<VariationalRule>& rules,
                                                          const VariationalLinearOptions& options) {
   return VariationalLinear(make_state<State, Real>(context, features, rules, options));
+}
+
+template <Precision Real>
+void VariationalLinear<Real>::restore(const Checkpoint& checkpoint) {
+  CheckpointAccess::open(checkpoint, Checkpoint::Kind::variational_linear, State::single);
+  const std::vector<VariationalRule> stored = stored_rules(checkpoint);
+  auto [context, rules, options] = *this->state().arguments;
+  bool changed = false;
+  for (std::size_t k = 0; k < rules.size(); ++k) {
+    const Update began = stored[std::min(k, stored.size() - 1)].update;
+    if (rules[k].update != Update::automatic || began != Update::ngvi) continue;
+    rules[k].update = began;
+    changed = true;
+  }
+  if (!changed) return Variational<Real>::restore(checkpoint);
+  VariationalLinear as_it_began = batched(context, this->dimension(), rules, options);
+  as_it_began.Variational<Real>::restore(checkpoint);
+  *this = std::move(as_it_began);
 }
 
 template <Precision Real>

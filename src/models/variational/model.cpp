@@ -32,8 +32,12 @@ VariationalModel<Real> VariationalModel<Real>::batched(const Context& context, I
   constexpr Index most_samples = 1 << 20;
   require(options.samples > 0 && options.samples <= most_samples,
           "samples must be between 1 and {}, not {}", most_samples, options.samples);
+  std::vector<VariationalRule> named = rules;
+  for (VariationalRule& rule : named) {
+    if (rule.update == Update::automatic) rule.update = Update::ngvi;
+  }
   const std::vector<Configuration<Real>> configurations =
-      configurations_of<Real>(rules, options.batch, std::nullopt);
+      configurations_of<Real>(named, options.batch, std::nullopt);
   auto state = std::make_unique<State>(
       context,
       VariationalJob<Real>{
@@ -53,7 +57,7 @@ VariationalModel<Real> VariationalModel<Real>::batched(const Context& context, I
   state->origin = {*state->backend, std::span(origin)};
   state->job_template.origin = {state->origin.data(), 0, given == all ? parameters : 0, 1};
   state->kind = Checkpoint::Kind::variational_model;
-  state->settings = variational_fields(rules, options);
+  state->settings = variational_fields(named, options);
   state->job_template.rounds = options.samples;
   state->outputs = {*state->backend, options.samples * all};
   if (state->backend->device() != Device::cpu) {

@@ -2,6 +2,7 @@
 
 #include "src/core/access.hpp"
 #include "src/core/checkpoint/setting_fields.hpp"
+#include "src/models/variational/automatic.hpp"
 #include "src/models/variational/configuration.hpp"
 #include "src/models/variational/gaussian.hpp"
 
@@ -50,12 +51,13 @@ std::vector<Configuration<Real>> detail::configurations_of(std::span<const Varia
 template <Precision Real>
 Variational<Real>::State::State(const Context& context, const Job& job,
                                 std::span<const Configuration<Real>> rules, OnBadData policy,
-                                bool full_covariance)
+                                bool in_full)
     : backend(Access::backend(context)),
       job_template(job),
       status_log(*backend, std::ssize(rules), policy, false),
       configurations(*backend, rules),
-      scalars(Buffer<VariationalState<Real>>::zeros(*backend, std::ssize(rules))) {
+      scalars(Buffer<VariationalState<Real>>::zeros(*backend, std::ssize(rules))),
+      full_covariance(in_full) {
   require(job.features > 0 && job.features <= most_features,
           "the dimension must be between 1 and {}, not {}", most_features, job.features);
   constexpr Index line = 64 / sizeof(Real);
@@ -67,7 +69,17 @@ Variational<Real>::State::State(const Context& context, const Job& job,
       job_template.coordinates() - (job.gathers ? job.features - job.sparse_entries : 0);
   columns = Buffer<Real>::zeros(
       *backend, product(job_template.problems, Job::state_slots * job_template.pitch));
-  if (full_covariance) {
+  const auto has = [&](Update update) {
+    return std::ranges::count(rules, update, &Configuration<Real>::update) > 0;
+  };
+  if (has(Update::automatic)) {
+    const CandidateSettings<Real> chosen = candidate_settings_for(job);
+    candidate_settings = {*backend, std::span(&chosen, 1)};
+    candidates =
+        Buffer<Real>::zeros(*backend, product(job_template.problems, job.candidates_size()));
+    candidate_work = {*backend, product(job_template.problems, job.candidate_work_size())};
+  }
+  if (full_covariance && has(Update::ngvi)) {
     roots = Buffer<Real>::zeros(
         *backend, product(job_template.problems, job_template.coordinates() * job_template.pitch));
   }
@@ -76,6 +88,9 @@ Variational<Real>::State::State(const Context& context, const Job& job,
   job_template.scalars = scalars.data();
   job_template.state = columns.data();
   job_template.roots = roots.data();
+  job_template.candidate_settings = candidate_settings.data();
+  job_template.candidates = candidates.data();
+  job_template.candidate_work = candidate_work.data();
   runner = backend->prepare(job_template);
   runner->run(job_template);
 }
@@ -129,11 +144,19 @@ Gaussian Variational<Real>::posterior(Index problem) {
     const Index size = buffer.size() / batch();
     return buffer.read(problem * size, size);
   };
+  const Configuration<Real> configuration = state.configurations.read(problem, 1).front();
+  const VariationalState<Real> scalars = state.scalars.read(problem, 1).front();
+  Snapshot<Real> snapshot{scalars.target, scalars.totals, part(state.columns)};
+  if (configuration.update == Update::automatic) {
+    snapshot.candidates = part(state.candidates);
+    return gaussian_of_candidates(state.job_template, snapshot, state.full_covariance);
+  }
   const Table<const Real>& origin = state.job_template.origin;
-  return gaussian_of<Real>(
-      state.job_template,
-      {state.scalars.read(problem, 1).front().target, part(state.columns), part(state.roots),
-       state.origin.read(problem * origin.problem_stride, origin ? dimension() : 0)});
+  snapshot.root = part(state.roots);
+  snapshot.origin = state.origin.read(problem * origin.problem_stride, origin ? dimension() : 0);
+  Gaussian gaussian = gaussian_of(state.job_template, snapshot);
+  gaussian.has_intervals = !configuration.stands_in;
+  return gaussian;
 }
 
 template <Precision Real>
@@ -155,7 +178,7 @@ template <Precision Real>
 void Variational<Real>::State::visit_state(StateVisitor& visitor) const {
   visitor.rows("columns", columns, job_template.coordinates(), job_template.pitch);
   visitor.rows("roots", roots, job_template.coordinates(), job_template.pitch);
-  visitor.records(scalars, [](VariationalState<Real>& record, auto visit) {
+  visitor.records(scalars, [this](VariationalState<Real>& record, auto visit) {
     visit("rounds", record.rounds);
     visit("skipped", record.skipped);
     visit("forecast_loss", record.forecast_loss);
@@ -166,7 +189,12 @@ void Variational<Real>::State::visit_state(StateVisitor& visitor) const {
     visit("target_centre", record.target.centre);
     visit("target_spread", record.target.spread);
     visit("target_count", record.target.count);
+    if (candidates.size() == 0) return;
+    visit("information", record.totals.information);
+    visit("least_curvature", record.totals.least_curvature);
+    visit("typical_error", record.totals.typical_error);
   });
+  visitor.rows("candidates", candidates);
   // So that automatic steps go on as they began.
   visitor.within("steps", [&] {
     visitor.records(configurations, [](Configuration<Real>& configuration, auto visit) {

@@ -47,6 +47,7 @@ struct [[gnu::visibility("hidden")]] Variational<Real>::State {
   detail::StatusLog status_log;
   Buffer<detail::Configuration<Real>> configurations;
   Buffer<detail::VariationalState<Real>> scalars;
+  bool full_covariance;
   Buffer<Real> columns;
   Buffer<Real> roots;
   std::unique_ptr<detail::Runner<Job>> runner;
@@ -54,6 +55,16 @@ struct [[gnu::visibility("hidden")]] Variational<Real>::State {
   Buffer<Real> inputs;   ///< A device's copy of sparse entries or gradients.
 
   // Of a linear model.
+  /// What it was made from.
+  struct Arguments {
+    Context context;
+    std::vector<VariationalRule> rules;
+    VariationalLinearOptions options;
+  };
+  std::unique_ptr<Arguments> arguments;
+  Buffer<detail::CandidateSettings<Real>> candidate_settings;
+  Buffer<Real> candidates;
+  Buffer<Real> candidate_work;
   std::unique_ptr<detail::Staging> staging;
   Buffer<detail::LogisticRules<Real>> quadrature;
   Buffer<Real> variances;

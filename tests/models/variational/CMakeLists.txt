@@ -1,5 +1,6 @@
-set(cases bad_input_test.cpp guarantees_test.cpp model_test.cpp rows_test.cpp steps_test.cpp)
-add_executable(bregot_variational_tests fixture.cpp reference.cpp ${cases})
+set(cases automatic_test.cpp bad_input_test.cpp guarantees_test.cpp model_test.cpp rows_test.cpp
+          steps_test.cpp)
+add_executable(bregot_variational_tests batch_fit.cpp fixture.cpp reference.cpp ${cases})
 # Optimising these doubles the build and saves no time.
 set_source_files_properties(fixture.cpp ${cases} PROPERTIES COMPILE_OPTIONS -O0)
 target_link_libraries(bregot_variational_tests PRIVATE bregot_test_support)
