@@ -20,7 +20,7 @@ HOT = {
     "plain `kl` rounds, `block`": f"Plain<{ROUNDS} >, BlockGroup",
     "`kl` rounds, `shared`": f"in_memory<{ROUNDS}, SharedTeam",
     "learner sets' product": "sets::multiply<float>",
-    "variational rounds, `warp`": "variational_in_warps<float>",
+    "variational rounds, `warp`": "variational_in_warps<float, false>",
 }
 MASKED_LOAD = re.compile(r'used_bytes_mask (\w+)";\s*ld\S*\.[busf](\d+)\s+\{([^}]*)\}')
 

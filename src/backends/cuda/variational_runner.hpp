@@ -18,7 +18,7 @@ class CudaRunner<VariationalJob<Real>> final : public Runner<VariationalJob<Real
     const bool in_full = job.roots != nullptr;
     const bool short_rows = in_full ? job.learners <= warp_size : packs <= Index{2} * warp_size;
     const bool in_warps = planner_.allows(Regime::warp) && short_rows;
-    const void* kernel = variational_kernel<Real>(in_warps);
+    const void* kernel = variational_kernel<Real>(in_warps, job.candidates != nullptr);
     const Index room = planner_.reserve_shared(kernel);
     const Index bytes = Job::scratch_slots * planner_.column_bytes();
     if (in_warps) {
