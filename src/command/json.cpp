@@ -125,13 +125,13 @@ Json quantiles_of(const RunSettings& settings, const Outcome& outcome, std::size
 
 void add_posterior(Json& object, const FitSettings& settings, const FitRun& run) {
   const Gaussian& posterior = run.posterior;
-  const bool spread = has_deviations(run.update);
+  const bool spread = run.shows_deviations();
   object["mean"] = posterior.mean;
   if (spread) object["stddev"] = posterior.stddev;
   if (settings.intercept) object["intercept"] = posterior.intercept;
   if (settings.intercept && spread) object["intercept_stddev"] = posterior.intercept_stddev;
   const std::size_t side = posterior.mean.size() + (settings.intercept ? 1 : 0);
-  for (std::span rest(posterior.covariance); !rest.empty(); rest = rest.subspan(side)) {
+  for (std::span rest(posterior.covariance); spread && !rest.empty(); rest = rest.subspan(side)) {
     const std::span row = rest.first(side);
     object["covariance"].push_back(std::vector(row.begin(), row.end()));
   }
@@ -153,8 +153,12 @@ Json object_of(const FitSettings& settings, const FitOutcome& outcome, const Fit
     object[outcome.best->converged ? "best_loss" : "best_loss_at_most"] = outcome.best->loss;
   }
   if (const auto regret = outcome.regret(run)) object["regret"] = *regret;
-  object["rate"] = run.account.rate;
-  object["damped"] = settings.damped || !settings.rate;
+  if (run.update == Update::automatic) {
+    object["drift"] = run.posterior.drifts;
+  } else {
+    object["rate"] = run.account.rate;
+    object["damped"] = settings.damped || !settings.rate;
+  }
   object["features"] = outcome.names;
   if (const auto names = outcome.constant_features(); !names.empty()) object["constant"] = names;
   add_posterior(object, settings, run);

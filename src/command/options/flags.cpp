@@ -157,7 +157,8 @@ std::vector<Flag> flags_of(FitArguments& given) {
         Kept::library}});
   add(flags, "Rule",
       {{"--rule", "NAME", &given.rule,
-        "ngvi (default), svb, sva, oga-el or oga; to compare them, a list with commas, or all",
+        "auto (default), ngvi, svb, sva, oga-el or oga; to compare them, a list with commas, or "
+        "all for the last five",
         Kept::library},
        {"--rate", "RATE", &given.rate,
         "auto (default); X, a constant; or decaying:X, which is X / sqrt(t) in round t. After "
@@ -166,9 +167,11 @@ std::vector<Flag> flags_of(FitArguments& given) {
        {"--prior-scale", "S", &given.prior_scale,
         "The prior's standard deviation (default 1); not for oga", Kept::library},
        {"--forget", "B", &given.forget,
-        "ngvi's pull towards the prior in each round, from 0 (default) to below 1", Kept::library},
-       {"--covariance", "NAME", &given.covariance, "ngvi's covariance: diagonal (default) or full",
+        "The share of the past that a round drops, from 0 to below 1; auto chooses, and ngvi takes "
+        "0",
         Kept::library},
+       {"--covariance", "NAME", &given.covariance,
+        "diagonal, as ngvi has, or full, as auto has up to 512 features", Kept::library},
        {"--radius", "R", &given.radius, "Keeps the mean, as standardised, within this ball",
         Kept::library}});
   add(flags, "Output",

@@ -64,7 +64,7 @@ void recall(RunArguments& given, KeptOptions& kept, bool resumed, const std::str
 }
 
 void recall(FitArguments& given, KeptOptions& kept, bool resumed, const std::string& state) {
-  if (!resumed && !given.rule) given.rule = "ngvi";  // The library would accept a longer list.
+  if (!resumed && !given.rule) given.rule = "auto";  // The library would accept a longer list.
   recall_all(flags_of(given), kept, resumed, state);
 }
 
