@@ -187,7 +187,7 @@ class _Variational(_Learning):
         options: _Settings,
         /,
     ) -> Self: ...
-    def posterior(self, problem: int, /) -> tuple[Host, Host, float, float, Host]: ...
+    def posterior(self, problem: int, /) -> tuple[Host, Host, float, float, Host, bool, bool]: ...
     def account(self, problem: int, /) -> tuple[int, int, float, float, float]: ...
     def accounts(self) -> list[tuple[int, int, float, float, float]]: ...
 
@@ -205,6 +205,7 @@ class VariationalLinear(_Variational):
         means: object,
         variances: object,
         losses: object,
+        weights: object,
         learn: bool,
         report: FitReport | None,
         labels: _Labels,

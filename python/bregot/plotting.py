@@ -216,9 +216,10 @@ def _posterior(ax: Axes, model: VariationalLinear, choice: _Choice) -> None:
     names = choice.labels(len(means), model.names)
     shown = choice.largest(np.abs(means))
     ax.axvline(0, color=_FAINT)
-    ax.errorbar(means[shown], range(len(shown)), xerr=2 * deviations[shown], fmt="o", capsize=3)
+    reach = 2 * deviations[shown] if posterior.has_intervals else None
+    ax.errorbar(means[shown], range(len(shown)), xerr=reach, fmt="o", capsize=3)
     _label_rows(ax, [names[feature] for feature in shown])
-    ax.set_xlabel("coefficient ± 2 deviations")
+    ax.set_xlabel("coefficient ± 2 deviations" if posterior.has_intervals else "coefficient")
 
 
 _PICTURES: dict[type, dict[str, Callable[[Axes, Any, _Choice], None]]] = {
