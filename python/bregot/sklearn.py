@@ -10,12 +10,12 @@ import numpy as np
 from . import Aggregator, Prediction, Rule, VariationalLinear, VariationalRule
 from ._context import Device
 from ._libraries import Array, Host, frame_kind, frames
+from ._rules import rule_of
 from ._variational_rules import Update, rules_of
 
 try:
     from scipy import sparse, special
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
-    from sklearn.utils import shuffle as shuffled
     from sklearn.utils.metaestimators import available_if
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, validate_data
@@ -23,6 +23,8 @@ except ImportError as error:
     raise ImportError(
         "bregot.sklearn needs scikit-learn 1.6 or newer: pip install 'bregot[sklearn]'"
     ) from error
+
+from ._row_weights import checked_weights, in_random_order  # It needs scikit-learn too.
 
 __all__ = ["AggregatorRegressor", "VariationalClassifier", "VariationalRegressor"]
 
@@ -39,16 +41,16 @@ class _Online(BaseEstimator):
 
     _sparse: str | bool = False
 
-    def fit(self, X: Array, y: Array) -> Self:
-        """Starts afresh, and learns from the rows."""
-        with self._undoing():
-            self.__dict__.pop("model_", None)
-            return self._go_on(*self._ordered(*self._checked(X, y)))
+    def set_params(self, **params: Any) -> Self:
+        """As for any estimator. ``rule__rate`` and the like also reach a rule given by name."""
+        rule = params.get("rule", vars(self)["rule"])
+        if isinstance(rule, str) and any(name.startswith("rule__") for name in params):
+            params["rule"] = self._rule_named(rule)
+        super().set_params(**params)
+        return self
 
-    def partial_fit(self, X: Array, y: Array) -> Self:
-        """Goes on learning, from the rows in their order. How they are cut up changes nothing."""
-        with self._undoing():
-            return self._go_on(*self._checked(X, y))
+    def _rule_named(self, name: Any) -> object:
+        raise NotImplementedError
 
     @contextlib.contextmanager
     def _undoing(self) -> Iterator[None]:
@@ -62,19 +64,11 @@ class _Online(BaseEstimator):
                 self.__dict__.update(before)
             raise
 
-    def _ordered(self, X: Array, y: Host) -> Any:
-        return X, y
-
-    def _go_on(self, X: Array, y: Host) -> Self:
+    def _start(self, X: Array) -> None:
         if not self.__sklearn_is_fitted__():
             self.model_ = self._new_model(X)
-        self._learn(X, y)
-        return self
 
     def _new_model(self, X: Array) -> Any:
-        raise NotImplementedError
-
-    def _learn(self, X: Array, y: Host) -> None:
         raise NotImplementedError
 
     def _checked(self, X: Array, y: Array) -> Any:
@@ -127,6 +121,26 @@ class AggregatorRegressor(RegressorMixin, _Online):
         self.prior = prior
         self.device = device
 
+    def fit(self, X: Array, y: Array) -> Self:
+        """Starts afresh, and learns from the rows."""
+        with self._undoing():
+            self.__dict__.pop("model_", None)
+            return self.partial_fit(X, y)
+
+    def partial_fit(self, X: Array, y: Array) -> Self:
+        """Goes on learning, from the rows in their order. How they are cut up changes nothing."""
+        with self._undoing():
+            X, y = self._checked(X, y)
+            self._start(X)
+            try:
+                self.forecasts_ = self.model_.replay(X, y).forecasts
+            finally:  # Bad data skips only its own rows.
+                self.weights_ = np.asarray(self.model_.weights())
+        return self
+
+    def _rule_named(self, name: Any) -> Rule:
+        return rule_of(name)
+
     def _new_model(self, X: Array) -> Aggregator:
         if self.loss is None:
             raise ValueError("loss must be a name such as 'square', not None")
@@ -134,12 +148,6 @@ class AggregatorRegressor(RegressorMixin, _Online):
         if model.batch is not None:
             raise ValueError("give one rate and one prior; GridSearchCV can try several")
         return model
-
-    def _learn(self, X: Array, y: Host) -> None:
-        try:
-            self.forecasts_ = self.model_.replay(X, y).forecasts
-        finally:  # Bad data skips only its own rows.
-            self.weights_ = np.asarray(self.model_.weights())
 
     def predict(self, X: Array) -> Array:
         """The mixture of each row, with the present weights; NaN where all its learners sleep."""
@@ -176,8 +184,40 @@ class _Linear(_Online):
         self.random_state = random_state
         self.device = device
 
-    def _ordered(self, X: Array, y: Host) -> Any:
-        return shuffled(X, y, random_state=self.random_state) if self.shuffle else (X, y)
+    def fit(self, X: Array, y: Array, sample_weight: Array = None) -> Self:
+        """Starts afresh, and learns from the rows. Each counts as many times as its weight."""
+        with self._undoing():
+            self.__dict__.pop("model_", None)
+            X, y = self._checked(X, y)
+            weights = checked_weights(sample_weight, len(y))
+            if not weights.any():
+                raise ValueError("sample_weight: all weights are zero")
+            y = self._coded(y, weights)
+            if self.shuffle:
+                rows, weights = in_random_order(X, y, weights, self.random_state)
+                X, y = X[rows], y[rows]
+            return self._go_on(X, y, weights)
+
+    def partial_fit(self, X: Array, y: Array, sample_weight: Array = None) -> Self:
+        """Goes on learning, from the rows in their order. How they are cut up changes nothing."""
+        with self._undoing():
+            X, y = self._checked(X, y)
+            return self._go_on(X, y, checked_weights(sample_weight, len(y)))
+
+    def _coded(self, y: Host, weights: Host) -> Host:
+        """The targets of a fresh start, as the model takes them."""
+        return y
+
+    def _go_on(self, X: Array, y: Host, weights: Host) -> Self:
+        self._start(X)
+        if not weights.all():
+            X, y, weights = (table[np.flatnonzero(weights)] for table in (X, y, weights))
+        self.model_._learn_weighted(self._rows(X), y, weights)
+        self.model_.check()
+        return self
+
+    def _rule_named(self, name: Any) -> VariationalRule:
+        return VariationalRule(name)
 
     def _rules(self, rule: VariationalRule) -> VariationalRule | list[VariationalRule]:
         return rule
@@ -206,14 +246,17 @@ class _Linear(_Online):
             return sparse.csr_array(X)
         return X.toarray() if sparse.issparse(X) else X
 
-    def _learn(self, X: Array, y: Host) -> None:
-        self.model_.replay(self._rows(X), y)
-        self.model_.check()
-
     def _scores(self, X: Array) -> Prediction:
-        X = self._to_predict(X)
         scores: Prediction = self.model_.predict(self._rows(X))
         return scores
+
+    def _means(self, X: Array) -> Host:
+        """``X @ coef_.T + intercept_``, of a checked X. The model fills in missing features."""
+        means: Host = self._rows(X) @ self.coef_.T + self.intercept_
+        gaps = np.flatnonzero(np.isnan(means).reshape(len(means), -1).any(axis=1))
+        if len(gaps):
+            means[gaps] = self._scores(X[gaps]).mean
+        return means
 
     def _posterior(self, field: str) -> Host:
         check_is_fitted(self)
@@ -237,8 +280,8 @@ class VariationalRegressor(RegressorMixin, _Linear):
     """Bayesian linear regression by online variational inference.
 
     The parameters are a `VariationalLinear`'s, and the loss is "square" or "absolute". X may be
-    sparse, and NaN counts as the feature's mean. With ``shuffle``, `fit` takes the rows in an
-    order that ``random_state`` draws, since one pass over sorted rows learns badly.
+    sparse, and NaN is a missing feature. With ``shuffle``, `fit` takes the rows in an order that
+    ``random_state`` draws, since sorted rows would look like a drift.
 
     Attributes:
         model_: The `VariationalLinear`, which has the whole posterior.
@@ -248,7 +291,7 @@ class VariationalRegressor(RegressorMixin, _Linear):
 
     def __init__(
         self,
-        rule: VariationalRule | Update = "ngvi",
+        rule: VariationalRule | Update = "auto",
         *,
         loss: str = "square",
         standardize: bool = True,
@@ -264,8 +307,9 @@ class VariationalRegressor(RegressorMixin, _Linear):
 
     def predict(self, X: Array, return_std: bool = False) -> Array:
         """Each row's mean and, if asked, its deviation, which leaves out the target's noise."""
-        scores = self._scores(X)
-        return (scores.mean, np.sqrt(scores.variance)) if return_std else scores.mean
+        X = self._to_predict(X)
+        means = self._means(X)
+        return (means, np.sqrt(self._scores(X).variance)) if return_std else means
 
 
 class VariationalClassifier(ClassifierMixin, _Linear):
@@ -282,7 +326,7 @@ class VariationalClassifier(ClassifierMixin, _Linear):
 
     def __init__(
         self,
-        rule: VariationalRule | Update = "ngvi",
+        rule: VariationalRule | Update = "auto",
         *,
         loss: str = "logistic",
         standardize: bool = True,
@@ -296,17 +340,28 @@ class VariationalClassifier(ClassifierMixin, _Linear):
             rule, loss, standardize, fit_intercept, full_covariance, shuffle, random_state, device
         )
 
-    def partial_fit(self, X: Array, y: Array, classes: Array = None) -> Self:
+    def partial_fit(  # type: ignore[override]
+        self, X: Array, y: Array, classes: Array = None, sample_weight: Array = None
+    ) -> Self:
         """Goes on learning. The first call needs all the ``classes`` that will ever occur."""
         if classes is None and not self.__sklearn_is_fitted__():
             raise ValueError("classes must be passed on the first call to partial_fit")
         with self._undoing():
             X, y = self._checked(X, y)
-            return self._go_on(X, y, self.classes_ if classes is None else classes)
+            weights = checked_weights(sample_weight, len(y))
+            y = self._among(y, self.classes_ if classes is None else classes)
+            return self._go_on(X, y, weights)
 
-    def _go_on(self, X: Array, y: Host, classes: Array = None) -> Self:
+    def _coded(self, y: Host, weights: Host) -> Host:
+        """A class whose rows all have the weight 0 is none."""
+        coded = np.zeros(len(y))
+        coded[weights > 0] = self._among(y[weights > 0], y[weights > 0])
+        return coded
+
+    def _among(self, y: Host, classes: Array) -> Host:
+        """Each label's place in ``classes_``, which the first call sets."""
         check_classification_targets(y)
-        classes = np.unique(y if classes is None else classes)
+        classes = np.unique(classes)
         if len(unknown := np.setdiff1d(y, classes)):
             raise ValueError(f"y has labels that are not among the classes: {unknown.tolist()}")
         if not self.__sklearn_is_fitted__():
@@ -315,7 +370,7 @@ class VariationalClassifier(ClassifierMixin, _Linear):
             self.classes_ = classes
         elif not np.array_equal(classes, self.classes_):
             raise ValueError(f"classes must stay {self.classes_.tolist()}, not {classes.tolist()}")
-        return super()._go_on(X, np.searchsorted(classes, y))
+        return np.searchsorted(classes, y)
 
     def _rules(self, rule: VariationalRule) -> list[VariationalRule]:
         positives = [1] if len(self.classes_) == 2 else range(len(self.classes_))
@@ -323,7 +378,7 @@ class VariationalClassifier(ClassifierMixin, _Linear):
 
     def decision_function(self, X: Array) -> Array:
         """The mean scores: [T] for the second of two classes, or else [T, classes]."""
-        means = self._scores(X).mean
+        means = self._means(self._to_predict(X))
         return means[:, 0] if len(self.classes_) == 2 else means
 
     def predict(self, X: Array) -> Array:
