@@ -38,6 +38,10 @@ void add_common(std::vector<Flag>& flags, CommonArguments& given, const std::str
        {"--delimiter", "NAME", &format.delimiter, "comma, semicolon, tab, bar or space"},
        {"--decimal", "point|comma", &format.decimal, "The decimal mark"},
        {"--header", "LINE|none", &format.header, "The line with the column names"},
+       {"--missing", "MARKS|none", &format.missing,
+        "Words or numbers that stand for a missing value, such as -999; repeat it, or use commas. "
+        "With none, every number is real",
+        Kept::format},
        {"--columns", "COL", &format.columns,
         "Only these are " + inputs + "; repeat it, or use commas and ranges such as FIRST:LAST"},
        {"--ignore", "COL", &given.ignore, "Columns that are not " + inputs + ", listed likewise"}});

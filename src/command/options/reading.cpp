@@ -1,8 +1,24 @@
 #include "options/reading.hpp"
 
 #include "options/values.hpp"
+#include "table/cells.hpp"
 
 namespace bregot::command {
+namespace {
+
+std::vector<std::string> missing_marks(const std::vector<std::string>& lists) {
+  std::vector<std::string> marks;
+  CellSplitter splitter;
+  for (const std::string& list : lists) {
+    for (const std::string_view mark : splitter.split(list, ',')) marks.emplace_back(mark);
+  }
+  if (marks.size() > 1 && std::ranges::count(marks, "none") > 0) {
+    throw InputError("--missing takes marks or none, not both");
+  }
+  return marks;
+}
+
+}  // namespace
 
 TableFile table_file(const std::string& path, const FormatArguments& given,
                      const std::string& prefix) {
@@ -11,6 +27,7 @@ TableFile table_file(const std::string& path, const FormatArguments& given,
   file.option_prefix = prefix;
   if (given.encoding) file.encoding = *given.encoding;
   file.columns = given.columns;
+  file.missing = missing_marks(given.missing);
   const Given& delimiter = given.delimiter;
   if (delimiter && delimiter->size() == 1 && delimiter->find_first_of(",;\t| ") == 0) {
     file.delimiter = delimiter->front();

@@ -12,7 +12,7 @@ namespace bregot::command {
 /// What was typed about one file.
 struct FormatArguments {
   std::optional<std::string> encoding, delimiter, decimal, header;
-  std::vector<std::string> columns;
+  std::vector<std::string> columns, missing;
 };
 
 /// `prefix` is how the options of `given` start.

@@ -28,10 +28,26 @@ void keep(const Flag& flag, const std::string& value, KeptOptions& kept) {
   }
 }
 
+/// A flag that may be repeated has an entry for each value.
+void recall_list(const std::string& name, std::vector<std::string>& given, KeptOptions& kept) {
+  if (given.empty()) {
+    for (const auto& [its_name, value] : kept) {
+      if (its_name == name) given.push_back(value);
+    }
+    return;
+  }
+  std::erase_if(kept, [&](const auto& entry) { return entry.first == name; });
+  for (const std::string& value : given) kept.emplace_back(name, value);
+}
+
 void recall_all(const std::vector<Flag>& flags, KeptOptions& kept, bool resumed,
                 const std::string& state) {
   for (const Flag& flag : flags) {
     if (flag.kept == Kept::no) continue;
+    if (const auto* list = std::get_if<std::vector<std::string>*>(&flag.given)) {
+      recall_list(flag.name, **list, kept);
+      continue;
+    }
     Given& given = *std::get<Given*>(flag.given);
     const auto found = std::ranges::find(kept, flag.name, &KeptOptions::value_type::first);
     const Given before = found == kept.end() ? Given() : found->second;
@@ -70,8 +86,9 @@ void recall(FitArguments& given, KeptOptions& kept, bool resumed, const std::str
 
 bool describes_model(const std::vector<Flag>& flags) {
   return std::ranges::any_of(flags, [](const Flag& flag) {
-    return flag.kept != Kept::no && *std::get<Given*>(flag.given) &&
-           !is_one_of(flag.name, {"--target", "--group", "--precision"});
+    return flag.kept != Kept::no &&
+           !is_one_of(flag.name, {"--target", "--group", "--precision", "--missing"}) &&
+           *std::get<Given*>(flag.given);
   });
 }
 

@@ -18,6 +18,7 @@ struct TableFile {
   std::optional<std::size_t> header_line;  ///< From 1; 0 for a table without a header.
   std::string option_prefix;               ///< How the options for this file start, for messages.
   std::vector<std::string> columns;        ///< What --columns lists; empty without it.
+  std::vector<std::string> missing;        ///< The marks of --missing, or "none"; empty without it.
 };
 
 }  // namespace bregot::command
