@@ -105,6 +105,10 @@ inline std::string name_at(std::span<const std::string> names, std::size_t index
 std::vector<std::byte> to_bytes(std::span<const History> histories,
                                 std::span<const std::string> learners);
 
+/// The same bytes, with `change` applied to each sample's label. Throws `ArgumentError`.
+std::vector<std::byte> relabelled(std::span<const std::byte> bytes,
+                                  std::string (*change)(const std::string& label));
+
 /// Numbers the learners as in `learners`, unless that is empty. Throws `ArgumentError`.
 std::vector<History> from_bytes(std::span<const std::byte> bytes,
                                 std::span<const std::string> learners);

@@ -154,13 +154,8 @@ std::unordered_map<std::size_t, std::size_t> match(const Names& saved,
   return places;
 }
 
-}  // namespace
-
-std::vector<std::byte> to_bytes(std::span<const History> histories,
-                                std::span<const std::string> learners) {
-  std::map<std::size_t, std::string> names;
-  for_each_entry(histories, [&](const Entry& entry) { names[entry.learner]; });
-  for (auto& [learner, name] : names) name = name_at(learners, learner);
+template <class NameList>
+std::vector<std::byte> write_all(const NameList& names, std::span<const History> histories) {
   Writer writer;
   writer.number(magic);
   writer.number(version);
@@ -169,8 +164,7 @@ std::vector<std::byte> to_bytes(std::span<const History> histories,
   return std::move(writer.bytes);
 }
 
-std::vector<History> from_bytes(std::span<const std::byte> bytes,
-                                std::span<const std::string> learners) {
+std::pair<Names, std::vector<History>> read_all(std::span<const std::byte> bytes) {
   require(bytes.size() >= 3 * word && Reader{bytes}.next() == magic,
           "these bytes are not a report's history");
   Reader reader{bytes.first(bytes.size() - word)};
@@ -184,6 +178,31 @@ std::vector<History> from_bytes(std::span<const std::byte> bytes,
   std::vector<History> histories;
   transfer(reader, names, histories);
   require_sound(reader.rest.empty());
+  return {std::move(names), std::move(histories)};
+}
+
+}  // namespace
+
+std::vector<std::byte> to_bytes(std::span<const History> histories,
+                                std::span<const std::string> learners) {
+  std::map<std::size_t, std::string> names;
+  for_each_entry(histories, [&](const Entry& entry) { names[entry.learner]; });
+  for (auto& [learner, name] : names) name = name_at(learners, learner);
+  return write_all(names, histories);
+}
+
+std::vector<std::byte> relabelled(std::span<const std::byte> bytes,
+                                  std::string (*change)(const std::string& label)) {
+  auto [names, histories] = read_all(bytes);
+  for (History& history : histories) {
+    for (Sample& sample : history.samples) sample.label = change(sample.label);
+  }
+  return write_all(names, histories);
+}
+
+std::vector<History> from_bytes(std::span<const std::byte> bytes,
+                                std::span<const std::string> learners) {
+  auto [names, histories] = read_all(bytes);
   std::ranges::for_each(histories, validate);
   const auto places = match(names, learners);
   for_each_entry(histories, [&](Entry& entry) {
@@ -191,7 +210,7 @@ std::vector<History> from_bytes(std::span<const std::byte> bytes,
     require_sound(place != places.end());
     entry.learner = place->second;
   });
-  return histories;
+  return std::move(histories);
 }
 
 }  // namespace bregot::report

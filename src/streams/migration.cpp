@@ -1,4 +1,4 @@
-// The command's state files with version 1 of their notes. Such a file is the checkpoint of a first
+// The command's older state files. One with version 1 of its notes is the checkpoint of a first
 // batch. Its notes `run.1`, `run.2`, ... hold the others, and `run.notes` all else as one run of
 // bytes; likewise with `fit`. Users have these files, so what is read here must never change.
 
@@ -14,6 +14,7 @@
 #include "src/core/checkpoint/fields.hpp"
 #include "src/core/text/text.hpp"
 #include "src/streams/series_fields.hpp"
+#include "src/streams/time_labels.hpp"
 
 namespace bregot {
 
@@ -178,15 +179,8 @@ Checkpoint as_series(Checkpoint file, SeriesRecords records, std::string history
   return series;
 }
 
-}  // namespace
-
-Checkpoint migrate(Checkpoint checkpoint) {
-  const bool run = checkpoint.notes.contains("run.notes");
+Checkpoint from_version_1(Checkpoint checkpoint, const std::string& bytes, bool run) {
   const std::string prefix = run ? "run." : "fit.";
-  const auto found = checkpoint.notes.find(prefix + "notes");
-  if (found == checkpoint.notes.end() || found->second == command_state_format) return checkpoint;
-
-  const std::string bytes = std::exchange(found->second, command_state_format);
   Archive archive(bytes, checkpoint.lists, prefix);
   if (archive.read<Index>() != 1) {
     throw CheckpointError("the state file is from a newer release; use a newer bregot");
@@ -209,6 +203,37 @@ Checkpoint migrate(Checkpoint checkpoint) {
   copy_fit(own);
   if (!history.empty()) checkpoint.notes["fit.history"] = std::move(history);
   return checkpoint;
+}
+
+/// In format 2, a report's history has all the text of its rows, and `fit` has no pairs of words.
+Checkpoint from_format_2(Checkpoint checkpoint, bool run) {
+  if (!run) {
+    checkpoint.lists["fit.pairs.size"] = std::vector<Index>{0};
+    const auto history = checkpoint.notes.find("fit.history");
+    if (history != checkpoint.notes.end()) history->second = with_time_labels(history->second);
+    return checkpoint;
+  }
+  Fields fields = CheckpointAccess::fields(checkpoint);
+  if (!fields.contains("history")) return checkpoint;
+  fields["history"] = with_time_labels(fields.array<std::string>("history"));
+  Checkpoint changed =
+      CheckpointAccess::make(std::move(fields), checkpoint.kind(), checkpoint.single_precision(),
+                             checkpoint.size(), checkpoint.batch());
+  changed.notes = std::move(checkpoint.notes);
+  changed.lists = std::move(checkpoint.lists);
+  changed.parts = std::move(checkpoint.parts);
+  return changed;
+}
+
+}  // namespace
+
+Checkpoint migrate(Checkpoint checkpoint) {
+  const bool run = checkpoint.notes.contains("run.notes");
+  const auto found = checkpoint.notes.find(run ? "run.notes" : "fit.notes");
+  if (found == checkpoint.notes.end() || found->second == command_state_format) return checkpoint;
+  const std::string notes = std::exchange(found->second, command_state_format);
+  if (notes != "format 2") checkpoint = from_version_1(std::move(checkpoint), notes, run);
+  return from_format_2(std::move(checkpoint), run);
 }
 
 }  // namespace bregot
