@@ -3,38 +3,72 @@
 #include <algorithm>
 #include <utility>
 
+#include "fit/word_pairs.hpp"
 #include "state/stop.hpp"
 #include "text.hpp"
 
 namespace bregot::command {
+namespace {
+
+/// A state keeps the pairs of its first table.
+std::vector<WordPair> pairs_of(Table& table, StateFile* state) {
+  if (state == nullptr || !state->resumed()) return find_word_pairs(table);
+  std::vector<WordPair> pairs;
+  state->recall_own([&](detail::ListVisitor& lists) { lists("pairs", pairs); });
+  return pairs;
+}
+
+}  // namespace
 
 RowReader::RowReader(const FitSettings& settings, StateFile* state)
     : table_(settings.table, Totals::skip),
-      columns_(state != nullptr
-                   ? state->assign(table_, settings.target, settings.ignored, Subject::feature,
-                                   std::nullopt)
-                   : assign_columns(table_, settings.target, settings.ignored, Subject::feature)),
+      pairs_(pairs_of(table_, state)),
+      columns_(assign(settings, state)),
       target_(table_.column_named(settings.target, "--target")),
+      order_(table_, columns_, std::nullopt),
       single_precision_(settings.single_precision),
       traced_(settings.trace_path.has_value()),
       charted_(settings.charted),
       features_(columns_.inputs.size()) {
-  std::vector<std::size_t> numbers = columns_.inputs;
-  if (settings.classifies()) {
-    labels_.emplace(settings);
-  } else {
-    numbers.push_back(target_);
+  RowShape shape{{}, {}, columns_.carried, target_};
+  for (const std::size_t column : columns_.inputs) {
+    const bool paired = std::ranges::any_of(pairs_, [&](const WordPair& pair) {
+      return std::ranges::count(table_.columns_named(pair.column), column) > 0;
+    });
+    (paired ? shape.words : shape.numbers).push_back(column);
   }
-  table_.settle_decimal(numbers);
-  if (state == nullptr) return;
-  RowShape shape{numbers, {}, columns_.carried, target_};
-  if (labels_) shape.words = {target_};
-  repeats_.emplace(state->watch(table_, settings, std::move(shape)));
+  if (settings.classifies()) labels_.emplace(settings);
+  (labels_ ? shape.words : shape.numbers).push_back(target_);
+  table_.settle_decimal(shape.numbers);
+  if (state != nullptr) repeats_.emplace(state->watch(table_, settings, std::move(shape)));
+  if (!order_.rearranges()) return;
+  screened_ = repeats_ && !repeats_->takes_time_order(table_, order_.falling_column());
+  order_.sort([&](std::string& /*attached*/) {
+    any_row_ = true;
+    return !(screened_ && repeats_->skips(table_, 0));
+  });
+}
+
+Columns RowReader::assign(const FitSettings& settings, StateFile* state) {
+  table_.read_as_pairs(pairs_);
+  Columns columns =
+      state != nullptr
+          ? state->assign(table_, settings.target, settings.ignored, Subject::feature, std::nullopt)
+          : assign_columns(table_, settings.target, settings.ignored, Subject::feature);
+  // The words of a column that is left out must not reach the state.
+  std::erase_if(pairs_, [&](const WordPair& pair) {
+    return std::ranges::find_first_of(columns.inputs, table_.columns_named(pair.column)) ==
+           columns.inputs.end();
+  });
+  table_.read_as_pairs(pairs_);
+  return columns;
 }
 
 void RowReader::visit_state(detail::ListVisitor& lists) {
   lists("rounds", rounds_);
   lists("features", features_);
+  lists("pairs", pairs_);
+  table_.read_as_pairs(pairs_);
   lists.require(features_.size() == columns_.inputs.size());
   if (labels_) lists("labels", *labels_);
 }
@@ -53,15 +87,20 @@ bool RowReader::read(RowBlock& block, std::size_t most) {
   block.targets.clear();
   block.carried.clear();
   block.labels.clear();
-  while (block.rounds() < most && next_unless_stopped(table_)) append_round(block);
+  // Once the state counts all rows as learned, a signal must not end them early.
+  while (block.rounds() < most && (screened_ ? order_.next() : next_unless_stopped(order_))) {
+    append_round(block);
+  }
   if (block.rounds() == 0) finish();
   return block.rounds() > 0;
 }
 
 void RowReader::append_round(RowBlock& block) {
   any_row_ = true;
-  if (repeats_ && repeats_->skips(table_, 0)) return;
-  if (content_of(table_.cell(target_)) == Content::missing) {
+  order_.watch(0);
+  if (repeats_ && !screened_ && repeats_->skips(table_, 0)) return;
+  if (table_.missing(target_)) {
+    if (!labels_) number(target_);  // For the note on a mark.
     if (skipped_++ == 0) first_skipped_line_ = table_.line();
     return;
   }
@@ -71,7 +110,7 @@ void RowReader::append_round(RowBlock& block) {
   block.targets.push_back(target());
   check_labels(table_, columns_);
   if (traced_) block.carried.add(table_, columns_.carried);
-  if (charted_) block.labels.push_back(label_of(table_, columns_.carried));
+  if (charted_) block.labels.push_back(order_.label());
   block.lines.push_back(table_.line());
   ++rounds_;
 }

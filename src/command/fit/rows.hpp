@@ -13,6 +13,7 @@
 #include "table/columns.hpp"
 #include "table/matching.hpp"
 #include "table/table.hpp"
+#include "table/time_order.hpp"
 
 namespace bregot::command {
 
@@ -23,7 +24,7 @@ struct RowBlock {
   std::vector<double> features;     ///< Row after row; NaN where a cell is missing.
   std::vector<double> targets;      ///< Labels have their trial signs.
   CarriedCells carried;             ///< Filled only for a trace.
-  std::vector<std::string> labels;  ///< For people; filled only for charts.
+  std::vector<std::string> labels;  ///< The dates or times; filled only for charts.
 
   [[nodiscard]] std::size_t rounds() const { return lines.size(); }
 };
@@ -51,6 +52,10 @@ class RowReader {
   }
   [[nodiscard]] const std::string& target_name() const { return table_.names()[target_]; }
   [[nodiscard]] const std::vector<ColumnTotals>& features() const { return features_; }
+  /// The features that are words, read as 0 and 1.
+  [[nodiscard]] const std::vector<WordPair>& pairs() const { return pairs_; }
+  /// Whether the rows come in another order than the table's.
+  [[nodiscard]] bool rearranges() const { return order_.rearranges(); }
   [[nodiscard]] std::size_t rounds() const { return rounds_; }
   [[nodiscard]] std::size_t rows_without_target() const { return skipped_; }
   /// Nothing unless the loss takes labels.
@@ -59,18 +64,22 @@ class RowReader {
   [[nodiscard]] std::string place(std::size_t line, Index feature) const;
 
  private:
+  Columns assign(const FitSettings& settings, StateFile* state);
   void append_round(RowBlock& block);
   double target();
   double number(std::size_t column);
   void finish();
 
   Table table_;
+  std::vector<WordPair> pairs_;
   Columns columns_;
   std::size_t target_;
+  TimeOrder order_;
   bool single_precision_;
   bool traced_, charted_;
   std::optional<Labels> labels_;
   std::optional<Repeats> repeats_;
+  bool screened_ = false;  // It has seen all rows, before they were sorted.
   bool any_row_ = false;
   std::vector<ColumnTotals> features_;
   std::size_t rounds_ = 0;

@@ -6,7 +6,8 @@ namespace bregot::command {
 
 void set_common(const CommonArguments& given, CommonSettings& settings) {
   settings.table = table_file(given.table, given.table_format, "--");
-  settings.ignored = given.ignore;
+  settings.table.target = given.target;
+  settings.ignored = settings.table.ignored = given.ignore;
   settings.trace_path = given.trace;
   settings.report_path = given.report;
   settings.charted = given.report.has_value();

@@ -42,6 +42,10 @@ void add_common(std::vector<Flag>& flags, CommonArguments& given, const std::str
         "Words or numbers that stand for a missing value, such as -999; repeat it, or use commas. "
         "With none, every number is real",
         Kept::format},
+       {"--time", "COL|none", &format.time,
+        "The column of dates or times, in whose order the rows are taken; with none, they are "
+        "taken as they stand",
+        Kept::format},
        {"--columns", "COL", &format.columns,
         "Only these are " + inputs + "; repeat it, or use commas and ranges such as FIRST:LAST"},
        {"--ignore", "COL", &given.ignore, "Columns that are not " + inputs + ", listed likewise"}});

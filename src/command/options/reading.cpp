@@ -28,6 +28,9 @@ TableFile table_file(const std::string& path, const FormatArguments& given,
   if (given.encoding) file.encoding = *given.encoding;
   file.columns = given.columns;
   file.missing = missing_marks(given.missing);
+  file.ignores_time = given.time == "none";
+  if (!file.ignores_time) file.time = given.time;
+  file.known_unordered = given.known_unordered;
   const Given& delimiter = given.delimiter;
   if (delimiter && delimiter->size() == 1 && delimiter->find_first_of(",;\t| ") == 0) {
     file.delimiter = delimiter->front();

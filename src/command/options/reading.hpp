@@ -13,6 +13,8 @@ namespace bregot::command {
 struct FormatArguments {
   std::optional<std::string> encoding, delimiter, decimal, header;
   std::vector<std::string> columns, missing;
+  std::optional<std::string> time;
+  bool known_unordered = false;  ///< No flag: see `TableFile`.
 };
 
 /// `prefix` is how the options of `given` start.

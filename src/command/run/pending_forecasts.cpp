@@ -19,7 +19,9 @@ struct Listing {
   std::string rest;  ///< Where to find the others; empty if there are none.
 };
 
-Listing listing(const RunSettings& settings, const Outcome& outcome) {
+/// `name_of_row` is the member that names a row.
+Listing listing(const RunSettings& settings, const Outcome& outcome,
+                std::string PendingForecast::* name_of_row) {
   const std::span<const Run> variants = outcome.runs_of(0);
   const std::vector<std::size_t> shown = evenly_spaced(variants.size(), most_forecast_columns);
   Listing list;
@@ -35,8 +37,9 @@ Listing listing(const RunSettings& settings, const Outcome& outcome) {
     for (const PendingForecast& pending : series.pending) {
       if (count++ >= most_listed_rows) continue;
       std::string label = settings.group ? printable(series.name, most_name_width) + ", " : "";
-      label += pending.label.empty() ? fmt::format("line {}", pending.line)
-                                     : printable(pending.label, most_name_width);
+      const std::string& name = pending.*name_of_row;
+      label +=
+          name.empty() ? fmt::format("line {}", pending.line) : printable(name, most_name_width);
       Row& row = list.rows.emplace_back(1, label);
       for (const std::size_t variant : shown) {
         const double forecast = pending.forecasts[variant];
@@ -52,7 +55,7 @@ Listing listing(const RunSettings& settings, const Outcome& outcome) {
 }  // namespace
 
 std::string pending_forecasts(const RunSettings& settings, const Outcome& outcome) {
-  Listing list = listing(settings, outcome);
+  Listing list = listing(settings, outcome, &PendingForecast::label);
   if (list.rows.empty()) return "";
   for (Row& row : list.rows) row.front().insert(0, "  ");
   Row heading = {"Rows without a target"};
@@ -62,7 +65,7 @@ std::string pending_forecasts(const RunSettings& settings, const Outcome& outcom
 }
 
 void add_pending_forecasts(ReportText& text, const RunSettings& settings, const Outcome& outcome) {
-  const Listing list = listing(settings, outcome);
+  const Listing list = listing(settings, outcome, &PendingForecast::time);
   const bool named = settings.quantiles || list.variants.size() > 1;
   for (const Row& row : list.rows) {
     std::string figures;

@@ -22,11 +22,17 @@ std::optional<std::size_t> group_column(const Table& table, const RunSettings& s
 
 Columns assign_others(const Table& table, const RunSettings& settings, StateFile* state,
                       std::optional<std::size_t> group) {
-  std::vector<std::string> ignored = settings.ignored;
+  std::vector<std::string> ignored = with_time_column(settings.ignored, table);
   if (settings.group) ignored.push_back(*settings.group);
-  if (state != nullptr)
-    return state->assign(table, settings.target, ignored, Subject::learner, group);
-  return assign_columns(table, settings.target, ignored, Subject::learner);
+  Columns columns = state != nullptr
+                        ? state->assign(table, settings.target, ignored, Subject::learner, group)
+                        : assign_columns(table, settings.target, ignored, Subject::learner);
+  if (const auto& time = settings.table.time) {
+    const std::size_t column = table.column_named(*time, "--time");
+    const auto place = std::ranges::lower_bound(columns.carried, column);
+    if (place == columns.carried.end() || *place != column) columns.carried.insert(place, column);
+  }
+  return columns;
 }
 
 }  // namespace
@@ -40,18 +46,29 @@ RoundReader::RoundReader(const RunSettings& settings, StateFile* state)
       learners_(learner_columns(table_, columns_.inputs, settings.quantiles)),
       numbers_(columns_.inputs),
       carried_(columns_.carried),
+      order_(table_, columns_, group_),
       rows_asleep_(learners_.columns.size()) {
   if (group_) carried_.push_back(*group_);
   if (columns_.target) numbers_.push_back(*columns_.target);
   table_.settle_decimal(numbers_);
-  if (settings.awake) awake_.emplace(*settings.awake, learners_.names, table_.names());
+  if (settings.awake) awake_.emplace(*settings.awake, learners_.names, table_, columns_, group_);
 }
 
 template <Precision Real>
 void RoundReader::start(SeriesBatch<Real>& batch) {
   if (!group_ && batch.series().size() == 0) batch.add_series("");
   series_.resize(batch.totals().size());
-  if (state_ == nullptr) return;
+  if (state_ != nullptr) watch_repeats(batch.totals());
+  if (!order_.rearranges()) return;
+  screened_ = repeats_ && !repeats_->takes_time_order(table_, order_.falling_column());
+  order_.sort([&](std::string& attached) {
+    const auto series = static_cast<std::size_t>(series_of_row(batch));
+    if (awake_) awake_->attach(table_, attached);
+    return !(screened_ && repeats_->skips(table_, series));
+  });
+}
+
+void RoundReader::watch_repeats(std::span<const SeriesTotals> totals) {
   if (!group_ && series_.size() > 1) {
     throw InputError("{} has {} series; give --group COL, the column of their names",
                      settings_->state_path.value_or(""), series_.size());
@@ -60,7 +77,7 @@ void RoundReader::start(SeriesBatch<Real>& batch) {
   if (group_) shape.words = {*group_};
   Repeats& repeats = repeats_.emplace(state_->watch(table_, *settings_, std::move(shape)));
   for (std::size_t series = 0; series < series_.size(); ++series) {
-    repeats.set_learned(series, batch.totals()[series]);
+    repeats.set_learned(series, totals[series]);
   }
 }
 
@@ -72,14 +89,18 @@ bool RoundReader::read(Block<Real>& block, std::size_t most, SeriesBatch<Real>& 
   block.awake.clear();
   block.targets.clear();
   block.carried.clear();
-  block.labels.clear();
-  while (block.lines.size() < most && next_unless_stopped(table_)) append_row(block, batch);
+  block.times.clear();
+  block.pending_labels.clear();
+  // Once the state counts all rows as learned, a signal must not end them early.
+  while (block.lines.size() < most && (screened_ ? order_.next() : next_unless_stopped(order_))) {
+    append_row(block, batch);
+  }
   if (block.lines.empty()) finish();
   return !block.lines.empty();
 }
 
 template <Precision Real>
-void RoundReader::append_row(Block<Real>& block, SeriesBatch<Real>& batch) {
+Index RoundReader::series_of_row(SeriesBatch<Real>& batch) {
   any_row_ = true;
   Index series = 0;
   if (group_) {
@@ -88,10 +109,16 @@ void RoundReader::append_row(Block<Real>& block, SeriesBatch<Real>& batch) {
     series = batch.add_series(name);
     series_.resize(batch.totals().size());
   }
-  if (repeats_ && repeats_->skips(table_, static_cast<std::size_t>(series))) {
-    if (awake_) awake_->read(table_);
-    return;
-  }
+  return series;
+}
+
+template <Precision Real>
+void RoundReader::append_row(Block<Real>& block, SeriesBatch<Real>& batch) {
+  const Index series = series_of_row(batch);
+  order_.watch(static_cast<std::size_t>(series));
+  if (awake_ && order_.rearranges()) awake_->detach(order_.attached());
+  if (awake_ && !order_.rearranges()) awake_->read(table_);
+  if (repeats_ && !screened_ && repeats_->skips(table_, static_cast<std::size_t>(series))) return;
   block.lines.push_back(table_.line());
   block.series.push_back(series);
   append_values(block);
@@ -101,8 +128,8 @@ void RoundReader::append_row(Block<Real>& block, SeriesBatch<Real>& batch) {
   check_labels(table_, columns_);
   count_row(series_[static_cast<std::size_t>(series)], !no_target);
   if (settings_->trace_path || settings_->weights_path) block.carried.add(table_, carried_);
-  const bool labelled = no_target || batch.records_history();
-  block.labels.push_back(labelled ? label_of(table_, columns_.carried) : "");
+  if (batch.records_history()) block.times.push_back(order_.label());
+  if (no_target) block.pending_labels.push_back(label_of(table_, columns_.carried));
 }
 
 template <Precision Real>
@@ -116,7 +143,7 @@ void RoundReader::append_values(Block<Real>& block) {
     if (std::isnan(value)) ++rows_asleep_[cell];
   }
   if (!awake_) return;
-  const std::span<const double> graded = awake_->read(table_);
+  const std::span<const double> graded = awake_->row(table_);
   for (std::size_t cell = 0; cell < width; ++cell) {
     const double share = graded[cell % graded.size()];
     block.awake.push_back(static_cast<Real>(share));

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -13,19 +14,21 @@
 #include "state/state_file.hpp"
 #include "table/columns.hpp"
 #include "table/table.hpp"
+#include "table/time_order.hpp"
 
 namespace bregot::command {
 
-/// Consecutive rows of a table.
+/// Rows of a table that follow each other in time.
 template <Precision Real>
 struct Block {
   std::vector<std::size_t> lines;
   std::vector<Index> series;
-  std::vector<Real> values;         ///< [rows, copies, learners]; NaN where a cell is empty.
-  std::vector<Real> awake;          ///< Likewise; empty without --awake.
-  std::vector<Real> targets;        ///< Empty without --target.
-  CarriedCells carried;             ///< Filled only for output files.
-  std::vector<std::string> labels;  ///< For people; empty if the row has a target and no chart.
+  std::vector<Real> values;        ///< [rows, copies, learners]; NaN where a cell is empty.
+  std::vector<Real> awake;         ///< Likewise; empty without --awake.
+  std::vector<Real> targets;       ///< Empty without --target.
+  CarriedCells carried;            ///< Filled only for output files.
+  std::vector<std::string> times;  ///< Filled only for charts.
+  std::vector<std::string> pending_labels;  ///< Of the rows without a target, for people.
 };
 
 /// Reads a table with one column a learner and one row a round, a block at a time.
@@ -41,6 +44,8 @@ class RoundReader {
   /// In the order of their first rows. Without --group there is one.
   [[nodiscard]] std::vector<Series>& series() { return series_; }
   [[nodiscard]] const std::string& source() const { return table_.source(); }
+  /// Whether the rows come in another order than the table's.
+  [[nodiscard]] bool rearranges() const { return order_.rearranges(); }
   /// The header of `Block::carried`.
   [[nodiscard]] std::string carried_names() const { return carried_header(table_, carried_); }
 
@@ -53,6 +58,9 @@ class RoundReader {
   [[noreturn]] void refuse(const Status& status, std::size_t line) const;
 
  private:
+  void watch_repeats(std::span<const SeriesTotals> totals);
+  template <Precision Real>
+  Index series_of_row(SeriesBatch<Real>& batch);
   template <Precision Real>
   void append_row(Block<Real>& block, SeriesBatch<Real>& batch);
   template <Precision Real>
@@ -69,8 +77,10 @@ class RoundReader {
   LearnerColumns learners_;
   std::vector<std::size_t> numbers_;  // The inputs, then the target.
   std::vector<std::size_t> carried_;  // The labels, then the group.
+  TimeOrder order_;
   std::optional<AwakeFile> awake_;
   std::optional<Repeats> repeats_;
+  bool screened_ = false;  // It has seen all rows, before they were sorted.
 
   std::vector<Series> series_;
   std::vector<std::size_t> rows_asleep_;  // For each column of `learners_`.

@@ -29,11 +29,17 @@ void keep_pending(const Block<Real>& block, const SeriesTrace<Real>& played,
                   const AggregatorOptions& options, std::span<Series> series) {
   const std::size_t width = block.values.size() / block.lines.size();
   const auto variants = static_cast<std::size_t>(options.batch);
+  auto label = block.pending_labels.begin();
   for (std::size_t row = 0; row < block.lines.size(); ++row) {
     auto& pending = series[static_cast<std::size_t>(block.series[row])].pending;
-    if (played.rounds[row] >= 0) pending.clear();
-    if (played.rounds[row] >= 0 || pending.size() == Series::most_pending) continue;
-    pending.push_back({block.lines[row], block.labels[row], {}});
+    if (played.rounds[row] >= 0) {
+      pending.clear();
+      continue;
+    }
+    const std::string& its_label = *label++;
+    if (pending.size() == Series::most_pending) continue;
+    pending.push_back(
+        {block.lines[row], its_label, block.times.empty() ? "" : block.times[row], {}});
     for (std::size_t play = row * variants; play < (row + 1) * variants; ++play) {
       double& forecast = pending.back().forecasts.emplace_back(NAN);
       if (!options.bandit) {
@@ -56,7 +62,7 @@ void replay_table(RoundReader& reader, SeriesBatch<Real>& batch, TraceFiles file
                                              : std::max(learners.columns.size(), variants));
   Block<Real> block;
   SeriesTrace<Real> played;
-  const auto label = [&](Index row) { return block.labels[static_cast<std::size_t>(row)]; };
+  const auto label = [&](Index row) { return block.times[static_cast<std::size_t>(row)]; };
   for (Progress progress(most, stoppable); reader.read(block, progress.block(), batch);
        progress.add(block.lines.size())) {
     const Layout shape = {std::ssize(block.lines), static_cast<Index>(learners.copies()),
@@ -77,6 +83,9 @@ void replay_table(RoundReader& reader, SeriesBatch<Real>& batch, TraceFiles file
     keep_pending(block, played, options, std::span(reader.series()));
     files.write(block, played);
   }
+  files.finish();
+  for (Series& series : reader.series())
+    std::ranges::sort(series.pending, {}, &PendingForecast::line);
 }
 
 template <Precision Real>

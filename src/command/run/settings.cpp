@@ -39,7 +39,9 @@ std::optional<TableFile> side_file(const std::string& option, const Given& path,
                                    FormatArguments format, const TableFile& table) {
   if (path) {
     if (!format.encoding) format.encoding = table.encoding;
-    return table_file(*path, format, option + '-');
+    TableFile file = table_file(*path, format, option + '-');
+    file.finds_marks = false;  // An "x" may as well tick a learner as leave it out.
+    return file;
   }
   const std::string unless = "without " + option;
   refuse_unused(option + "-encoding", format.encoding.has_value(), unless);
@@ -50,8 +52,9 @@ std::optional<TableFile> side_file(const std::string& option, const Given& path,
 }
 
 void set_schedule(const RunArguments& given, RunSettings& settings) {
-  settings.group = given.group;
+  settings.group = settings.table.group = given.group;
   settings.awake = side_file("--awake", given.awake, given.awake_format, settings.table);
+  if (settings.awake) settings.awake->group = given.group;
   if (given.delay) settings.options.delay = whole_number<Index>("--delay", *given.delay, 0);
   if (given.block) settings.options.block = whole_number<Index>("--block", *given.block, 1);
 }

@@ -9,7 +9,7 @@ namespace bregot::command {
 
 TraceFiles::TraceFiles(Outputs& outputs, const RunSettings& settings, const RoundReader& reader,
                        const SeriesSettings& model)
-    : outputs_(&outputs), settings_(&settings), model_(&model) {
+    : settings_(&settings), model_(&model) {
   const AggregatorOptions& options = model.options;
   const std::string keys =
       "round" + reader.carried_names() + (options.budgets.size() > 1 ? ",budget" : "");
@@ -26,6 +26,7 @@ TraceFiles::TraceFiles(Outputs& outputs, const RunSettings& settings, const Roun
     if (point && wanted_.forecasts) text_ += ",forecast";
     if (wanted_.weights) text_ += ",criterion";
     outputs.trace->write(text_ + '\n');
+    trace_.emplace(*outputs.trace, reader.rearranges());
   }
   if (outputs.weights) {
     wanted_.weights = true;
@@ -34,6 +35,7 @@ TraceFiles::TraceFiles(Outputs& outputs, const RunSettings& settings, const Roun
     for (const std::size_t learner : order_) append_name(text_, model_->learners[learner]);
     text_ += '\n';
     outputs.weights->write(text_);
+    weights_.emplace(*outputs.weights, reader.rearranges());
   }
 }
 
@@ -57,9 +59,9 @@ void TraceFiles::write(const Block<Real>& block, const SeriesTrace<Real>& played
   const std::vector<double>& budgets = model_->options.budgets;
   const std::vector<double>& levels = model_->options.levels;
   const auto variants = static_cast<std::size_t>(model_->options.batch);
-  const auto write_rows = [&](OutputFile& file, std::size_t copies, const auto& append_cells) {
-    text_.clear();
+  const auto write_rows = [&](RowWriter& file, std::size_t copies, const auto& append_cells) {
     for (std::size_t row = 0; row < block.lines.size(); ++row) {
+      text_.clear();
       for (std::size_t variant = 0; variant < copies; ++variant) {
         if (played.rounds[row] >= 0) text_ += std::to_string(played.rounds[row] + 1);
         text_ += block.carried[row];
@@ -67,23 +69,29 @@ void TraceFiles::write(const Block<Real>& block, const SeriesTrace<Real>& played
         append_cells(row * variants + variant);
         text_ += '\n';
       }
+      file.add(block.lines[row], text_);
     }
-    file.write(text_);
+    file.flush();
   };
-  if (outputs_->trace && levels.empty()) {
-    write_rows(*outputs_->trace, variants, [&](std::size_t play) { append_play(played, play); });
-  } else if (outputs_->trace) {
-    write_rows(*outputs_->trace, 1, [&](std::size_t play) {
+  if (trace_ && levels.empty()) {
+    write_rows(*trace_, variants, [&](std::size_t play) { append_play(played, play); });
+  } else if (trace_) {
+    write_rows(*trace_, 1, [&](std::size_t play) {
       for (const Real value : std::span(&played.forecasts[play], variants))
         append_number(text_, value);
     });
   }
-  if (!outputs_->weights) return;
-  write_rows(*outputs_->weights, variants, [&](std::size_t play) {
+  if (!weights_) return;
+  write_rows(*weights_, variants, [&](std::size_t play) {
     if (!levels.empty()) append_number(text_, levels[play % variants]);
     const Real* weights = &played.weights[play * order_.size()];
     for (const std::size_t learner : order_) append_number(text_, weights[learner]);
   });
+}
+
+void TraceFiles::finish() {
+  if (trace_) trace_->release();
+  if (weights_) weights_->release();
 }
 
 template void TraceFiles::write(const Block<float>&, const SeriesTrace<float>&);

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "output/output_file.hpp"
+#include "output/row_writer.hpp"
 #include "run/rounds.hpp"
 #include "run/settings.hpp"
 
@@ -22,12 +24,14 @@ class TraceFiles {
   [[nodiscard]] const TraceRequest& wanted() const { return wanted_; }
   template <Precision Real>
   void write(const Block<Real>& block, const SeriesTrace<Real>& played);
+  /// After the last block.
+  void finish();
 
  private:
   template <Precision Real>
   void append_play(const SeriesTrace<Real>& played, std::size_t play);
 
-  Outputs* outputs_;
+  std::optional<RowWriter> trace_, weights_;
   const RunSettings* settings_;
   const SeriesSettings* model_;
   TraceRequest wanted_;

@@ -1,39 +1,17 @@
 // Tells whether a row is dated after those that a series has learned.
 #pragma once
 
-#include <array>
 #include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "src/core/checkpoint/list_visitor.hpp"
+#include "table/date_cells.hpp"
 
 namespace bregot::command {
-
-struct Moment {
-  double day = 0;
-  double second = 0;
-
-  auto operator<=>(const Moment&) const = default;
-  void visit_state(detail::ListVisitor& lists) {
-    lists("day", day);
-    lists("second", second);
-  }
-};
-
-/// What a date means with its year first, its day first, its month first, and as a count of days or
-/// seconds; nothing under a reading that it rules out.
-using Date = std::array<std::optional<Moment>, 4>;
-
-/// Whether a column of this name is the one to date the rows by, if several could.
-bool is_date_name(std::string_view name);
-
-/// A plain number is a date only if like 20240301, or under a `column` name such as "year".
-std::optional<Date> read_date(std::string_view cell, std::string_view column);
 
 /// The latest date of a series. It need not know which reading is meant: it keeps all under which
 /// the days have never fallen, so a learned row is not later under any, and a new one is under one.

@@ -87,7 +87,7 @@ void recall(FitArguments& given, KeptOptions& kept, bool resumed, const std::str
 bool describes_model(const std::vector<Flag>& flags) {
   return std::ranges::any_of(flags, [](const Flag& flag) {
     return flag.kept != Kept::no &&
-           !is_one_of(flag.name, {"--target", "--group", "--precision", "--missing"}) &&
+           !is_one_of(flag.name, {"--target", "--group", "--precision", "--missing", "--time"}) &&
            *std::get<Given*>(flag.given);
   });
 }

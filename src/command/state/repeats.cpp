@@ -97,6 +97,18 @@ void Repeats::set_learned(std::size_t series, const SeriesTotals& totals) {
   if (progress.unseen > 0 && overlap_ == Overlap::unknown) progress.last_unseen = totals.last_round;
 }
 
+bool Repeats::takes_time_order(const Table& table, std::optional<std::size_t> falling) const {
+  if (!falling || overlap_ == Overlap::all) return falling.has_value();
+  bool dated_by_it = seen_->dates_suffice();
+  table.preview([&](Cells cells) {
+    const auto first = std::ranges::find_if(shape_.labels, [&](std::size_t column) {
+      return column < cells.size() && read_date(cells[column], table.names()[column]);
+    });
+    dated_by_it = dated_by_it && first != shape_.labels.end() && *first == *falling;
+  });
+  return dated_by_it;
+}
+
 /// At a round that the calendar has just gained, in a series that a program has taught.
 void Repeats::count_unseen(const Table& table, std::size_t series) {
   Calendar& calendar = seen_->calendars[series];
@@ -227,8 +239,8 @@ void Repeats::finish(const Table& table) {
   }
   if (disorder_line_ > 0) {
     note(
-        "{}: the dates are not in order. Rows are learned as they stand, and from now on only "
-        "their cells tell whether they have been",
+        "{}: the dates are not in order, so from now on only its cells tell whether a row has been "
+        "learned",
         table.place(disorder_line_));
   }
   if (rounds_.rounds == skipped_) return;

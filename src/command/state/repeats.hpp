@@ -27,6 +27,9 @@ class Repeats {
 
   /// Says what a series has learned, of which a program may have taught it some.
   void set_learned(std::size_t series, const SeriesTotals& totals);
+  /// Whether `skips` can take the rows of a table in time order, if they are newest first by the
+  /// column `falling`. Otherwise it takes them in the table's order, as earlier tables are known.
+  [[nodiscard]] bool takes_time_order(const Table& table, std::optional<std::size_t> falling) const;
   /// Whether the current row has been learned. If not, and it is a round, it now counts as learned.
   bool skips(Table& table, std::size_t series);
   /// After the last row.

@@ -30,9 +30,7 @@ std::uint64_t hash_of(std::string_view text) {
 
 bool Fingerprint::telling() const { return evidence >= enough_evidence; }
 
-bool RowShape::is_round(const Table& table) const {
-  return !target || content_of(table.cell(*target)) != Content::missing;
-}
+bool RowShape::is_round(const Table& table) const { return !target || !table.missing(*target); }
 
 Fingerprint RowShape::fingerprint(Table& table) const {
   Fingerprint print{.evidence = 1};

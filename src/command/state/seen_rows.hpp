@@ -28,7 +28,7 @@ struct Fingerprint {
 /// The columns that make up a row.
 struct RowShape {
   std::vector<std::size_t> numbers;  ///< In the state's order.
-  std::vector<std::size_t> words;    ///< A group, or a target of labels.
+  std::vector<std::size_t> words;    ///< A group, a target of labels, or pairs of words.
   std::vector<std::size_t> labels;   ///< Dates and the like; the first that is a date counts.
   std::optional<std::size_t> target;
 

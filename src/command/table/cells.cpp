@@ -84,7 +84,7 @@ Cells CellSplitter::split(std::string_view record, char delimiter) {
   return cells_;
 }
 
-Cells CellSplitter::split_plain(std::string_view record, char delimiter) {
+[[gnu::flatten]] Cells CellSplitter::split_plain(std::string_view record, char delimiter) {
   std::size_t start = 0;
   for_each_place(record, delimiter, [&](std::size_t end) {
     std::string_view& cell = cells_.emplace_back(record.data() + start, end - start);

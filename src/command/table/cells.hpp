@@ -1,6 +1,7 @@
 // CSV's delimiters and quotes.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <span>
 #include <string>
@@ -17,6 +18,8 @@ inline constexpr std::size_t most_columns = 10'000'000;
 void require_few_columns(std::size_t count, std::string_view place);
 
 using Cells = std::span<const std::string_view>;
+
+inline bool is_blank(Cells cells) { return std::ranges::all_of(cells, &std::string_view::empty); }
 
 /// Whether a quoted cell is open at the end of `line`, given whether one is at its start.
 /// The delimiter need not be known yet.

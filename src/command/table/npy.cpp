@@ -165,10 +165,11 @@ std::span<const double> NpyArray::row(std::size_t index) {
   return std::span(tile_).subspan((index - tile_first_) * columns_, columns_);
 }
 
-void NpyArray::read_tile(std::size_t first) {
+void NpyArray::read_tile(std::size_t row) {
   const std::size_t tall = by_columns_ ? std::min(tall_tile_rows, most_tile_cells / columns_) : 0;
-  const std::size_t count =
-      std::clamp<std::size_t>(std::max(tile_cells / columns_, tall), 1, rows_ - first);
+  const std::size_t height = std::max({tile_cells / columns_, tall, std::size_t{1}});
+  const std::size_t first = row - row % height;
+  const std::size_t count = std::min(height, rows_ - first);
   tile_first_ = first;
   tile_.resize(count * columns_);
   if (!by_columns_) return read_elements(first * columns_, tile_.size(), tile_.data(), 1);

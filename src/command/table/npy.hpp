@@ -24,7 +24,7 @@ class NpyArray {
 
   [[nodiscard]] std::size_t rows() const { return rows_; }
   [[nodiscard]] std::size_t columns() const { return columns_; }
-  /// Lasts until the next call. Fast when the rows are taken in order.
+  /// Lasts until the next call. Fast when the rows are taken in order, or in reverse.
   std::span<const double> row(std::size_t index);
 
   /// Converts `count` consecutive elements, and puts them `step` apart.
@@ -38,7 +38,7 @@ class NpyArray {
   };
 
   void read_header(const std::string& name);
-  void read_tile(std::size_t first);
+  void read_tile(std::size_t row);
   void read_elements(std::size_t first, std::size_t count, double* to, std::size_t step);
 
   std::unique_ptr<char, Unmap> map_{nullptr, Unmap{0}};

@@ -22,6 +22,12 @@ double read_plain(std::string_view text, Decimal mark) {
   return result.ec == std::errc() && result.ptr == text.end() ? value : no_number;
 }
 
+/// Every row's date is checked for being a number, which is slow to rule out otherwise.
+bool starts_like_date(std::string_view text) {
+  return text.size() >= 8 && ((text[4] == '-' && text[7] == '-') || text[2] == '/' ||
+                              (text[2] == '.' && text[5] == '.'));
+}
+
 bool take(std::string_view& text, std::string_view prefix) {
   if (!text.starts_with(prefix)) return false;
   text.remove_prefix(prefix.size());
@@ -66,6 +72,7 @@ double read_grouped(std::string_view text, Decimal mark) {
 }  // namespace
 
 double read_number(std::string_view cell, Decimal mark) {
+  if (starts_like_date(cell)) return no_number;
   if (const double value = read_plain(cell, mark); !std::isnan(value)) return value;
 
   const bool negative = take(cell, "-") || take(cell, "\u2212");
@@ -95,8 +102,16 @@ std::optional<bool> read_truth(std::string_view cell) {
   return std::nullopt;
 }
 
+std::optional<bool> read_answer(std::string_view cell) {
+  if (is_one_of(cell, {"yes", "ja", "oui"})) return true;
+  if (is_one_of(cell, {"no", "nein", "non", "nee", "nej", "nie", "off"})) return false;
+  return read_truth(cell);
+}
+
 Content content_of(std::string_view cell) {
-  if (!std::isnan(read_number(cell))) return Content::number;
+  if (double value = 0; read_short(cell, '.', value) || !std::isnan(read_number(cell))) {
+    return Content::number;
+  }
   const bool missing = is_one_of(cell, {"", "NA", "NaN", "#N/A", "N/A", "-NaN", "<NA>", "NULL"});
   return missing ? Content::missing : Content::text;
 }
@@ -105,7 +120,6 @@ bool is_decorated_number(std::string_view cell) {
   const std::size_t first = cell.find_first_of(digits);
   if (first == std::string_view::npos) return false;
   // Letters in front make a label, such as "Q1" or "week 3".
-  const auto is_letter = [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); };
   if (std::ranges::any_of(cell.substr(0, first), is_letter)) return false;
   return !std::isnan(read_number(cell.substr(first, cell.find_last_of(digits) + 1 - first)));
 }

@@ -22,7 +22,7 @@ inline char symbol(Decimal mark) { return mark == Decimal::point ? '.' : ','; }
 /// The commonest cells, faster than `read_number` and with its result: a minus sign, up to 15
 /// digits and `mark` among them, which may be 0 for none. Both the digits and their power of ten
 /// are exact doubles, so one division rounds correctly. False for any other cell.
-inline bool read_short(std::string_view cell, char mark, double& value) {
+[[gnu::always_inline]] inline bool read_short(std::string_view cell, char mark, double& value) {
   static constexpr double powers[] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6, 1e7,
                                       1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
   const bool negative = cell.starts_with('-');
@@ -60,6 +60,9 @@ std::optional<Decimal> decimal_shown(std::string_view cell);
 
 /// TRUE or FALSE, as spreadsheets, R and pandas write them.
 std::optional<bool> read_truth(std::string_view cell);
+
+/// The same, or a yes or a no.
+std::optional<bool> read_answer(std::string_view cell);
 
 enum class Content : std::uint8_t {
   missing,  ///< Empty, or a word such as NA.

@@ -5,10 +5,14 @@
 #include <cstring>
 #include <system_error>
 #include <utility>
+#include <vector>
 
 #include "diagnostics.hpp"
 #include "table/cells.hpp"
+#include "table/date_cells.hpp"
+#include "table/missing_marks.hpp"
 #include "table/npy.hpp"
+#include "table/sniff.hpp"
 #include "text.hpp"
 
 namespace bregot::command {
@@ -17,6 +21,7 @@ namespace {
 constexpr std::size_t chunk_bytes = std::size_t{1} << 16;
 constexpr std::size_t most_record_mebibytes = 256;
 constexpr std::size_t most_record_lines = 100;
+constexpr std::size_t model_lines = 200;
 constexpr std::size_t signature_bytes = 8;
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
@@ -24,6 +29,13 @@ constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 bool is_blank_or_fence(std::string_view line) {
   line = trim(line);
   return line.empty() || line.starts_with("```");
+}
+
+/// Whether it is ASCII without a zero byte. The loop vectorises.
+bool is_plain(std::string_view text) {
+  unsigned char all = 0;
+  for (const char byte : text) all |= static_cast<unsigned char>(byte | (byte - 1));
+  return all < 0x80;
 }
 
 /// What a file that starts so is, if it is a known kind other than text; else empty.
@@ -34,6 +46,46 @@ std::string_view binary_kind(std::string_view start) {
   if (start.starts_with("PAR1\x15")) return "a Parquet file";
   return {};
 }
+
+/// How many cells a row has and where its numbers are, before the table's delimiter is known.
+class RowForm {
+ public:
+  explicit RowForm(std::string_view text) : RowForm(text, likeliest_delimiter(text)) {}
+  RowForm(std::string_view text, char delimiter) : delimiter_(delimiter) {
+    CellSplitter splitter;
+    for (const std::string_view cell : splitter.split(text, delimiter)) {
+      numbers_.push_back(content_of(cell) == Content::number);
+    }
+  }
+
+  [[nodiscard]] char delimiter() const { return delimiter_; }
+  [[nodiscard]] std::size_t width() const { return numbers_.size(); }
+  /// Whether `line` has as many cells, with a number or a date, and no word in place of a number.
+  [[nodiscard]] bool fits(std::string_view line) const {
+    CellSplitter splitter;
+    const Cells cells = splitter.split(line, delimiter_);
+    if (cells.size() != width()) return false;
+    bool filled = false;
+    for (std::size_t column = 0; column < width(); ++column) {
+      const std::string_view cell = cells[column];
+      const Content content = content_of(cell);
+      if (numbers_[column] && content == Content::text && !looks_like_mark(cell)) return false;
+      filled = filled || content == Content::number || read_time(cell).kind != TimeKind::none;
+    }
+    return filled;
+  }
+
+ private:
+  static char likeliest_delimiter(std::string_view text) {
+    const Record record{std::string(text)};
+    return text.find_first_of(usual_delimiters) == std::string_view::npos
+               ? ' '
+               : sniff_delimiter(std::span(&record, 1));
+  }
+
+  char delimiter_;
+  std::vector<bool> numbers_;
+};
 
 }  // namespace
 
@@ -46,27 +98,59 @@ RecordReader::RecordReader(const Source& source, const TableFile& file)
 bool RecordReader::read(Record& record) {
   std::string& text = record.text;
   do {
-    text.clear();
-    if (!append_line(text)) return false;
+    if (!read_line(text)) return false;
     if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
   } while (is_blank_or_fence(text));
-  record.line = lines_;
-
-  for (bool open = ends_in_quotes(text, false); open;) {
-    text += '\n';
-    const std::size_t start = text.size();
-    if (lines_ - record.line + 1 == most_record_lines || !append_line(text)) {
-      throw InputError("{}, line {}: a quote opens here and is not closed within {} lines", source_,
-                       record.line, most_record_lines);
-    }
-    open = ends_in_quotes(std::string_view(text).substr(start), true);
-  }
+  record.line = lines_ - returned_.size();
+  if (ends_in_quotes(text, false)) close_quote(record);
+  if (lines_ <= model_lines) model_ = text;
   return true;
+}
+
+bool RecordReader::read_line(std::string& text) {
+  text.clear();
+  if (returned_.empty()) return append_line(text);
+  text = std::move(returned_.front());
+  returned_.pop_front();
+  return true;
+}
+
+/// Adds the lines of a cell that holds line ends. But a ditto mark or a stray quote also opens one,
+/// which shows in that the line is a whole row as it stands, and so is the next.
+void RecordReader::close_quote(Record& record) {
+  const RowForm model(model_);
+  const RowForm own(record.text, model.delimiter());
+  const bool whole = own.width() == model.width() && !model_.empty();
+  const auto refuse = [&](std::string_view what) {
+    return InputError("{}, line {}: a quote opens here and {}", source_, record.line, what);
+  };
+  std::vector<std::string> following;
+  const auto leave_open = [&] {
+    returned_.insert(returned_.begin(), following.begin(), following.end());
+  };
+  bool blank_so_far = true;
+  for (bool open = true; open;) {
+    std::string line;
+    if (following.size() + 1 == most_record_lines || !read_line(line)) {
+      if (whole) return leave_open();
+      throw refuse(fmt::format("is not closed within {} lines", most_record_lines));
+    }
+    following.push_back(line);
+    open = ends_in_quotes(line, true);
+    if ((open || own.width() >= model.width()) && (whole ? own : model).fits(line)) {
+      if (whole && blank_so_far) return leave_open();
+      throw refuse(fmt::format("takes in the row on line {}. Remove it, or close it on its line",
+                               record.line + following.size()));
+    }
+    blank_so_far = blank_so_far && is_blank_or_fence(line);
+  }
+  for (const std::string& line : following) (record.text += '\n') += line;
 }
 
 bool RecordReader::append_line(std::string& text) {
   const std::size_t start = text.size();
   bool ended = false;
+  bool plain = true;
   while (!ended && (position_ < chunk_.size() || refill())) {
     const std::size_t end = std::min(chunk_.find('\n', position_), chunk_.size());
     text.append(chunk_, position_, end - position_);
@@ -74,19 +158,21 @@ bool RecordReader::append_line(std::string& text) {
       throw InputError("{}, line {}: longer than the limit of {} MiB", source_, lines_ + 1,
                        most_record_mebibytes);
     }
+    plain = plain && plain_chunk_;
     ended = end < chunk_.size();
     position_ = end + 1;
   }
   if (!ended && text.size() == start) return false;
   const std::string_view line = std::string_view(text).substr(start);
-  if (line.find('\0') != std::string_view::npos) {
+  if (!plain && line.find('\0') != std::string_view::npos) {
     throw InputError(
         "{}, line {}: a zero byte, so this is not text in {}. If it is UTF-16, give {} utf-16le or "
         "utf-16be; otherwise save the table as CSV",
         source_, lines_ + 1, decoder_.encoding(), option_);
   }
-  if (!is_utf8(line)) refuse_bytes();
+  if (!plain && !is_utf8(line)) refuse_bytes();
   ++lines_;
+  if (!ended) unended_line_ = lines_;
   return true;
 }
 
@@ -127,6 +213,7 @@ bool RecordReader::refill() {
   if (!decoder_.decode(bytes_, exhausted_, chunk_)) refuse_bytes();
   position_ = 0;
   unify_line_ends();
+  plain_chunk_ = is_plain(chunk_);
   return more || !chunk_.empty();
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <deque>
 #include <string>
 #include <string_view>
 
@@ -24,8 +25,12 @@ class RecordReader {
 
   /// Reads the next record that is not blank, reusing `record`'s memory. False at the end.
   bool read(Record& record);
+  /// The last line, once it has been read, if it has no line end; else 0.
+  [[nodiscard]] std::size_t unended_line() const { return unended_line_; }
 
  private:
+  bool read_line(std::string& text);
+  void close_quote(Record& record);
   bool append_line(std::string& text);
   [[noreturn]] void refuse_bytes() const;
   void read_signature();
@@ -40,11 +45,15 @@ class RecordReader {
   bool started_ = false;
   bool marked_ = false;  // By a byte-order mark.
   bool exhausted_ = false;
-  std::string bytes_;  // Read, but not yet decoded.
-  std::string chunk_;  // Decoded, with "\n" for every line end.
+  std::string bytes_;         // Read, but not yet decoded.
+  std::string chunk_;         // Decoded, with "\n" for every line end.
+  bool plain_chunk_ = false;  // Its lines need no check.
   std::size_t position_ = 0;
   bool after_carriage_return_ = false;
   std::size_t lines_ = 0;
+  std::size_t unended_line_ = 0;
+  std::deque<std::string> returned_;  // Lines that were read ahead, and belong to later records.
+  std::string model_;                 // The record before, or else an early row.
 };
 
 }  // namespace bregot::command

@@ -4,11 +4,13 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "table/cells.hpp"
 #include "table/numbers.hpp"
+#include "text.hpp"
 
 namespace bregot::command {
 namespace {
@@ -76,19 +78,28 @@ char sniff_delimiter(std::span<const Record> sample) {
 
 bool may_be_spaced(std::span<const Record> sample, char delimiter) {
   CellSplitter splitter;
-  if (sample.empty() || splitter.split(sample.back().text, delimiter).size() > 1 ||
-      splitter.split(sample.front().text, ' ').size() < 2) {
+  const auto is_cut = [&](const Record& record, char by) {
+    return splitter.split(record.text, by).size() > 1;
+  };
+  // The last record alone may be a remark below the table.
+  if (sample.empty() || is_cut(sample.back(), delimiter) ||
+      is_cut(sample[sample.size() / 2], delimiter) || !is_cut(sample.front(), ' ')) {
     return false;
   }
   return std::ranges::count(splitter.split(sample.back().text, ' '), Content::number, content_of) >
          1;
 }
 
-std::optional<std::size_t> sniff_header(std::span<const Record> sample, char delimiter) {
+std::optional<std::size_t> sniff_header(std::span<const Record> sample, char delimiter,
+                                        std::span<const std::string> names) {
   const std::vector<std::size_t> columns = number_columns(sample, delimiter);
+  std::vector<std::string> wanted;
+  for (const std::string& name : names) {
+    if (content_of(name) == Content::text) wanted.push_back(fold_case(name));
+  }
   CellSplitter splitter;
   std::optional<std::size_t> header;
-  std::pair<std::size_t, std::size_t> best;
+  std::tuple<bool, std::size_t, std::size_t> best;
   bool seen_numbers = false;
   for (std::size_t row = 0; row < sample.size(); ++row) {
     const Cells cells = splitter.split(sample[row].text, delimiter);
@@ -100,12 +111,18 @@ std::optional<std::size_t> sniff_header(std::span<const Record> sample, char del
       words += content == Content::text ? 1 : 0;
       numbers += content == Content::number ? 1 : 0;
     }
+    // A title may hold a name too, but it stands above few of the columns.
+    const bool named = !seen_numbers && 2 * (words + numbers) > columns.size() &&
+                       std::ranges::any_of(cells, [&](std::string_view cell) {
+                         return !wanted.empty() && std::ranges::count(wanted, fold_case(cell)) > 0;
+                       });
+    if (named && numbers > 0 && !std::get<0>(best)) return row;
     if (words == 0 && 2 * numbers > columns.size()) break;
     // A second row with numbers is data too, whatever else it holds.
     if (numbers > 0 && std::exchange(seen_numbers, true)) break;
     // A tie goes to the earlier row: if that is wrong, the real header is refused as data, where
     // the opposite mistake would lose a row.
-    if (const std::pair score(words, numbers); words > 0 && score > best) {
+    if (const std::tuple score(named, words, numbers); words > 0 && score > best) {
       best = score;
       header = row;
     }

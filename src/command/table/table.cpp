@@ -13,31 +13,47 @@ namespace {
 constexpr std::size_t sample_records = 1000;
 constexpr std::size_t sample_bytes = std::size_t{4} << 20;
 constexpr std::size_t sample_cells = std::size_t{1} << 16;  // Of an array.
-
-bool all_empty(Cells cells) {
-  return std::ranges::all_of(cells, [](std::string_view cell) { return cell.empty(); });
-}
+constexpr std::size_t most_marks = 8;
 
 bool has_number(Cells cells) {
   return std::ranges::any_of(
       cells, [](std::string_view cell) { return content_of(cell) == Content::number; });
 }
 
+/// What the options call columns, among other pieces of their lists and ranges.
+std::vector<std::string> names_in_options(const TableFile& file) {
+  std::vector<std::string> names;
+  for (const auto* name : {&file.target, &file.group, &file.time}) {
+    if (*name) names.push_back(**name);
+  }
+  CellSplitter items;
+  CellSplitter ends;
+  for (const auto* lists : {&file.columns, &file.ignored}) {
+    for (const std::string& list : *lists) {
+      for (const std::string_view item : items.split(list, ',')) {
+        for (const std::string_view end : ends.split(item, ':')) names.emplace_back(end);
+      }
+    }
+  }
+  return names;
+}
+
 }  // namespace
 
 Table::Table(TableFile file, Totals totals)
     : file_(std::move(file)),
-      totals_(totals),
       source_(file_.path),
       records_(source_, file_),
-      decimal_(file_.decimal) {
+      given_marks_(file_.missing) {
   if (NpyArray::is_in(source_)) {
     open_array();
     return;
   }
+  set_decimal(file_.decimal);
   read_sample();
   choose_delimiter();
-  read_header();
+  keep_data_rows(read_header(), totals);
+  find_marks();
   find_truths();
 }
 
@@ -47,11 +63,12 @@ void Table::open_array() {
                      source(), file_.option_prefix);
   }
   array_ = std::make_unique<NpyArray>(source_);
-  decimal_ = Decimal::point;
+  set_decimal(Decimal::point);
   names_.reserve(array_->columns());
   while (names_.size() < array_->columns()) names_.push_back(std::to_string(names_.size() + 1));
   unnamed_.resize(names_.size());
   truths_.resize(names_.size());
+  numeric_.resize(names_.size());
 }
 
 std::string Table::spell(double value) { return std::isnan(value) ? "" : fmt::format("{}", value); }
@@ -61,7 +78,9 @@ void Table::preview_array(const std::function<void(Cells)>& visit) const {
   std::vector<std::string> texts;
   for (std::size_t row = 0; row < rows; ++row) {
     texts.clear();
-    for (const double value : array_->row(row)) texts.push_back(spell(value));
+    for (const double value : array_->row(row)) {
+      texts.push_back(given_marks_.has(value) ? "" : spell(value));
+    }
     visit(std::vector<std::string_view>(texts.begin(), texts.end()));
   }
 }
@@ -74,77 +93,79 @@ Cells Table::split(const Record& record, CellSplitter& splitter) const {
 
 void Table::read_sample() {
   Record record;
-  std::size_t bytes = 0;
-  while (ahead_.size() < sample_records && bytes < sample_bytes && records_.read(record)) {
+  for (std::size_t bytes = 0; sample_.size() < sample_records && bytes < sample_bytes;) {
+    all_sampled_ = !records_.read(record);
+    if (all_sampled_) return;
     if (record.line < file_.header_line.value_or(0)) continue;
     // However wide the table, the sample holds a header and a few rows.
     bytes += std::min(record.text.size(), sample_bytes / 4);
-    ahead_.push_back(record);
+    sample_.push_back(record);
   }
 }
 
 void Table::choose_delimiter() {
   std::optional<char> delimiter = file_.delimiter;
   // Excel takes the delimiter from a first line such as "sep=;".
-  if (!ahead_.empty() && ahead_[0].text.size() == 5 && ahead_[0].text.starts_with("sep=")) {
-    if (!delimiter) delimiter = ahead_[0].text.back();
-    ahead_.erase(ahead_.begin());
+  if (!sample_.empty() && sample_[0].text.size() == 5 && sample_[0].text.starts_with("sep=")) {
+    if (!delimiter) delimiter = sample_[0].text.back();
+    sample_.erase(sample_.begin());
   }
-  delimiter_ = delimiter ? *delimiter : sniff_delimiter(ahead_);
-  if (!delimiter && may_be_spaced(ahead_, delimiter_)) {
+  delimiter_ = delimiter ? *delimiter : sniff_delimiter(sample_);
+  if (!delimiter && may_be_spaced(sample_, delimiter_)) {
     throw InputError(
         "{0}: {1} may be one cell or several. Give {2}delimiter space if spaces separate the "
         "columns, or {2}delimiter semicolon if there is only one",
-        place(ahead_.back().line), quote(ahead_.back().text), file_.option_prefix);
+        place(sample_.back().line), quote(sample_.back().text), file_.option_prefix);
   }
 }
 
-void Table::read_header() {
-  std::erase_if(ahead_, [&](const Record& record) { return all_empty(split(record, splitter_)); });
+/// Returns the place in the sample of the first record below the header.
+std::size_t Table::read_header() {
+  std::erase_if(sample_, [&](const Record& record) { return is_blank(split(record, splitter_)); });
   const std::size_t asked = file_.header_line.value_or(0);
-  if (asked > 0 && (ahead_.empty() || ahead_[0].line != asked)) {
+  if (asked > 0 && (sample_.empty() || sample_[0].line != asked)) {
     throw InputError("{}: {}header names this line, but it has no cells", place(asked),
                      file_.option_prefix);
   }
-  if (ahead_.empty()) throw InputError("{} is empty", source());
+  if (sample_.empty()) throw InputError("{} is empty", source());
   if (file_.header_line) {
-    consumed_ = asked > 0 ? 1 : 0;
-    name_columns(ahead_[0], asked > 0);
-    return;
+    name_columns(sample_, asked > 0);
+    return asked > 0 ? 1 : 0;
   }
 
-  const std::optional<std::size_t> header = sniff_header(ahead_, delimiter_);
-  if (!header && is_plainly_data(split(ahead_[0], splitter_))) {
-    name_columns(ahead_[0], false);
+  const std::optional<std::size_t> header =
+      sniff_header(sample_, delimiter_, names_in_options(file_));
+  if (!header && is_plainly_data(split(sample_[0], splitter_))) {
+    name_columns(sample_, false);
     note(
         "{}: taken as data, so the columns go by their numbers; if it has their names, give "
         "{}header {}",
-        place(ahead_[0].line), file_.option_prefix, ahead_[0].line);
-    return;
+        place(sample_[0].line), file_.option_prefix, sample_[0].line);
+    return 0;
   }
   if (!header) {
     throw InputError(
         "{0}: no row of column names comes before the numbers. Give {1}header LINE for the line "
         "that has the names, or {1}header none. If there is one column, with commas in its "
         "numbers, give {1}delimiter semicolon",
-        place(ahead_[0].line), file_.option_prefix);
+        place(sample_[0].line), file_.option_prefix);
   }
-  consumed_ = *header + 1;
-  name_columns(ahead_[*header], true);
-  if (has_number(splitter_.split(ahead_[*header].text, delimiter_))) {
+  name_columns(std::span(sample_).subspan(*header), true);
+  if (has_number(splitter_.split(sample_[*header].text, delimiter_))) {
     note("{}: taken as the header, though it has numbers; if it is data, give {}header none",
-         place(ahead_[*header].line), file_.option_prefix);
+         place(sample_[*header].line), file_.option_prefix);
   }
   if (*header > 0) {
-    note("{}: taken as the header, and {} above it skipped", place(ahead_[*header].line),
+    note("{}: taken as the header, and {} above it skipped", place(sample_[*header].line),
          counted(*header, "row"));
   }
+  return *header + 1;
 }
 
-void Table::name_columns(const Record& record, bool header) {
-  const Cells cells = split(record, splitter_);
+void Table::name_columns(std::span<const Record> records, bool header) {
+  const Cells cells = split(records[0], splitter_);
   names_.reserve(cells.size() + 1);
-  if (header && has_row_names(cells.size())) {
+  if (header && has_row_names(cells.size(), records.subspan(1))) {
     names_.emplace_back("1");
     unnamed_.push_back(true);
   }
@@ -157,17 +178,53 @@ void Table::name_columns(const Record& record, bool header) {
 }
 
 /// R's write.table starts each row with its quoted name, for which the header has no cell.
-bool Table::has_row_names(std::size_t header_cells) const {
+bool Table::has_row_names(std::size_t header_cells, std::span<const Record> rows) const {
   CellSplitter splitter;
-  const auto rows = std::span(ahead_).subspan(consumed_);
   bool filled = false;  // Or else the rows just end with a delimiter.
   for (const Record& record : rows) {
-    if (!record.text.starts_with('"')) return false;
     const Cells cells = split(record, splitter);
-    if (cells.size() != header_cells + 1) return false;
+    if (filled && cells.size() < header_cells) break;  // At text below the table.
+    if (!record.text.starts_with('"') || cells.size() != header_cells + 1) return false;
     filled = filled || !cells.back().empty();
   }
   return filled;
+}
+
+/// Leaves the rows of data in the sample, of which the one at `first` may be the first.
+void Table::keep_data_rows(std::size_t first, Totals totals) {
+  if (const auto groups = columns_named(file_.group.value_or("")); groups.size() == 1) {
+    group_ = groups[0];
+  }
+  DataRows& rows =
+      data_rows_.emplace(records_, std::span(sample_).subspan(first), all_sampled_,
+                         RowLayout{.source = source(),
+                                   .delimiter = delimiter_,
+                                   .decimal = decimal_,
+                                   .width = std::max<std::size_t>(named_width_, 1),
+                                   .header = first > 0 ? sample_[first - 1].text : "",
+                                   .group = group_ < named_width_ ? group_ : std::nullopt,
+                                   .skips_totals = totals == Totals::skip});
+  sample_.clear();
+  while ((all_sampled_ || !rows.past_sample()) && rows.read(row_, splitter_, cells_)) {
+    sample_.push_back(row_);
+  }
+}
+
+void Table::visit_sample(const std::function<void(Cells)>& visit) const {
+  CellSplitter splitter;
+  for (const Record& record : sample_) {
+    const Cells cells = split(record, splitter);
+    if (cells.size() >= named_width_) visit(cells.first(std::min(cells.size(), names_.size())));
+  }
+}
+
+void Table::find_marks() {
+  found_marks_ = FoundMarks(names_.size());
+  visit_sample([&](Cells cells) { found_marks_.add(cells); });
+  if (file_.finds_marks) found_marks_.settle();
+  for (std::size_t column = 0; column < names_.size(); ++column) {
+    numeric_.push_back(found_marks_.has_numbers(column));
+  }
 }
 
 void Table::find_truths() {
@@ -215,15 +272,21 @@ std::size_t Table::column_named(std::string_view name, std::string_view option) 
 
 void Table::preview(const std::function<void(Cells)>& visit) const {
   if (array_) return preview_array(visit);
-  CellSplitter splitter;
-  for (const Record& record : std::span(ahead_).subspan(consumed_)) {
-    const Cells cells = split(record, splitter);
-    if (cells.size() < named_width_ || is_totals(cells)) continue;
-    visit(cells.first(std::min(cells.size(), names_.size())));
-  }
+  std::vector<std::string_view> unmarked;
+  visit_sample([&](Cells cells) {
+    unmarked.assign(cells.begin(), cells.end());
+    for (std::size_t column = 0; column < cells.size(); ++column) {
+      const std::string_view cell = cells[column];
+      if (given_marks_.has(cell) || (found_marks_.in_sample(column) && looks_like_mark(cell))) {
+        unmarked[column] = {};
+      }
+    }
+    visit(unmarked);
+  });
 }
 
 void Table::settle_decimal(std::span<const std::size_t> columns) {
+  for (const std::size_t column : columns) numeric_[column] = true;
   if (decimal_) return;
   // The majority decides, so that the error points at the odd cell.
   std::size_t points = 0;
@@ -236,64 +299,85 @@ void Table::settle_decimal(std::span<const std::size_t> columns) {
       }
     }
   });
-  if (points + commas > 0) decimal_ = points >= commas ? Decimal::point : Decimal::comma;
+  if (points + commas > 0) set_decimal(points >= commas ? Decimal::point : Decimal::comma);
+}
+
+void Table::set_decimal(std::optional<Decimal> decimal) {
+  decimal_ = decimal;
+  short_mark_ = decimal ? symbol(*decimal) : '\0';
+}
+
+void Table::read_as_pairs(std::span<WordPair> pairs) {
+  pairs_.clear();
+  for (WordPair& pair : pairs) {
+    for (const std::size_t column : columns_named(pair.column)) {
+      truths_[column] = true;
+      pairs_[column] = &pair;
+    }
+  }
+}
+
+void Table::scan(const std::function<bool()>& visit) {
+  scanning_ = true;
+  while (next() && visit()) {
+  }
+  scanning_ = false;
+  rows_ = 0;
+  next_scanned_ = {};
 }
 
 bool Table::next() {
+  numbers_ = {};
   if (array_) {
     if (rows_ == array_->rows()) return false;
-    numbers_ = array_->row(rows_);
     row_.line = ++rows_;
-    spelled_.clear();
+    load_array_row();
     return true;
   }
-  if (!read_filled(row_, splitter_, cells_)) return false;
-  if (is_totals(cells_) && is_last()) {
-    note("{}: skipped, as it is the last row and starts with {}", place(line()), quote(cells_[0]));
-    return false;
+  if (rows_ < sample_.size()) {
+    row_ = sample_[rows_];
+    cells_ = split(row_, splitter_);
+  } else if (scanned_.read(next_scanned_, row_)) {
+    cells_ = split(row_, splitter_);
+  } else {
+    if (!data_rows_ || !data_rows_->read(row_, splitter_, cells_)) return false;
+    if (!given_marks_.has_numbers()) numbers_ = data_rows_->numbers(decimal_);
+    if (scanning_) scanned_.append(row_.text, row_.line);
+    next_scanned_.offset = scanned_.end();
   }
   ++rows_;
-  check_width();
+  check_row();
   return true;
 }
 
-/// Reads the next record that has something in a cell.
-bool Table::read_filled(Record& record, CellSplitter& splitter, Cells& cells) {
-  do {
-    if (consumed_ < ahead_.size()) {
-      record = std::move(ahead_[consumed_++]);
-    } else if (!records_.read(record)) {
-      return false;
-    }
-    cells = split(record, splitter);
-  } while (all_empty(cells));
-  return true;
+void Table::revisit(Record& record) {
+  std::swap(row_, record);
+  numbers_ = {};
+  if (array_) return load_array_row();
+  cells_ = split(row_, splitter_);
 }
 
-bool Table::is_totals(Cells cells) const {
-  return totals_ == Totals::skip && !cells[0].empty() && cells[0][0] >= 'A' &&
-         is_one_of(cells[0], {"total", "totals", "grand total", "sum", "mean", "average"});
+void Table::load_array_row() {
+  numbers_ = array_->row(row_.line - 1);
+  spelled_.clear();
+  if (!given_marks_.has_numbers()) return;
+  unmarked_.assign(numbers_.begin(), numbers_.end());
+  std::ranges::replace_if(unmarked_, [&](double value) { return given_marks_.has(value); }, NAN);
+  numbers_ = unmarked_;
 }
 
-bool Table::is_last() {
-  if (consumed_ < ahead_.size()) return false;
-  Record following;
-  CellSplitter splitter;
-  Cells cells;
-  if (!read_filled(following, splitter, cells)) return true;
-  ahead_.assign(1, following);
-  consumed_ = 0;
-  return false;
-}
-
-void Table::check_width() {
+void Table::check_row() {
+  if (group_ && text_of(*group_) == "\"") {
+    throw error(*group_, "a ditto mark names no group; write the name in every row");
+  }
   const std::size_t found = cells_.size();
   if (rows_ == 1) first_width_ = found;
   if (found >= named_width_ && found <= names_.size()) return;
   // Some programs end every row but the header with a delimiter.
-  if (found > names_.size() && found == first_width_ && all_empty(cells_.subspan(names_.size()))) {
+  if (found > names_.size() && found == first_width_ && is_blank(cells_.subspan(names_.size()))) {
     return;
   }
+  require_few_columns(found, place(line()));
   const std::string hint = rows_ > 1
                                ? ""
                                : fmt::format(
@@ -304,29 +388,77 @@ void Table::check_width() {
                    counted(names_.size(), "column"), hint);
 }
 
-double Table::unusual_number(std::size_t column) {
+bool Table::missing(std::size_t column) const {
   const std::string_view text = cell(column);
-  if (text.empty()) return std::numeric_limits<double>::quiet_NaN();
+  const Content content = content_of(text);
+  return content == Content::missing || given_marks_.has(text) ||
+         (content == Content::text && numeric_[column] && is_found_mark(text));
+}
+
+bool Table::is_found_mark(std::string_view text) const {
+  const bool units =
+      !sample_.empty() && line() == sample_[0].line && found_marks_.starts_with_units();
+  return file_.finds_marks && !units && found_marks_.is_mark(text);
+}
+
+double Table::unusual_number(std::size_t column) {
+  constexpr double none = std::numeric_limits<double>::quiet_NaN();
+  const std::string_view text = cell(column);
+  if (text.empty()) return none;
   if (truths_[column]) {
+    if (const auto pair = pairs_.find(column); pair != pairs_.end()) {
+      return pair_number(column, *pair->second);
+    }
     if (const std::optional<bool> truth = read_truth(text)) return *truth ? 1 : 0;
   }
   if (!decimal_ && text.find_first_of(".,") != std::string_view::npos) decide_decimal(column);
   const double value = read_number(text, decimal_.value_or(Decimal::point));
+  if (given_marks_.has(value)) return none;
   if (std::isinf(value)) throw error(column, quote(text) + " is not a finite number");
-  if (std::isnan(value) && content_of(text) != Content::missing) {
-    throw error(column, why_no_number(text));
+  if (!std::isnan(value) || content_of(text) == Content::missing || given_marks_.has(text)) {
+    return value;
   }
-  return value;
+  if (!takes_mark(column)) throw error(column, why_no_number(text));
+  return none;
+}
+
+bool Table::takes_mark(std::size_t column) {
+  const std::string_view text = cell(column);
+  if (!is_found_mark(text)) return false;
+  if (std::ranges::count(marks_taken_, text) > 0) return true;
+  if (marks_taken_.size() == most_marks) return false;  // These are codes of something else.
+  marks_taken_.emplace_back(text);
+  note("{}: {} is taken as a missing value, wherever it stands among numbers",
+       place(line(), column), quote(text));
+  return true;
+}
+
+double Table::pair_number(std::size_t column, WordPair& pair) const {
+  const std::string_view text = cell(column);
+  if (text == pair.zero || text == pair.one) return text == pair.one ? 1 : 0;
+  if (content_of(text) == Content::missing || given_marks_.has(text)) return NAN;
+  if (const std::string word = fold_case(text);
+      word == fold_case(pair.zero) || word == fold_case(pair.one)) {
+    return word == fold_case(pair.one) ? 1 : 0;
+  }
+  if (std::ranges::none_of(text, is_letter) && looks_like_mark(text)) return NAN;
+  if (std::string& lacking = pair.one.empty() ? pair.one : pair.zero; lacking.empty()) {
+    lacking = text;
+    return text == pair.one ? 1 : 0;
+  }
+  throw error(column, fmt::format("{} is a third word, after {} and {} were learned as 0 and 1. "
+                                  "Give --missing {} to count it as missing, or start a new state",
+                                  quote(text), quote(pair.zero), quote(pair.one), quote(text)));
 }
 
 /// For the first cell with a point or a comma, where the sample did not show which is decimal.
 void Table::decide_decimal(std::size_t column) {
   const std::string_view text = cell(column);
-  decimal_ = decimal_shown(text);
+  set_decimal(decimal_shown(text));
   if (decimal_ || content_of(text) != Content::number) return;
   // Where decimal commas are the custom, cells are not separated by commas or spaces.
   if ((delimiter_ == ',' || delimiter_ == ' ') && text.find('.') != std::string_view::npos) {
-    decimal_ = Decimal::point;
+    set_decimal(Decimal::point);
     return;
   }
   throw error(column, fmt::format("{0} may be {1} or {2}; give {3}decimal point for the first, or "
@@ -344,14 +476,15 @@ std::string Table::why_no_number(std::string_view text) const {
         name_of(other(*decimal_)));
   }
   const std::string why = quote(text) + " is not a number";
+  if (text.starts_with('"')) return why + "; a quote opens in it, or stands for the cell above";
   if (is_decorated_number(text)) return why + "; write it without a unit, and any minus sign first";
-  if (rows_ == 1 && !has_number(cells_)) {
+  if (line() == sample_.front().line && !has_number(cells_)) {
     return fmt::format(
         "{}. If this row has the column names, give {}header {}; if it has units, delete it", why,
         file_.option_prefix, line());
   }
   if (file_.option_prefix != "--") return why + "; a missing value is an empty cell or NA";
-  return why + "; a missing value is an empty cell or NA, and --ignore leaves a column out";
+  return why + "; --missing names a mark of a missing value, and --ignore leaves a column out";
 }
 
 std::string Table::place(std::size_t line, std::optional<std::size_t> column) const {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -14,15 +15,31 @@
 
 #include "diagnostics.hpp"
 #include "table/cells.hpp"
+#include "table/data_rows.hpp"
+#include "table/missing_marks.hpp"
 #include "table/npy.hpp"
 #include "table/numbers.hpp"
+#include "table/record_file.hpp"
 #include "table/records.hpp"
 #include "table/table_file.hpp"
 
 namespace bregot::command {
 
-/// What to make of a last row that starts with a word such as "Total".
+/// What to make of a row that holds the sums or means of others.
 enum class Totals : std::uint8_t { keep, skip };
+
+/// The words of a column that has two, and is read as 0 and 1.
+struct WordPair {
+  std::string column;
+  std::string zero, one;  ///< Either is empty until a row has it.
+
+  template <class Lists>
+  void visit_state(Lists& lists) {
+    lists("column", column);
+    lists("zero", zero);
+    lists("one", one);
+  }
+};
 
 /// Streams the rows of a table. Only a bounded sample of the first records is held, from which the
 /// delimiter, the header and the decimal mark are worked out. A NumPy array is a table without a
@@ -38,21 +55,38 @@ class Table {
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
   /// True where a header leaves the column's name empty.
   [[nodiscard]] bool unnamed(std::size_t column) const { return unnamed_[column]; }
-  /// True where the sampled rows hold only TRUE and FALSE, which `number` then reads as 1 and 0.
+  /// True where `number` reads two words as 1 and 0: a `WordPair`, or TRUE and FALSE in a column
+  /// whose sample has nothing else.
   [[nodiscard]] bool holds_truths(std::size_t column) const { return truths_[column]; }
+  /// True where a sampled cell is a number.
+  [[nodiscard]] bool holds_numbers(std::size_t column) const { return array_ || numeric_[column]; }
   /// The columns with this name, or else those that have it in another letter case.
   [[nodiscard]] std::vector<std::size_t> columns_named(std::string_view name) const;
   /// The one column with this name. `option` is what asked for it, for the error.
   [[nodiscard]] std::size_t column_named(std::string_view name, std::string_view option) const;
 
-  // These two look at the sampled rows, so they come before the first `next`.
-  /// Visits the rows that have a cell for every named column, without consuming them.
+  /// Visits the sampled rows that have a cell for every named column. A mark of a missing value is
+  /// an empty cell there.
   void preview(const std::function<void(Cells)>& visit) const;
+  /// Whether those are all rows.
+  [[nodiscard]] bool all_sampled() const { return all_sampled_; }
+
+  // These three come before the first `next`.
   /// Takes the decimal mark from the columns that will be read as numbers.
   void settle_decimal(std::span<const std::size_t> columns);
+  /// Reads the columns of these as 0 and 1. They must outlast the table, and gain any word that
+  /// they lack.
+  void read_as_pairs(std::span<WordPair> pairs);
+  /// Stops at each row until `visit` returns false, and then goes back to the start. The rows
+  /// wait in a temporary file, so the table may be a stream.
+  void scan(const std::function<bool()>& visit);
 
   /// Moves to the next row. False at the end.
   bool next();
+  [[nodiscard]] bool in_sample() const { return rows_ <= sample_.size(); }
+  [[nodiscard]] const Record& record() const { return row_; }
+  /// Makes an earlier `record` the current row again, and leaves other memory in its place.
+  void revisit(Record& record);
   [[nodiscard]] std::size_t line() const { return row_.line; }
   /// How many cells the row has; any column past them is empty.
   [[nodiscard]] std::size_t width() const { return array_ ? numbers_.size() : cells_.size(); }
@@ -62,11 +96,11 @@ class Table {
   }
   /// The cell's finite number, or NaN if it is missing. Anything else is an error.
   double number(std::size_t column) {
-    if (array_) return std::isinf(numbers_[column]) ? unusual_number(column) : numbers_[column];
-    double value = 0;
-    const char mark = decimal_ ? symbol(*decimal_) : '\0';
-    return read_short(text_of(column), mark, value) ? value : unusual_number(column);
+    if (column < numbers_.size() && std::isfinite(numbers_[column])) return numbers_[column];
+    return parse_number(column);
   }
+  /// Whether the cell is empty, or has a mark of a missing value.
+  [[nodiscard]] bool missing(std::size_t column) const;
 
   /// "file, line 3, column 'name'", or without the column.
   [[nodiscard]] std::string place(std::size_t line, std::optional<std::size_t> column = {}) const;
@@ -85,41 +119,63 @@ class Table {
   Cells split(const Record& record, CellSplitter& splitter) const;
   void read_sample();
   void choose_delimiter();
-  void read_header();
-  void name_columns(const Record& record, bool header);
-  [[nodiscard]] bool has_row_names(std::size_t header_cells) const;
+  std::size_t read_header();
+  void name_columns(std::span<const Record> records, bool header);
+  [[nodiscard]] bool has_row_names(std::size_t header_cells, std::span<const Record> rows) const;
+  void keep_data_rows(std::size_t first, Totals totals);
+  void visit_sample(const std::function<void(Cells)>& visit) const;
+  void find_marks();
   void find_truths();
-  bool read_filled(Record& record, CellSplitter& splitter, Cells& cells);
-  [[nodiscard]] bool is_totals(Cells cells) const;
-  bool is_last();
-  void check_width();
+  void set_decimal(std::optional<Decimal> decimal);
+  void load_array_row();
+  void check_row();
+  double parse_number(std::size_t column) {
+    double value = 0;
+    const bool plain = read_short(text_of(column), short_mark_, value);
+    return plain && !given_marks_.has_numbers() ? value : unusual_number(column);
+  }
   double unusual_number(std::size_t column);
+  [[nodiscard]] bool is_found_mark(std::string_view text) const;
+  bool takes_mark(std::size_t column);
+  double pair_number(std::size_t column, WordPair& pair) const;
   void decide_decimal(std::size_t column);
   [[nodiscard]] std::string why_no_number(std::string_view text) const;
 
   TableFile file_;
-  Totals totals_;
   Source source_;
   RecordReader records_;
-  std::vector<Record> ahead_;  // Read but not yet consumed, from `consumed_` on.
-  std::size_t consumed_ = 0;
+  std::optional<DataRows> data_rows_;
+  std::vector<Record> sample_;
+  bool all_sampled_ = false;
+  RecordFile scanned_;  // The rows after the sample that `scan` has read.
+  RecordFile::Cursor next_scanned_;
+  bool scanning_ = false;
 
   char delimiter_ = ',';
   std::optional<Decimal> decimal_;
+  char short_mark_ = '\0';  // For `read_short`.
   std::vector<std::string> names_;
   std::vector<bool> unnamed_;
   std::vector<bool> truths_;
+  std::vector<bool> numeric_;  // The sample has numbers there, or they will be read.
+  std::map<std::size_t, WordPair*> pairs_;
+  std::optional<std::size_t> group_;
   std::size_t named_width_ = 0;  // Up to the last column with a name.
   std::size_t first_width_ = 0;  // Of the first row.
+
+  GivenMarks given_marks_;
+  FoundMarks found_marks_;
+  std::vector<std::string> marks_taken_;
 
   Record row_;
   CellSplitter splitter_;
   Cells cells_;
+  std::span<const double> numbers_;  // Those of the row that are known already, or NaN.
   std::size_t rows_ = 0;
 
   std::unique_ptr<NpyArray> array_;
-  std::span<const double> numbers_;          // Its current row.
-  mutable std::deque<std::string> spelled_;  // Those of them that were asked for as text.
+  std::vector<double> unmarked_;             // Its current row, if --missing lists numbers.
+  mutable std::deque<std::string> spelled_;  // Its numbers that were asked for as text.
 };
 
 }  // namespace bregot::command

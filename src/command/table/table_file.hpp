@@ -19,6 +19,11 @@ struct TableFile {
   std::string option_prefix;               ///< How the options for this file start, for messages.
   std::vector<std::string> columns;        ///< What --columns lists; empty without it.
   std::vector<std::string> missing;        ///< The marks of --missing, or "none"; empty without it.
+  std::vector<std::string> ignored;        ///< What --ignore lists.
+  std::optional<std::string> target, group, time;  ///< The columns that these options name.
+  bool ignores_time = false;                       ///< --time none.
+  bool known_unordered = false;  ///< An earlier pass found that the times fall after the sample.
+  bool finds_marks = true;       ///< Whether a sign such as "-" among numbers is a missing value.
 };
 
 }  // namespace bregot::command

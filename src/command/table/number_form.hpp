@@ -1,0 +1,28 @@
+// Notices a file that ends in the middle of a number.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace bregot::command {
+
+/// How the numbers of a table's last column are written.
+class NumberForm {
+ public:
+  void add(std::string_view cell);
+  /// Whether `cell` is so unlike the cells so far that it must be the start of one like them.
+  [[nodiscard]] bool is_cut(std::string_view cell) const;
+
+ private:
+  std::size_t count_ = 0;
+  std::size_t fewest_digits_ = SIZE_MAX;  // Before the mark.
+  std::size_t fewest_decimals_ = SIZE_MAX;
+  std::size_t most_decimals_ = 0;
+  char least_lead_ = '9';  // The first digit of the least number that has the fewest digits.
+  bool padded_ = false;    // Decimals have ended in 0, so their count is fixed.
+  bool negative_ = false;
+  bool dashed_ = false;  // "-" has stood alone.
+};
+
+}  // namespace bregot::command

@@ -1,0 +1,116 @@
+// Tells a row of sums or means from a row of data, by its numbers.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "table/cells.hpp"
+#include "table/date_cells.hpp"
+#include "table/numbers.hpp"
+
+namespace bregot::command {
+
+/// Whether a cell has a word of three letters or more, and is neither a mark nor a date.
+bool is_prose(std::string_view cell);
+
+/// Up to so many columns are added up, which is evidence enough.
+inline constexpr std::size_t most_summed_columns = 8;
+
+/// A row's numbers in those columns; NaN where it has none.
+using SummedNumbers = std::array<double, most_summed_columns>;
+
+/// The totals of consecutive rows of data.
+struct Section {
+  struct Totals {
+    double sum = 0;
+    double count = 0;
+    double largest = 0;  ///< In size.
+  };
+
+  std::array<Totals, most_summed_columns> columns{};
+  std::size_t rows = 0;
+  std::vector<std::string> first_keys;  ///< The first row's dates and counters.
+  std::string first_group;
+  bool group_recurs = false;
+
+  /// Adds the rows of a later section.
+  void extend(const Section& later);
+};
+
+/// What a row's numbers say for its being a section's totals.
+enum class Evidence : std::uint8_t {
+  none,
+  at_an_end,  ///< Enough for a row at the top or the bottom of the table, where chance has one try.
+  anywhere,
+};
+
+/// Knows the form of a table's rows from the sample.
+class TotalsJudge {
+ public:
+  /// `sample` has rows of the table's full width. `group` is the column of --group.
+  TotalsJudge(const std::vector<std::vector<std::string>>& sample, std::optional<Decimal> decimal,
+              std::optional<std::size_t> group, std::size_t most_summed);
+
+  /// The columns that are added up.
+  [[nodiscard]] const std::vector<std::size_t>& summed() const { return summed_; }
+  /// The decimal mark, if one is known so far.
+  [[nodiscard]] std::optional<Decimal> decimal() const { return decimal_; }
+  /// Whether this column has dates, a counter or numbers, where words are out of place.
+  [[nodiscard]] bool is_typed(std::size_t column) const;
+
+  SummedNumbers read(Cells cells);
+  void add(Section& section, Cells cells, const SummedNumbers& numbers) const;
+
+  /// Whether the row lacks a date or a counter that the others have.
+  [[nodiscard]] bool lacks_key(Cells cells) const;
+  /// Whether it has a word in its place.
+  [[nodiscard]] bool has_word_for_key(Cells cells) const;
+  /// Whether all its numbers are far larger than the other rows'.
+  [[nodiscard]] bool is_outsize(const SummedNumbers& numbers) const;
+  /// A quick test that nearly every row of data fails. Totals of `section`, or of it with the
+  /// `earlier` rows, pass it unless they lack a key.
+  [[nodiscard]] bool may_match(Cells cells, const SummedNumbers& numbers, const Section& section,
+                               const Section& earlier) const;
+  [[nodiscard]] Evidence weigh(Cells cells, const SummedNumbers& numbers,
+                               const Section& section) const;
+
+ private:
+  /// A column of dates, or of whole numbers that count up or down.
+  struct Key {
+    std::size_t column = 0;
+    TimeKind kind = TimeKind::none;  // None for a counter.
+    std::string usual;               // One of its cells.
+  };
+  /// Of a summed column, in the sample.
+  struct Scale {
+    double unit = 1;    // Of its last digit.
+    double step = 0;    // From one row to the next, as a rule.
+    double filled = 0;  // The share of cells that have a number.
+    double level = 0;   // The usual size of a number.
+  };
+  struct Match {
+    double sum_bits = 0;
+    double mean_bits = 0;
+  };
+
+  void classify(const std::vector<std::vector<std::string>>& sample, std::size_t column);
+  [[nodiscard]] bool may_lack_key(Cells cells) const;
+  [[nodiscard]] std::optional<Match> match(std::string_view cell, double value, const Scale& scale,
+                                           const Section::Totals& totals) const;
+  [[nodiscard]] bool is_another_series(Cells cells, const Section& section) const;
+
+  std::optional<Decimal> decimal_;
+  std::optional<std::size_t> group_;
+  std::vector<Key> keys_;
+  std::vector<std::size_t> numeric_;
+  std::vector<std::size_t> summed_;  // The most telling of those.
+  std::vector<Scale> scales_;
+  bool dated_ = false;
+  bool labelled_ = false;  // By a column of words.
+};
+
+}  // namespace bregot::command
