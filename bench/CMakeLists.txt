@@ -6,7 +6,7 @@ target_link_libraries(bregot_bench PRIVATE bregot::bregot bregot_simd benchmark:
 
 if(BREGOT_COMMAND)
   # The command's reader alone, from the command's own objects.
-  add_executable(bregot_read_table read_table.cpp)
+  add_executable(bregot_read_table read_table.cpp ../src/command/system/spool.cpp)
   target_link_libraries(bregot_read_table PRIVATE bregot_command_reader bregot_command_settings
                         bregot_system)
 endif()

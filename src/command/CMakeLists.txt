@@ -20,6 +20,7 @@ bregot_add_unit(bregot_command state state/*.cpp output/*.cpp system/*.cpp)
 bregot_add_unit(bregot_command run run/*.cpp)
 bregot_add_unit(bregot_command fit fit/*.cpp)
 bregot_add_unit(bregot_command oracle oracle/*.cpp)
-# bregot_system is all that it has of the library beside the public API.
+# bregot_system is all that it has of the library beside the public API. The options come last, so
+# that the linker takes no unoptimised copy of an inline function that others have too.
 target_link_libraries(bregot_command PRIVATE
-  bregot_command_settings bregot_command_options bregot_command_reader bregot_system)
+  bregot_command_settings bregot_command_reader bregot_command_options bregot_system)

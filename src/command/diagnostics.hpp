@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <cstdio>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -36,12 +37,19 @@ struct Hush {
   ~Hush() { on = false; }
 };
 
+/// A command that starts over would say the same again.
+inline bool is_new_note(const std::string& text) {
+  static std::set<std::string> said;
+  return said.insert(text).second;
+}
+
 /// Says on standard error how something in the input was taken, so that no guess is silent.
 template <class... Values>
 void note(fmt::format_string<Values...> format, Values&&... values) {
   if (Hush::on) return;
-  show_status("");
   const auto text = fmt::format(format, std::forward<Values>(values)...);
+  if (!is_new_note(text)) return;
+  show_status("");
   std::fprintf(stderr, "bregot: note: %s\n", text.c_str());
 }
 

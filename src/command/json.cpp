@@ -156,6 +156,11 @@ Json object_of(const FitSettings& settings, const FitOutcome& outcome, const Fit
   object["rate"] = run.account.rate;
   object["damped"] = settings.damped || !settings.rate;
   object["features"] = outcome.names;
+  for (const WordPair& pair : outcome.pairs) {
+    object["word_features"].push_back(pair.column);
+    object["words_for_0"].push_back(pair.zero);
+    object["words_for_1"].push_back(pair.one);
+  }
   if (const auto names = outcome.constant_features(); !names.empty()) object["constant"] = names;
   add_posterior(object, settings, run);
   return object;

@@ -16,6 +16,7 @@
 #include "info.hpp"
 #include "json.hpp"
 #include "options/arguments.hpp"
+#include "options/second_pass.hpp"
 #include "oracle/oracle.hpp"
 #include "run/run.hpp"
 #include "run/settings.hpp"
@@ -95,6 +96,16 @@ void act(const Arguments& arguments) {
   }
 }
 
+/// A long table's times may fall after some of its rows have been learned.
+void act_in_time_order(Arguments arguments) {
+  try {
+    act(arguments);
+  } catch (const LateDisorder&) {
+    if (!prepare_second_pass(arguments)) throw;
+    act(arguments);
+  }
+}
+
 int fail(const char* message, int status) {
   std::fprintf(stderr, "bregot: error: %s\n", message);
   return status;
@@ -102,7 +113,7 @@ int fail(const char* message, int status) {
 
 int status_of_acting(int argc, char** argv) {
   try {
-    act(parse_arguments(argc, argv));
+    act_in_time_order(parse_arguments(argc, argv));
     return 0;
   } catch (const InputError& error) {
     return fail(error.what(), bad_input);

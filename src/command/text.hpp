@@ -16,6 +16,12 @@ inline unsigned char ascii_lower(char byte) {
   return static_cast<unsigned char>(byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte);
 }
 
+inline constexpr auto is_digit = [](char byte) { return byte >= '0' && byte <= '9'; };
+inline constexpr auto is_letter = [](char byte) {
+  return ascii_lower(byte) >= 'a' && ascii_lower(byte) <= 'z';
+};
+inline bool is_ascii(char byte) { return static_cast<unsigned char>(byte) < 0x80; }
+
 /// Equal but for the case of ASCII letters.
 inline bool same_word(std::string_view a, std::string_view b) {
   return std::ranges::equal(a, b, {}, ascii_lower, ascii_lower);

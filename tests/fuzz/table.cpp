@@ -1,6 +1,6 @@
 // Reads any bytes as a table, the way the commands do. An `InputError` is the only way to fail.
 //
-// sources: src/command/table/*.cpp src/core/text/text.cpp
+// sources: src/command/table/*.cpp src/command/system/spool.cpp src/core/text/text.cpp
 // flags: -lutf8proc
 
 #include <sys/mman.h>
@@ -33,7 +33,7 @@ void read_rounds(const TableFile& file, Subject subject, bool with_target) {
       if (double fast = 0; read_short(cell, '.', fast)) expect(fast == read_number(cell));
       const double value = number_as<float>(table, column);
       expect(!std::isinf(value));
-      expect(std::isnan(value) == (content_of(cell) == Content::missing));
+      expect(std::isnan(value) == table.missing(column));
     }
     for (const std::size_t column : columns.carried) expect(is_utf8(table.cell(column)));
     check_labels(table, columns);

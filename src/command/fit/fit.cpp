@@ -281,6 +281,7 @@ FitOutcome run(const FitSettings& settings, Outputs& outputs, StateFile* state) 
   outcome.target = reader.target_name();
   outcome.names = reader.names();
   outcome.features = reader.features();
+  outcome.pairs = reader.pairs();
   outcome.rounds = reader.rounds();
   outcome.rows_without_target = reader.rows_without_target();
   if (const auto& labels = reader.labels())

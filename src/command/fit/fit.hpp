@@ -31,6 +31,7 @@ struct FitOutcome {
   std::string target;
   std::vector<std::string> names;
   std::vector<ColumnTotals> features;
+  std::vector<WordPair> pairs;  ///< The features that are words.
   std::size_t rounds = 0;
   std::size_t rows_without_target = 0;
   Classes classes;

@@ -177,6 +177,11 @@ std::vector<Row> facts(const FitSettings& settings, const FitOutcome& outcome) {
                                                 counted(outcome.rounds, "round"),
                                                 quote(outcome.target), settings.loss.name())}};
   if (settings.classifies()) rows.push_back({"Labels", describe_labels(outcome)});
+  for (const auto& [column, zero, one] : outcome.pairs) {
+    rows.push_back({"Words", fmt::format("{} is 1 for {} and 0 for {}", quote(column),
+                                         one.empty() ? "another word" : quote(one),
+                                         zero.empty() ? "another word" : quote(zero))});
+  }
   if (outcome.rows_without_target > 0) {
     rows.push_back({"Skipped", counted(outcome.rows_without_target, "row") + " without a target"});
   }

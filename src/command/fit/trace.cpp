@@ -1,6 +1,5 @@
 #include "fit/trace.hpp"
 
-#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -9,43 +8,34 @@
 namespace bregot::command {
 
 FitTrace::FitTrace(Outputs& outputs, const FitSettings& settings, const RowReader& reader)
-    : settings_(&settings), file_(outputs.trace ? &*outputs.trace : nullptr) {
+    : settings_(&settings),
+      file_(outputs.trace ? &*outputs.trace : nullptr),
+      rearranged_(reader.rearranges()) {
   if (file_ == nullptr) return;
   file_->write("round" + reader.carried_names() + (settings_->rules.size() > 1 ? ",rule" : "") +
                ",forecast,stddev,loss,line\n");
+  writer_.emplace(*file_, rearranged_);
 }
 
 void FitTrace::hold(const RowBlock& block, std::span<const Forecast> forecasts) {
   if (file_ == nullptr) return;
-  double orientation = -1;
-  for (Held& held : held_ ? *held_ : held_.emplace()) {
-    format(block, forecasts, std::exchange(orientation, 1));
-    held.spool.write(held.size, std::as_bytes(std::span(text_)));
-    held.size += text_.size();
-  }
+  if (!held_) held_ = {RowWriter(*file_, true), RowWriter(*file_, true)};
+  add(block, forecasts, -1, held_->front());
+  add(block, forecasts, 1, held_->back());
 }
 
 void FitTrace::write(const RowBlock& block, std::span<const Forecast> forecasts,
                      double orientation) {
-  if (file_ == nullptr) return;
-  if (held_) {
-    constexpr std::size_t piece = std::size_t{1} << 18;
-    const Held& held = (*held_)[orientation < 0 ? 0 : 1];
-    for (std::size_t done = 0; done < held.size; done += piece) {
-      text_.resize(std::min(piece, held.size - done));
-      held.spool.read(done, std::as_writable_bytes(std::span(text_)));
-      file_->write(text_);
-    }
-    held_.reset();
-  }
-  format(block, forecasts, orientation);
-  file_->write(text_);
+  if (!writer_) return;
+  if (held_) writer_ = std::move((*held_)[orientation < 0 ? 0 : 1]);
+  held_.reset();
+  add(block, forecasts, orientation, *writer_);
+  if (!rearranged_ || block.rounds() == 0) writer_->release();
 }
 
-void FitTrace::format(const RowBlock& block, std::span<const Forecast> forecasts,
-                      double orientation) {
+void FitTrace::add(const RowBlock& block, std::span<const Forecast> forecasts, double orientation,
+                   RowWriter& writer) {
   const std::vector<VariationalRule>& rules = settings_->rules;
-  text_.clear();
   for (std::size_t i = 0; i < forecasts.size(); ++i) {
     const Forecast& forecast = forecasts[i];
     const std::size_t row = i / rules.size();
@@ -61,6 +51,9 @@ void FitTrace::format(const RowBlock& block, std::span<const Forecast> forecasts
       }
     }
     text_ += ',' + std::to_string(block.lines[row]) + '\n';
+    if ((i + 1) % rules.size() > 0) continue;
+    writer.add(block.lines[row], text_);
+    text_.clear();
   }
 }
 

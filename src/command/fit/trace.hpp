@@ -9,7 +9,7 @@
 #include "fit/rows.hpp"
 #include "fit/settings.hpp"
 #include "output/output_file.hpp"
-#include "system/spool.hpp"
+#include "output/row_writer.hpp"
 
 namespace bregot::command {
 
@@ -31,22 +31,19 @@ class FitTrace {
 
   /// Sets a block's forecasts, [rounds, rules], aside until it is known which label is positive.
   void hold(const RowBlock& block, std::span<const Forecast> forecasts);
-  /// Writes those set aside and then these, with each mean times `orientation`.
+  /// Writes those set aside and then these, with each mean times `orientation`. An empty block
+  /// ends the file.
   void write(const RowBlock& block, std::span<const Forecast> forecasts, double orientation);
 
  private:
-  /// Rows set aside, as text.
-  struct Held {
-    Held() : spool("give --positive LABEL") {}
-    Spool spool;
-    std::size_t size = 0;
-  };
-
-  void format(const RowBlock& block, std::span<const Forecast> forecasts, double orientation);
+  void add(const RowBlock& block, std::span<const Forecast> forecasts, double orientation,
+           RowWriter& writer);
 
   const FitSettings* settings_;
   OutputFile* file_;
-  std::optional<std::array<Held, 2>> held_;  // Under an orientation of −1, and of 1.
+  bool rearranged_;
+  std::optional<RowWriter> writer_;
+  std::optional<std::array<RowWriter, 2>> held_;  // Under an orientation of −1, and of 1.
   std::string text_;
 };
 

@@ -5,8 +5,10 @@
 
 #include "bregot/status.hpp"
 #include "output/csv_cells.hpp"
+#include "output/row_writer.hpp"
 #include "table/columns.hpp"
 #include "table/table.hpp"
+#include "table/time_order.hpp"
 #include "text.hpp"
 
 namespace bregot::command {
@@ -25,9 +27,12 @@ Rows read_rows(Table& table, const Columns& columns) {
   if (columns.target) numbers.push_back(*columns.target);
   table.settle_decimal(numbers);
 
+  TimeOrder order(table, columns, std::nullopt);
+  if (order.rearranges()) order.sort([](std::string& /*attached*/) { return true; });
   Rows rows;
   std::size_t first_skipped = 0;
-  while (table.next()) {
+  while (order.next()) {
+    order.watch(0);
     check_labels(table, columns);
     if (columns.target) {
       const double target = table.number(*columns.target);
@@ -83,13 +88,13 @@ void note_findings(const Table& table, const OracleOutcome& outcome) {
 /// `lines` has each round's place in the table.
 void write_trace(OutputFile& file, const OracleOutcome& outcome,
                  const std::vector<std::size_t>& lines) {
-  constexpr std::size_t piece = std::size_t{1} << 16U;
   const Oracle& oracle = outcome.oracle;
-  std::string text = fmt::format("round{}{},loss,line\n", oracle.path.empty() ? "" : ",learner",
-                                 oracle.forecasts.empty() ? "" : ",forecast");
+  file.write(fmt::format("round{}{},loss,line\n", oracle.path.empty() ? "" : ",learner",
+                         oracle.forecasts.empty() ? "" : ",forecast"));
+  RowWriter writer(file, !std::ranges::is_sorted(lines));
   auto segment = oracle.path.begin();
   for (std::size_t round = 0; round < outcome.rounds; ++round) {
-    text += std::to_string(round + 1);
+    std::string text = std::to_string(round + 1);
     if (segment != oracle.path.end()) {
       append_name(text, outcome.name(segment->learner));
       if (static_cast<Index>(round + 1) == segment->first_round + segment->rounds) ++segment;
@@ -97,19 +102,17 @@ void write_trace(OutputFile& file, const OracleOutcome& outcome,
     if (!oracle.forecasts.empty()) append_number(text, oracle.forecasts[round]);
     append_number(text, oracle.round_losses[round]);
     text += ',' + std::to_string(lines[round]) + '\n';
-    if (text.size() < piece) continue;
-    file.write(text);
-    text.clear();
+    writer.add(lines[round], text);
   }
-  file.write(text);
+  writer.release();
 }
 
 }  // namespace
 
 OracleOutcome run(const OracleSettings& settings, Outputs& outputs) {
   Table table(settings.table, Totals::skip);
-  const Columns columns =
-      assign_columns(table, settings.target, settings.ignored, Subject::learner);
+  const Columns columns = assign_columns(
+      table, settings.target, with_time_column(settings.ignored, table), Subject::learner);
   const Rows rows = read_rows(table, columns);
   const auto missing = [](double value) { return std::isnan(value); };
   if (std::ranges::all_of(rows.values, missing)) {

@@ -13,6 +13,7 @@ namespace bregot::command {
 struct PendingForecast {
   std::size_t line = 0;
   std::string label;              ///< The row's date or label; empty without one.
+  std::string time;               ///< Of those, what a report may keep.
   std::vector<double> forecasts;  ///< One for each variant; NaN with nobody awake.
 };
 

@@ -71,9 +71,9 @@ void stop_on_signals(const std::string& table) {
 
 int stop_signal() { return asked; }
 
-bool next_unless_stopped(Table& table) {
+bool next_unless_stopped(TimeOrder& rows) {
   try {
-    return asked == 0 && table.next() && asked == 0;
+    return asked == 0 && rows.next() && asked == 0;
   } catch (const InputError&) {
     if (asked == 0) throw;
     return false;

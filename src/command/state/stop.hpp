@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "table/table.hpp"
+#include "table/time_order.hpp"
 
 namespace bregot::command {
 
@@ -14,8 +14,8 @@ void stop_on_signals(const std::string& table);
 /// The signal that asked for a stop, or 0.
 int stop_signal();
 
-/// `Table::next`, but false after such a signal: it may have ended the table's writer in mid-row.
-bool next_unless_stopped(Table& table);
+/// `TimeOrder::next`, but false after such a signal, which may have cut a row short.
+bool next_unless_stopped(TimeOrder& rows);
 
 /// Throws after such a signal, for a run that has nothing to keep yet.
 void give_up_if_stopped();
