@@ -13,17 +13,20 @@ add_executable(bregot_command_tests
   outputs_test.cpp
   refusals_test.cpp
   results_test.cpp
+  rows_test.cpp
   series_test.cpp
   state_test.cpp
   tables_test.cpp
   text_test.cpp
-  transport_test.cpp)
+  time_order_test.cpp
+  transport_test.cpp
+  word_pairs_test.cpp)
 target_link_libraries(bregot_command_tests PRIVATE GTest::gtest_main nlohmann_json::nlohmann_json)
 target_compile_definitions(bregot_command_tests PRIVATE
   BREGOT_COMMAND_FOLDER="$<TARGET_FILE_DIR:bregot_command>"
   BREGOT_EXPECTED_VERSION="${PROJECT_VERSION}")
-set_source_files_properties(series_test.cpp state_test.cpp PROPERTIES COMPILE_DEFINITIONS
-                            FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/version-1")
+set_source_files_properties(series_test.cpp state_test.cpp time_order_test.cpp PROPERTIES
+                            COMPILE_DEFINITIONS FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/version-1")
 # The time goes to the command that these tests start, so optimising them only slows the build.
 target_compile_options(bregot_command_tests PRIVATE -O0)
 add_dependencies(bregot_command_tests bregot_command)

@@ -284,8 +284,10 @@ TEST_F(CommandState, FilesOfVersion1StillResume) {
   }
   EXPECT_TRUE(
       near(json("bregot fit table.csv --state fit.state --report fit.html").numbers.at("mean"),
-           json("bregot fit table.csv --target y --rule sva --rate 0.1").numbers.at("mean"), 1e-9));
-  EXPECT_TRUE(holds(read("fit.html"), {"2024-03-01", "2024-03-08"}));
+           json("bregot fit table.csv --target y --ignore shop --rule sva --rate 0.1")
+               .numbers.at("mean"),
+           1e-9));
+  EXPECT_TRUE(holds(read("fit.html"), {"2024-03-02", "2024-03-08"}));
 }
 
 TEST_F(CommandState, FitKeepsItsRulesAndCannotLookBack) {
