@@ -7,6 +7,7 @@ bregot_add_unit(bregot oracle solvers/oracle/*.cpp solvers/oracle/linear_model/*
 bregot_add_unit(bregot rules rules/*.cpp)
 bregot_add_unit(bregot models models/*.cpp models/learners/*.cpp models/variational/*.cpp)
 bregot_add_unit(bregot streams streams/*.cpp)
+bregot_add_unit(bregot screening screening/*.cpp)
 # A page is written once, so it is optimised less.
 bregot_add_objects(bregot_report "bregot_internal;fmt::fmt;utf8proc::utf8proc")
 bregot_add_unit(bregot_report report report/*.cpp)

@@ -24,6 +24,7 @@
 #include "bregot/result.hpp"
 #include "bregot/rule.hpp"
 #include "bregot/rule_table.hpp"
+#include "bregot/screening.hpp"
 #include "bregot/series_batch.hpp"
 #include "bregot/sinkhorn.hpp"
 #include "bregot/state_lock.hpp"

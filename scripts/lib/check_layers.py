@@ -19,7 +19,7 @@ LAYERS = [
     ["src/rules"],
     ["src/models"],
     ["src/report"],
-    ["src/streams"],
+    ["src/streams", "src/screening"],
     ["src/command", "python/src", "include/bregot/experimental"],
 ]
 LEVELS = {folder: level for level, folders in enumerate(LAYERS) for folder in folders}
