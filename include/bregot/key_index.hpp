@@ -10,26 +10,30 @@
 namespace bregot {
 
 /// Numbers distinct names from 0, in the order in which they were added. A number never changes.
-class KeyIndex {
+class BREGOT_API KeyIndex {
  public:
-  /// The name's number, which is the next free one if the name is new.
-  Index add(const std::string& name) {
-    if (const std::optional<Index> known = find(name)) return *known;
-    names_.push_back(name);
-    return numbers_[name] = size() - 1;
-  }
+  /// The number of the name with these very bytes, which is the next free one if the name is new.
+  Index add(const std::string& name);
 
-  [[nodiscard]] std::optional<Index> find(const std::string& name) const {
-    const auto found = numbers_.find(name);
-    return found == numbers_.end() ? std::nullopt : std::optional(found->second);
-  }
+  /// The name with these bytes, or else the first that is the same: it differs only in its Unicode
+  /// normal form, or is the same whole number, as "1" and "1.0" are.
+  [[nodiscard]] std::optional<Index> find(const std::string& name) const;
+  /// The first name that differs from this at most in letter case and in spaces.
+  [[nodiscard]] std::optional<Index> find_but_for_case(const std::string& name) const;
+  /// The first name that differs from this number at most in zeros, as "007" does from "7" and
+  /// "1.10" from "1.1".
+  [[nodiscard]] std::optional<Index> find_but_for_zeros(const std::string& name) const;
 
   [[nodiscard]] Index size() const noexcept { return std::ssize(names_); }
   [[nodiscard]] const std::vector<std::string>& names() const noexcept { return names_; }
 
  private:
+  using Numbers = std::unordered_map<std::string, Index>;
+
   std::vector<std::string> names_;
-  std::unordered_map<std::string, Index> numbers_;
+  Numbers numbers_;
+  // By a form that the names of each kind of `find` share, where that is not the name itself.
+  Numbers normalised_, folded_, unpadded_;
 };
 
 }  // namespace bregot

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <span>
@@ -14,6 +15,20 @@
 #include "bregot/report.hpp"
 
 namespace bregot {
+
+/// How a row's name finds its series.
+enum class NameMatching : std::uint8_t {
+  /// As `KeyIndex::find` does. A new name that may be a known one misspelled is an error.
+  same,
+  exact,  ///< By its bytes alone.
+};
+
+/// A new series' name differs from another's only in letter case or spaces, or from one in the
+/// checkpoint only in zeros. Spell them alike, or match them with `NameMatching::exact`.
+class BREGOT_API SeriesNameError : public ArgumentError {
+ public:
+  using ArgumentError::ArgumentError;
+};
 
 /// T rows in host memory. Those of one series are in the order of its rounds, and series may
 /// interleave in any way. With neither `names` nor `series`, all belong to the only series, which
@@ -30,6 +45,7 @@ struct SeriesRows {
   View<const Real> awake{};  ///< Wakefulness in [0, 1], shaped like `values`. Left out: all awake.
   /// The date or other label of a row, for the report. Few are asked for.
   std::function<std::string(Index row)> labels{};
+  NameMatching matching = NameMatching::same;  ///< Of `names`.
 };
 
 /// Which members of a `SeriesTrace` to fill.
@@ -110,7 +126,9 @@ class BREGOT_API SeriesBatch {
   [[nodiscard]] const std::vector<SeriesTotals>& totals() const noexcept;
 
   /// The number of the series with this name, which is added if it is new.
-  Index add_series(const std::string& name);
+  Index add_series(const std::string& name, NameMatching matching = NameMatching::same);
+  /// Throws the `SeriesNameError` that a replay of rows with these names would, and adds nothing.
+  void check_names(std::span<const std::string> names) const;
 
   /// Plays every row, and learns from those with a target. `trace` is replaced, and reuses its
   /// memory. Throws `RowError` after the last row, when the trace is whole.

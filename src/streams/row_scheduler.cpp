@@ -87,8 +87,8 @@ void RowScheduler<Real>::classify() {
   const bool complete = !given.awake.given() && !may_have_missing(given.values);
   for (Index row = 0; row < std::ssize(rows_); ++row) {
     Index series = given.series.empty() ? 0 : given.series[row];
-    if (!given.names.empty()) series = store_->add(given.names[row]);
-    if (store_->records().names.size() == 0) store_->add("");
+    if (!given.names.empty()) series = store_->add(given.names[row], given.matching);
+    if (store_->records().names.size() == 0) store_->add("", given.matching);
     Row& facts = rows_[row] = {series, store_->records().totals[series].rounds, RowKind::no_target};
     const bool is_round = !given.targets.given() || !std::isnan(target_of(given, row));
     trace_->rounds[row] = is_round ? facts.round : -1;

@@ -6,6 +6,7 @@
 #include "src/core/checkpoint/fields.hpp"
 #include "src/core/require.hpp"
 #include "src/streams/row_scheduler.hpp"
+#include "src/streams/series_names.hpp"
 #include "src/streams/series_store.hpp"
 
 namespace bregot {
@@ -85,13 +86,23 @@ const std::vector<SeriesTotals>& SeriesBatch<Real>::totals() const noexcept {
 }
 
 template <Precision Real>
-Index SeriesBatch<Real>::add_series(const std::string& name) {
-  return state_->store.add(name);
+Index SeriesBatch<Real>::add_series(const std::string& name, NameMatching matching) {
+  if (matching == NameMatching::same) {
+    if (const std::optional<Index> known = series().find(name)) return *known;
+    check_names({&name, 1});
+  }
+  return state_->store.add(name, matching);
+}
+
+template <Precision Real>
+void SeriesBatch<Real>::check_names(std::span<const std::string> names) const {
+  require_clear_names(state_->store.records(), names);
 }
 
 template <Precision Real>
 void SeriesBatch<Real>::replay(const SeriesRows<Real>& rows, const TraceRequest& wanted,
                                SeriesTrace<Real>& trace) {
+  if (rows.matching == NameMatching::same) check_names(rows.names);
   state_->scheduler.replay(state_->store, rows, wanted, trace);
 }
 

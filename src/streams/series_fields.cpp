@@ -90,6 +90,7 @@ StoredSeries stored_series(const Checkpoint& checkpoint, bool single) {
   const std::vector<std::string> names = fields.texts("series.names");
   for (const std::string& name : names) records.names.add(name);
   if (records.names.size() != std::ssize(names)) damaged("two of its series have one name");
+  records.restored = records.names.size();
   require_room_for(checkpoint, records.names.size(), stored.variants);
 
   const std::size_t count = names.size();

@@ -15,6 +15,7 @@ struct SeriesRecords {
   /// Whether its rounds go to the aggregator with a wakefulness. One of all ones may round
   /// otherwise than none, so this depends only on the series' own rows, and not on where calls end.
   std::vector<bool> masked;
+  Index restored = 0;  ///< So many came from a checkpoint.
 };
 
 struct StoredSeries {

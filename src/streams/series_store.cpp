@@ -1,6 +1,8 @@
 #include "src/streams/series_store.hpp"
 
 #include <algorithm>
+#include <string_view>
+#include <unordered_map>
 #include <utility>
 
 #include "bregot/rule_table.hpp"
@@ -16,18 +18,19 @@ constexpr Index most_in_first_part = 32;
 constexpr Index most_in_part = 256;
 constexpr Index most_weights_in_part = Index{1} << 15;
 
-KeyIndex index_of_learners(const std::vector<std::string>& names) {
-  KeyIndex index;
+std::unordered_map<std::string_view, Index> places_of_learners(
+    const std::vector<std::string>& names) {
+  std::unordered_map<std::string_view, Index> places(names.size());
   for (const std::string& name : names) {
-    if (index.find(name)) refuse("learners: two are named {}", quote(name));
-    index.add(name);
+    const bool fresh = places.emplace(name, std::ssize(places)).second;
+    if (!fresh) refuse("learners: two are named {}", quote(name));
   }
-  return index;
+  return places;
 }
 
 /// Refuses what cannot be repeated for each series, and fills in what follows from the rest.
 SeriesSettings completed(SeriesSettings settings) {
-  const Index learners = index_of_learners(settings.learners).size();
+  const Index learners = std::ssize(places_of_learners(settings.learners));
   require(learners > 0, "learners: there are none");
   AggregatorOptions& options = settings.options;
   require(options.levels.empty() || options.budgets.size() < 2,
@@ -53,9 +56,9 @@ SeriesSettings completed(SeriesSettings settings) {
 /// A learner may have been renamed, but none may have moved.
 void require_same_order(const std::vector<std::string>& own,
                         const std::vector<std::string>& stored) {
-  const KeyIndex places = index_of_learners(own);
+  const auto places = places_of_learners(own);
   for (Index place = 0; const std::string& name : stored) {
-    const Index here = places.find(name).value_or(place);
+    const Index here = places.contains(name) ? places.at(name) : place;
     if (here != place)
       refuse("{} is learner {} in the checkpoint, but {} here", quote(name), place, here);
     ++place;
@@ -96,8 +99,9 @@ SeriesStore<Real>::SeriesStore(const SeriesStore& like, const Checkpoint& checkp
 }
 
 template <Precision Real>
-Index SeriesStore<Real>::add(const std::string& name) {
-  const Index series = records_.names.add(name);
+Index SeriesStore<Real>::add(const std::string& name, NameMatching matching) {
+  const auto known = matching == NameMatching::same ? records_.names.find(name) : std::nullopt;
+  const Index series = known ? *known : records_.names.add(name);
   if (series == std::ssize(records_.totals)) {
     records_.totals.push_back({.covered = std::vector<Index>(settings_.options.levels.size())});
     records_.masked.push_back(false);

@@ -35,7 +35,7 @@ class SeriesStore {
   [[nodiscard]] Index variants() const { return settings_.options.batch; }
   [[nodiscard]] SeriesRecords& records() { return records_; }
   /// It has no place in a part until `make_room`.
-  Index add(const std::string& name);
+  Index add(const std::string& name, NameMatching matching);
 
   /// For the first `series`.
   void make_room(Index series);
