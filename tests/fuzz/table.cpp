@@ -1,6 +1,6 @@
 // Reads any bytes as a table, the way the commands do. An `InputError` is the only way to fail.
 //
-// sources: src/command/table/*.cpp src/core/text/text.cpp
+// sources: src/command/table/*.cpp src/screening/*.cpp src/core/{text/text,view}.cpp
 // flags: -lutf8proc
 
 #include <sys/mman.h>

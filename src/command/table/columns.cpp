@@ -2,92 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdint>
 #include <limits>
 #include <numeric>
 #include <string_view>
 #include <unordered_map>
+#include <utility>
 
+#include "table/matching.hpp"
 #include "text.hpp"
 
 namespace bregot::command {
 namespace {
-
-/// Such as 20240301.
-bool is_compact_date(double value) {
-  if (value < 19'000'101 || value > 21'001'231 || value != std::floor(value)) return false;
-  const auto digits = static_cast<int>(value);
-  const int month = digits / 100 % 100;
-  return month >= 1 && month <= 12 && digits % 100 >= 1 && digits % 100 <= 31;
-}
-
-/// What the sampled cells of one column hold.
-struct Profile {
-  double last = 0;
-  std::uint32_t numbers = 0;
-  std::uint32_t words = 0;
-  std::uint32_t decorated = 0;  // Of the words.
-  bool whole = true;
-  bool rising = true;
-  bool counting = true;
-  bool dates = true;
-
-  void add(std::string_view cell) {
-    if (const double value = read_number(cell); !std::isnan(value)) {
-      whole = whole && value == std::floor(value);
-      rising = rising && (numbers == 0 || value > last);
-      counting = counting && (numbers == 0 || value == last + 1);
-      dates = dates && is_compact_date(value);
-      last = value;
-      ++numbers;
-    } else if (content_of(cell) == Content::text) {
-      ++words;
-      if (is_decorated_number(cell)) ++decorated;
-    }
-  }
-};
-
-enum class Role : std::uint8_t { input, index, label, spacer };
-
-/// Such as "ds", "order_date" or "Timestamp (UTC)".
-bool sounds_like_date(std::string_view name) {
-  const std::size_t first_end = name.find_first_of(" _.(");
-  const std::size_t last_start = name.find_last_of(" _.") + 1;
-  const auto names_date = [](std::string_view word) {
-    return is_one_of(word, {"date", "datetime", "timestamp", "datum", "fecha"});
-  };
-  return names_date(name.substr(0, first_end)) || names_date(name.substr(last_start)) ||
-         is_one_of(name, {"ds", "dt", "ts"});
-}
-
-/// Spreadsheets, pandas and R write dates and row numbers as plain numbers under these names.
-bool is_index(std::string_view name, const Profile& profile, Subject subject) {
-  if (is_one_of(name, {"date", "datetime", "timestamp", "Unnamed: 0", "...1"})) return true;
-  if (profile.numbers > 2 && profile.dates) return true;
-  if (profile.numbers > 2 && profile.rising && sounds_like_date(name)) return true;
-  // These could also name an input, so the values must agree.
-  const bool ordinal =
-      profile.numbers > 0 && (profile.whole || (profile.numbers > 2 && profile.rising));
-  if (is_one_of(name, {"index", "id", "row", "round"})) return ordinal;
-  if (subject == Subject::feature) return false;  // An hour or a year is a likely feature.
-  if (is_one_of(name, {"t", "x"})) return profile.numbers > 2 && profile.counting;
-  return ordinal && is_one_of(name, {"step", "period", "time", "year", "quarter", "month", "week",
-                                     "day", "hour"});
-}
-
-/// `truths` is whether a column of TRUE and FALSE is an input.
-Role role_of(const Table& table, std::size_t column, const Profile& profile, Subject subject,
-             bool truths) {
-  const bool unnamed = table.unnamed(column);
-  if (unnamed && profile.numbers + profile.words == 0) return Role::spacer;
-  if ((unnamed && column == 0) || is_index(table.names()[column], profile, subject))
-    return Role::index;
-  // A column of "12%" or "$4" is an input, and is refused rather than dropped.
-  const bool worded = profile.numbers == 0 && profile.words > 2 * profile.decorated;
-  const bool binary = truths && !unnamed && table.holds_truths(column);
-  if (worded && !binary) return Role::label;
-  return Role::input;
-}
 
 /// The columns that a name or a range FIRST:LAST stands for.
 std::vector<std::size_t> columns_meant(const Table& table, std::string_view item,
@@ -130,100 +55,173 @@ void require_distinct_names(const Table& table, const Columns& columns) {
   }
 }
 
-/// Notes the inputs that are probably something else.
-void question_inputs(const Table& table, const Columns& columns,
-                     std::span<const Profile> profiles) {
-  std::vector<std::string> counters;
-  for (const std::size_t column : columns.inputs) {
-    const std::string& name = table.names()[column];
-    if (profiles[column].numbers >= 8 && profiles[column].whole && profiles[column].rising)
-      counters.push_back(name);
-    if (!columns.target && is_one_of(name, {"y", "target", "actual", "observed"})) {
-      note(
-          "{0}: {1} is taken as a learner's losses; if the table holds forecasts of it, give "
-          "--target {2}",
-          table.source(), quote(name), name);
+/// Such as model@0.9.
+bool names_level(std::string_view name) {
+  const std::size_t at = name.rfind('@');
+  return at != std::string_view::npos && !std::isnan(read_number(trim(name.substr(at + 1))));
+}
+
+/// What the header and the kinds of cell say, before the library sees any number.
+ColumnRole role_by_form(const Table& table, std::size_t column, const CellCounts& counts) {
+  if (table.unnamed(column) && counts.numbers + counts.words == 0) return ColumnRole::ignored;
+  if (table.unnamed(column) && column == 0) return ColumnRole::key;
+  if (counts.worded()) return counts.dates == counts.words ? ColumnRole::key : ColumnRole::label;
+  // A high quantile may rightly lie far from every target.
+  return names_level(table.names()[column]) ? ColumnRole::input : ColumnRole::undecided;
+}
+
+/// Beside forecasts or other losses, TRUE and FALSE are more likely a remark than a learner.
+void take_truths(const Table& table, const Sampling& sampling, std::span<ColumnVerdict> verdicts) {
+  const Inputs inputs = sampling.sample.inputs;
+  if (inputs == Inputs::forecasts) return;
+  for (std::size_t column = 0; column < verdicts.size() && inputs == Inputs::losses; ++column) {
+    const bool numbers = sampling.counts[column].numbers > 0 && !table.unnamed(column);
+    if (numbers && verdicts[column].role == ColumnRole::input) return;
+  }
+  for (std::size_t column = 0; column < verdicts.size(); ++column) {
+    const bool truths = table.holds_truths(column) && !table.unnamed(column);
+    if (truths && verdicts[column].role == ColumnRole::label)
+      verdicts[column] = {ColumnRole::input};
+  }
+}
+
+/// The role of every column, which the sample then has too. `taken` are those of --ignore.
+std::vector<ColumnVerdict> judge(const Table& table, const Columns& columns,
+                                 const std::vector<bool>& taken, const KnownColumns& known,
+                                 Sampling& sampling) {
+  using enum ColumnRole;
+  std::vector<ColumnRole>& roles = sampling.sample.roles;
+  const bool choosing = !table.file().columns.empty();
+  std::vector<bool> chosen = listed_columns(table, table.file().columns, "--columns");
+  if (!choosing && !known.inputs.empty()) {
+    for (const auto column : match_names(known.inputs, table.names())) {
+      if (column) chosen[*column] = true;
     }
   }
-  if (counters.empty()) return;
-  note("{}: taken as {}s, though they count up like row numbers (--ignore leaves them out): {}",
-       table.source(), noun(columns.subject), quote_all(counters));
+  for (std::size_t column = 0; column < roles.size(); ++column) {
+    roles[column] = chosen[column] ? input : role_by_form(table, column, sampling.counts[column]);
+    if (taken[column]) roles[column] = ignored;
+  }
+  if (known.group) roles[*known.group] = group;
+  if (columns.target) roles[*columns.target] = target;
+
+  std::vector<ColumnVerdict> verdicts = judge_columns(sampling.sample);
+  take_truths(table, sampling, verdicts);
+  for (std::size_t column = 0; column < roles.size(); ++column) {
+    ColumnRole& role = verdicts[column].role;
+    if (choosing && !chosen[column] && role != label && role != key && role != target &&
+        role != group) {
+      role = ignored;
+    }
+    if (role == undecided && !known.inputs.empty()) role = input;  // For the state to settle.
+    roles[column] = role;
+    if (role == input && table.unnamed(column) && !chosen[column]) {
+      throw InputError("{0}: column {1} has numbers but no name; name it, or give --ignore {1}",
+                       table.source(), column + 1);
+    }
+  }
+  return verdicts;
+}
+
+std::vector<std::string> names_with(const Table& table, std::span<const ColumnRole> roles,
+                                    std::initializer_list<ColumnRole> wanted) {
+  std::vector<std::string> names;
+  for (std::size_t column = 0; column < roles.size(); ++column) {
+    if (std::ranges::count(wanted, roles[column]) == 0) continue;
+    names.push_back((table.unnamed(column) ? "column " : "") + table.names()[column]);
+  }
+  return names;
+}
+
+void refuse_undecided(const Table& table, std::span<const ColumnVerdict> verdicts,
+                      Subject subject) {
+  std::vector<std::string> names;
+  std::string_view reason;
+  for (std::size_t column = 0; column < verdicts.size(); ++column) {
+    if (verdicts[column].role != ColumnRole::undecided) continue;
+    if (names.empty()) reason = verdicts[column].reason;
+    names.push_back(table.names()[column]);
+  }
+  if (names.empty()) return;
+  throw InputError(
+      "{0}: column {1} may be no {2}, as {3}{4}. Give --ignore {1} to leave it out, or list the "
+      "{2}s in --columns",
+      table.source(), quote(names.front()), noun(subject), reason,
+      names.size() > 1 ? "; also in doubt: " + quote_all(std::span(names).subspan(1)) : "");
+}
+
+void require_inputs(const Table& table, const Columns& columns) {
+  if (!columns.inputs.empty()) return;
+  if (!table.file().columns.empty()) {
+    throw InputError("{}: --columns leaves no {} beside the target and the ignored columns",
+                     table.source(), noun(columns.subject));
+  }
+  throw InputError(
+      "{0} has no column of numbers left for a {1}; its columns are {2}. If it was cut up "
+      "wrongly, give --delimiter; if not, list the {1}s in --columns",
+      table.source(), noun(columns.subject), quote_all(table.names()));
+}
+
+void note_guesses(const Table& table, const Columns& columns, std::span<const ColumnRole> roles) {
+  const auto note_left_out = [&](std::string_view kinds, std::initializer_list<ColumnRole> wanted) {
+    const std::vector<std::string> names = names_with(table, roles, wanted);
+    if (names.empty()) return;
+    note("{}: taken as {}, not as {}s: {}", table.source(), kinds, noun(columns.subject),
+         quote_all(names));
+  };
+  note_left_out("dates, labels, ids or row numbers", {ColumnRole::label, ColumnRole::key});
+  note_left_out("the ends of intervals", {ColumnRole::bound});
+  for (const std::size_t column : columns.inputs) {
+    const std::string& name = table.names()[column];
+    if (columns.target || !is_one_of(name, {"y", "target", "actual", "observed"})) continue;
+    note(
+        "{0}: {1} is taken as a learner's losses; if the table holds forecasts of it, give "
+        "--target {2}",
+        table.source(), quote(name), name);
+  }
 }
 
 }  // namespace
 
 Columns assign_columns(const Table& table, const std::optional<std::string>& target,
-                       std::span<const std::string> ignored, Subject subject) {
-  const std::size_t count = table.names().size();
-  std::vector<bool> taken = listed_columns(table, ignored, "--ignore");
-  const bool choosing = !table.file().columns.empty();
-  const std::vector<bool> chosen = listed_columns(table, table.file().columns, "--columns");
-
+                       std::span<const std::string> ignored, Subject subject,
+                       const KnownColumns& known) {
+  const std::vector<bool> taken = listed_columns(table, ignored, "--ignore");
   Columns columns;
   columns.subject = subject;
   if (target) {
     const std::size_t column = table.column_named(*target, "--target");
     if (taken[column]) throw InputError("--ignore leaves out the target, {}", quote(*target));
-    taken[column] = true;
     columns.target = column;
   }
+  Sampling sampling(table, inputs_of(columns));
+  const std::vector<ColumnVerdict> verdicts = judge(table, columns, taken, known, sampling);
+  const bool resumed = !known.inputs.empty();
+  if (!resumed) refuse_long_table(table, sampling.sample);
+  refuse_undecided(table, verdicts, subject);
 
-  std::vector<Profile> profiles(count);
-  table.preview([&](Cells cells) {
-    for (std::size_t column = 0; column < cells.size(); ++column) {
-      profiles[column].add(cells[column]);
-    }
-  });
-  // Beside forecasts or other losses, TRUE and FALSE are more likely a remark than a learner.
-  bool truths = !target;
-  for (std::size_t column = 0; column < count && truths; ++column) {
-    truths = taken[column] || profiles[column].numbers == 0 || table.unnamed(column) ||
-             is_index(table.names()[column], profiles[column], subject);
+  const bool choosing = !table.file().columns.empty();
+  for (std::size_t column = 0; column < verdicts.size(); ++column) {
+    const ColumnRole role = verdicts[column].role;
+    const bool carried = role == ColumnRole::label || role == ColumnRole::key;
+    const bool spacer = role == ColumnRole::ignored && !taken[column];
+    const bool row_names = table.unnamed(column) && column == 0;
+    const bool worded = carried && !row_names && sampling.counts[column].worded();
+    if (role == ColumnRole::input) columns.inputs.push_back(column);
+    if (carried) columns.carried.push_back(column);
+    if ((worded || spacer) && !choosing) columns.labels.push_back(column);
   }
-  truths = truths || subject == Subject::feature;
-
-  std::vector<std::string> left_out;
-  for (std::size_t column = 0; column < count; ++column) {
-    if (taken[column]) continue;
-    const Role role =
-        chosen[column] ? Role::input : role_of(table, column, profiles[column], subject, truths);
-    if (choosing && !chosen[column]) {  // Whatever it holds, it is no learner.
-      if (role == Role::label || role == Role::index) columns.carried.push_back(column);
-      continue;
-    }
-    if (role == Role::input && table.unnamed(column) && !choosing) {
-      throw InputError("{0}: column {1} has numbers but no name; name it, or give --ignore {1}",
-                       table.source(), column + 1);
-    }
-    if (role == Role::input) columns.inputs.push_back(column);
-    if (role == Role::label || role == Role::spacer) columns.labels.push_back(column);
-    if (role == Role::label || role == Role::index) {
-      columns.carried.push_back(column);
-      left_out.push_back(table.unnamed(column) ? fmt::format("column {}", column + 1)
-                                               : table.names()[column]);
-    }
-  }
-
-  if (columns.inputs.empty() && choosing) {
-    throw InputError("{}: --columns leaves no {} beside the target and the ignored columns",
-                     table.source(), noun(subject));
-  }
-  if (columns.inputs.empty()) {
-    throw InputError(
-        "{} has no column of numbers left for a {}; its columns are {}. If it was cut up "
-        "wrongly, give --delimiter",
-        table.source(), noun(subject), quote_all(table.names()));
-  }
+  require_inputs(table, columns);
   require_distinct_names(table, columns);
-  if (!left_out.empty()) {
-    note("{}: taken as dates, labels or row numbers, not as {}s: {}", table.source(), noun(subject),
-         quote_all(left_out));
+  if (!choosing) note_guesses(table, columns, sampling.sample.roles);
+  if (!resumed && subject == Subject::learner && columns.inputs.size() == 1) {
+    columns.watch = std::make_unique<LongTableWatch>(std::move(sampling));
   }
-  if (!choosing) question_inputs(table, columns, profiles);
   return columns;
 }
 
 void check_labels(const Table& table, const Columns& columns) {
+  if (columns.watch) columns.watch->check(table);
   for (const std::size_t column : columns.labels) {
     if (column >= table.width()) break;
     const std::string_view cell = table.cell(column);

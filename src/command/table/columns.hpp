@@ -3,12 +3,14 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "bregot/view.hpp"
+#include "bregot/screening.hpp"
+#include "table/long_table.hpp"
 #include "table/table.hpp"
 
 namespace bregot::command {
@@ -27,16 +29,31 @@ struct Columns {
   std::vector<std::size_t> inputs;  ///< The learners or the features.
   /// Left out because their first rows hold no number, which later rows must bear out.
   std::vector<std::size_t> labels;
-  std::vector<std::size_t> carried;  ///< The dates, labels and row numbers, for the outputs.
+  std::vector<std::size_t> carried;  ///< The dates, labels, ids and row numbers, for the outputs.
+  std::unique_ptr<LongTableWatch> watch;  ///< Only where there is one learner.
 };
 
-/// Tells inputs from dates, labels and indexes by their names and first rows, and notes what it
-/// left out. Each of `ignored`, as of the file's `columns`, is a name, a range FIRST:LAST, or
-/// several joined by commas.
-Columns assign_columns(const Table& table, const std::optional<std::string>& target,
-                       std::span<const std::string> ignored, Subject subject);
+inline Inputs inputs_of(const Columns& columns) {
+  if (columns.subject == Subject::feature) return Inputs::features;
+  return columns.target ? Inputs::forecasts : Inputs::losses;
+}
 
-/// Throws if the current row has a number in a column that was taken for labels.
+/// What the options and a state say of the columns, beside the target.
+struct KnownColumns {
+  std::optional<std::size_t> group{};
+  /// A resumed state's. They stay inputs whatever the sample holds, and no doubt is an error.
+  std::span<const std::string> inputs{};
+};
+
+/// Tells inputs from all else by the first rows, notes what it left out, and refuses a table that
+/// leaves that open. Each of `ignored`, as of the file's `columns`, is a name, a range FIRST:LAST,
+/// or several joined by commas.
+Columns assign_columns(const Table& table, const std::optional<std::string>& target,
+                       std::span<const std::string> ignored, Subject subject,
+                       const KnownColumns& known = {});
+
+/// Throws if the current row has a number in a column that was taken for labels, or shows that the
+/// table is long.
 void check_labels(const Table& table, const Columns& columns);
 
 /// Throws unless `value`, from this column of the current row, is missing or fits in f32.
