@@ -14,6 +14,7 @@ RowReader::RowReader(const FitSettings& settings, StateFile* state)
                    ? state->assign(table_, settings.target, settings.ignored, Subject::feature,
                                    std::nullopt)
                    : assign_columns(table_, settings.target, settings.ignored, Subject::feature)),
+      codes_(table_, columns_, columns_.inputs),
       target_(table_.column_named(settings.target, "--target")),
       single_precision_(settings.single_precision),
       traced_(settings.trace_path.has_value()),
@@ -37,6 +38,9 @@ void RowReader::visit_state(detail::ListVisitor& lists) {
   lists("features", features_);
   lists.require(features_.size() == columns_.inputs.size());
   if (labels_) lists("labels", *labels_);
+  for (std::size_t feature = 0; feature < features_.size(); ++feature) {
+    codes_.add_range(feature, features_[feature].low, features_[feature].high);
+  }
 }
 
 std::vector<std::string> RowReader::names() const {
@@ -54,6 +58,7 @@ bool RowReader::read(RowBlock& block, std::size_t most) {
   block.carried.clear();
   block.labels.clear();
   while (block.rounds() < most && next_unless_stopped(table_)) append_round(block);
+  codes_.add(block.lines, block.features, block.targets);
   if (block.rounds() == 0) finish();
   return block.rounds() > 0;
 }
@@ -93,6 +98,7 @@ double RowReader::number(std::size_t column) {
 }
 
 void RowReader::finish() {
+  codes_.finish();
   const std::string& source = table_.source();
   if (repeats_) repeats_->finish(table_);
   if (rounds_ == 0) give_up_if_stopped();

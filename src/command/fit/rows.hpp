@@ -10,6 +10,7 @@
 #include "fit/settings.hpp"
 #include "output/carried.hpp"
 #include "state/state_file.hpp"
+#include "table/code_check.hpp"
 #include "table/columns.hpp"
 #include "table/matching.hpp"
 #include "table/table.hpp"
@@ -66,6 +67,7 @@ class RowReader {
 
   Table table_;
   Columns columns_;
+  CodeCheck codes_;
   std::size_t target_;
   bool single_precision_;
   bool traced_, charted_;

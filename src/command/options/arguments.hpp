@@ -27,7 +27,7 @@ struct CommonArguments {
 
 struct RunArguments : CommonArguments {
   Given gradient, quantiles;
-  Given group, delay, block, awake;
+  Given group, group_names, delay, block, awake;
   FormatArguments awake_format;
   Given rule, divergence, rate, correction, feedback, seed;
   std::map<std::string, Given> numbers;  ///< Each of the rules' numeric settings, by its name.

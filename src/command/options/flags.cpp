@@ -40,7 +40,7 @@ void add_common(std::vector<Flag>& flags, CommonArguments& given, const std::str
        {"--header", "LINE|none", &format.header, "The line with the column names"},
        {"--missing", "MARKS|none", &format.missing,
         "Words or numbers that stand for a missing value, such as -999; repeat it, or use commas. "
-        "With none, every number is real",
+        "With none, all other numbers are real",
         Kept::format},
        {"--columns", "COL", &format.columns,
         "Only these are " + inputs + "; repeat it, or use commas and ranges such as FIRST:LAST"},
@@ -109,6 +109,8 @@ std::vector<Flag> flags_of(RunArguments& given) {
   add(flags, "Schedule",
       {{"--group", "COL", &given.group, "Runs the rows of each name in this column as a series",
         Kept::command},
+       {"--group-names", "same|exact", &given.group_names,
+        "With exact, names that differ in any byte, such as a and A, are two groups"},
        {"--delay", "K", &given.delay, "A round is learned from only K rounds later", Kept::library},
        {"--block", "N", &given.block, "N rounds are forecast at once, as the 24 hours of a day",
         Kept::library},

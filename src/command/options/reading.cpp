@@ -12,9 +12,6 @@ std::vector<std::string> missing_marks(const std::vector<std::string>& lists) {
   for (const std::string& list : lists) {
     for (const std::string_view mark : splitter.split(list, ',')) marks.emplace_back(mark);
   }
-  if (marks.size() > 1 && std::ranges::count(marks, "none") > 0) {
-    throw InputError("--missing takes marks or none, not both");
-  }
   return marks;
 }
 

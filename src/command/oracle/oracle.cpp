@@ -5,6 +5,7 @@
 
 #include "bregot/status.hpp"
 #include "output/csv_cells.hpp"
+#include "table/code_check.hpp"
 #include "table/columns.hpp"
 #include "table/table.hpp"
 #include "text.hpp"
@@ -40,6 +41,9 @@ Rows read_rows(Table& table, const Columns& columns) {
     for (const std::size_t column : columns.inputs) rows.values.push_back(table.number(column));
     rows.lines.push_back(table.line());
   }
+  CodeCheck codes(table, columns, columns.inputs);
+  codes.add(rows.lines, rows.values, rows.targets);
+  codes.finish();
   if (rows.lines.empty()) {
     throw InputError("{} has no rows {}", table.source(),
                      rows.skipped > 0 ? "with a target" : "below its header");

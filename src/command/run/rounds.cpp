@@ -26,7 +26,7 @@ Columns assign_others(const Table& table, const RunSettings& settings, StateFile
   if (settings.group) ignored.push_back(*settings.group);
   if (state != nullptr)
     return state->assign(table, settings.target, ignored, Subject::learner, group);
-  return assign_columns(table, settings.target, ignored, Subject::learner);
+  return assign_columns(table, settings.target, ignored, Subject::learner, {.group = group});
 }
 
 }  // namespace
@@ -38,6 +38,7 @@ RoundReader::RoundReader(const RunSettings& settings, StateFile* state)
       group_(group_column(table_, settings)),
       columns_(assign_others(table_, settings, state, group_)),
       learners_(learner_columns(table_, columns_.inputs, settings.quantiles)),
+      codes_(table_, columns_, learners_.columns),
       numbers_(columns_.inputs),
       carried_(columns_.carried),
       rows_asleep_(learners_.columns.size()) {
@@ -58,6 +59,7 @@ void RoundReader::start(SeriesBatch<Real>& batch) {
   }
   RowShape shape{numbers_, {}, columns_.carried, columns_.target};
   if (group_) shape.words = {*group_};
+  shape.groups = &batch.series();
   Repeats& repeats = repeats_.emplace(state_->watch(table_, *settings_, std::move(shape)));
   for (std::size_t series = 0; series < series_.size(); ++series) {
     repeats.set_learned(series, batch.totals()[series]);
@@ -74,6 +76,7 @@ bool RoundReader::read(Block<Real>& block, std::size_t most, SeriesBatch<Real>& 
   block.carried.clear();
   block.labels.clear();
   while (block.lines.size() < most && next_unless_stopped(table_)) append_row(block, batch);
+  codes_.add(block.lines, block.values, block.targets, block.awake);
   if (block.lines.empty()) finish();
   return !block.lines.empty();
 }
@@ -85,7 +88,15 @@ void RoundReader::append_row(Block<Real>& block, SeriesBatch<Real>& batch) {
   if (group_) {
     const std::string name(table_.cell(*group_));
     if (name.empty()) throw table_.error(*group_, "the group is empty; every row needs one");
-    series = batch.add_series(name);
+    try {
+      series = batch.add_series(name, settings_->group_names);
+    } catch (const SeriesNameError& error) {
+      throw table_.error(
+          *group_,
+          fmt::format(
+              "{}. If they are one, spell them alike; if they are two, give --group-names exact",
+              error.what()));
+    }
     series_.resize(batch.totals().size());
   }
   if (repeats_ && repeats_->skips(table_, static_cast<std::size_t>(series))) {
@@ -145,6 +156,7 @@ void RoundReader::count_row(Series& series, bool has_target) {
 }
 
 void RoundReader::finish() {
+  codes_.finish();
   const std::string& source = table_.source();
   if (repeats_) repeats_->finish(table_);
   if (stop_signal() != 0) return;

@@ -11,6 +11,7 @@
 #include "run/series.hpp"
 #include "run/settings.hpp"
 #include "state/state_file.hpp"
+#include "table/code_check.hpp"
 #include "table/columns.hpp"
 #include "table/table.hpp"
 
@@ -67,6 +68,7 @@ class RoundReader {
   std::optional<std::size_t> group_;
   Columns columns_;
   LearnerColumns learners_;
+  CodeCheck codes_;
   std::vector<std::size_t> numbers_;  // The inputs, then the target.
   std::vector<std::size_t> carried_;  // The labels, then the group.
   std::optional<AwakeFile> awake_;

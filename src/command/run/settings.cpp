@@ -51,6 +51,11 @@ std::optional<TableFile> side_file(const std::string& option, const Given& path,
 
 void set_schedule(const RunArguments& given, RunSettings& settings) {
   settings.group = given.group;
+  refuse_unused("--group-names", given.group_names && !given.group, "without --group");
+  settings.group_names =
+      choose<NameMatching>("--group-names", given.group_names,
+                           {{"same", NameMatching::same}, {"exact", NameMatching::exact}})
+          .value_or(NameMatching::same);
   settings.awake = side_file("--awake", given.awake, given.awake_format, settings.table);
   if (given.delay) settings.options.delay = whole_number<Index>("--delay", *given.delay, 0);
   if (given.block) settings.options.block = whole_number<Index>("--block", *given.block, 1);

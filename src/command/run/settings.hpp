@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "bregot/aggregator.hpp"
+#include "bregot/series_batch.hpp"
 #include "options/arguments.hpp"
 #include "options/common_settings.hpp"
 #include "run/learners_file.hpp"
@@ -23,6 +23,7 @@ struct CriterionCost {
 struct RunSettings : CommonSettings {
   std::optional<std::string> target;
   std::optional<std::string> group;
+  NameMatching group_names = NameMatching::same;
   std::optional<TableFile> awake;
   std::optional<std::vector<double>> quantiles;  ///< Empty if the header gives them.
 

@@ -53,7 +53,10 @@ Fingerprint RowShape::fingerprint(Table& table) const {
   }
   print.labels = label_sum;
   for (const std::size_t column : words) {
-    const std::uint64_t word = hash_of(table.cell(column));
+    const std::string_view cell = table.cell(column);
+    const auto group = groups != nullptr ? groups->find(std::string(cell)) : std::nullopt;
+    const std::uint64_t word =
+        hash_of(group ? groups->names()[static_cast<std::size_t>(*group)] : cell);
     print.hash = mix(print.hash, word);
     print.labels = mix(print.labels, word);
   }

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "bregot/key_index.hpp"
 #include "src/core/checkpoint/list_visitor.hpp"
 #include "state/dates.hpp"
 #include "table/table.hpp"
@@ -31,6 +32,7 @@ struct RowShape {
   std::vector<std::size_t> words;    ///< A group, or a target of labels.
   std::vector<std::size_t> labels;   ///< Dates and the like; the first that is a date counts.
   std::optional<std::size_t> target;
+  const KeyIndex* groups = nullptr;  ///< A group counts as its series spells it.
 
   // Of the table's current row.
   [[nodiscard]] bool is_round(const Table& table) const;

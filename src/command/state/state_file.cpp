@@ -229,8 +229,8 @@ Columns StateFile::assign(const Table& table, const std::optional<std::string>& 
     if (!table.unnamed(column) && left_out.contains(names[column]))
       ignored.push_back(names[column]);
   }
-  Columns columns = assign_columns(table, target, ignored, subject);
   if (saved_ && foreign_) inputs_ = columns_of(series_settings(*saved_), table);
+  Columns columns = assign_columns(table, target, ignored, subject, {group, inputs_});
   if (saved_) match_inputs(table, inputs_, carried_, path_, columns);
   if (!saved_ || foreign_) {
     inputs_ = names_of(table, columns.inputs);
