@@ -109,6 +109,13 @@ class Aggregator(_Learning):
     def accounts(self) -> list[dict[str, Any]]: ...
     def learner_losses(self, problem: int, /) -> Host: ...
 
+def judge_columns(
+    inputs: str, names: list[str], roles: list[str], cells: Host, /
+) -> list[tuple[str, str]]: ...
+def missing_codes(
+    inputs: str, values: Host, targets: Host | None, awake: Host | None, /
+) -> list[tuple[float, int, int]]: ...
+
 class SeriesBatch:
     @staticmethod
     def make(
@@ -126,12 +133,14 @@ class SeriesBatch:
     def settings(self) -> dict[str, Any]: ...
     def series(self) -> list[str]: ...
     def history_warning(self) -> str: ...
+    def check_names(self, names: list[str], /) -> None: ...
     def replay(
         self,
         names: list[str],
         values: object,
         targets: object,
         awake: object,
+        exact: bool,
         forecasts: bool,
         draws: bool,
         weights: bool,

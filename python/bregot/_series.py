@@ -16,8 +16,9 @@ from ._context import Context, Device, context_of
 from ._errors import DataError, Status
 from ._interrupts import in_tiles
 from ._libraries import NUMPY, PANDAS, Array, DType, Host, frame_kind, frames
-from ._names import Axis, Names, framed, in_order_of, index_of, labelled
+from ._names import Axis, Names, framed, in_order_of, index_of, is_frame, labelled
 from ._rules import Rule, rule_of
+from ._screening import refuse_codes
 from ._stateful import Path, read_checkpoint, shown, write_checkpoint
 
 
@@ -124,6 +125,7 @@ class SeriesBatch:
         awake: Array = None,
         weights: bool = False,
         draws: bool = False,
+        exact_names: bool = False,
     ) -> Trace:
         """Plays T rows, learns from those with a target, and gives the results in their order.
 
@@ -140,6 +142,9 @@ class SeriesBatch:
             awake: Wakefulness in [0, 1], shaped like ``values``.
             weights: Whether the trace has the weights.
             draws: Whether it has the draws.
+            exact_names: Whether names that differ in any character are two series. By default
+                1, 1.0 and "1" are one, as are two Unicode forms of a name, and names that differ
+                only in letter case or spaces are an error.
         """
         if isinstance(targets, str) or isinstance(series, str):
             if not frame_kind(values):
@@ -156,6 +161,8 @@ class SeriesBatch:
         tables = [None if a is None else on_host(a, key, self._dtype) for key, a in given.items()]
         rows = rows_of(tables[0], "values", "replay with a table of one row")
         tables.append(None if series is None else _texts(series, index, rows))
+        if is_frame(values):
+            refuse_codes(names, *tables[:3])
         shape = (rows, *self._lead)
         forecasting = self._settings["loss"] or self._settings["levels"]
         outputs = [
@@ -164,7 +171,7 @@ class SeriesBatch:
             np.empty(shape, INDEX) if draws else None,
             np.empty((*shape, len(self.names)), self._dtype) if weights else None,
         ]
-        error = self._play(tables, outputs)
+        error = self._play(tables, outputs, exact_names)
         losses, mixed, picks = (labelled(library, o, index, self.variants) for o in outputs[:3])
         trace = Trace(losses, mixed, picks, names.label(library, outputs[3], index, self.variants))
         if error is None:
@@ -172,7 +179,7 @@ class SeriesBatch:
         error.trace = trace
         raise error
 
-    def _play(self, tables: list[Array], outputs: list[Array]) -> DataError | None:
+    def _play(self, tables: list[Array], outputs: list[Array], exact: bool) -> DataError | None:
         """Fills the outputs, in tiles that Ctrl-C can stop."""
         messages: list[str] = []
         bad: dict[int, tuple[int, Status]] = {}  # Each problem's first row, earliest first.
@@ -181,7 +188,7 @@ class SeriesBatch:
             values, targets, awake, series, *results = tile
             texts = [] if series is None else series.tolist()
             wanted = (result is not None for result in results[1:])
-            arrays, error = self._core.replay(texts, values, targets, awake, *wanted)
+            arrays, error = self._core.replay(texts, values, targets, awake, exact, *wanted)
             for result, array in zip(results, arrays, strict=True):
                 if result is not None:
                     result[:] = array.reshape(result.shape)
@@ -193,12 +200,24 @@ class SeriesBatch:
                 bad.setdefault(status.problem, (first + row, status))
 
         with self._lock:
+            if tables[-1] is not None and not exact:
+                self._check_names(tables[-1])
             in_tiles(run, [*tables, *outputs], self._settings["variants"] * len(self.names) ** 2)
         if not bad:
             return None
         error = DataError(messages[0], [status for _, status in bad.values()])
         error.rows = tuple(row for row, _ in bad.values())
         return error
+
+    def _check_names(self, series: Host) -> None:
+        """Those of all tiles, before the first is learned."""
+        try:
+            self._core.check_names(list(dict.fromkeys(series.tolist())))
+        except ValueError as error:
+            raise ValueError(
+                f"series: {error}. If they are one, spell them alike; if they are two, give "
+                "exact_names=True"
+            ) from None
 
     def weights(self) -> dict[str, Host]:
         """Each series' weights to play next, [p] or [V, p], in the order of `names`."""

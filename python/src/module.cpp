@@ -330,6 +330,7 @@ NB_MODULE(_core, module) {
   bind_checkpoint(module);
   bind_solvers(module);
   bind_aggregator(module);
+  bind_screening(module);
   bind_series(module);
   bind_variational(module);
 }

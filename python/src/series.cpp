@@ -15,13 +15,17 @@ using Texts = std::vector<std::string>;
 /// The trace's four arrays; and for bad data the message, the statuses and their rows, or else
 /// None.
 nb::tuple replay(const Batch& self, const Texts& names, Arg values, Arg targets, Arg awake,
-                 bool forecasts, bool draws, bool weights) {
+                 bool exact, bool forecasts, bool draws, bool weights) {
   std::optional<RowError> bad;
   const std::array blocks = self([&]<class Real>(SeriesBatch<Real>& batch) {
     SeriesTrace<Real> trace;
     try {
       batch.replay(
-          {.names = names, .values = values, .targets = targets, .awake = awake},
+          {.names = names,
+           .values = values,
+           .targets = targets,
+           .awake = awake,
+           .matching = exact ? NameMatching::exact : NameMatching::same},
           {.mixture_loss = true, .forecasts = forecasts, .draws = draws, .weights = weights},
           trace);
     } catch (const RowError& error) {
@@ -73,7 +77,11 @@ void bind_series(nb::module_& module) {
            [](const Batch& self) {
              return self([](auto& batch) { return batch.history_warning(); });
            })
-      .def("replay", &replay, "names"_a, "values"_a, maybe("targets"), maybe("awake"),
+      .def("check_names",
+           [](const Batch& self, const Texts& names) {
+             self([&](auto& batch) { batch.check_names(names); });
+           })
+      .def("replay", &replay, "names"_a, "values"_a, maybe("targets"), maybe("awake"), "exact"_a,
            "forecasts"_a, "draws"_a, "weights"_a)
       .def("weights",
            [](const Batch& self) {
