@@ -36,6 +36,7 @@ add_subdirectory(models/learners)
 add_subdirectory(models/variational)
 add_subdirectory(report)
 add_subdirectory(streams)
+add_subdirectory(screening)
 
 if(BREGOT_HAS_CUDA)
   file(GLOB cases CONFIGURE_DEPENDS backends/cuda/*_test.c*)

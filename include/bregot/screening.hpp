@@ -67,7 +67,7 @@ struct ScreenedRows {
   View<const Real> values{};   ///< [T, p]
   View<const Real> targets{};  ///< [T], or left out.
   View<const Real> awake{};    ///< [T, p], or left out. A value is passed over where this is 0.
-  /// [T]: a rising number for each row, such as its line. Left out: rows count from 0 over all
+  /// [T]: a number for each row, such as its line. Left out: rows count from 0 over all
   /// calls.
   std::span<const std::size_t> numbers{};
 };

@@ -8,7 +8,7 @@ import numpy as np
 
 from . import _core
 from ._libraries import Array, Host
-from ._names import Names
+from ._names import Names, framed, is_frame
 
 _SAMPLE_ROWS = 1000
 _SAMPLE_CELLS = 1 << 16
@@ -27,7 +27,7 @@ def refuse_codes(
 ) -> None:
     """Raises ValueError for a number such as -999 that seems to stand for a missing value."""
     wakeful = _shaped(awake, values.shape)
-    if awake is not None and wakeful is None:
+    if values.size == 0 or (awake is not None and wakeful is None):
         return
     inputs = "features" if features else _inputs(targets)
     codes = _core.missing_codes(inputs, values, _shaped(targets, values.shape[:1]), wakeful)
@@ -49,7 +49,7 @@ def refuse_keys(names: Names, values: Host, targets: Array, *, chosen: bool = Fa
     If the caller has ``chosen`` the learners by name, a column in doubt is one.
     """
     count = values.shape[1]
-    if names.labels is None or len(names.labels) != count:
+    if names.labels is None or len(names.labels) != count or values.size == 0:
         return
     labels, roles = list(map(str, names.labels)), ["undecided"] * count
     sample = values[: min(_SAMPLE_ROWS, max(_SAMPLE_CELLS // count, 8))]
@@ -69,3 +69,14 @@ def refuse_keys(names: Names, values: Host, targets: Array, *, chosen: bool = Fa
         f"the column {name!r} seems to be no learner, as {why}{others and f'; so too {others}'}. "
         "Drop it from the frame; if it is a learner, give frame.to_numpy() in place of the frame"
     )
+
+
+def screen_estimator_input(frame: Array, X: Array, y: Host, *, learners: bool, fresh: bool) -> None:
+    """``X`` and ``y`` are what scikit-learn made of ``frame`` and its targets."""
+    if not is_frame(frame := framed(frame, "X")) or not isinstance(X, np.ndarray):
+        return
+    names = Names.along(frame, -1)
+    targets = y.astype(X.dtype) if y.dtype.kind in "iuf" else None
+    refuse_codes(names, X, targets, features=not learners)
+    if learners and fresh:
+        refuse_keys(names, X, targets)

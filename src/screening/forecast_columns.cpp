@@ -63,7 +63,8 @@ ColumnVerdict judge_counting_forecast(const Pattern& pattern, const Comparison& 
   const bool from_start = pattern.counts_from_start() && (pattern.whole || pattern.low == 0);
   const bool calendar =
       pattern.counts_periods() || (from_start && (pattern.uniform || !to_target.tracks));
-  if (to_target.tracks && (to_target.close || (!calendar && !to_target.apart(10)))) return an_input;
+  const bool biased = !calendar && !to_target.apart(pattern.whole ? 3 : 10);
+  if (to_target.tracks && (to_target.close || biased)) return an_input;
   if (to_target.tracks_rescaled && !calendar && pattern.step != 1) return an_input;
   if (to_target.implausible()) return a_counter;
   // From here on it is at the target's level, as a trend is that was fitted to a level target.
@@ -123,7 +124,8 @@ ColumnVerdict judge_forecast(const SampleReader& sample, const TargetComparer& c
                                                                               : an_input;
   }
   if (pattern.counts()) return judge_counting_forecast(pattern, *to_target);
-  return judge_by_level(sample, comparer, suspect, *to_target);
+  return to_target->rows < enough_rows ? an_input
+                                       : judge_by_level(sample, comparer, suspect, *to_target);
 }
 
 }  // namespace

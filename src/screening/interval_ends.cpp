@@ -2,9 +2,9 @@
 // after it or after each other.
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "src/screening/verdicts.hpp"
@@ -12,8 +12,8 @@
 namespace bregot::detail {
 namespace {
 
-using Words = std::vector<std::string>;
-using ColumnsByName = std::multimap<Words, std::size_t>;
+/// By their names' words, with a space before and after each.
+using ColumnsByName = std::unordered_multimap<std::string, std::size_t>;
 
 constexpr ColumnVerdict an_interval_end{ColumnRole::bound, "it is an end of a forecast's interval"};
 
@@ -33,10 +33,10 @@ bool stays_below(const SampleReader& sample, std::size_t lower, std::size_t uppe
 void mark_named_after_forecast(const SampleReader& sample, const ColumnsByName& columns,
                                std::span<ColumnVerdict> verdicts) {
   std::map<std::size_t, std::vector<std::size_t>> named_after;
-  for (const auto& [words, column] : columns) {
-    for (std::ptrdiff_t cut = 1; cut < std::ssize(words); ++cut) {
-      for (const Words& part :
-           {Words(words.begin(), words.begin() + cut), Words(words.begin() + cut, words.end())}) {
+  for (const auto& [name, column] : columns) {
+    for (std::size_t cut = name.find(' ', 1); cut + 1 < name.size();
+         cut = name.find(' ', cut + 1)) {
+      for (const std::string& part : {name.substr(0, cut + 1), name.substr(cut)}) {
         const auto [first, end] = columns.equal_range(part);
         for (auto found = first; found != end; ++found)
           named_after[found->second].push_back(column);
@@ -60,18 +60,20 @@ void mark_named_after_forecast(const SampleReader& sample, const ColumnsByName& 
   }
 }
 
+/// What the upper end would be called, if this is the name of a lower one; or else nothing.
+std::string upper_name(std::string name) {
+  if (const std::size_t at = name.find(" lower "); at != std::string::npos)
+    return name.replace(at, 7, " upper ");
+  // Alone, "lo" and "hi" are likelier two forecasts.
+  const std::size_t at = name.find(" lo ");
+  return at == std::string::npos || name == " lo " ? "" : name.replace(at, 4, " hi ");
+}
+
 /// Such as `Lo 80` and `Hi 80`, or `lower` and `upper`, round any forecast.
 void mark_named_as_pair(const SampleReader& sample, const ColumnsByName& columns,
                         std::span<ColumnVerdict> verdicts) {
-  for (const auto& [words, lower] : columns) {
-    const auto is_lower = [&](const std::string& word) {
-      return word == "lower" || (word == "lo" && words.size() > 1);
-    };
-    if (std::ranges::none_of(words, is_lower)) continue;
-    Words partner = words;
-    std::string& side = *std::ranges::find_if(partner, is_lower);
-    side = side == "lo" ? "hi" : "upper";
-    const auto [first, end] = columns.equal_range(partner);
+  for (const auto& [name, lower] : columns) {
+    const auto [first, end] = columns.equal_range(upper_name(name));
     for (auto found = first; found != end; ++found) {
       const std::size_t upper = found->second;
       const auto is_between = [&](const auto& other) {
@@ -84,21 +86,22 @@ void mark_named_as_pair(const SampleReader& sample, const ColumnsByName& columns
   }
 }
 
-bool is_number(const std::string& word) { return word.front() >= '0' && word.front() <= '9'; }
-
 }  // namespace
 
 void mark_interval_ends(const SampleReader& sample, std::span<ColumnVerdict> verdicts) {
-  ColumnsByName columns;
+  ColumnsByName columns(sample.columns());
   for (std::size_t column = 0; column < sample.columns(); ++column) {
     const ColumnRole role = sample.role(column);
     if (role != ColumnRole::undecided && role != ColumnRole::input) continue;
-    Words words = words_of(sample.name(column));
-    if (!std::ranges::all_of(words, is_number)) columns.emplace(std::move(words), column);
+    std::string name = " ";
+    for (const std::string& word : words_of(sample.name(column))) (name += word) += ' ';
+    // The "1" of "model 1" is no forecast's name.
+    if (name.find_first_not_of(" 0123456789") != std::string::npos)
+      columns.emplace(std::move(name), column);
   }
   mark_named_after_forecast(sample, columns, verdicts);
   mark_named_as_pair(sample, columns, verdicts);
-  for (const auto& [words, column] : columns) {
+  for (const auto& [name, column] : columns) {
     if (sample.role(column) == ColumnRole::input) verdicts[column] = an_input;
   }
 }

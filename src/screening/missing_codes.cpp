@@ -39,6 +39,16 @@ struct Uses {
   std::size_t count = 0;
 };
 
+/// So many uses of a value without a code's form are no chance.
+constexpr std::size_t telling_count = 3;
+
+/// These are common codes, and common values too.
+bool is_small_code(double value) { return value == -1 || value == -9; }
+
+bool may_be_code(const Uses& uses) {
+  return uses.count >= telling_count || is_small_code(uses.value);
+}
+
 /// Whether the values keep well clear of 0, so that they cannot have strayed below it.
 bool stays_positive(const ValueRange& rest) { return rest.low > rest.high / 10; }
 
@@ -54,9 +64,9 @@ bool is_far_for_form(double value, const ValueRange& rest, double factor) {
 /// For any other value, which may well be a spike or a cap.
 bool is_far_without_form(const Uses& uses, const ValueRange& rest, double factor) {
   const double size = std::max(rest.high, -rest.low);
-  const bool usual = uses.value == -1 || uses.value == -9;
-  if (usual && stays_positive(rest) && rest.low > -4 * factor * uses.value) return true;
-  if (uses.count < 3) return false;
+  if (is_small_code(uses.value) && stays_positive(rest) && rest.low > -4 * factor * uses.value)
+    return true;
+  if (uses.count < telling_count) return false;
   if (rest.low == rest.high) return false;  // A column of two values, such as 0 and a dose.
   if (uses.value == 99) return rest.low >= 0 && 99 > 4 * factor * size;
   if (uses.value > 0) return uses.value > 80 * factor * size;
@@ -200,8 +210,12 @@ ValueRange MissingCodeScreen::State::typical_range() const {
   std::vector<double> lows;
   std::vector<double> highs;
   for (std::size_t column = 0; column < ranges_.size(); ++column) {
-    // An extreme may be a code that many columns share. It counts only if there is nothing else.
-    const ValueRange range = ranges_[column].empty() ? range_beside(column, 0) : ranges_[column];
+    ValueRange range = ranges_[column];
+    for (const Uses& extreme : {extremes_[column].least, extremes_[column].greatest}) {
+      // It could be a code that many columns share.
+      if (extreme.count > 0 && !may_be_code(extreme)) range.extend(extreme.value);
+    }
+    if (range.empty()) range = range_beside(column, 0);
     if (range.empty()) continue;
     lows.push_back(range.low);
     highs.push_back(range.high);

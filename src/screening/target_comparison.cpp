@@ -81,7 +81,7 @@ TargetComparer::TargetComparer(const SampleReader& sample, double best_error)
 std::optional<Comparison> TargetComparer::compare(std::size_t column) const {
   const PairedValues paired(*sample_, column);
   if (paired.rows.empty()) return std::nullopt;
-  Comparison found;
+  Comparison found{paired.rows.size()};
   std::size_t plausible = 0;
   for (std::size_t i = 0; i < paired.rows.size(); ++i) {
     const Band& band = bands_[sample_->series_of(paired.rows[i])];

@@ -22,6 +22,7 @@ struct PairedValues {
 };
 
 struct Comparison {
+  std::size_t rows = 0;
   double plausible_share = 0;    ///< Of the rows, those in which it is at the level of the targets.
   double ratio = 1;              ///< Of its size to the target's.
   double variation = 0;          ///< Its deviation over the target's.

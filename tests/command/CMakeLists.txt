@@ -2,6 +2,7 @@ find_package(nlohmann_json REQUIRED)
 
 add_executable(bregot_command_tests
   budget_test.cpp
+  columns_test.cpp
   cost_matrix_test.cpp
   encoding_test.cpp
   fit_test.cpp

@@ -86,8 +86,8 @@ TEST_F(CommandHindsight, AWildValueHidesNothing) {
   // The wild row is on the right side of the model that suits the others.
   write("t.csv", "y,a\n" + repeated("1,1\n1,1\n0,1\n1,0\n0,0\n0,0\n", 10) + "1,999999999\n");
   for (const std::string loss : {"hinge", "logistic"}) {
-    EXPECT_NEAR(json(fit + "--loss " + loss).number("best_loss"), (20 * Group{1, 2}.least(loss)),
-                1e-5);
+    EXPECT_NEAR(json(fit + "--missing none --loss " + loss).number("best_loss"),
+                (20 * Group{1, 2}.least(loss)), 1e-5);
   }
 }
 

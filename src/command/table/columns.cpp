@@ -80,7 +80,8 @@ void take_truths(const Table& table, const Sampling& sampling, std::span<ColumnV
   }
   for (std::size_t column = 0; column < verdicts.size(); ++column) {
     const bool truths = table.holds_truths(column) && !table.unnamed(column);
-    if (truths && verdicts[column].role == ColumnRole::label)
+    const ColumnRole role = verdicts[column].role;
+    if (truths && (role == ColumnRole::label || role == ColumnRole::key))
       verdicts[column] = {ColumnRole::input};
   }
 }

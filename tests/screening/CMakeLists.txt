@@ -1,0 +1,4 @@
+add_executable(bregot_screening_tests columns_test.cpp missing_codes_test.cpp)
+target_link_libraries(bregot_screening_tests PRIVATE bregot_test_support)
+target_compile_options(bregot_screening_tests PRIVATE -O0)
+bregot_add_suite(Screening cpu bregot_screening_tests *)
