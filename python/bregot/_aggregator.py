@@ -18,10 +18,11 @@ from ._costs import Cost, cost_of
 from ._errors import DataError, OnBadData
 from ._interrupts import in_tiles
 from ._libraries import NUMPY, Array, Host
-from ._names import Axis, Names, framed, has_axes, in_order_of, index_of
+from ._names import Axis, Names, framed, has_axes, in_order_of, index_of, is_frame
 from ._plottable import Plottable
 from ._replay import Replay
 from ._rules import Rule, rule_of
+from ._screening import refuse_codes, refuse_keys
 from ._stateful import Learner, shown
 
 RULE_SETTINGS = frozenset(name for names in _core.rule_table().values() for name in names)
@@ -367,7 +368,7 @@ class Aggregator(Learner, Plottable, options=RULE_SETTINGS):
         draws: bool,
     ) -> Trace:
         values, drawn = framed(values, "values"), framed(drawn, "drawn")
-        index = index_of(values, drawn)
+        index, tabular = index_of(values, drawn), is_frame(values)
         targets, awake = in_order_of(index, targets, "targets"), in_order_of(index, awake, "awake")
         dates = index_of(targets, awake) if index is None else index
         with self._lock, self._call(values, drawn) as call:
@@ -384,6 +385,10 @@ class Aggregator(Learner, Plottable, options=RULE_SETTINGS):
             else:
                 rounds = drawn.shape[0] if drawn.shape else 1
             self._refuse_missing_for_bandit(values, awake)
+            if tabular:
+                refuse_codes(names, values, targets, awake)
+                if self.account().rounds == 0:
+                    refuse_keys(names, values, targets, chosen=self.names is not None)
             inputs = [values, targets, awake, drawn]
             replay = Replay(self, call, rounds, dates, inputs, lengths, by_problem=True)
             call.on_device &= not (report and weights)  # A report reads them on the host.

@@ -11,7 +11,8 @@ from ._call import FLOAT64, Call, has_nan, missing_targets, on_host, same_rows
 from ._context import context_of
 from ._interrupts import abandonable
 from ._libraries import Array, Host, library_of
-from ._names import Axis, Names, framed, in_order_of, index_of, labelled
+from ._names import Axis, Names, framed, in_order_of, index_of, is_frame, labelled
+from ._screening import refuse_codes, refuse_keys
 from ._times import reordered, time_order
 
 Kind = Literal["learner", "convex", "linear", "path"]
@@ -100,13 +101,16 @@ def oracle(
     if values is None:
         raise ValueError("values: they are missing")
     values = framed(values, "values")
-    names, index = Names(), index_of(values)
+    names, index, tabular = Names(), index_of(values), is_frame(values)
     call = Call(context_of("cpu"), FLOAT64, library_of(values))
     values = on_host(names.match(values, "values"), "values")
     names = names.sized(values.shape[-1] if values.ndim else 1)
     targets, awake = in_order_of(index, targets, "targets"), in_order_of(index, awake, "awake")
     dates = index_of(targets, awake) if index is None else index
     tables = [values, _hosted(targets, "targets"), _hosted(names.match(awake, "awake"), "awake")]
+    if tabular:
+        refuse_codes(names, *tables)
+        refuse_keys(names, *tables[:2])
     rows = len(values) if values.ndim else 0
     rounds = _rounds(rows, dates, tables, allow_missing)
     values, targets, awake = reordered(tables, rounds)

@@ -16,11 +16,12 @@ from ._core import FitReport
 from ._errors import DataError, OnBadData
 from ._interrupts import in_tiles
 from ._libraries import PANDAS, Array, Host, library_of
-from ._names import Names, framed, in_order_of, index_of, labelled
+from ._names import Names, framed, in_order_of, index_of, is_frame, labelled
 from ._numbers import integer
 from ._options import parameters_of
 from ._plottable import Plottable
 from ._replay import Replay
+from ._screening import refuse_codes
 from ._sparse import Compressed, compressed
 from ._stateful import Learner, shifted, shown
 from ._variational_rules import Rules, VariationalRule, rules_of
@@ -234,7 +235,7 @@ class VariationalLinear(_Variational, Plottable):
         self, report: Callable[[Names, Problems], FitReport] | None, features: Array, targets: Array
     ) -> Prediction:
         features = framed(features, "features")
-        index = index_of(features)
+        index, tabular = index_of(features), is_frame(features)
         targets = in_order_of(index, targets, "targets")
         dates = index_of(features, targets)
         with self._lock, self._call(features) as call:
@@ -244,6 +245,8 @@ class VariationalLinear(_Variational, Plottable):
             learns = targets is not None
             instead = "update" if learns else "forecast"
             rounds = len(sparse.offsets) - 1 if sparse else rows_of(dense, "features", instead)
+            if tabular and dense is not None:
+                refuse_codes(names, dense, targets, features=True)
             replay = Replay(self, call, rounds, dates if learns else None, [dense, targets])
             if sparse and replay.order is not None:
                 sparse = compressed(features.tocsr()[replay.order], "features", self._dtype)

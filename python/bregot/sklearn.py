@@ -10,6 +10,7 @@ import numpy as np
 from . import Aggregator, Prediction, Rule, VariationalLinear, VariationalRule
 from ._context import Device
 from ._libraries import Array, Host, frame_kind, frames
+from ._screening import screen_estimator_input
 from ._variational_rules import Update, rules_of
 
 try:
@@ -79,8 +80,11 @@ class _Online(BaseEstimator):
 
     def _checked(self, X: Array, y: Array) -> Any:
         options = {"reset": not self.__sklearn_is_fitted__(), "y_numeric": not is_classifier(self)}
-        X = _readable(X)
-        return validate_data(self, X, y, accept_sparse=self._sparse, **_NUMBERS, **options)
+        frame = _readable(X)
+        X, y = validate_data(self, frame, y, accept_sparse=self._sparse, **_NUMBERS, **options)
+        learners = isinstance(self, AggregatorRegressor)
+        screen_estimator_input(frame, X, y, learners=learners, fresh=options["reset"])
+        return X, y
 
     def _to_predict(self, X: Array) -> Array:
         check_is_fitted(self)
