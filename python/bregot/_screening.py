@@ -23,7 +23,7 @@ def _inputs(targets: Array) -> str:
 
 
 def refuse_codes(
-    names: Names, values: Host, targets: Array, awake: Array = None, *, features: bool = False
+    names: Names, values: Array, targets: Array, awake: Array = None, *, features: bool = False
 ) -> None:
     """Raises ValueError for a number such as -999 that seems to stand for a missing value."""
     wakeful = _shaped(awake, values.shape)

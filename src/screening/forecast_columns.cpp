@@ -119,9 +119,9 @@ ColumnVerdict judge_forecast(const SampleReader& sample, const TargetComparer& c
   if (suspect.hint != NameHint::none) return judge_named_forecast(suspect, *to_target);
   if (pattern.count < enough_rows) {
     const bool regular = pattern.whole || pattern.counts_periods();
-    const bool follows = to_target->tracks_rescaled || to_target->decimal_ratio();
-    return regular && to_target->apart(50) && !(follows && pattern.step != 1) ? a_counter
-                                                                              : an_input;
+    const bool in_other_units =
+        pattern.step != 1 && (to_target->tracks_rescaled || to_target->decimal_ratio());
+    return regular && to_target->apart(50) && !in_other_units ? a_counter : an_input;
   }
   if (pattern.counts()) return judge_counting_forecast(pattern, *to_target);
   return to_target->rows < enough_rows ? an_input

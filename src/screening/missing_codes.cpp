@@ -232,6 +232,8 @@ std::vector<MissingCode> MissingCodeScreen::State::codes() const {
   const auto judge = [&](std::size_t column, const Uses& uses, bool formed) {
     ValueRange rest = range_beside(column, uses.value);
     rest.extend(typical);
+    // With nothing to compare, as in a day's one row of -999, the form decides.
+    if (rest.empty() && formed && uses.value < 0 && inputs_ != Inputs::features) rest.extend(0);
     if (rest.empty() || !rest.excludes(uses.value)) return;
     // Whole numbers with a heavy tail do hit 999 now and then.
     const bool lone_999 = uses.count == 1 && uses.value > rest.high && uses.value < 1000;

@@ -101,6 +101,7 @@ TEST(MissingCodes, OtherColumnsBearOutASpikeUnlessTheyAreFeatures) {
 TEST(MissingCodes, OneRowIsJudgedByItsOtherCells) {
   EXPECT_EQ(UniformTable(40, 60, 1).with(-999, 1, {0}).codes(), (Found{{-999, 1, 0, 1}}));
   EXPECT_EQ(UniformTable(4000, 6000, 1).with(-1, 1, {0}).codes(), (Found{{-1, 1, 0, 1}}));
+  EXPECT_EQ(UniformTable(-999, -999, 1).codes().size(), 4);
   EXPECT_EQ(UniformTable(200, 300, 1).with(999, 1, {0}).codes(), Found());
 }
 
