@@ -24,6 +24,7 @@ RowReader::RowReader(const FitSettings& settings, StateFile* state)
     : table_(settings.table, Totals::skip),
       pairs_(pairs_of(table_, state)),
       columns_(assign(settings, state)),
+      codes_(table_, columns_, columns_.inputs),
       target_(table_.column_named(settings.target, "--target")),
       order_(table_, columns_, std::nullopt),
       single_precision_(settings.single_precision),
@@ -71,6 +72,9 @@ void RowReader::visit_state(detail::ListVisitor& lists) {
   table_.read_as_pairs(pairs_);
   lists.require(features_.size() == columns_.inputs.size());
   if (labels_) lists("labels", *labels_);
+  for (std::size_t feature = 0; feature < features_.size(); ++feature) {
+    codes_.add_range(feature, features_[feature].low, features_[feature].high);
+  }
 }
 
 std::vector<std::string> RowReader::names() const {
@@ -91,6 +95,7 @@ bool RowReader::read(RowBlock& block, std::size_t most) {
   while (block.rounds() < most && (screened_ ? order_.next() : next_unless_stopped(order_))) {
     append_round(block);
   }
+  codes_.add(block.lines, block.features, block.targets);
   if (block.rounds() == 0) finish();
   return block.rounds() > 0;
 }
@@ -132,6 +137,7 @@ double RowReader::number(std::size_t column) {
 }
 
 void RowReader::finish() {
+  codes_.finish();
   const std::string& source = table_.source();
   if (repeats_) repeats_->finish(table_);
   if (rounds_ == 0) give_up_if_stopped();

@@ -10,6 +10,7 @@
 #include "fit/settings.hpp"
 #include "output/carried.hpp"
 #include "state/state_file.hpp"
+#include "table/code_check.hpp"
 #include "table/columns.hpp"
 #include "table/matching.hpp"
 #include "table/table.hpp"
@@ -73,6 +74,7 @@ class RowReader {
   Table table_;
   std::vector<WordPair> pairs_;
   Columns columns_;
+  CodeCheck codes_;
   std::size_t target_;
   TimeOrder order_;
   bool single_precision_;

@@ -24,9 +24,10 @@ Columns assign_others(const Table& table, const RunSettings& settings, StateFile
                       std::optional<std::size_t> group) {
   std::vector<std::string> ignored = with_time_column(settings.ignored, table);
   if (settings.group) ignored.push_back(*settings.group);
-  Columns columns = state != nullptr
-                        ? state->assign(table, settings.target, ignored, Subject::learner, group)
-                        : assign_columns(table, settings.target, ignored, Subject::learner);
+  Columns columns =
+      state != nullptr
+          ? state->assign(table, settings.target, ignored, Subject::learner, group)
+          : assign_columns(table, settings.target, ignored, Subject::learner, {.group = group});
   if (const auto& time = settings.table.time) {
     const std::size_t column = table.column_named(*time, "--time");
     const auto place = std::ranges::lower_bound(columns.carried, column);
@@ -44,6 +45,7 @@ RoundReader::RoundReader(const RunSettings& settings, StateFile* state)
       group_(group_column(table_, settings)),
       columns_(assign_others(table_, settings, state, group_)),
       learners_(learner_columns(table_, columns_.inputs, settings.quantiles)),
+      codes_(table_, columns_, learners_.columns),
       numbers_(columns_.inputs),
       carried_(columns_.carried),
       order_(table_, columns_, group_),
@@ -58,7 +60,7 @@ template <Precision Real>
 void RoundReader::start(SeriesBatch<Real>& batch) {
   if (!group_ && batch.series().size() == 0) batch.add_series("");
   series_.resize(batch.totals().size());
-  if (state_ != nullptr) watch_repeats(batch.totals());
+  if (state_ != nullptr) watch_repeats(batch.series(), batch.totals());
   if (!order_.rearranges()) return;
   screened_ = repeats_ && !repeats_->takes_time_order(table_, order_.falling_column());
   order_.sort([&](std::string& attached) {
@@ -68,13 +70,14 @@ void RoundReader::start(SeriesBatch<Real>& batch) {
   });
 }
 
-void RoundReader::watch_repeats(std::span<const SeriesTotals> totals) {
+void RoundReader::watch_repeats(const KeyIndex& groups, std::span<const SeriesTotals> totals) {
   if (!group_ && series_.size() > 1) {
     throw InputError("{} has {} series; give --group COL, the column of their names",
                      settings_->state_path.value_or(""), series_.size());
   }
   RowShape shape{numbers_, {}, columns_.carried, columns_.target};
   if (group_) shape.words = {*group_};
+  shape.groups = &groups;
   Repeats& repeats = repeats_.emplace(state_->watch(table_, *settings_, std::move(shape)));
   for (std::size_t series = 0; series < series_.size(); ++series) {
     repeats.set_learned(series, totals[series]);
@@ -95,6 +98,7 @@ bool RoundReader::read(Block<Real>& block, std::size_t most, SeriesBatch<Real>& 
   while (block.lines.size() < most && (screened_ ? order_.next() : next_unless_stopped(order_))) {
     append_row(block, batch);
   }
+  codes_.add(block.lines, block.values, block.targets, block.awake);
   if (block.lines.empty()) finish();
   return !block.lines.empty();
 }
@@ -106,7 +110,15 @@ Index RoundReader::series_of_row(SeriesBatch<Real>& batch) {
   if (group_) {
     const std::string name(table_.cell(*group_));
     if (name.empty()) throw table_.error(*group_, "the group is empty; every row needs one");
-    series = batch.add_series(name);
+    try {
+      series = batch.add_series(name, settings_->group_names);
+    } catch (const SeriesNameError& error) {
+      throw table_.error(
+          *group_,
+          fmt::format(
+              "{}. If they are one, spell them alike; if they are two, give --group-names exact",
+              error.what()));
+    }
     series_.resize(batch.totals().size());
   }
   return series;
@@ -172,6 +184,7 @@ void RoundReader::count_row(Series& series, bool has_target) {
 }
 
 void RoundReader::finish() {
+  codes_.finish();
   const std::string& source = table_.source();
   if (repeats_) repeats_->finish(table_);
   if (stop_signal() != 0) return;

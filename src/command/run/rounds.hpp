@@ -12,6 +12,7 @@
 #include "run/series.hpp"
 #include "run/settings.hpp"
 #include "state/state_file.hpp"
+#include "table/code_check.hpp"
 #include "table/columns.hpp"
 #include "table/table.hpp"
 #include "table/time_order.hpp"
@@ -58,7 +59,7 @@ class RoundReader {
   [[noreturn]] void refuse(const Status& status, std::size_t line) const;
 
  private:
-  void watch_repeats(std::span<const SeriesTotals> totals);
+  void watch_repeats(const KeyIndex& groups, std::span<const SeriesTotals> totals);
   template <Precision Real>
   Index series_of_row(SeriesBatch<Real>& batch);
   template <Precision Real>
@@ -75,6 +76,7 @@ class RoundReader {
   std::optional<std::size_t> group_;
   Columns columns_;
   LearnerColumns learners_;
+  CodeCheck codes_;
   std::vector<std::size_t> numbers_;  // The inputs, then the target.
   std::vector<std::size_t> carried_;  // The labels, then the group.
   TimeOrder order_;
