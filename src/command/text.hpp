@@ -21,6 +21,8 @@ inline constexpr auto is_letter = [](char byte) {
   return ascii_lower(byte) >= 'a' && ascii_lower(byte) <= 'z';
 };
 inline bool is_ascii(char byte) { return static_cast<unsigned char>(byte) < 0x80; }
+/// A letter, or any byte of a character beyond ASCII.
+inline constexpr auto is_in_word = [](char byte) { return is_letter(byte) || !is_ascii(byte); };
 
 /// Equal but for the case of ASCII letters.
 inline bool same_word(std::string_view a, std::string_view b) {

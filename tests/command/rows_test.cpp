@@ -211,6 +211,17 @@ TEST_F(CommandRows, ChanceMakesNoTotals) {
   EXPECT_EQ(loss("y,a,b\n1.234,1.357,1.111\n2.468,2.714,2.222\n3.702,4.071,3.333\n").at(0), 3);
 }
 
+TEST_F(CommandRows, RowsThatOftenLackTheirDateAreNoMeansByChance) {
+  std::mt19937 random(4);
+  std::string table = "date,y,a\n";
+  for (int row = 0; row < 3000; ++row) {
+    const auto value = 100 + random() % 60;
+    table += joined({row % 3 == 0 ? day(row) : "", ",", std::to_string(value), ",",
+                     std::to_string(value + random() % 3), "\n"});
+  }
+  EXPECT_EQ(run(table).number("rounds"), 3000);
+}
+
 TEST_F(CommandRows, DittoMarksAndStrayQuotesSwallowNoRows) {
   const Sheet sheet(11);
   const auto table = [&](const Words& remarks) {
@@ -241,9 +252,9 @@ TEST_F(CommandRows, LastLineThatIsCutWithinANumberIsRefused) {
     EXPECT_TRUE(refused(cut, {"line 41", "cut short"})) << lost;
     EXPECT_EQ(run(cut + '\n').number("rounds"), 40);
   }
-  EXPECT_TRUE(refused("y,a\n" + repeated("7000,7023\n", 9) + "7000,70", {"cut short"}));
-  EXPECT_EQ(loss("y,a\n" + repeated("1000,1023\n", 9) + "1000,998").at(0), 10);
-  EXPECT_EQ(loss("y,a\n" + repeated("1,1.25\n1,3.17\n", 5) + "1,2.5").at(0), 11);
+  EXPECT_TRUE(refused("y,a\n" + repeated("7000,7023\n7100,7090\n", 9) + "7000,70", {"cut short"}));
+  EXPECT_EQ(loss("y,a\n" + repeated("1000,1023\n1100,1090\n", 9) + "1000,998").at(0), 19);
+  EXPECT_EQ(loss("y,a\n" + repeated("1,1.25\n3,3.17\n", 5) + "2,2.5").at(0), 11);
 }
 
 }  // namespace

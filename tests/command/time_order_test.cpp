@@ -73,6 +73,7 @@ TEST_F(CommandTimeOrder, TimesMayBeWrittenInManyWays) {
             {"2024-03-01T09:00:00+09:00", "2024-03-01T01:00:00Z", "2024-02-29T22:00:00-05:00",
              "2024-03-01T05:00:00+01:00"}},
            {"when", {"Nov 2023", "Dec 2023", "Jan 2024", "Feb 2024"}},
+           {"Monat", {"Okt 2023", "Dez 2023", "März 2024", "Mai 2024"}},
            {"when", {"2023-Q3", "2023-Q4", "2024-Q1", "2024-Q2"}},
            {"date", {"45000", "45001", "45002", "45003"}},
            {"jour", {"20231230", "20231231", "20240101", "20240102"}},
@@ -89,6 +90,17 @@ TEST_F(CommandTimeOrder, TimesMayBeWrittenInManyWays) {
     EXPECT_EQ(weights(top, {rows[2], rows[3], rows[1], rows[0]}), right) << times[0];
     EXPECT_NE(weights(top, reversed(rows), "--time none"), right);
   }
+}
+
+TEST_F(CommandTimeOrder, CountOfPeriodsOrdersTheRowsUnlessItStartsAgain) {
+  Words rows;
+  for (int row = 0; row < 40; ++row)
+    rows.push_back(std::to_string(row) + ',' + forecast_rows(row, 1));
+  const std::string top = "week,y,a,b,c\n";
+  EXPECT_EQ(weights(top, reversed(rows)), weights(top, rows));
+  EXPECT_EQ(weights(top, shuffled(rows, 6)), weights(top, rows));
+  std::rotate(rows.begin(), rows.begin() + 30, rows.end());
+  EXPECT_EQ(weights(top, rows), weights(top, rows, "--time none"));
 }
 
 TEST_F(CommandTimeOrder, RowsStandWhereNothingSaysOtherwise) {

@@ -104,7 +104,8 @@ bool Repeats::takes_time_order(const Table& table, std::optional<std::size_t> fa
     const auto first = std::ranges::find_if(shape_.labels, [&](std::size_t column) {
       return column < cells.size() && read_date(cells[column], table.names()[column]);
     });
-    dated_by_it = dated_by_it && first != shape_.labels.end() && *first == *falling;
+    dated_by_it = dated_by_it && first != shape_.labels.end() && *first == *falling &&
+                  !read_time(cells[*first]).translated;
   });
   return dated_by_it;
 }

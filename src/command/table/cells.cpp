@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <cstring>
+
+#if defined(__SSE2__)
+#include <emmintrin.h>
+#endif
 
 #include "diagnostics.hpp"
 #include "text.hpp"
@@ -26,26 +29,28 @@ std::size_t skip_spaces(std::string_view text, std::size_t at) {
 
 bool is_graphic(char byte) { return byte > ' ' && byte <= '~'; }
 
-/// Visits the place of each `byte`, and then the end, until told to stop. Cells are too short to
-/// pay for a call of memchr each, so this looks at eight bytes at a time.
-template <class Visit>
-void for_each_place(std::string_view text, char byte, const Visit& visit) {
-  constexpr std::uint64_t ones = 0x0101'0101'0101'0101;
-  constexpr std::uint64_t lows = 0x7F * ones;
-  std::size_t at = 0;
-  if constexpr (std::endian::native == std::endian::little) {
-    for (std::uint64_t word = 0; at + sizeof word <= text.size(); at += sizeof word) {
-      std::memcpy(&word, text.data() + at, sizeof word);
-      word ^= ones * static_cast<unsigned char>(byte);
-      for (auto zeros = ~(((word & lows) + lows) | word | lows); zeros != 0; zeros &= zeros - 1) {
-        if (!visit(at + static_cast<std::size_t>(std::countr_zero(zeros)) / 8)) return;
-      }
+constexpr std::size_t mask_bytes = 64;
+
+/// A bit for each `byte` among the up to 64 of `text` from `first` on. Cells are too short to pay
+/// for a call of memchr each.
+std::uint64_t places_of(std::string_view text, std::size_t first, char byte) {
+  const std::size_t end = std::min(first + mask_bytes, text.size());
+  std::uint64_t places = 0;
+#if defined(__SSE2__)
+  if (text.size() >= 16) {
+    for (std::size_t at = first; at < end; at += 16) {
+      const std::size_t from = std::min(at, text.size() - 16);  // The last load may overlap.
+      const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(&text[from]));
+      const int equal = _mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(byte)));
+      places |= static_cast<std::uint64_t>(equal) >> (at - from) << (at - first);
     }
+    return places;
   }
-  for (; at < text.size(); ++at) {
-    if (text[at] == byte && !visit(at)) return;
+#endif
+  for (std::size_t at = first; at < end; ++at) {
+    places |= static_cast<std::uint64_t>(text[at] == byte) << (at - first);
   }
-  visit(text.size());
+  return places;
 }
 
 /// A quote inside a cell, as in `12" pipe`, is plain text.
@@ -70,9 +75,9 @@ bool ends_in_quotes(std::string_view line, bool open) {
 }
 
 Cells CellSplitter::split(std::string_view record, char delimiter) {
+  if (delimiter != ' ' && record.find('"') == none) return split_plain(record, delimiter);
   cells_.clear();
   unescaped_.clear();
-  if (delimiter != ' ' && record.find('"') == none) return split_plain(record, delimiter);
   if (delimiter == ' ') record = trim(record);
   for (std::size_t at = 0; at <= record.size() && cells_.size() <= most_columns; ++at) {
     at = skip_spaces(record, at);
@@ -84,17 +89,26 @@ Cells CellSplitter::split(std::string_view record, char delimiter) {
   return cells_;
 }
 
-[[gnu::flatten]] Cells CellSplitter::split_plain(std::string_view record, char delimiter) {
+Cells CellSplitter::split_plain(std::string_view record, char delimiter) {
+  std::size_t count = 0;
   std::size_t start = 0;
-  for_each_place(record, delimiter, [&](std::size_t end) {
-    std::string_view& cell = cells_.emplace_back(record.data() + start, end - start);
-    if (end > start && !(is_graphic(record[start]) && is_graphic(record[end - 1]))) {
-      cell = trim(cell);
+  for (std::size_t first = 0; first <= record.size() && count <= most_columns;
+       first += mask_bytes) {
+    std::uint64_t ends = places_of(record, first, delimiter);
+    if (record.size() - first < mask_bytes) ends |= std::uint64_t{1} << (record.size() - first);
+    // Room for all, so that no cell has to ask for it.
+    if (cells_.size() < count + mask_bytes) cells_.resize(count + mask_bytes);
+    for (std::string_view* cells = cells_.data(); ends != 0; ends &= ends - 1) {
+      const std::size_t end = first + static_cast<std::size_t>(std::countr_zero(ends));
+      cells[count++] = {record.data() + start, end - start};
+      start = end + 1;
     }
-    start = end + 1;
-    return cells_.size() <= most_columns;
-  });
-  return cells_;
+  }
+  const auto cells = std::span(cells_).first(std::min(count, most_columns + 1));
+  for (std::string_view& cell : cells) {
+    if (!cell.empty() && !(is_graphic(cell.front()) && is_graphic(cell.back()))) cell = trim(cell);
+  }
+  return cells;
 }
 
 /// Takes the cell at `at` and moves to its end, unless text follows its closing quote.

@@ -199,6 +199,7 @@ bool DataRows::is_total_of_rows_below(Cells cells, const SummedNumbers& numbers,
   // Other totals may stand right below it, so there is a section for each number of those.
   std::vector<Section> below(on_top && !keyless ? most_totals_on_top : 1);
   std::size_t rows = 0;
+  std::size_t others = 0;
   const auto is_met = [&] {
     return std::ranges::any_of(below, [&](const Section& section) {
       return judge_.weigh(cells, numbers, section) != Evidence::none;
@@ -206,7 +207,9 @@ bool DataRows::is_total_of_rows_below(Cells cells, const SummedNumbers& numbers,
   };
   look_ahead([&](Cells later, std::size_t /*line*/) {
     if (later.size() < layout_.width) return true;
-    if (judge_.lacks_key(later)) return rows == 0 || (on_top && !is_met());
+    if (judge_.lacks_key(later)) {
+      return rows == 0 ? ++others < most_statistics : on_top && !is_met();
+    }
     const SummedNumbers its = judge_.read(later);
     ++rows;
     for (Section& section : std::span(below).first(std::min(rows, below.size()))) {

@@ -1,9 +1,15 @@
 #include "table/date_cells.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cmath>
 #include <cstddef>
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
 
 #include "table/numbers.hpp"
 #include "text.hpp"
@@ -189,6 +195,41 @@ Time DateParts::time() const {
   return time;
 }
 
+/// How the months start in the other large languages of Europe.
+constexpr std::array<std::string_view, 12> foreign_months = {"jan ene gen sty jän янв",
+                                                             "feb fev fév lut фев",
+                                                             "mar mär mrz maa mrt мар",
+                                                             "apr avr abr kwi апр",
+                                                             "may mai mag mei maj май мая",
+                                                             "jun juin giu cze июн",
+                                                             "jul juil lug lip июл",
+                                                             "aug aou aoû ago sie авг",
+                                                             "sep set wrz сен",
+                                                             "oct okt ott out paź окт",
+                                                             "nov lis ноя",
+                                                             "dec dez déc dic gru дек"};
+
+/// `cell` with the English for its first word, if that is such a month; or else nothing.
+std::string in_english(std::string_view cell) {
+  std::string_view rest = cell;
+  const std::string_view before = take_while(rest, std::not_fn(is_in_word));
+  const std::string word = fold_case(take_while(rest, is_in_word));
+  static const auto months = [] {
+    std::vector<std::pair<std::string, std::string_view>> folded;
+    for (const std::string_view month : foreign_months) {
+      for (std::string_view starts = month; !starts.empty();) {
+        folded.emplace_back(fold_case(take_while(starts, is_in_word)), month.substr(0, 3));
+        take_while(starts, std::not_fn(is_in_word));
+      }
+    }
+    return folded;
+  }();
+  for (const auto& [start, english] : months) {
+    if (word.starts_with(start)) return fmt::format("{}{}{}", before, english, rest);
+  }
+  return {};
+}
+
 bool is_compact(double number) { return number >= 19'000'101 && number <= 21'001'231; }
 
 }  // namespace
@@ -218,7 +259,13 @@ std::optional<Date> read_date(std::string_view cell, std::string_view column) {
 }
 
 Time read_time(std::string_view cell) {
-  return cell.size() > most_time_bytes ? Time{} : DateParts(cell).time();
+  if (cell.size() > most_time_bytes) return {};
+  Time time = DateParts(cell).time();
+  if (time.kind != TimeKind::none || std::ranges::count_if(cell, is_digit) < 2) return time;
+  if (std::ranges::none_of(cell, is_in_word)) return time;
+  time = DateParts(in_english(cell)).time();
+  time.translated = true;
+  return time;
 }
 
 }  // namespace bregot::command

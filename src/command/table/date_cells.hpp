@@ -48,6 +48,7 @@ struct Time {
   /// With the year, the day or the month first; NaN under a reading that is ruled out. For a date,
   /// seconds from 1970, less any offset from UTC; otherwise just numbers in the right order.
   std::array<double, 3> instants{};
+  bool translated = false;  ///< Its month is not in English, so `read_date` does not know it.
 };
 
 Time read_time(std::string_view cell);

@@ -53,7 +53,7 @@ bool looks_like_mark(std::string_view cell) {
   std::size_t letters = 0;
   for (const char byte : cell) {
     const bool continues = (static_cast<unsigned char>(byte) & 0xC0U) == 0x80;
-    if (!continues) letters = is_letter(byte) || !is_ascii(byte) ? letters + 1 : 0;
+    if (!continues) letters = is_in_word(byte) ? letters + 1 : 0;
     if (letters > 3 || (letters == 3 && upper_case(cell) != cell)) return false;
   }
   return true;

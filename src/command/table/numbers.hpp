@@ -29,21 +29,22 @@ inline char symbol(Decimal mark) { return mark == Decimal::point ? '.' : ','; }
   cell.remove_prefix(negative ? 1 : 0);
   if (cell.empty() || cell.size() > 15) return false;
   std::int64_t digits = 0;
-  std::size_t at = 0;
-  const auto take_digits = [&] {
-    for (; at < cell.size() && cell[at] >= '0' && cell[at] <= '9'; ++at) {
-      digits = 10 * digits + (cell[at] - '0');
+  const char* at = cell.begin();
+  const auto take_digits = [&]() __attribute__((always_inline)) {
+    for (; at != cell.end(); ++at) {
+      const std::uint64_t digit = static_cast<unsigned char>(*at) - std::uint64_t{'0'};
+      if (digit > 9) return false;
+      digits = 10 * digits + static_cast<std::int64_t>(digit);
     }
-    return at == cell.size();
+    return true;
   };
   if (take_digits()) {
     value = static_cast<double>(digits);
   } else {
-    const std::size_t decimals = cell.size() - at - 1;
-    if (at == 0 || cell[at] != mark) return false;
-    ++at;
+    if (at == cell.begin() || *at != mark) return false;
+    const double power = powers[cell.end() - ++at];
     if (!take_digits()) return false;
-    value = static_cast<double>(digits) / powers[decimals];
+    value = static_cast<double>(digits) / power;
   }
   if (negative) value = -value;
   return true;

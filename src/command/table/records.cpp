@@ -31,11 +31,11 @@ bool is_blank_or_fence(std::string_view line) {
   return line.empty() || line.starts_with("```");
 }
 
-/// Whether it is ASCII without a zero byte. The loop vectorises.
+/// Whether it is ASCII without a zero byte or a quote. The loop vectorises.
 bool is_plain(std::string_view text) {
   unsigned char all = 0;
   for (const char byte : text) all |= static_cast<unsigned char>(byte | (byte - 1));
-  return all < 0x80;
+  return all < 0x80 && text.find('"') == std::string_view::npos;
 }
 
 /// What a file that starts so is, if it is a known kind other than text; else empty.
@@ -102,7 +102,7 @@ bool RecordReader::read(Record& record) {
     if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
   } while (is_blank_or_fence(text));
   record.line = lines_ - returned_.size();
-  if (ends_in_quotes(text, false)) close_quote(record);
+  if (!plain_line_ && ends_in_quotes(text, false)) close_quote(record);
   if (lines_ <= model_lines) model_ = text;
   return true;
 }
@@ -112,6 +112,7 @@ bool RecordReader::read_line(std::string& text) {
   if (returned_.empty()) return append_line(text);
   text = std::move(returned_.front());
   returned_.pop_front();
+  plain_line_ = false;
   return true;
 }
 
@@ -150,7 +151,7 @@ void RecordReader::close_quote(Record& record) {
 bool RecordReader::append_line(std::string& text) {
   const std::size_t start = text.size();
   bool ended = false;
-  bool plain = true;
+  plain_line_ = true;
   while (!ended && (position_ < chunk_.size() || refill())) {
     const std::size_t end = std::min(chunk_.find('\n', position_), chunk_.size());
     text.append(chunk_, position_, end - position_);
@@ -158,19 +159,19 @@ bool RecordReader::append_line(std::string& text) {
       throw InputError("{}, line {}: longer than the limit of {} MiB", source_, lines_ + 1,
                        most_record_mebibytes);
     }
-    plain = plain && plain_chunk_;
+    plain_line_ = plain_line_ && plain_chunk_;
     ended = end < chunk_.size();
     position_ = end + 1;
   }
   if (!ended && text.size() == start) return false;
   const std::string_view line = std::string_view(text).substr(start);
-  if (!plain && line.find('\0') != std::string_view::npos) {
+  if (!plain_line_ && line.find('\0') != std::string_view::npos) {
     throw InputError(
         "{}, line {}: a zero byte, so this is not text in {}. If it is UTF-16, give {} utf-16le or "
         "utf-16be; otherwise save the table as CSV",
         source_, lines_ + 1, decoder_.encoding(), option_);
   }
-  if (!plain && !is_utf8(line)) refuse_bytes();
+  if (!plain_line_ && !is_utf8(line)) refuse_bytes();
   ++lines_;
   if (!ended) unended_line_ = lines_;
   return true;

@@ -48,6 +48,7 @@ class RecordReader {
   std::string bytes_;         // Read, but not yet decoded.
   std::string chunk_;         // Decoded, with "\n" for every line end.
   bool plain_chunk_ = false;  // Its lines need no check.
+  bool plain_line_ = false;
   std::size_t position_ = 0;
   bool after_carriage_return_ = false;
   std::size_t lines_ = 0;

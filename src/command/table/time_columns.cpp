@@ -32,7 +32,7 @@ bool is_within(double low, double high, double least, double most) {
 struct TimeProfile {
   std::array<std::uint32_t, 4> kinds{};
   std::uint32_t filled = 0;
-  std::uint32_t numbers = 0;
+  std::vector<double> numbers;
   double low = HUGE_VAL;
   double high = -HUGE_VAL;
   bool compact = true;  // Like 20240301.
@@ -46,7 +46,7 @@ struct TimeProfile {
     has_clock = has_clock || cell.find(':') != std::string_view::npos;
     const double number = read_number(cell);
     if (std::isnan(number)) return;
-    ++numbers;
+    numbers.push_back(number);
     low = std::min(low, number);
     high = std::max(high, number);
     const auto within = [](double part, double most) { return part >= 1 && part <= most; };
@@ -61,7 +61,7 @@ struct TimeProfile {
   }
 
   [[nodiscard]] std::optional<Rank> rank_of_numbers(std::string_view name) const {
-    if (numbers < filled) return std::nullopt;
+    if (numbers.size() < filled) return std::nullopt;
     const bool unit = unit_named(name) < time_units.size();
     if (is_within(low, high, 19'000'101, 21'001'231)) {
       if (compact) return Rank::date;
@@ -120,7 +120,7 @@ std::vector<TimeColumn> time_columns(const Table& table, std::span<const std::si
   });
 
   std::vector<TimeColumn> found;
-  for (const auto& [column, profile] : profiles) {
+  for (auto& [column, profile] : profiles) {
     std::optional<Rank> rank = profile.rank(names[column]);
     // A date that many rows lack is that of some event, unless its name says otherwise.
     if (profile.filled == 0 || (10 * profile.filled < 9 * rows && !is_date_name(names[column]))) {
@@ -128,10 +128,15 @@ std::vector<TimeColumn> time_columns(const Table& table, std::span<const std::si
     }
     if (rank && is_input[column]) rank = Rank::cyclic;
     if (column == chosen) rank = Rank::chosen;
-    if (rank && (found.size() < most_time_columns || column == chosen)) {
-      found.push_back({column, *rank, profile.kind(), profile.has_clock,
-                       unit_named(names[column]) < time_units.size()});
-    }
+    if (!rank || (found.size() >= most_time_columns && column != chosen)) continue;
+    std::ranges::sort(profile.numbers);
+    const bool repeats = std::ranges::adjacent_find(profile.numbers) != profile.numbers.end();
+    found.push_back({.column = column,
+                     .rank = *rank,
+                     .kind = profile.kind(),
+                     .has_clock = profile.has_clock,
+                     .distinct = profile.numbers.size() == rows && !repeats && !is_input[column],
+                     .named = unit_named(names[column]) < time_units.size()});
   }
   return found;
 }

@@ -31,7 +31,8 @@ struct TimeColumn {
   Rank rank = Rank::cyclic;
   TimeKind kind = TimeKind::none;  ///< None if it holds plain numbers.
   bool has_clock = false;
-  bool named = false;  ///< After a unit of time.
+  bool distinct = false;  ///< It holds numbers that no two sampled rows share.
+  bool named = false;     ///< After a unit of time.
 
   [[nodiscard]] Instants read(std::string_view cell) const;
 };

@@ -17,7 +17,9 @@
 namespace bregot::command {
 namespace {
 
-constexpr double bits_without_a_key = 3;
+constexpr double bits_with_a_word = 3;
+constexpr double bits_without_a_key = 8;
+constexpr double bits_among_gaps = 24;  // Where rows often lack their key.
 constexpr double bits_at_an_end = 16;
 constexpr double bits_anywhere = 32;
 constexpr double bits_of_a_mismatch = 8;
@@ -71,9 +73,7 @@ bool is_counter(std::span<const double> values, bool first_column) {
 }  // namespace
 
 bool is_prose(std::string_view cell) {
-  const auto in_word = [](char byte, bool /*wanted*/) {
-    return is_letter(byte) || !is_ascii(byte);
-  };
+  const auto in_word = [](char byte, bool /*wanted*/) { return is_in_word(byte); };
   return std::search_n(cell.begin(), cell.end(), 3, true, in_word) != cell.end() &&
          content_of(cell) == Content::text && !looks_like_mark(cell) && !read_truth(cell) &&
          read_time(cell).kind == TimeKind::none;
@@ -110,6 +110,10 @@ TotalsJudge::TotalsJudge(const std::vector<std::vector<std::string>>& sample,
   order.resize(std::min(order.size(), most_summed));
   reorder(summed_ = numeric_, order);
   reorder(scales_, order);
+  for (const std::vector<std::string>& row : sample) {
+    if (std::ranges::any_of(keys_, [&](const Key& key) { return row[key.column].empty(); }))
+      ++gaps_;
+  }
 }
 
 void TotalsJudge::classify(const std::vector<std::vector<std::string>>& sample,
@@ -203,8 +207,7 @@ bool TotalsJudge::lacks_key(Cells cells) const {
 bool TotalsJudge::has_word_for_key(Cells cells) const {
   const auto has_word = [&](const Key& key) {
     const std::string_view cell = cells[key.column];
-    const auto in_word = [](char byte) { return is_letter(byte) || !is_ascii(byte); };
-    return std::ranges::any_of(cell, in_word) && content_of(cell) == Content::text &&
+    return std::ranges::any_of(cell, is_in_word) && content_of(cell) == Content::text &&
            read_time(cell).kind == TimeKind::none;
   };
   return std::ranges::any_of(keys_, has_word) ||
@@ -309,9 +312,11 @@ Evidence TotalsJudge::weigh(Cells cells, const SummedNumbers& numbers,
   const double sum_bits = total.sum_bits - bits_of_a_mismatch * mismatches;
   const double bits = sum_bits + total.mean_bits;
   if (lacks_key(cells)) {
-    // With a word for its date, a row needs no more than to match throughout.
-    const bool whole = matches == static_cast<double>(summed_.size()) && has_word_for_key(cells);
-    return whole || bits >= bits_without_a_key ? Evidence::anywhere : Evidence::none;
+    const bool word = has_word_for_key(cells);
+    if (word && matches == static_cast<double>(summed_.size())) return Evidence::anywhere;
+    const double needed =
+        word ? bits_with_a_word : (gaps_ > 4 ? bits_among_gaps : bits_without_a_key);
+    return bits >= needed ? Evidence::anywhere : Evidence::none;
   }
   // The third row of a straight line through zero is the sum of the first two.
   if (section.rows < (labelled_ ? 2 : 3) || is_another_series(cells, section))

@@ -109,6 +109,7 @@ class TotalsJudge {
   std::vector<std::size_t> numeric_;
   std::vector<std::size_t> summed_;  // The most telling of those.
   std::vector<Scale> scales_;
+  std::size_t gaps_ = 0;  // Sampled rows with an empty key.
   bool dated_ = false;
   bool labelled_ = false;  // By a column of words.
 };

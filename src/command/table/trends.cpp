@@ -19,11 +19,11 @@ constexpr std::size_t steady_rises = 100;
 bool is_plainly_later(std::string_view now, std::string_view last) {
   constexpr std::size_t zone = 19;
   if (now.size() != last.size() || now.size() < 10 || ascii_lower(now.back()) == 'm') return false;
-  const auto at = static_cast<std::size_t>(std::ranges::mismatch(now, last).in1 - now.begin());
-  if (at == now.size() || now[at] < last[at]) return false;
-  if (now.size() > zone && now.substr(zone) != last.substr(zone)) return false;
+  if (now <= last || (now.size() > zone && now.substr(zone) != last.substr(zone))) return false;
   const auto is_iso = [](std::string_view text) { return text[4] == '-' && text[7] == '-'; };
-  return (is_iso(now) && is_iso(last)) || (at > 10 && now[10] == ' ' && now.size() <= zone);
+  if (is_iso(now) && is_iso(last)) return true;
+  return now.size() <= zone && now.substr(10).starts_with(' ') &&
+         now.starts_with(last.substr(0, 11));
 }
 
 /// Whether clocks explain two times of one day in either order: an hour comes twice when summer
@@ -113,7 +113,10 @@ Arrangement Trends::arrangement_by(std::size_t place) const {
   };
   if (const auto found = first_that(Kind::standing, rises)) return *found;
   if (const auto found = first_that(Kind::reversed, falls)) return *found;
-  if (cyclic) return {.time = &column};
+  // Hours that start again fall seldom, or come twice; steps that were shuffled do neither.
+  const bool shuffled = column.named && column.distinct && readings[0].falls >= 4 &&
+                        2 * readings[0].falls >= readings[0].rises;
+  if (cyclic && !shuffled) return {.time = &column};
   const bool rivals =
       readings[1].possible && readings[2].possible && trends_[place].readings_differ;
   return first_that(rivals ? Kind::rival_readings : Kind::sorted, [](const Steps&) { return true; })
