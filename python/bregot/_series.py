@@ -17,9 +17,10 @@ from ._files import Path, read_checkpoint, write_checkpoint
 from ._forks import new_lock
 from ._interrupts import in_tiles
 from ._libraries import NUMPY, PANDAS, Array, DType, Host, frame_kind, frames
-from ._names import Axis, Names, framed, in_order_of, index_of, labelled
+from ._names import Axis, Names, framed, in_order_of, index_of, is_frame, labelled
 from ._options import FixedOptions
 from ._rules import Rule, rule_of
+from ._screening import refuse_codes
 from ._stateful import shown
 from ._times import in_table_order, reordered, series_order
 
@@ -127,6 +128,7 @@ class SeriesBatch(FixedOptions, options=RULE_SETTINGS):
         awake: Array = None,
         weights: bool = False,
         draws: bool = False,
+        exact_names: bool = False,
     ) -> Trace:
         """Plays T rows, learns from those with a target, and gives the results in their order.
 
@@ -144,6 +146,9 @@ class SeriesBatch(FixedOptions, options=RULE_SETTINGS):
             awake: Wakefulness in [0, 1], shaped like ``values``.
             weights: Whether the trace has the weights.
             draws: Whether it has the draws.
+            exact_names: Whether names that differ in any character are two series. By default
+                1, 1.0 and "1" are one, as are two Unicode forms of a name, and names that differ
+                only in letter case or spaces are an error.
         """
         dates: list[Host] = []
         if isinstance(targets, str) or isinstance(series, str):
@@ -161,6 +166,8 @@ class SeriesBatch(FixedOptions, options=RULE_SETTINGS):
         tables = [None if a is None else on_host(a, key, self._dtype) for key, a in given.items()]
         rows = rows_of(tables[0], "values", "replay with a table of one row")
         tables.append(None if series is None else _texts(series, index, rows))
+        if is_frame(values):
+            refuse_codes(names, *tables[:3])
         shape = (rows, *self._lead)
         forecasting = self._settings["loss"] or self._settings["levels"]
         outputs = [
@@ -171,9 +178,8 @@ class SeriesBatch(FixedOptions, options=RULE_SETTINGS):
         ]
         dated = index_of(values, given["targets"], given["awake"])
         order = series_order(dated, dates, tables[-1]) if same_rows(rows, tables) else None
-        error = self._play(
-            reordered(tables, order), outputs, range(rows) if order is None else order
-        )
+        places = range(rows) if order is None else order
+        error = self._play(reordered(tables, order), outputs, places, exact_names)
         outputs = in_table_order(outputs, order)
         losses, mixed, picks = (labelled(library, o, index, self.variants) for o in outputs[:3])
         trace = Trace(losses, mixed, picks, names.label(library, outputs[3], index, self.variants))
@@ -182,7 +188,9 @@ class SeriesBatch(FixedOptions, options=RULE_SETTINGS):
         error.trace = trace
         raise error.saying("All other rows were learned, so do not give them again")
 
-    def _play(self, tables: list[Array], outputs: list[Array], places: Array) -> DataError | None:
+    def _play(
+        self, tables: list[Array], outputs: list[Array], places: Array, exact: bool
+    ) -> DataError | None:
         """Fills the outputs, in tiles that Ctrl-C can stop. Errors call rows by ``places``."""
         messages: list[str] = []
         bad: dict[int, tuple[int, Status]] = {}  # Each problem's first row, earliest first.
@@ -191,7 +199,7 @@ class SeriesBatch(FixedOptions, options=RULE_SETTINGS):
             values, targets, awake, series, *results = tile
             texts = [] if series is None else series.tolist()
             wanted = (result is not None for result in results[1:])
-            arrays, error = self._core.replay(texts, values, targets, awake, *wanted)
+            arrays, error = self._core.replay(texts, values, targets, awake, exact, *wanted)
             for result, array in zip(results, arrays, strict=True):
                 if result is not None:
                     result[:] = array.reshape(result.shape)
@@ -203,12 +211,24 @@ class SeriesBatch(FixedOptions, options=RULE_SETTINGS):
                 bad.setdefault(status.problem, (int(places[first + row]), status))
 
         with self._lock:
+            if tables[-1] is not None and not exact:
+                self._check_names(tables[-1])
             in_tiles(run, [*tables, *outputs], self._settings["variants"] * len(self.names) ** 2)
         if not bad:
             return None
         error = DataError(messages[0], [status for _, status in bad.values()])
         error.rows = tuple(row for row, _ in bad.values())
         return error
+
+    def _check_names(self, series: Host) -> None:
+        """Those of all tiles, before the first is learned."""
+        try:
+            self._core.check_names(list(dict.fromkeys(series.tolist())))
+        except ValueError as error:
+            raise ValueError(
+                f"series: {error}. If they are one, spell them alike; if they are two, give "
+                "exact_names=True"
+            ) from None
 
     def weights(self) -> dict[str, Host]:
         """Each series' weights to play next, [p] or [V, p], in the order of `names`."""

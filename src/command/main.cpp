@@ -19,6 +19,7 @@
 #include "info.hpp"
 #include "json.hpp"
 #include "options/arguments.hpp"
+#include "options/second_pass.hpp"
 #include "oracle/oracle.hpp"
 #include "run/run.hpp"
 #include "run/settings.hpp"
@@ -108,6 +109,16 @@ void open_closed_streams() {
   }
 }
 
+/// A long table's times may fall after some of its rows have been learned.
+void act_in_time_order(Arguments arguments) {
+  try {
+    act(arguments);
+  } catch (const LateDisorder&) {
+    if (!prepare_second_pass(arguments)) throw;
+    act(arguments);
+  }
+}
+
 int fail(const char* message, int status) {
   std::fprintf(stderr, "bregot: error: %s\n", message);
   return status;
@@ -116,7 +127,7 @@ int fail(const char* message, int status) {
 int status_of_acting(int argc, char** argv) {
   try {
     open_closed_streams();
-    act(parse_arguments(argc, argv));
+    act_in_time_order(parse_arguments(argc, argv));
     return 0;
   } catch (const InputError& error) {
     return fail(error.what(), bad_input);

@@ -36,7 +36,7 @@ class SeriesStore {
   [[nodiscard]] Index variants() const { return settings_.options.batch; }
   [[nodiscard]] SeriesRecords& records() { return records_; }
   /// It has no place in a part until `make_room`.
-  Index add(const std::string& name);
+  Index add(const std::string& name, NameMatching matching);
 
   /// As those of `SeriesBatch`.
   [[nodiscard]] double memory_estimate(Index series, bool saved) const;

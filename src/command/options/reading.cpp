@@ -1,8 +1,21 @@
 #include "options/reading.hpp"
 
 #include "options/values.hpp"
+#include "table/cells.hpp"
 
 namespace bregot::command {
+namespace {
+
+std::vector<std::string> missing_marks(const std::vector<std::string>& lists) {
+  std::vector<std::string> marks;
+  CellSplitter splitter;
+  for (const std::string& list : lists) {
+    for (const std::string_view mark : splitter.split(list, ',')) marks.emplace_back(mark);
+  }
+  return marks;
+}
+
+}  // namespace
 
 TableFile table_file(const std::string& path, const FormatArguments& given,
                      const std::string& prefix) {
@@ -11,6 +24,10 @@ TableFile table_file(const std::string& path, const FormatArguments& given,
   file.option_prefix = prefix;
   if (given.encoding) file.encoding = *given.encoding;
   file.columns = given.columns;
+  file.missing = missing_marks(given.missing);
+  file.ignores_time = given.time == "none";
+  if (!file.ignores_time) file.time = given.time;
+  file.known_unordered = given.known_unordered;
   const Given& delimiter = given.delimiter;
   if (delimiter && delimiter->size() == 1 && delimiter->find_first_of(",;\t| ") == 0) {
     file.delimiter = delimiter->front();

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "bregot/key_index.hpp"
 #include "src/core/checkpoint/list_visitor.hpp"
 #include "state/dates.hpp"
 #include "table/table.hpp"
@@ -28,9 +29,10 @@ struct Fingerprint {
 /// The columns that make up a row.
 struct RowShape {
   std::vector<std::size_t> numbers;  ///< In the state's order.
-  std::vector<std::size_t> words;    ///< A group, or a target of labels.
+  std::vector<std::size_t> words;    ///< A group, a target of labels, or pairs of words.
   std::vector<std::size_t> labels;   ///< Dates and the like; the first that is a date counts.
   std::optional<std::size_t> target;
+  const KeyIndex* groups = nullptr;  ///< A group counts as its series spells it.
 
   // Of the table's current row.
   [[nodiscard]] bool is_round(const Table& table) const;
