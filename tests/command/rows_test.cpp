@@ -10,7 +10,7 @@
 namespace bregot::test {
 namespace {
 
-const std::string header = "date,y,a,b\n";
+std::string header() { return "date,y,a,b\n"; }
 
 std::string fixed(double value) {
   std::string text(32, ' ');
@@ -75,7 +75,7 @@ class CommandRows : public Command {
 TEST_F(CommandRows, MarksAreMissingWhereverTheyFirstStand) {
   for (const int before : {0, 1200}) {
     const auto table = [&](const std::string& mark) {
-      return joined({header, Sheet(before).text(), day(2000), ",1.5,", mark, ",2.5\n", day(2001),
+      return joined({header(), Sheet(before).text(), day(2000), ",1.5,", mark, ",2.5\n", day(2001),
                      ",3.5,2.5,1\n", day(2002), ",", mark, ",2.5,4\n"});
     };
     const Object blank = run(table(""));
@@ -99,10 +99,10 @@ TEST_F(CommandRows, LearnerMayHaveOnlyMarksAtFirst) {
 
 TEST_F(CommandRows, TyposWordsAndUnitsAreNoMarks) {
   for (const std::string cell : {"12.3.4", "1O", "12 kW", "O", "x", "more", "no", "\""}) {
-    EXPECT_TRUE(refused(joined({header, Sheet(9).text(), day(9), ",1,", cell, ",2\n"}),
+    EXPECT_TRUE(refused(joined({header(), Sheet(9).text(), day(9), ",1,", cell, ",2\n"}),
                         {"line 11", "column 'a'"}));
   }
-  EXPECT_TRUE(refused(header + ",MW,MW,MW\n" + Sheet(9).text(), {"line 2", "units"}));
+  EXPECT_TRUE(refused(header() + ",MW,MW,MW\n" + Sheet(9).text(), {"line 2", "units"}));
   EXPECT_TRUE(refused("y,a,b\n%,-,kW\n1,2,3\n", {"line 2", "units"}));
   EXPECT_EQ(loss("y,a,b\n1,x,3\n1,x,2\n1,1,5\n"), loss("y,a,b\n1,,3\n1,,2\n1,1,5\n"));
 }
@@ -124,7 +124,7 @@ TEST_F(CommandRows, GivenMarksMatchAnySpellingAndAreRemembered) {
 
 TEST_F(CommandRows, TextBelowTheTableIsSkipped) {
   for (const int count : {3, 1200}) {
-    const std::string table = header + Sheet(count).text();
+    const std::string table = header() + Sheet(count).text();
     const Numbers plain = loss(table);
     for (const std::string footer :
          {"Provisional figures.\n", "Source: the operator,,,\n", "\nRows,48\nMade 2024-03-01\n",
@@ -132,8 +132,8 @@ TEST_F(CommandRows, TextBelowTheTableIsSkipped) {
       EXPECT_EQ(loss(table + footer), plain) << footer;
     }
   }
-  EXPECT_TRUE(refused(header + Sheet(3).text() + "A remark\n" + Sheet(3, 3).text(), {"line 5"}));
-  EXPECT_TRUE(refused(header + Sheet(3).text() + day(3) + ",1\n", {"line 5", "2 cells"}));
+  EXPECT_TRUE(refused(header() + Sheet(3).text() + "A remark\n" + Sheet(3, 3).text(), {"line 5"}));
+  EXPECT_TRUE(refused(header() + Sheet(3).text() + day(3) + ",1\n", {"line 5", "2 cells"}));
 }
 
 TEST_F(CommandRows, LineWithTheNameOfAnOptionIsTheHeader) {
@@ -146,17 +146,18 @@ TEST_F(CommandRows, LineWithTheNameOfAnOptionIsTheHeader) {
 TEST_F(CommandRows, TotalsAreKnownByTheirNumbers) {
   for (const int count : {12, 1200}) {
     const Sheet sheet(count);
-    const Numbers plain = loss(header + sheet.text());
+    const Numbers plain = loss(header() + sheet.text());
     for (const std::string& rows :
          {sheet.text() + "Gesamt" + sheet.sums, sheet.text() + sheet.means,
           sheet.text() + "合計" + sheet.sums + "Ø" + sheet.means + "Provisional figures\n",
           "All" + sheet.sums + sheet.text(), sheet.sums + sheet.means + sheet.text()}) {
-      EXPECT_EQ(loss(header + rows), plain) << rows.substr(0, 50) << rows.substr(rows.size() - 90);
+      EXPECT_EQ(loss(header() + rows), plain)
+          << rows.substr(0, 50) << rows.substr(rows.size() - 90);
     }
     for (const std::string& rows :
          {sheet.text() + sheet.sums, sheet.text() + sheet.means,
           sheet.text() + sheet.means + sheet.sums, sheet.sums + sheet.text()}) {
-      EXPECT_EQ(loss(undated(header + rows)), plain) << rows.substr(rows.size() - 90);
+      EXPECT_EQ(loss(undated(header() + rows)), plain) << rows.substr(rows.size() - 90);
     }
   }
 }
@@ -164,20 +165,21 @@ TEST_F(CommandRows, TotalsAreKnownByTheirNumbers) {
 TEST_F(CommandRows, SubtotalsMayStandBelowOrAboveTheirRows) {
   const Sheet first(7);
   const Sheet second(1100, 7);
-  const Numbers plain = loss(header + first.text() + second.text());
-  const std::string below = joined({header, first.text(), first.sums, second.text(), second.sums});
+  const Numbers plain = loss(header() + first.text() + second.text());
+  const std::string below =
+      joined({header(), first.text(), first.sums, second.text(), second.sums});
   EXPECT_EQ(loss(below), plain);
   EXPECT_EQ(loss(undated(below)), plain);
-  EXPECT_EQ(
-      loss(joined({header, "Part", first.sums, first.text(), "Part", second.sums, second.text()})),
-      plain);
-  EXPECT_EQ(loss(header + Sheet(1).text() + "Total" + Sheet(1).sums).at(0), 1);
+  EXPECT_EQ(loss(joined(
+                {header(), "Part", first.sums, first.text(), "Part", second.sums, second.text()})),
+            plain);
+  EXPECT_EQ(loss(header() + Sheet(1).text() + "Total" + Sheet(1).sums).at(0), 1);
 }
 
 TEST_F(CommandRows, GroupsMayHaveTheirTotalsAmongOtherStatisticsAtTheEnd) {
   const Sheet north(9);
   const Sheet south(9, 1);
-  std::string table = "g," + header;
+  std::string table = "g," + header();
   for (std::size_t row = 0; row < 9; ++row)
     table += "N," + north.rows[row] + "S," + south.rows[row];
   const Object result = run(
@@ -189,7 +191,7 @@ TEST_F(CommandRows, GroupsMayHaveTheirTotalsAmongOtherStatisticsAtTheEnd) {
 TEST_F(CommandRows, SeriesThatIsTheSumOfTheOthersKeepsItsRows) {
   for (const std::string& time : {day(0), std::string("week one")}) {
     const Sheet parts(3);
-    const std::string table = joined({"g,", header, "N,", time, parts.rows[0].substr(10), "S,",
+    const std::string table = joined({"g,", header(), "N,", time, parts.rows[0].substr(10), "S,",
                                       time, parts.rows[1].substr(10), "W,", time,
                                       parts.rows[2].substr(10), "Total,", time, parts.sums});
     EXPECT_EQ(run(table, "--group g").runs.size(), 4U);
@@ -232,7 +234,7 @@ TEST_F(CommandRows, DittoMarksAndStrayQuotesSwallowNoRows) {
     }
     return text;
   };
-  const Numbers plain = loss(header + sheet.text());
+  const Numbers plain = loss(header() + sheet.text());
   for (const Words& remarks : std::vector<Words>{{"\""},
                                                  {"fine", "\"", "\""},
                                                  {"\"about", "fine", "12\" pipe"},
@@ -245,7 +247,7 @@ TEST_F(CommandRows, DittoMarksAndStrayQuotesSwallowNoRows) {
 }
 
 TEST_F(CommandRows, LastLineThatIsCutWithinANumberIsRefused) {
-  const std::string table = header + Sheet(40).text();
+  const std::string table = header() + Sheet(40).text();
   EXPECT_EQ(loss(table.substr(0, table.size() - 1)), loss(table));
   for (std::size_t lost = 2; lost <= 6; ++lost) {
     const std::string cut = table.substr(0, table.size() - lost);

@@ -10,7 +10,7 @@
 namespace bregot::test {
 namespace {
 
-const std::string header = "date,y,a,b,c\n";
+std::string header() { return "date,y,a,b,c\n"; }
 
 Words dated_rows(int first, int count) {
   Words rows;
@@ -51,14 +51,14 @@ TEST_F(CommandTimeOrder, NoOrderOfDatedRowsChangesAResult) {
     Words pasted = rows;
     std::rotate(pasted.begin(), pasted.begin() + 20, pasted.end());
     Words with_header = pasted;
-    with_header.insert(with_header.end() - 20, header);
+    with_header.insert(with_header.end() - 20, header());
     for (const std::string command : {"run --block 4", "fit", "oracle --kind switches:2"}) {
       const std::string line = "bregot " + command + " t.csv --target y";
-      write("t.csv", header + joined(rows));
+      write("t.csv", header() + joined(rows));
       const Object ordered = json(line);
       EXPECT_EQ(ordered.notes.find("order"), std::string::npos);
       for (const Words& other : {reversed(rows), shuffled(rows, 1), pasted, with_header}) {
-        write("t.csv", header + joined(other));
+        write("t.csv", header() + joined(other));
         EXPECT_EQ(json(line).numbers, ordered.numbers) << command << ' ' << other[0];
       }
     }
@@ -150,10 +150,10 @@ TEST_F(CommandTimeOrder, OutputsKeepTheTablesOrder) {
     lines.erase(lines.begin());
     return lines;
   };
-  const Object ordered = run(header, rows, outputs);
+  const Object ordered = run(header(), rows, outputs);
   const auto trace = body("d.csv");
   const auto played = body("w.csv");
-  const Object result = run(header, reversed(rows), outputs);
+  const Object result = run(header(), reversed(rows), outputs);
   EXPECT_EQ(body("d.csv"), reversed(trace));
   EXPECT_EQ(body("w.csv"), reversed(played));
   EXPECT_EQ(result.numbers.at("forecasts"), reversed(ordered.numbers.at("forecasts")));
@@ -172,21 +172,21 @@ TEST_F(CommandTimeOrder, EachGroupIsLearnedInItsOwnOrder) {
   for (const std::string& row : dated_rows(5, 20)) rising.push_back("q," + row);
   mixed = rising;
   std::reverse(mixed.begin() + 20, mixed.end());
-  const Object right = run("g," + header, rising, "--group g");
+  const Object right = run("g," + header(), rising, "--group g");
   EXPECT_EQ(right.notes.find("order"), std::string::npos);
-  EXPECT_EQ(run("g," + header, mixed, "--group g").runs.at(1).numbers, right.runs.at(1).numbers);
+  EXPECT_EQ(run("g," + header(), mixed, "--group g").runs.at(1).numbers, right.runs.at(1).numbers);
   // Without --group the shops are one series, whose days come one after the other.
-  ASSERT_EQ(run("g," + header, rising, "--trace d.csv").number("rounds"), 40);
+  ASSERT_EQ(run("g," + header(), rising, "--trace d.csv").number("rounds"), 40);
   EXPECT_EQ(read_column("d.csv", "round").at(20), 7);
 }
 
 TEST_F(CommandTimeOrder, StreamIsSortedIfItsSampleShowsTheNeedOrOnRequest) {
   const Words rows = dated_rows(0, 1300);
-  const Numbers right = weights(header, rows);
+  const Numbers right = weights(header(), rows);
   const std::string line = "cat t.csv | bregot run - --target y --rule boa";
-  write("t.csv", header + joined(reversed(rows)));
+  write("t.csv", header() + joined(reversed(rows)));
   EXPECT_EQ(json(line).numbers.at("weights"), right);
-  write("t.csv", header + joined(dated_rows(100, 1200)) + joined(dated_rows(0, 100)));
+  write("t.csv", header() + joined(dated_rows(100, 1200)) + joined(dated_rows(0, 100)));
   EXPECT_TRUE(refuses(line, {"line 1202", "--time 'date'"}));
   EXPECT_EQ(json(line + " --time date").numbers.at("weights"), right);
 }
@@ -207,19 +207,19 @@ TEST_F(CommandTimeOrder, StateGoesOnWithAGrowingTableInAnyOrder) {
   for (const std::string command : {"run", "fit --best off"}) {
     const std::string line = "bregot " + command + " t.csv --target y";
     for (const int count : {30, 5000}) {
-      write("t.csv", header + joined(dated_rows(0, count + 9)));
+      write("t.csv", header() + joined(dated_rows(0, count + 9)));
       const Object whole = json("rm -f s; " + line);
       for (const int rows : {count, count, count + 9}) {
-        write("t.csv", header + joined(reversed(dated_rows(0, rows))));
+        write("t.csv", header() + joined(reversed(dated_rows(0, rows))));
         const Object part = json(line + " --state s");
         EXPECT_EQ(part.number("rounds"), rows);
         EXPECT_EQ(part.numbers == whole.numbers, rows > count);
       }
     }
     // Records in no order of time may well be older than those of the table before.
-    write("t.csv", header + joined(shuffled(dated_rows(50, 20), 2)));
+    write("t.csv", header() + joined(shuffled(dated_rows(50, 20), 2)));
     EXPECT_EQ(json("rm s; " + line + " --state s").number("rounds"), 20);
-    write("t.csv", header + joined(shuffled(dated_rows(0, 20), 3)));
+    write("t.csv", header() + joined(shuffled(dated_rows(0, 20), 3)));
     EXPECT_EQ(json(line + " --state s").number("rounds"), 40);
     EXPECT_EQ(json(line + " --state s").number("rounds"), 40);
   }
@@ -230,14 +230,14 @@ TEST_F(CommandTimeOrder, WakefulnessIsMatchedByDate) {
   Words shares;
   Words dated;
   for (int row = 0; row < 20; ++row) {
-    shares.push_back(row % 3 > 0 ? "1\n" : "0.25\n");
+    shares.emplace_back(row % 3 > 0 ? "1\n" : "0.25\n");
     const std::string iso = day(row);
     dated.push_back(
         joined({iso.substr(8), ".", iso.substr(5, 2), ".", iso.substr(0, 4), ",", shares.back()}));
   }
   const auto with = [&](const Words& table, const std::string& file) {
     write("awake.csv", file);
-    return weights(header, table, "--awake awake.csv");
+    return weights(header(), table, "--awake awake.csv");
   };
   const Numbers right = with(rows, "a\n" + joined(shares));
   EXPECT_EQ(with(reversed(rows), "a\n" + joined(reversed(shares))), right);
@@ -266,7 +266,7 @@ TEST_F(CommandTimeOrder, WakefulnessIsMatchedByGroupOrSharedByAll) {
 }
 
 TEST_F(CommandTimeOrder, StateAndReportKeepOnlyTheTimeAxis) {
-  std::string table = "email," + header;
+  std::string table = "email," + header();
   for (const std::string& row : dated_rows(0, 9))
     table += "user" + row.substr(8, 2) + "@private," + row;
   write("t.csv", table + "next@private," + day(9) + ",,1,2,3\n");

@@ -109,7 +109,9 @@ bool AwakeFile::find(const std::string& key) {
 void AwakeFile::read_row() {
   for (std::size_t learner = 0; learner < row_.size(); ++learner) {
     const std::optional<std::size_t> column = columns_[learner];
-    const double value = column ? file_.number(*column) : 1;
+    row_[learner] = 1;
+    if (!column) continue;
+    const double value = file_.number(*column);
     if (value < 0 || value > 1) {
       throw file_.error(*column, fmt::format("a wakefulness lies from 0 to 1, not {}", value));
     }

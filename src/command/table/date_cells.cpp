@@ -183,13 +183,14 @@ Time DateParts::time() const {
   if (worded_ || count_ > 4 || (abbreviated_ && count_ < 3)) return {};
   const Date readings = date();
   if (count_ < 3) {
-    if (!readings[0]) return cyclic_time();
-    return readings[0]->day < 1e7 ? Time{} : Time{TimeKind::period, {readings[0]->day, NAN, NAN}};
+    const std::optional<Moment> period = readings[0];
+    if (!period) return cyclic_time();
+    return period->day < 1e7 ? Time{} : Time{TimeKind::period, {period->day, NAN, NAN}};
   }
   Time time;
   for (std::size_t reading = 0; reading < time.instants.size(); ++reading) {
-    time.instants[reading] =
-        readings[reading] ? seconds_from_1970(*readings[reading]) - zone_ : NAN;
+    const std::optional<Moment> its = readings[reading];
+    time.instants[reading] = its ? seconds_from_1970(*its) - zone_ : NAN;
     if (!std::isnan(time.instants[reading])) time.kind = TimeKind::date;
   }
   return time;

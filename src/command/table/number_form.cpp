@@ -17,7 +17,7 @@ struct Digits {
 std::optional<Digits> digits_of(std::string_view cell) {
   if (cell.starts_with('-')) cell.remove_prefix(1);
   const auto* mark = std::ranges::find_if_not(cell, is_digit);
-  if (mark == cell.begin() || !(is_digit(cell.back()) || mark + 1 == cell.end())) return {};
+  if (mark == cell.begin() || (!is_digit(cell.back()) && mark + 1 != cell.end())) return {};
   if (mark == cell.end()) return Digits{cell, {}};
   if (*mark != '.' && *mark != ',') return {};
   return Digits{{cell.begin(), mark}, {mark + 1, cell.end()}, true};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <string>
+#include <utility>
 
 #include "text.hpp"
 
@@ -123,7 +124,8 @@ std::vector<TimeColumn> time_columns(const Table& table, std::span<const std::si
   for (auto& [column, profile] : profiles) {
     std::optional<Rank> rank = profile.rank(names[column]);
     // A date that many rows lack is that of some event, unless its name says otherwise.
-    if (profile.filled == 0 || (10 * profile.filled < 9 * rows && !is_date_name(names[column]))) {
+    if (profile.filled == 0 ||
+        (std::size_t{10} * profile.filled < 9 * rows && !is_date_name(names[column]))) {
       rank.reset();
     }
     if (rank && is_input[column]) rank = Rank::cyclic;
@@ -160,7 +162,8 @@ std::vector<TimeColumn> finer_columns(const Table& table, std::span<const TimeCo
       finer.push_back(column);
     }
   }
-  std::ranges::stable_sort(finer, {}, unit_of);
+  std::ranges::sort(finer, {},
+                    [&](const TimeColumn& its) { return std::pair(unit_of(its), its.column); });
   finer.resize(std::min(finer.size(), most_finer_columns));
   return finer;
 }

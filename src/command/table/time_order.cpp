@@ -144,10 +144,10 @@ bool TimeOrder::next() {
   return true;
 }
 
-void TimeOrder::require_order() const {
+void TimeOrder::require_order(const Trends& watched) const {
   // The sample as a whole is in order, though its first rows alone may not show it.
   if (table_->in_sample()) return;
-  const Arrangement found = watched_->arrangement();
+  const Arrangement found = watched.arrangement();
   if (found.kind == Kind::standing) return;
   throw LateDisorder(
       "{}: the time falls here, and a stream cannot be started again. Give --time {} to sort the "

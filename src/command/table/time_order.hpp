@@ -48,7 +48,7 @@ class TimeOrder {
   /// After each `next`. Throws `LateDisorder` if this row shows that the table is not in order.
   void watch(std::size_t series) {
     if (watched_ && watched_->add(series, [&](std::size_t at) { return table_->cell(at); })) {
-      require_order();
+      require_order(*watched_);
     }
   }
 
@@ -57,7 +57,7 @@ class TimeOrder {
   void settle(Subject subject);
   void choose_axis(const Columns& columns);
   [[nodiscard]] RecordSorter::Key key_of_row() const;
-  void require_order() const;
+  void require_order(const Trends& watched) const;
 
   Table* table_;
   std::vector<TimeColumn> columns_;

@@ -8,7 +8,7 @@
 #include <functional>
 #include <numeric>
 #include <span>
-#include <utility>
+#include <tuple>
 
 #include "table/matching.hpp"
 #include "table/missing_marks.hpp"
@@ -67,7 +67,7 @@ bool is_counter(std::span<const double> values, bool first_column) {
   }
   const auto [fewer, more] = std::minmax(steps[0], steps[2]);
   const std::size_t others = values.size() - 1 - steps[1] - more;
-  return fewer == 0 && more >= (first_column ? 1 : 3) && 10 * others <= values.size();
+  return fewer == 0 && more >= (first_column ? 1U : 3U) && 10 * others <= values.size();
 }
 
 }  // namespace
@@ -102,10 +102,11 @@ TotalsJudge::TotalsJudge(const std::vector<std::vector<std::string>>& sample,
   }
   std::vector<std::size_t> order(numeric_.size());
   std::iota(order.begin(), order.end(), std::size_t{0});
-  std::ranges::stable_sort(order, std::greater(), [&](std::size_t place) {
+  std::ranges::sort(order, std::greater(), [&](std::size_t place) {
     const Scale& scale = scales_[place];
-    return std::pair(scale.filled > 0.5,
-                     std::min(std::floor(bits_of(scale.step / scale.unit)), 6.0));
+    return std::tuple(scale.filled > 0.5,
+                      std::min(std::floor(bits_of(scale.step / scale.unit)), 6.0),
+                      SIZE_MAX - place);
   });
   order.resize(std::min(order.size(), most_summed));
   reorder(summed_ = numeric_, order);
@@ -319,7 +320,7 @@ Evidence TotalsJudge::weigh(Cells cells, const SummedNumbers& numbers,
     return bits >= needed ? Evidence::anywhere : Evidence::none;
   }
   // The third row of a straight line through zero is the sum of the first two.
-  if (section.rows < (labelled_ ? 2 : 3) || is_another_series(cells, section))
+  if (section.rows < (labelled_ ? 2U : 3U) || is_another_series(cells, section))
     return Evidence::none;
   if (sum_bits >= bits_anywhere) return Evidence::anywhere;
   return (dated_ ? sum_bits : bits) >= bits_at_an_end ? Evidence::at_an_end : Evidence::none;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <numeric>
 #include <optional>
 #include <tuple>
 
@@ -126,6 +127,7 @@ Arrangement Trends::arrangement_by(std::size_t place) const {
 /// Among columns of one rank, of which one named like a date comes first.
 Arrangement Trends::choose(std::span<const std::size_t> places) const {
   std::vector<Arrangement> options;
+  options.reserve(places.size());
   for (const std::size_t place : places) options.push_back(arrangement_by(place));
   const Arrangement first = options.front();
   const bool named = is_date_name(table_->names()[first.time->column]);
@@ -149,8 +151,8 @@ Arrangement Trends::choose(std::span<const std::size_t> places) const {
 
 Arrangement Trends::arrangement() const {
   if (columns_.empty()) return {};
-  std::vector<std::size_t> places;
-  for (std::size_t place = 0; place < columns_.size(); ++place) places.push_back(place);
+  std::vector<std::size_t> places(columns_.size());
+  std::iota(places.begin(), places.end(), std::size_t{0});
   const auto standing = [&](std::size_t place) {
     const TimeColumn& column = columns_[place];
     const Steps& steps = trends_[place].readings[arrangement_by(place).reading];
@@ -158,9 +160,9 @@ Arrangement Trends::arrangement() const {
     const std::size_t changes =
         column.rank == TimeColumn::Rank::cyclic ? steps.rises + steps.falls : 0;
     return std::tuple(moves(place), column.rank, is_date_name(table_->names()[column.column]),
-                      SIZE_MAX - changes);
+                      SIZE_MAX - changes, SIZE_MAX - place);
   };
-  std::ranges::stable_sort(places, std::greater(), standing);
+  std::ranges::sort(places, std::greater(), standing);
   const TimeColumn& best = columns_[places.front()];
   if (!moves(places.front())) return {.time = &best, .moves = false};
   std::erase_if(places, [&](std::size_t place) {

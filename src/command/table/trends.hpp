@@ -71,7 +71,7 @@ class Trends {
     std::optional<Instants> instants;  // Read only when they are needed.
   };
 
-  bool step(std::size_t place, std::string_view cell, Latest& last);
+  bool step(std::size_t place, std::string_view cell, Latest& latest);
   void compare_columns();
   [[nodiscard]] Arrangement arrangement_by(std::size_t place) const;
   [[nodiscard]] bool moves(std::size_t place) const;
