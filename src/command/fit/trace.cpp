@@ -19,18 +19,20 @@ FitTrace::FitTrace(Outputs& outputs, const FitSettings& settings, const RowReade
 
 void FitTrace::hold(const RowBlock& block, std::span<const Forecast> forecasts) {
   if (file_ == nullptr) return;
-  if (!held_) held_ = {RowWriter(*file_, true), RowWriter(*file_, true)};
-  add(block, forecasts, -1, held_->front());
-  add(block, forecasts, 1, held_->back());
+  auto& [negated, kept] =
+      held_ ? *held_ : held_.emplace(std::array{RowWriter(*file_, true), RowWriter(*file_, true)});
+  add(block, forecasts, -1, negated);
+  add(block, forecasts, 1, kept);
 }
 
 void FitTrace::write(const RowBlock& block, std::span<const Forecast> forecasts,
                      double orientation) {
   if (!writer_) return;
-  if (held_) writer_ = std::move((*held_)[orientation < 0 ? 0 : 1]);
+  RowWriter& writer = *writer_;
+  if (held_) writer = std::move((*held_)[orientation < 0 ? 0 : 1]);
   held_.reset();
-  add(block, forecasts, orientation, *writer_);
-  if (!rearranged_ || block.rounds() == 0) writer_->release();
+  add(block, forecasts, orientation, writer);
+  if (!rearranged_ || block.rounds() == 0) writer.release();
 }
 
 void FitTrace::add(const RowBlock& block, std::span<const Forecast> forecasts, double orientation,
