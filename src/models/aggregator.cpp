@@ -7,6 +7,7 @@
 #include "src/models/aggregator_fields.hpp"
 #include "src/models/open_draws.hpp"
 #include "src/rules/engine.hpp"
+#include "src/solvers/price_relatives.hpp"
 
 namespace bregot {
 
@@ -112,6 +113,7 @@ struct [[gnu::visibility("hidden")]] Aggregator<Real>::State {
                                            {round_axis, problem_axis, learner_axis}};
     const Backend& on = *backend;
     const Binding values{by_learner(feedback.values, rounds, replay, "values"), call.values};
+    if (targetless) refuse_prices(values.operand);
     const Operand seen(on, feedback.drawn, replay ? each : once, sizes, "drawn");
     require(seen.data == nullptr || seen.placement.extents[problem_axis] == problems,
             "drawn: each of the {} problems draws its own learner, so each needs a value",

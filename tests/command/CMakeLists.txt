@@ -4,6 +4,7 @@ add_executable(bregot_command_tests
   budget_test.cpp
   columns_test.cpp
   cost_matrix_test.cpp
+  defaults_test.cpp
   encoding_test.cpp
   fit_test.cpp
   forecasts_test.cpp

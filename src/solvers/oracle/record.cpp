@@ -7,6 +7,7 @@
 #include "src/core/access.hpp"
 #include "src/core/operand.hpp"
 #include "src/core/require.hpp"
+#include "src/solvers/price_relatives.hpp"
 
 namespace bregot::hindsight {
 namespace {
@@ -33,6 +34,12 @@ void check_arguments(const History& history) {
           sizes[2]);
   check_view(history.values, {round_axis, learner_axis}, sizes, "values");
   if (history.awake.given()) check_view(history.awake, {round_axis, learner_axis}, sizes, "awake");
+  if (history.loss == log_wealth_loss()) {
+    detail::Operand<const double> values;
+    values.data = history.values.data();
+    values.placement = {sizes, {layout.stride(0), 0, layout.stride(1)}};
+    detail::refuse_prices(values);
+  }
   if (history.loss && history.loss->has_target()) {
     require(history.targets.given(), "targets: the {} loss needs them", history.loss->name());
     check_view(history.targets, {round_axis}, sizes, "targets");
