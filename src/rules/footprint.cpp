@@ -24,8 +24,8 @@ class EngineArrays {
     std::visit([&](const auto& own) { add(own, copies); }, configuration.engine);
   }
 
-  /// What only the outermost engine keeps.
-  void add_account() { add_state(1, learners_, sizeof(Absence)); }
+  /// What only the outermost engine keeps, and stores only once a learner has slept.
+  void add_account() { add_scratch(learners_, sizeof(Absence)); }
 
   [[nodiscard]] Footprint total() const { return total_; }
 

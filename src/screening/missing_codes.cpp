@@ -83,7 +83,7 @@ double as_written(float value) {
 
 }  // namespace
 
-class MissingCodeScreen::State {
+class [[gnu::visibility("hidden")]] MissingCodeScreen::State {
  public:
   State(std::size_t columns, Inputs inputs)
       : inputs_(inputs), ranges_(columns + 1), extremes_(columns + 1) {}

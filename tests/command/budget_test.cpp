@@ -176,10 +176,11 @@ TEST_F(CommandBudget, WhatCannotGoTogetherIsRefused) {
 using CommandBandit = CommandBudget;
 
 TEST_F(CommandBandit, LearnsOnlyFromTheDraw) {
-  write("t.csv", "small,large\n0.75,0.25\n");
+  write("t.csv", "small,large\n0,0\n0.75,0.25\n");  // The first row sets the baseline.
   const Object result =
       json("bregot run t.csv --feedback bandit --divergence kl --rate 1 --trace d.csv");
-  const Numbers estimates = large_draws("d.csv") > 0 ? Numbers{0, 0.5} : Numbers{1.5, 0};
+  const Numbers estimates =
+      read_rows("d.csv").back().at(1) == "large" ? Numbers{0, 0.5} : Numbers{1.5, 0};
   EXPECT_TRUE(near(result.numbers.at("weights"), exponential_weights(estimates, 1)));
   EXPECT_EQ(result.number("mixture_loss"), 0.5);
   EXPECT_EQ(result.number("best_loss"), 0.25);

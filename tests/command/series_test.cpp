@@ -24,7 +24,6 @@ TEST_F(CommandSeries, FilesOfVersion1ResumeAsIfUnbroken) {
   for (const auto& [state, line] : std::map<std::string, std::string>{
            {"groups", groups + "--rule ml-poly --report groups.html"},
            {"budgets", priced + "--rule leader --budget 1.5,2.5"},
-           {"bandit", priced + "--feedback bandit --seed 7"},
            {"levels", "run levels.csv --target y --quantiles header --rule boa"},
            {"labels",
             "fit labels.csv --target label --loss logistic --rule sva,ngvi --covariance full "
@@ -42,6 +41,23 @@ TEST_F(CommandSeries, FilesOfVersion1ResumeAsIfUnbroken) {
     }
   }
   EXPECT_TRUE(holds(read("groups.html"), {"shop31", "first 32 of 40", "2024-03-01"}));
+}
+
+// Its baseline starts from 0, where the release had it. The figures are the release's own.
+TEST_F(CommandSeries, ABanditOfVersion1GoesOnFromWhereItWas) {
+  ASSERT_EQ(shell("cp '" FIXTURES "'/* .").status, 0);
+  for (int pass = 0; pass < 2; ++pass) {
+    const Object resumed = json(
+        "bregot run groups.csv --target y --group shop --learners learners.csv --criterion joules "
+        "--feedback bandit --seed 7 --state bandit.state");
+    Numbers sums(3);
+    for (const Object& run : resumed.runs) {
+      sums[0] += run.number("rounds");
+      sums[1] += run.number("drawn_loss");
+      sums[2] += run.number("weights");
+    }
+    EXPECT_TRUE(near(sums, {160, 190.41685, 21.35912598021171}, 1e-9));
+  }
 }
 
 TEST_F(CommandSeries, QuantilesShareOneBudget) {

@@ -8,7 +8,7 @@ namespace bregot {
 using namespace detail;
 
 template <Precision Real>
-struct Sinkhorn<Real>::State : TransportSolver {
+struct [[gnu::visibility("hidden")]] Sinkhorn<Real>::State : TransportSolver {
   using TransportSolver::TransportSolver;
 
   /// It moves each marginal onto itself too, which takes the costs within each side.
