@@ -139,6 +139,7 @@ struct alignas(16) LossLevel {
   double least = 0;
   double mean = 0;       ///< Of the recent ones.
   double deviation = 0;  ///< Their mean distance from it.
+  double peak = 0;       ///< The largest such distance.
 };
 
 /// The rounds in which one learner slept, each counted as far as it did.
@@ -200,7 +201,8 @@ struct RuleState {
 
   BudgetState* budget_states = nullptr;
   LossLevel* loss_levels = nullptr;  ///< For a bandit.
-  Table<Real> means{};               ///< Of the weights played.
+  Real* draw_weights = nullptr;  ///< For a bandit, [B, p]: each learner's when it was last drawn.
+  Table<Real> means{};           ///< Of the weights played.
   Table<Real> mean_errors{};
 };
 

@@ -110,12 +110,14 @@ BREGOT_HOT void run_round(Team& team, Rule& rule, const Job& job, Index round, I
   Play<Real> play = play_round(team, rule, job, round, source, columns);
   const bool bandit = Rule::may_be_bandit && job.bandit;
   const bool follows_draw = bandit || columns.costed;
+  Real named_weight = 0;
   if (bandit && job.named && play.valid()) {
-    take_named(team, columns, team.read(job.named.at(0, problem)), play);
+    named_weight = take_named(team, job, problem, columns, play);
   } else if (play.valid() && rule.has_weights() &&
              (job.traced_draws || (job.learn && (columns.corrected || follows_draw)))) {
     play.draw = locate(team, uniform(job.seed, job.first_id + problem, running.rounds),
                        [=](auto at) { return columns.played_weight(at); });
+    if (bandit && !job.learn) remember_draw(team, job, problem, columns, play.draw);
   }
 
   Observation<Real> seen;
@@ -127,6 +129,7 @@ BREGOT_HOT void run_round(Team& team, Rule& rule, const Job& job, Index round, I
     } else {
       if constexpr (extended) {
         if (follows_draw) drawn = inspect_draw(team, job, round, problem, columns, play.draw, loss);
+        if (named_weight > 0) drawn.weight = named_weight;
       }
       seen = rule.observe(columns, play, drawn, loss);
     }
@@ -149,8 +152,7 @@ BREGOT_HOT void run_round(Team& team, Rule& rule, const Job& job, Index round, I
       if (counts && rule.has_extras())
         record_extras(team, columns, running, play, drawn, budget_state);
     }
-    if (bandit && team.leads())
-      record_loss(job.loss_levels[problem], drawn.loss, running.learned());
+    if (bandit && team.leads()) record_loss(job.loss_levels[problem], drawn.loss, running);
     if (play.partly_awake && job.absences)
       record_absences(team, columns, job.absences + problem * job.learners, seen.paid);
     rule.learn(columns, play, seen);

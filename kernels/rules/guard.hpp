@@ -2,8 +2,8 @@
 //
 // A *record* is the largest recent error; it falls by 1% a block. With c the median of the round's
 // forecasts and D the record of c, a forecast is wild if |x − c| > max(4 D, 10 median |x − c|).
-// Where half of the learners or more are wild, so is c. A learner whose own record is below D / 30
-// is then *trusted*, and a forecast is also wild if it is over 10 such records from that one's.
+// The medians leave out the *suspects*, which were wild of late, so the guard also works where
+// those are half of the awake or more. docs/forecasting.md has the details.
 #if defined(BREGOT_RULES_GUARD_HPP) == defined(HWY_TARGET_TOGGLE)
 #ifdef BREGOT_RULES_GUARD_HPP
 #undef BREGOT_RULES_GUARD_HPP
@@ -33,14 +33,13 @@ class Guard {
   /// Puts the wild to sleep in `inputs`, and tells whether there were any. Without the round's
   /// forecasts, they are those who have mostly been wild of late.
   BREGOT_HOT bool screen(Inputs<Team>& inputs, bool lags) const {
-    const GuardScalars scalars = in_force(lags);
+    const Knowledge known = in_force(lags);
     if (!job_.values) {
-      return set_aside(inputs, [recent = array(guard_recent)](auto at) { return at(recent) > 2; });
+      return set_aside(inputs, [strikes = known.strikes](auto at) { return at(strikes) > 2; });
     }
     const Extent<Real> extent = find_extent(team_, inputs);
     if (!extent.usable()) return false;
-    const Range usual = about_median(inputs, extent, narrowed(4 * scalars.record));
-    const Range allowed = about_trusted(inputs, scalars, usual);
+    const Range allowed = allowed_range(inputs, extent, known);
     if (allowed.holds(extent.least) && allowed.holds(extent.most)) return false;
     return set_aside(inputs, [=, value = inputs.value](auto at) {
       return abs(at(value) - allowed.centre) > allowed.radius;
@@ -53,33 +52,36 @@ class Guard {
     const double keep = running_.rounds % job_.schedule.block == 0 ? 0.99 : 1;
     scalars.record *= keep;
     const Real record = narrowed(scalars.record);
-    const auto [count, below, above, nearest] = team_.template reduce<3>([=](auto at) {
-      const auto counts = mass_of(offered, at) > 0;
+    const auto [count, below, above, closeness] = team_.template reduce<3>([=](auto at) {
+      const auto counts = mass_of(kept, at) > 0;
       const P error = at(offered.value) - target;
       return std::array{select(counts, P(1), 0), select(counts && error < -record, P(1), 0),
                         select(counts && error > record, P(1), 0),
-                        select(counts, -abs(error), -infinity<Real>)};
+                        select(mass_of(offered, at) > 0, -abs(error), -infinity<Real>)};
     });
+    const double nearest = -closeness;
     // Otherwise the median is within the record, as in most rounds, and need not be found.
     if (2 * larger(below, above) >= count) {
-      const double error = target - find_median(team_, offered, find_extent(team_, offered));
-      scalars.record = larger(scalars.record, damping(scalars.record, -nearest) * std::fabs(error));
+      const double error = target - find_middle(team_, kept, find_extent(team_, kept)).middle();
+      scalars.record = larger(scalars.record, damping(scalars.record, nearest) * std::fabs(error));
     }
-
-    const Real least = update_learners(offered, kept, target, static_cast<Real>(keep),
-                                       static_cast<Real>(damping(scalars.least_record, -nearest)));
-    scalars.least_record = is_finite(least) ? least : 0;
-    scalars.trusted_plus_one = 0;
-    // Fewer targets could give a small record by luck.
-    if (++scalars.targets > 3 && 30 * static_cast<double>(least) < scalars.record) {
-      scalars.trusted_plus_one = 1 + locate(team_, 0, [=, own = array(guard_records)](auto at) {
-                                   return select(at(own) >= least && at(own) <= least, P(1), 0);
-                                 });
-    }
+    update_learners(offered, kept, target, static_cast<Real>(keep), nearest, scalars);
+    scalars.last_target = target;
+    ++scalars.targets;
     team_.write(job_.guard_scalars[problem_], scalars);
   }
 
  private:
+  /// So many records from the target, an error is wild.
+  static constexpr double far_out = 30;
+  /// With fewer targets, a record may be small by luck.
+  static constexpr Index enough_targets = 4;
+
+  struct Knowledge {
+    GuardScalars scalars;
+    Column strikes;
+  };
+
   struct Range {
     Real centre = 0;
     Real radius = infinity<Real>;
@@ -101,41 +103,68 @@ class Guard {
                      job_.guard_arrays + (problem_ * guard_array_count + which) * job_.pitch);
   }
 
-  /// The scalars as they were when this round was forecast.
-  [[nodiscard]] BREGOT_HOT GuardScalars in_force(bool lags) const {
-    GuardScalars scalars = team_.read(job_.guard_scalars[problem_]);
-    const bool joined_late = scalars.targets < running_.learned();
+  /// What was known when this round was forecast.
+  [[nodiscard]] BREGOT_HOT Knowledge in_force(bool lags) const {
+    Knowledge known{team_.read(job_.guard_scalars[problem_]), array(guard_strikes)};
+    const bool joined_late = known.scalars.targets < running_.learned();
     if (lags) {
-      GuardScalars* const ring = job_.guard_ring + problem_ * job_.schedule.slots();
+      const Index ring = problem_ * job_.schedule.slots();
       const Index saved_to = job_.schedule.saved_to(running_.rounds);
       const Index issued_from = job_.schedule.issued_from(running_.rounds);
-      if (saved_to >= 0) team_.write(ring[saved_to], scalars);
-      if (issued_from != saved_to) scalars = team_.read(ring[issued_from]);
+      const auto strikes = [&](Index slot) BREGOT_LAMBDA {
+        return column_at(team_, job_.strikes_ring + (ring + slot) * job_.pitch);
+      };
+      if (saved_to >= 0) {
+        team_.write(job_.guard_ring[ring + saved_to], known.scalars);
+        team_.each(
+            [to = strikes(saved_to), from = known.strikes](auto at) { at.set(to, at(from)); });
+      }
+      if (issued_from != saved_to)
+        known = {team_.read(job_.guard_ring[ring + issued_from]), strikes(issued_from)};
     }
     // In a checkpoint without the guard's state, the rules know more than it does at first.
-    return joined_late && scalars.targets < 8 ? GuardScalars{.record = infinity<double>} : scalars;
+    if (joined_late && known.scalars.targets < 8) known.scalars.record = infinity<double>;
+    return known;
   }
 
-  [[nodiscard]] BREGOT_HOT Range about_median(Inputs<Team> inputs, const Extent<Real> extent,
-                                              Real reach) const {
-    if (extent.most - extent.least <= reach) return {};
-    const Real centre = find_median(team_, inputs, extent);
-    const Real farthest = larger(extent.most - centre, centre - extent.least);
+  /// Puts the suspects to sleep, unless nobody else is awake, and returns the extent of the rest.
+  BREGOT_HOT Extent<Real> leave_out_suspects(Inputs<Team>& inputs, const Extent<Real> extent,
+                                             const Knowledge known) const {
+    const auto is_suspect = [strikes = known.strikes](auto at) { return at(strikes) > 0; };
+    if (known.scalars.suspects == 0 || !set_aside(inputs, is_suspect)) return extent;
+    return find_extent(team_, inputs);
+  }
+
+  [[nodiscard]] BREGOT_HOT Range allowed_range(Inputs<Team> inputs, const Extent<Real> all,
+                                               const Knowledge known) const {
+    const GuardScalars& scalars = known.scalars;
+    const Real reach = narrowed(4 * scalars.record);
+    if (all.most - all.least <= reach) return {};
+    const Extent<Real> extent = leave_out_suspects(inputs, all, known);
+    // One pass mostly shows that the median is within reach of both ends.
+    const auto [low, high] = team_.template reduce<2>([=](auto at) {
+      const auto counts = mass_of(inputs, at) > 0;
+      return std::array{select(counts && all.most - at(inputs.value) > reach, P(1), 0),
+                        select(counts && at(inputs.value) - all.least > reach, P(1), 0)};
+    });
+    if (2 * larger(low, high) < extent.count) return {};
+
+    const Bracket<Real> middle = find_middle(team_, inputs, extent);
+    const Real gap = middle.high - middle.low;
+    if (scalars.targets >= enough_targets && scalars.record > 0 && gap > far_out * scalars.record) {
+      // One half of the forecasts is wild. The last target tells which, if it is near the other.
+      const auto last = static_cast<Real>(scalars.last_target);
+      const Real side = last < middle.middle() ? middle.low : middle.high;
+      if (std::fabs(side - last) < gap / 4) return {side, gap / 2};
+    }
+    const Real centre = middle.middle();
+    const Real farthest = larger(all.most - centre, centre - all.least);
     if (farthest <= reach || !is_finite(farthest)) return {};
     team_.each([=](auto at) { at.set(inputs.spare, abs(at(inputs.value) - centre)); });
     inputs.value = inputs.spare;
-    return {centre, larger(reach, 10 * find_median(team_, inputs, find_extent(team_, inputs)))};
-  }
-
-  /// `usual` unless a trusted learner is awake, and within it.
-  [[nodiscard]] BREGOT_HOT Range about_trusted(const Inputs<Team> inputs,
-                                               const GuardScalars scalars,
-                                               const Range usual) const {
-    const Index learner = scalars.trusted_plus_one - 1;
-    if (learner < 0 || learner >= job_.learners) return usual;
-    if (inputs.sleepers && pick(team_, inputs.wake, learner) == 0) return usual;
-    const Real forecast = pick(team_, inputs.value, learner);
-    return usual.holds(forecast) ? Range{forecast, narrowed(10 * scalars.least_record)} : usual;
+    const Real spread = find_middle(team_, inputs, find_extent(team_, inputs)).middle();
+    // Without a sound record, a few forecasts are often 10 such spreads out by chance.
+    return {centre, larger(reach, (scalars.targets < enough_targets ? 50 : 10) * spread)};
   }
 
   /// Does nothing unless some are wild and some are not.
@@ -153,21 +182,35 @@ class Guard {
     return true;
   }
 
-  /// Returns the least record above 0 of a learner that was offered.
-  [[nodiscard]] BREGOT_HOT Real update_learners(const Inputs<Team> offered, const Inputs<Team> kept,
-                                                Real target, Real keep, Real factor) const {
-    return -team_.template reduce<0>([=, records = array(guard_records),
-                                      counts = array(guard_counts),
-                                      recent = array(guard_recent)](auto at) {
-      const auto present = mass_of(offered, at) > 0;
-      const P error = min(abs(at(offered.value) - target) * factor, largest<Real>);
-      const P record = select(present, max(at(records) * keep, error), at(records));
-      at.set(records, record);
-      const P wild = select(present, 1 - kept.if_awake(at, P(1)), 0);
-      at.set(counts, at(counts) + wild);
-      at.set(recent, select(present, max(min(at(recent) + 2 * wild - 1, 4), 0), at(recent)));
-      return std::array{select(present && record > 0, -record, -infinity<Real>)};
-    })[0];
+  /// Moves each learner's record, count and strikes, and the scalars that follow from them.
+  BREGOT_HOT void update_learners(const Inputs<Team> offered, const Inputs<Team> kept, Real target,
+                                  Real keep, double nearest, GuardScalars& scalars) const {
+    const double usual = scalars.least_record > 0 ? scalars.least_record : nearest;
+    const double records_out = scalars.targets < enough_targets ? far_out * far_out : far_out;
+    const Real limit = usual > 0 ? narrowed(records_out * usual) : largest<Real>;
+    const Real first_record = narrowed(scalars.least_record);
+    const auto factor = static_cast<Real>(damping(scalars.least_record, nearest));
+    const Real least_error = static_cast<Real>(nearest) * factor;
+    const auto [minus_least, most_sound, most_strikes] =
+        team_.template reduce<0>([=, records = array(guard_records), counts = array(guard_counts),
+                                  strikes = array(guard_strikes)](auto at) {
+          const auto present = mass_of(offered, at) > 0;
+          const P error = min(abs(at(offered.value) - target) * factor, largest<Real>);
+          const P old = select(at(records) > 0, at(records) * keep, first_record);
+          const P record = select(present, max(old, error), at(records));
+          const P aside = select(present, 1 - kept.if_awake(at, P(1)), 0);
+          const P change = select(error > limit || (aside > 0 && error > least_error), P(1), -1);
+          const P now = select(present, max(min(at(strikes) + change, 4), 0), at(strikes));
+          at.set(records, record);
+          at.set(counts, at(counts) + aside);
+          at.set(strikes, now);
+          return std::array{select(present && record > 0, -record, -infinity<Real>),
+                            select(present && now <= 0, record, 0), now};
+        });
+    scalars.least_record = is_finite(minus_least) ? -minus_least : 0;
+    scalars.suspects = most_strikes > 0 ? 1 : 0;
+    // A median errs no more than all its forecasts, so any excess came from the suspects.
+    if (most_sound > 0 && most_sound < scalars.record) scalars.record = most_sound;
   }
 
   Team& team_;

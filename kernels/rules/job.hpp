@@ -30,17 +30,18 @@ struct alignas(16) RuleScalars {
 
 /// What the guard knows of a problem's errors. guard.hpp defines the terms.
 struct alignas(16) GuardScalars {
-  double record = 0;           ///< D, of the median.
-  double least_record = 0;     ///< Of any learner.
-  Index trusted_plus_one = 0;  ///< The learner with that record; 0 unless it is trusted.
+  double record = 0;        ///< D, of the median.
+  double least_record = 0;  ///< Of any learner.
+  double last_target = 0;
   Index targets = 0;
+  Index suspects = 0;  ///< 1 if there are any.
 };
 
 /// The guard's arrays, which have a value for each learner.
 enum GuardArray : std::uint8_t {
   guard_records,
-  guard_counts,  ///< The rounds in which it was set aside.
-  guard_recent,  ///< Up by 1 in such a round and down by 1 in others, between 0 and 4.
+  guard_counts,   ///< The rounds in which it was set aside.
+  guard_strikes,  ///< Up by 1 in a round in which it was wild, and down by 1 in others; 0 to 4.
   guard_array_count
 };
 
@@ -111,6 +112,7 @@ struct MetaJob : RoundsJob<R> {
   Real* guard_arrays = nullptr;           ///< [B, guard_array_count]
   GuardScalars* guard_scalars = nullptr;  ///< [B]
   GuardScalars* guard_ring = nullptr;     ///< [B, slots]
+  Real* strikes_ring = nullptr;           ///< [B, slots]
 
   DelaySchedule schedule{};
 

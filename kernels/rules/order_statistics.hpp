@@ -50,10 +50,10 @@ struct Bracket {
   Real high;
 
   [[nodiscard]] BREGOT_HOT bool open() const { return low < high; }
+  [[nodiscard]] BREGOT_HOT Real middle() const { return low / 2 + high / 2; }
   /// Below `high` while the bracket is open, whatever the rounding.
   [[nodiscard]] BREGOT_HOT Real pivot() const {
-    const Real middle = low / 2 + high / 2;
-    return middle >= low && middle < high ? middle : low;
+    return middle() >= low && middle() < high ? middle() : low;
   }
   /// `before` and `after` are the forecasts on either side of the pivot.
   BREGOT_HOT void narrow(bool reached, Real before, Real after) {
@@ -114,11 +114,25 @@ BREGOT_FN std::array<Cut<Real>, 2> find_cuts(Team& team, const Inputs<Team> inpu
   return {Cut<Real>{low, sums[0], sums[1]}, Cut<Real>{high, sums[2], sums[3]}};
 }
 
-/// The median of the forecasts, in which every learner with any mass counts once.
+/// The two middle forecasts, or the middle one twice. Every learner with any mass counts once. It
+/// takes half the work of `find_cuts`.
 template <class Team, class Real>
-BREGOT_FN Real find_median(Team& team, const Inputs<Team> inputs, const Extent<Real> extent) {
-  const auto [lower, upper] = find_cuts(team, inputs, extent, extent.count / 2, /*by_count=*/true);
-  return lower.value / 2 + upper.value / 2;
+BREGOT_FN Bracket<Real> find_middle(Team& team, const Inputs<Team> inputs,
+                                    const Extent<Real> extent) {
+  Bracket<Real> bracket{extent.least, extent.most};
+  while (bracket.open()) {
+    const auto [below, before, minus_after] =
+        team.template reduce<1>([=, pivot = bracket.pivot()](auto at) {
+          const auto x = at(inputs.value);
+          const auto counts = mass_of(inputs, at) > 0;
+          return std::array{select(counts && x <= pivot, Pack<Real>(1), 0),
+                            select(counts && x <= pivot, x, -infinity<Real>),
+                            select(counts && x > pivot, -x, -infinity<Real>)};
+        });
+    if (2 * below == extent.count) return {before, -minus_after};
+    bracket.narrow(2 * below > extent.count, before, -minus_after);
+  }
+  return {bracket.low, bracket.low};
 }
 
 /// The share of their prior weight that learners keep at the lower cut, between the cuts and at the

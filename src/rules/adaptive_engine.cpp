@@ -73,6 +73,7 @@ AdaptiveEngine<Real>::AdaptiveEngine(const EngineSetup& setup,
   guard_arrays_ = zeros<Real>(backend, {guards, guard_array_count, job.pitch});
   guard_scalars_ = zeros<GuardScalars>(backend, {guards});
   guard_ring_ = zeros<GuardScalars>(backend, {guards, slots});
+  strikes_ring_ = zeros<Real>(backend, {guards, slots, job.pitch});
   job.base_arrays = base_arrays_.data();
   job.meta_arrays = meta_arrays_.data();
   job.scalars = scalars_.data();
@@ -82,6 +83,7 @@ AdaptiveEngine<Real>::AdaptiveEngine(const EngineSetup& setup,
   job.guard_arrays = guard_arrays_.data();
   job.guard_scalars = guard_scalars_.data();
   job.guard_ring = guard_ring_.data();
+  job.strikes_ring = strikes_ring_.data();
   runner_ = backend.prepare(job);
 }
 
@@ -164,14 +166,18 @@ void AdaptiveEngine<Real>::visit_state(StateVisitor& visitor) {
   const auto members = [](GuardScalars& scalars, auto visit) {
     visit("record", scalars.record);
     visit("least_record", scalars.least_record);
-    visit("trusted_plus_one", scalars.trusted_plus_one);
+    visit("last_target", scalars.last_target);
     visit("targets", scalars.targets);
+    visit("suspects", scalars.suspects);
   };
   visitor.unless_zero([&] {
     visitor.within("guard", [&] {
       visitor.rows("learners", guard_arrays_, job_.learners, job_.pitch);
       visitor.records(guard_scalars_, members);
-      visitor.within("ring", [&] { visitor.records(guard_ring_, members); });
+      visitor.within("ring", [&] {
+        visitor.records(guard_ring_, members);
+        visitor.rows("strikes", strikes_ring_, job_.learners, job_.pitch);
+      });
     });
   });
 }

@@ -46,6 +46,7 @@ class AdaptiveEngine : public RoundsEngine<Real> {
   Buffer<Real> guard_arrays_;
   Buffer<GuardScalars> guard_scalars_;
   Buffer<GuardScalars> guard_ring_;
+  Buffer<Real> strikes_ring_;
   Index tile_ = 0;  // The rounds that `base_weights_` holds.
   Buffer<Real> base_weights_;
   std::unique_ptr<Runner<MetaJob<Real>>> runner_;

@@ -111,6 +111,8 @@ BudgetArrays<Real>::BudgetArrays(Backend& backend, const Budgets& budgets, bool 
   job.budget_states = budget_states.data();
   loss_levels = Buffer<LossLevel>::zeros(backend, job.bandit ? job.problems : 0);
   job.loss_levels = loss_levels.data();
+  draw_weights = Buffer<Real>::zeros(backend, loss_levels.size() * learners);
+  job.draw_weights = draw_weights.data();
 
   if (!budgets.criteria().empty()) {
     costs = {backend, budgets.rows() * learners};

@@ -60,6 +60,7 @@ struct BudgetArrays {
 
   Buffer<BudgetState> budget_states;
   Buffer<LossLevel> loss_levels;
+  Buffer<Real> draw_weights;
   Buffer<Real> costs;
   Buffer<Real> means;
   Buffer<Real> mean_errors;

@@ -49,7 +49,7 @@ class EngineArrays {
     add_state(copies * rules * arrays, learners_, real_, pack);
     add_meta_rule(copies, rules, own.delays ? slots_ : 0);
     if (!own.guarded) return;
-    add_state(copies * int{guard_array_count}, learners_, real_, pack);
+    add_state(copies * (int{guard_array_count} + slots_), learners_, real_, pack);
     add_state(copies, 1 + slots_, sizeof(GuardScalars));
   }
 

@@ -249,6 +249,7 @@ void RoundsEngine<Real>::visit_state(StateVisitor& visitor) {
       visit("loss_least", level.least);
       visit("loss_mean", level.mean);
       visit("loss_deviation", level.deviation);
+      visit("loss_peak", level.peak);
     });
   });
 }

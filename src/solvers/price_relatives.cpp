@@ -2,26 +2,31 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <vector>
 
 namespace bregot::detail {
 namespace {
 
-/// A price changes often, but little beside its distance from 1. Relatives go back to 1 at once.
-bool wanders(const std::vector<double>& column) {
-  double distance = 0;
+/// A price changes often, but by little beside its range or its distance from 1. Relatives go back
+/// to their usual level at once. `logs` are those of one column.
+bool wanders(const std::vector<double>& logs) {
+  const auto count = static_cast<double>(logs.size());
+  const double mean = std::accumulate(logs.begin(), logs.end(), 0.0) / count;
+  double spread = 0;
   double farthest = 0;
   double movement = 0;
-  Index changes = 0;
-  for (std::size_t t = 1; t < column.size(); ++t) {
-    const double level = std::abs(std::log(column[t]));
-    distance += level;
-    farthest = std::max(farthest, level);
-    movement += std::abs(std::log(column[t] / column[t - 1]));
-    if (column[t] != column[t - 1]) ++changes;
+  double changes = 0;
+  for (std::size_t t = 1; t < logs.size(); ++t) {
+    spread += std::abs(logs[t] - mean);
+    farthest = std::max(farthest, std::abs(logs[t]));
+    movement += std::abs(logs[t] - logs[t - 1]);
+    if (logs[t] != logs[t - 1]) ++changes;
   }
-  return changes >= 4 && 2 * changes >= std::ssize(column) && farthest > 0.15 &&
-         movement < 0.35 * distance;
+  // Interest wanders too, but close to 1.
+  if (changes < 4 || 2 * changes < count || farthest < 0.06) return false;
+  const bool far_from_one = std::abs(mean) > 0.5 && movement < 0.2 * count * std::abs(mean);
+  return far_from_one || (count >= 20 && movement < 0.5 * spread);
 }
 
 }  // namespace
@@ -39,7 +44,8 @@ void refuse_prices(const Operand<const Real>& values) {
   for (Index i = 0; i < assets && rounds > 4; ++i) {
     std::vector<double> column;
     for (Index t = 0; t < rounds; ++t) {
-      if (at(t, i) > 0 && std::isfinite(at(t, i))) column.push_back(at(t, i));
+      if (at(t, i) < 0) return;  // These are returns, which the rounds refuse as such.
+      if (at(t, i) > 0 && std::isfinite(at(t, i))) column.push_back(std::log(at(t, i)));
     }
     if (wanders(column)) ++wandering;
   }

@@ -176,7 +176,7 @@ TEST_F(CommandBudget, WhatCannotGoTogetherIsRefused) {
 using CommandBandit = CommandBudget;
 
 TEST_F(CommandBandit, LearnsOnlyFromTheDraw) {
-  write("t.csv", "small,large\n0,0\n0.75,0.25\n");  // The first row sets the baseline.
+  write("t.csv", "small,large\n0,0\n0,0\n0.75,0.25\n");  // Two rows set the baseline.
   const Object result =
       json("bregot run t.csv --feedback bandit --divergence kl --rate 1 --trace d.csv");
   const Numbers estimates =

@@ -54,17 +54,21 @@ TEST_F(Defaults, PricesAreRefusedUnderLogWealth) {
     return text.str();
   };
   const auto price = [](int t, int i) {
-    return std::exp(0.003 * t + 0.02 * std::sin(t * (i + 2)));
+    return std::exp(0.003 * t + 0.01 * std::sin(t * (i + 2)));
   };
   write("from-one.csv", table(price));
   write("dollars.csv", table([&](int t, int i) { return price(t, i) * std::pow(40, i) / 2; }));
+  write("currencies.csv",
+        table([](int t, int i) { return 0.9 + 0.2 * i + 0.01 * std::sin(t / 9.0); }));
   write("day.csv", "a,b,c\n101.5,33.2,58.75\n");
-  for (const std::string name : {"from-one.csv", "dollars.csv", "day.csv"}) {
+  for (const std::string name : {"from-one.csv", "dollars.csv", "currencies.csv", "day.csv"}) {
     EXPECT_TRUE(refuses("bregot run --loss log-wealth " + name, {"prices", "divide"}));
     EXPECT_TRUE(refuses("bregot oracle --loss log-wealth " + name, {"prices", "divide"}));
   }
   write("relatives.csv", table([&](int t, int i) { return price(t + 1, i) / price(t, i); }));
   EXPECT_GT(json("bregot run relatives.csv --loss log-wealth").number("wealth"), 1.5);
+  write("years.csv", table([](int t, int i) { return 1.2 + 0.03 * std::sin(t * (i + 2)); }));
+  EXPECT_GT(json("bregot run years.csv --loss log-wealth").number("wealth"), 1e15);
 }
 
 }  // namespace

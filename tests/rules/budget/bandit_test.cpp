@@ -27,14 +27,20 @@ TEST_P(Bandit, LearnsFromTheWeightedLossOfTheDraw) {
     double mean = data.values[got.draws[0]];
     double least = mean;
     double deviation = 0;
+    double peak = 0;
     for (Index t = 0; t < data.rounds; ++t) {
       ASSERT_LT(l1_distance(row_of(got.played, t, 6), slow.weights),
                 GetParam().single ? 3e-4 : 1e-10);
       for (Index i = 0; i < 6; ++i) mixture_loss += got.played[6 * t + i] * data.values[6 * t + i];
       Vector estimate(6);
-      const double loss = data.values[6 * t + got.draws[t]];
+      double loss = data.values[6 * t + got.draws[t]];
+      if (peak > 0) loss = std::clamp(loss, mean - 2 * peak, mean + 2 * peak);
+      peak = std::max(peak, std::fabs(loss - mean));
       const double baseline = std::max(mean - 1.5 * deviation, least);
-      estimate[got.draws[t]] = (loss - baseline) / slow.weights[got.draws[t]];
+      const auto weight = slow.weights[got.draws[t]];
+      const auto most_gain =
+          std::isinf(slow.rate) ? HUGE_VALL : 0.5L / std::sqrt(weight) / slow.rate;
+      if (t >= 2) estimate[got.draws[t]] = std::max((loss - baseline) / weight, -most_gain);
       slow.learn(estimate);
       deviation += (std::fabs(loss - mean) - deviation) / static_cast<double>(t + 1);
       mean += (loss - mean) / static_cast<double>(t + 1);
@@ -134,10 +140,11 @@ TEST_P(Bandit, FeedbackGoesToTheLearnerThatWasDrawnOrIsRefused) {
     EXPECT_TRUE(refused([&] { mix.update({.drawn = loss}); }, {"nothing was drawn"}));
 
     // Two requests are in flight when a third is sent.
-    const std::vector<Index> first = mix.draw().to_vector();
+    for (const Real earlier : {1, 2})
+      mix.update({.drawn = std::vector{earlier}, .learner = mix.draw()});
+    static_cast<void>(mix.draw());
     const std::vector<Index> second = mix.draw().to_vector();
     mix.update({.drawn = loss});
-    EXPECT_EQ(mix.learner_losses()[first[0]], 4);
     static_cast<void>(mix.draw());
     EXPECT_TRUE(refused([&] { mix.update({.drawn = loss}); }, {"earlier", "`learner`"}));
     mix.update({.drawn = std::vector<Real>{3}, .learner = second});
@@ -162,6 +169,33 @@ TEST(BanditAccount, FindsTheBestLearnerFarFromZero) {
     EXPECT_EQ(mix.account().best_learner, 1);
     EXPECT_LT(lost, 2000 * 6 / 5);  // Equal weights lose 6 a round.
   }
+}
+
+/// The least share of the last draws, over several seeds, that goes to the fastest of five models.
+/// `in_flight` requests are always waiting, and the one in round `timeout` takes 200 s.
+double share_of_the_fastest(std::size_t in_flight, int timeout) {
+  const Numbers latencies{225, 222, 230, 215, 227};
+  double least = 1;
+  for (std::uint64_t seed = 0; seed < 4; ++seed) {
+    std::mt19937_64 random(seed);
+    bregot::Aggregator<double> mix(bregot::Context::cpu(), 5, {}, {.seed = seed, .bandit = true});
+    std::vector<Index> draws;
+    for (int round = 0; round < 5000; ++round) {
+      while (draws.size() < round + in_flight) draws.push_back(mix.draw().item());
+      const Index ran = draws[round];
+      const double latency = std::normal_distribution(latencies[ran], 10.0)(random);
+      mix.update({.drawn = Numbers{round == timeout ? 2e5 : latency}, .learner = std::array{ran}});
+    }
+    least =
+        std::min(least, static_cast<double>(std::count(draws.end() - 1000, draws.end(), 3)) / 1000);
+  }
+  return least;
+}
+
+TEST(BanditRegret, SurvivesRequestsInFlightAndOneOutlier) {
+  EXPECT_GT(share_of_the_fastest(20, -1), 0.9);
+  for (const int timeout : {0, 1, 2, 500})
+    EXPECT_GT(share_of_the_fastest(1, timeout), 0.9) << timeout;
 }
 
 // The hardest instance: one learner is better by √(p / T), too little to tell for sure. A round's

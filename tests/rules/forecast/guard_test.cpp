@@ -14,7 +14,8 @@ double median_of(Numbers values) {
   return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
-/// Whether each forecast is wild by the median's record, as docs/forecasting.md defines it.
+/// Whether each forecast is wild, as docs/forecasting.md defines it, where only a minority is and
+/// no other learner becomes a suspect.
 std::vector<bool> wild_by_formula(const Rounds& data, Index block) {
   std::vector<bool> wild;
   double record = 0;
@@ -22,14 +23,14 @@ std::vector<bool> wild_by_formula(const Rounds& data, Index block) {
   for (Index t = 0; t < data.rounds; ++t) {
     if (t % block == 0) issued = std::exchange(record, 0.99 * record);
     Numbers row = part_of(data, t, 1).values;
-    std::erase_if(row, [](double x) { return std::isnan(x); });
+    std::erase_if(row, [](double x) { return std::isnan(x) || std::fabs(x) > 1000; });
     const double centre = median_of(row);
     double nearest = HUGE_VAL;
     for (double& x : row) {
       nearest = std::min(nearest, std::fabs(x - data.targets[t]));
       x = std::fabs(x - centre);
     }
-    const double radius = std::max(4 * issued, 10 * median_of(row));
+    const double radius = std::max(4 * issued, (t - t % block < 4 ? 50 : 10) * median_of(row));
     for (const double x : part_of(data, t, 1).values)
       wild.push_back(std::fabs(x - centre) > radius);
     const double damping = record > 0 ? std::min(1.0, 4 * record / nearest) : 1;
@@ -103,10 +104,36 @@ TEST_P(Guard, AForecasterInOtherUnitsCostsNothing) {
 }
 
 TEST_P(Guard, HalfOfTheLearnersOrMoreMayBeWild) {
-  for (const auto& [learners, wild] : {std::pair{2, 1}, {4, 2}, {3, 2}}) {
+  // Nothing tells who is right in the first round, nor when a majority has just turned wild.
+  for (const auto& [learners, wild, first, caught] : {std::array{2, 1, 0, 1},
+                                                      {2, 1, 6, 0},
+                                                      {4, 2, 0, 1},
+                                                      {4, 2, 6, 0},
+                                                      {3, 2, 0, 1},
+                                                      {3, 2, 6, 7}}) {
     Rounds data = contest(rounds(), learners);
-    for (Index i = 0; i < wild; ++i) change_unit(data, i, learners == 2 ? 5 : 0);
-    EXPECT_LT(rmse_from(6, replay(data, Auto{}, square()).forecasts, data), 2) << learners;
+    for (Index i = 0; i < wild; ++i) change_unit(data, i, first);
+    EXPECT_LT(rmse_from(caught, replay(data, Auto{}, square()).forecasts, data), 2)
+        << wild << " of " << learners << " from round " << first;
+  }
+}
+
+TEST_P(Guard, GapsMayLeaveTheWildOneWithOneOther) {
+  Rounds data = contest(rounds(), 4);
+  change_unit(data, 0);
+  for (Index t = 1; t < data.rounds; t += 3) data.values[4 * t + 1] = data.values[4 * t + 2] = NAN;
+  for (const Index block : {1, 3}) {
+    const Outcome got =
+        replay(data, Auto{}, {.loss = square_loss(), .block = block, .allow_missing = true});
+    EXPECT_LT(rmse_from(block, got.forecasts, data), 2) << block;
+  }
+}
+
+TEST_P(Guard, EveryLearnerMayHaveSpikes) {
+  for (const Index learners : {2, 3}) {
+    Rounds data = contest(rounds(), learners);
+    for (Index i = 0; i < learners; ++i) change_unit(data, i, 5 + 3 * i, 20);
+    EXPECT_LT(rmse_from(0, replay(data, Auto{}, square()).forecasts, data), 2) << learners;
   }
 }
 
@@ -140,7 +167,7 @@ TEST_P(Guard, ResumesBitForBit) {
     Aggregator<Real> resumed(context(), going.checkpoint());
     const Rounds rest = part_of(data, 7, data.rounds - 7);
     EXPECT_EQ(feed(resumed, rest), feed(going, rest));
-    EXPECT_EQ(resumed.account().set_aside.at(0).rounds, data.rounds - 4);
+    EXPECT_EQ(resumed.account().set_aside.at(0).rounds, data.rounds - 2);
   });
 }
 
@@ -166,8 +193,8 @@ BREGOT_ON_EVERY_TARGET(BestLearner);
 
 TEST_P(BestLearner, OnEveryTeam) {
   const auto table = [](const Numbers& early, const Numbers& late) {
-    std::vector rows(8, late);
-    rows[0] = early;
+    std::vector rows(11, late);
+    std::fill_n(rows.begin(), 5, early);
     return rows;
   };
   // The errors cancel, so the mixture beats every learner that plays.
@@ -178,6 +205,9 @@ TEST_P(BestLearner, OnEveryTeam) {
     EXPECT_EQ(best_of(table({0.5, 0.125, -0.375}, {NAN, 1, -2}), rule), 1) << "an easy round";
     EXPECT_EQ(best_of(table({NAN, 1, -1.25}, {0.5, 1, -1.25}), rule), 0) << "a better newcomer";
     EXPECT_EQ(best_of(table({NAN, 1, 40}, {1.0625, 1, 40}), rule), 1) << "a worse newcomer";
+    std::vector<Numbers> lucky = table({NAN, 1, -1.25}, {NAN, 1, -1.25});
+    lucky[3][0] = 0;
+    EXPECT_EQ(best_of(lucky, rule), 1) << "one lucky round";
   }
 }
 
