@@ -23,8 +23,8 @@ struct Gaussian {
   double intercept_stddev = 0;
   /// Only with `full_covariance`: row-major, with the intercept, if any, last.
   std::vector<double> covariance{};
-  /// False where `automatic` cannot make mean ± 1.96 stddev a 95% interval: under the absolute and
-  /// hinge losses, and without a full covariance.
+  /// False where `automatic` cannot make mean ± 1.96 stddev a 95% interval, such as under the
+  /// absolute and hinge losses, on nearly separable labels, and without a full covariance.
   bool has_intervals = true;
   bool drifts = false;  ///< `automatic` found a drift, so this describes the latest rows.
 };

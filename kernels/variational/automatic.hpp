@@ -1,5 +1,5 @@
 // The rule `auto`. It turns any loss into weighted least squares, runs the candidates on that, and
-// weighs them by their forecasts. docs/variational.md has the method.
+// weighs them by their forecasts. docs/variational-auto.md has the method.
 #if defined(BREGOT_VARIATIONAL_AUTOMATIC_HPP) == defined(HWY_TARGET_TOGGLE)
 #ifdef BREGOT_VARIATIONAL_AUTOMATIC_HPP
 #undef BREGOT_VARIATIONAL_AUTOMATIC_HPP
@@ -69,8 +69,9 @@ class AutomaticRounds {
   struct Mixture {
     Real mean;
     Real variance;
-    bool starting;  ///< Ridge regression still has weight.
-    bool finite;    ///< So is every candidate's.
+    Real least_squares;  ///< That candidate's own mean.
+    bool starting;       ///< Ridge regression still has weight.
+    bool finite;         ///< So is every candidate's.
   };
 
   /// The loss near the forecast, as a parabola.
@@ -145,8 +146,8 @@ class AutomaticRounds {
     const Real waits = row.missing_without_range && learned() < 2 * first_rounds ? 0 : 1;
     const bool knows_noise =
         !job_.labelled() && state_.target.spread > 0 && learned() >= first_rounds;
-    const auto [total, mean, variance, ridge, all] =
-        team_.template reduce<5>(candidate_count, [&](auto at) BREGOT_LAMBDA {
+    const auto [total, mean, variance, least_squares, ridge, all] =
+        team_.template reduce<6>(candidate_count, [&](auto at) BREGOT_LAMBDA {
           const auto regression = regression_at(at, candidates_.factor());
           const Index last = regression.last();
           regression.set(work_.row(), 0, Real(job_.intercept ? 1 : 0));
@@ -169,19 +170,25 @@ class AutomaticRounds {
                                                  max(at(candidates_.freedom()) - 2, 1))
                                       : P(Real(1));
           const P weight = weights(at);
-          return std::array{weight, weight * own, weight * noise * leverage,
-                            by_kind(at, Real(0), weight, Real(0)), own + leverage};
+          return std::array{weight,
+                            weight * own,
+                            weight * noise * leverage,
+                            by_kind(at, own, Real(0), Real(0)),
+                            by_kind(at, Real(0), weight, Real(0)),
+                            own + leverage};
         });
     const Real centre = mean / total;
     const Real between = team_.template reduce<1>(candidate_count, [&](auto at) BREGOT_LAMBDA {
       const P distance = at(work_.means()) - centre;
       return std::array{weights(at) * distance * distance};
     })[0];
-    return {centre, (variance + between) / total, ridge > 0, is_finite(all)};
+    return {centre, (variance + between) / total, least_squares, ridge > 0, is_finite(all)};
   }
 
   BREGOT_FN void learn(const ScaledRow row, Mixture mixture, const Target<Real> target) {
     Real y = target.value;
+    const Real unit = job_.labelled() ? 1 : state_.target.spread;
+    state_.totals.order.add(y, y - state_.target.centre - unit * mixture.least_squares);
     Real shrink = 1;  // From the target's last unit to its next.
     if (!job_.labelled()) {
       const Range<Real> range = range_after(spread_out(state_.target), P(y), job_.intercept);
@@ -239,7 +246,7 @@ class AutomaticRounds {
     const Real of_ridge = 8 * information / coordinates();
     // The others pay what fitting the coefficients costs, so that a false alarm does not last.
     const Real of_drifting =
-        configuration_.forget > 0
+        configuration_.forget > 0 || state_.totals.order.sorted()
             ? infinity<Real>
             : coordinates() / (2 * (static_cast<Real>(learned()) + coordinates())) +
                   (mixture.starting ? of_ridge : 0);
@@ -308,8 +315,7 @@ class AutomaticRounds {
     }
     if ((learned() + 1) % period != 0) return;
     team_.each(candidate_count, [&](auto at) BREGOT_LAMBDA {
-      const P lost =
-          fma(forget(at), at(settings().anchor.data()), by_precision<Real>(0x1p-22, 0x1p-40));
+      const P lost = fma(forget(at), at(settings().anchor.data()), rounding_anchor<Real>);
       const auto regression = regression_at(at, candidates_.factor());
       for (Index k = 1; k < regression.last(); ++k) {
         regression.add_prior(work_.spare_row(), k, lost * static_cast<Real>(period), false);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/common/prelude.hpp"
+#include "kernels/variational/target_order.hpp"
 
 namespace bregot::detail {
 
@@ -18,6 +19,10 @@ inline constexpr double lowest_score = -10;
 /// Occam's window: a weight is exp(score) less this, e⁻⁴, and at least 0. So on steady data least
 /// squares has all of it.
 inline constexpr double least_likelihood = 0.01831563888873418;
+
+/// The precision that each round adds about a coefficient's present value, against rounding.
+template <class Real>
+inline constexpr Real rounding_anchor = by_precision<Real>(0x1p-22, 0x1p-40);
 
 /// Precisions are in rows, for features that are divided by their range.
 template <class Real>
@@ -36,6 +41,7 @@ struct CandidateTotals {
   double information;    ///< The sum of the rounds' curvatures.
   Real least_curvature;  ///< For labels: the least that their mean has been, over its peak.
   Real typical_error;    ///< For numbers: the recent mean of the forecast's absolute error.
+  TargetOrder<Real> order;
 };
 
 /// An upper triangle, row by row. An entry has a lane for each candidate.

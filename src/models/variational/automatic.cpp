@@ -111,7 +111,7 @@ Estimate estimate_of(const VariationalJob<Real>& job, const Snapshot<Real>& stat
   // Less 2 for the variance of Student's law, since the noise is only estimated.
   const double freedom = std::max<double>(candidates.freedom()[lane] - 2, 1);
   const double noise =
-      job.labelled() || state.target.spread == 0 ? 1 : factor.residual_squares() / freedom;
+      job.labelled() || state.scalars.target.spread == 0 ? 1 : factor.residual_squares() / freedom;
   // The sandwich's correction for few rows, as in HC3.
   const double few_rows = 1 + 2 * static_cast<double>(job.coordinates() + 1) / freedom;
   // The memory that forecasts best lags behind a drift by about as much as it errs by chance.
@@ -131,14 +131,38 @@ Estimate estimate_of(const VariationalJob<Real>& job, const Snapshot<Real>& stat
   return estimate;
 }
 
-/// One pass over labels that are nearly separable finds the direction long before the size. This is
-/// the size's relative error, as simulations show it. It falls with the square of the rows.
+/// One pass over labels that are nearly separable finds the direction long before the size. This
+/// measures by how much the size lags.
 template <class Real>
-double error_of_size(const VariationalJob<Real>& job, const CandidateTotals<Real>& totals) {
+double lag_of_size(const VariationalJob<Real>& job, const CandidateTotals<Real>& totals) {
   if (!job.labelled() || totals.information == 0) return 0;
-  const double lag =
-      (1 - totals.least_curvature) * static_cast<double>(job.coordinates()) / totals.information;
-  return std::min(16 * lag * lag, 1.0);
+  return (1 - totals.least_curvature) * static_cast<double>(job.coordinates()) / totals.information;
+}
+
+/// Where a plane all but separates the labels, the data set no bound on the coefficients' size.
+/// Calibrated forecasts lose at least 4 log 2 times their curvature, and those lose less. The other
+/// constants are from simulations.
+template <class Real>
+bool labels_bound_the_size(const VariationalJob<Real>& job, const VariationalState<Real>& scalars) {
+  const double of_learning = 3 * static_cast<double>(job.coordinates());
+  return !scalars.totals.order.sorted() &&
+         (lag_of_size(job, scalars.totals) < 0.05 ||
+          scalars.forecast_loss - of_learning > 2.5 * scalars.totals.information);
+}
+
+/// In float, what keeps rounding at bay can rival the data on nearly collinear features.
+template <class Real>
+bool data_outweigh_anchors(const VariationalJob<Real>& job, const Snapshot<Real>& state,
+                           const std::vector<Parameter>& parameters) {
+  if (std::is_same_v<Real, double> || state.scalars.totals.information == 0) return true;
+  const double added = candidate_settings_for(job).prior[least_squares_lane] +
+                       rounding_anchor<Real> * static_cast<double>(state.scalars.rounds);
+  const Candidates<const Real> candidates{state.candidates.data(), job.features + 2};
+  const DenseFactor factor(candidates.factor(), least_squares_lane);
+  return std::all_of(parameters.begin(), parameters.begin() + job.features, [&](const auto& slope) {
+    const Doubles root = factor.whitened(factor.eliminated(slope.row));
+    return added * dot(root, root) < 1.0 / 32;
+  });
 }
 
 }  // namespace
@@ -184,9 +208,10 @@ Gaussian gaussian_of_candidates(const VariationalJob<Real>& job, const Snapshot<
     if (lane == ridge_lane) estimate = estimate_of(job, state, parameters, least_squares_lane);
   }
 
-  const long double unit = job.labelled() ? 1 : state.target.spread;
-  const auto width = unit_of_deviations<long double>(unit, state.target.centre);
-  const double of_size = error_of_size(job, state.totals);
+  const long double unit = job.labelled() ? 1 : state.scalars.target.spread;
+  const auto width = unit_of_deviations<long double>(unit, state.scalars.target.centre);
+  const double lag = lag_of_size(job, state.scalars.totals);
+  const double of_size = std::min(16 * lag * lag, 1.0);  // Its relative error, from simulations.
   const auto covariance = [&](std::size_t i, std::size_t j) {
     double sum = of_size * mean[i] * of_size * mean[j];
     for (const auto& [weight, part] : parts) {
@@ -196,14 +221,17 @@ Gaussian gaussian_of_candidates(const VariationalJob<Real>& job, const Snapshot<
     return width * parameters[i].unit * width * parameters[j].unit * sum;
   };
   Gaussian gaussian{
-      .has_intervals = job.loss == LossKind::square || job.loss == LossKind::logistic,
+      .has_intervals =
+          (job.loss == LossKind::square ||
+           (job.loss == LossKind::logistic && labels_bound_the_size(job, state.scalars))) &&
+          data_outweigh_anchors(job, state, parameters),
       .drifts = 2 * std::reduce(weights.begin() + first_drifting_lane, weights.end()) > total};
   for (Index k = 0; k < job.features; ++k) {
     gaussian.mean.push_back(narrowed(unit * parameters[k].unit * mean[k]));
     gaussian.stddev.push_back(narrowed(std::sqrt(covariance(k, k))));
   }
   if (job.intercept) {
-    gaussian.intercept = narrowed(state.target.centre + unit * mean.back());
+    gaussian.intercept = narrowed(state.scalars.target.centre + unit * mean.back());
     gaussian.intercept_stddev = narrowed(std::sqrt(covariance(size - 1, size - 1)));
   }
   for (std::size_t k = 0; k < size * size && with_covariance; ++k) {

@@ -30,9 +30,9 @@ Units units_of(const VariationalJob<Real>& job_template, const Snapshot<Real>& s
   Units units{Vector(job_template.coordinates(), 1), Vector(job_template.coordinates())};
   if (job_template.intercept) units.share.back() = 1;
   if (job_template.scales_target()) {
-    units.offset = job_template.intercept ? state.target.centre : 0;
-    units.width = unit_of_deviations<Wide>(unit_of(state.target, job_template.intercept),
-                                           state.target.centre);
+    units.offset = job_template.intercept ? state.scalars.target.centre : 0;
+    units.width = unit_of_deviations<Wide>(unit_of(state.scalars.target, job_template.intercept),
+                                           state.scalars.target.centre);
   }
   for (Index k = 0; k < job_template.features && job_template.standardize; ++k) {
     const Moments<Real> moments{state.columns[Job::centre_slot * job_template.pitch + k],

@@ -10,8 +10,7 @@ namespace bregot::detail {
 /// One problem's state, on the host. The last three may be empty.
 template <class Real>
 struct Snapshot {
-  Moments<Real> target;
-  CandidateTotals<Real> totals;
+  VariationalState<Real> scalars;
   std::vector<Real> columns;
   std::vector<Real> root{};
   std::vector<Real> origin{};

@@ -145,8 +145,7 @@ Gaussian Variational<Real>::posterior(Index problem) {
     return buffer.read(problem * size, size);
   };
   const Configuration<Real> configuration = state.configurations.read(problem, 1).front();
-  const VariationalState<Real> scalars = state.scalars.read(problem, 1).front();
-  Snapshot<Real> snapshot{scalars.target, scalars.totals, part(state.columns)};
+  Snapshot<Real> snapshot{state.scalars.read(problem, 1).front(), part(state.columns)};
   if (configuration.update == Update::automatic) {
     snapshot.candidates = part(state.candidates);
     return gaussian_of_candidates(state.job_template, snapshot, state.full_covariance);
@@ -193,6 +192,12 @@ void Variational<Real>::State::visit_state(StateVisitor& visitor) const {
     visit("information", record.totals.information);
     visit("least_curvature", record.totals.least_curvature);
     visit("typical_error", record.totals.typical_error);
+    visit("targets", record.totals.order.targets);
+    visit("rises", record.totals.order.rises);
+    visit("falls", record.totals.order.falls);
+    visit("error_jumps", record.totals.order.error_jumps);
+    visit("last_target", record.totals.order.last_target);
+    visit("last_error", record.totals.order.last_error);
   });
   visitor.rows("candidates", candidates);
   // So that automatic steps go on as they began.

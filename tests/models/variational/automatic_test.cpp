@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <numeric>
 
 #include "tests/models/variational/batch_fit.hpp"
 #include "tests/models/variational/fixture.hpp"
@@ -129,7 +130,7 @@ TEST_P(Automatic, AgreesWithTheCpuUnderEveryLoss) {
         {cpu.posterior(0), cpu.posterior(1), cpu.posterior(2)}, cpu.accounts(), {}, {}, {}};
     const Fit found = fit(data, rules, options);
     expect_alike(found, wanted, 100 * tolerance());
-    EXPECT_EQ(found.posteriors[0].has_intervals, loss == "square" || loss == "logistic");
+    EXPECT_EQ(found.posteriors[0].has_intervals, wanted.posteriors[0].has_intervals);
   }
 }
 
@@ -303,6 +304,49 @@ TEST_P(AutomaticAtLength, FollowsADrift) {
     const auto make = [&] { return with_targets(features(500, 2), truth, 0.5); };
     EXPECT_GE(coverage(truth(1), "square", make), 0.9);
   }
+}
+
+TEST_P(AutomaticAtLength, RowsSortedByTheTargetAreNoDrift) {
+  for (const Index groups : {1, 10}) {
+    const Data data = with_targets(features(600, 2, 0.5), steady({2, -1, 3}), 1);
+    std::vector<Index> rows(data.rounds());
+    std::iota(rows.begin(), rows.end(), 0);
+    std::ranges::sort(rows, {}, [&](Index t) { return std::pair{t % groups, -data.y[t]}; });
+    Data sorted{2};
+    for (const Index t : rows) {
+      sorted.x.insert(sorted.x.end(), {data.x[2 * t], data.x[2 * t + 1]});
+      sorted.y.push_back(data.y[t]);
+    }
+    const bregot::Gaussian found = posterior(sorted);
+    expect_like(found, least_squares(data), 0.05);
+    EXPECT_FALSE(found.drifts);
+  }
+}
+
+TEST_P(AutomaticAtLength, FollowsADriftInATargetThatOnlyRises) {
+  Data data = features(1000, 2);
+  for (Index t = 0; t < data.rounds(); ++t) data.x[2 * t + 1] = static_cast<double>(t);
+  const auto truth = [](double share) { return Numbers{share < 0.5 ? 2.0 : -2.0, 20, 0}; };
+  expect_near(posterior(with_targets(data, truth, 0.3)).mean, {-2, 20}, 0.3);
+}
+
+TEST_P(AutomaticAtLength, GivesIntervalsOnlyWhereTheyCover) {
+  const auto given = [&](Index rounds, double slope, const std::string& loss) {
+    int count = 0;
+    for (int set = 0; set < 50; ++set) {
+      const Data data = with_targets(features(rounds, 2), steady({slope, -slope, 0}), 0);
+      count += posterior(data, loss).has_intervals ? 1 : 0;
+    }
+    return count;
+  };
+  EXPECT_LE(given(50, 10, "logistic"), 5);
+  EXPECT_LE(given(300, 20, "logistic"), 5);
+  EXPECT_GE(given(200, 1, "logistic"), 48);
+  EXPECT_GE(given(1500, 5, "logistic"), 48);
+  EXPECT_EQ(given(200, 1, "hinge") + given(200, 1, "absolute"), 0);
+
+  const Data close = with_targets(features(1000, 2, 0.99999), steady({20, -20, 0}), 0.01);
+  EXPECT_EQ(posterior(close).has_intervals, !GetParam().single);
 }
 
 TEST_P(AutomaticAtLength, AWanderingLevelLeavesTheSlopesAlone) {
