@@ -43,6 +43,12 @@ def _numbers(labels: Axis) -> list[float] | None:
         return None
 
 
+def _are_row_numbers(labels: Axis) -> bool:
+    """As in one day's rows of a long table. An index of ids has their column's name."""
+    nameless = getattr(labels, "name", "") is None
+    return nameless and labels.dtype.kind in "iu" and bool(labels.is_monotonic_increasing)
+
+
 class Problems:
     """Puts one call's arguments in the order of the batch, and its results back in the caller's.
 
@@ -165,6 +171,8 @@ class Problems:
             setting = None if is_default(own) else self._setting
             if setting and (numbers := _numbers(own)) and sorted(numbers) == sorted(setting):
                 return order_of([str(float(value)) for value in setting], numbers, name)
+        elif _are_row_numbers(own) and self.names.share_none_with(own):
+            return None
         if own is not labels and not own.is_unique:
             own = labels
         try:

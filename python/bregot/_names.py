@@ -183,6 +183,9 @@ class Names:
         """Whether these are ours, in any order."""
         return labels is not None and set(self._keys) == set(map(str, labels))
 
+    def share_none_with(self, labels: Axis) -> bool:
+        return set(self._keys).isdisjoint(map(str, labels))
+
     def _adopt(self, labels: list[Hashable]) -> None:
         # By their text, which is all that a file keeps.
         keys = [str(label) for label in labels]

@@ -180,3 +180,18 @@ def test_reports_and_plots_use_the_labels():
     assert_allclose(line.get_ydata(), trace.mixture_loss["Lima"].expanding().mean())
     with pytest.raises(ValueError, match="not 'Riga'"):
         report.aggregator.plot(problem="Riga")
+
+
+def test_the_row_numbers_of_a_long_table_name_no_problem():
+    table = pd.DataFrame(X[:18])
+    sliced, plain = mixture(), mixture()
+    for first in range(0, 18, 3):
+        rows = table[first : first + 3]
+        sliced.update(rows, rows[0])
+        plain.update(rows.to_numpy(), rows[0].to_numpy())
+    assert_array_equal(sliced.weights(), plain.weights())
+
+    stores = mixture(batch=[7, 8, 9])
+    for index in (pd.Index([10, 11, 12], name="store"), [7, 8, 12]):
+        with pytest.raises(ValueError, match="unknown"):
+            stores.update(ROWS.set_axis(index), 1.0)
