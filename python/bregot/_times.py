@@ -8,6 +8,7 @@ import numpy as np
 
 from ._forks import imported
 from ._tables import Axis, Host
+from ._written_times import written_times
 
 _ISO_DATE = re.compile(r"\d{4}[-/]\d")  # Bare digits are more often an id than a date.
 
@@ -88,13 +89,20 @@ def _sorting(keys: list[Host], undated: Host, series: Host | None = None) -> Hos
 
 def time_order(index: Axis, series: Host | None = None) -> Host | None:
     """The rows from the earliest to the latest; None if they are in that order or have no dates."""
-    times: list[Any] = [] if index is None else list(_times_by_level(index).values())
-    if not times or (len(times) == 1 and times[0].is_monotonic_increasing):
+    if index is None:
+        return None
+    times: list[Any] = list(_times_by_level(index).values())
+    if len(times) == 1 and times[0].is_monotonic_increasing:
         return None
     keys = [level.asi8 for level in times]
+    if not keys:
+        if (written := written_times(index)) is None:
+            return None
+        keys = [written]
     if index.nlevels > 1 and index.is_monotonic_decreasing:  # As (day, hour), the newest first.
         keys.append(-np.arange(len(index)))
-    return _sorting(keys, np.any([level.isna() for level in times], axis=0), series)
+    undated = np.any([np.zeros(len(index), bool), *(level.isna() for level in times)], axis=0)
+    return _sorting(keys, undated, series)
 
 
 def series_order(index: Axis, columns: list[Host], names: Host | None) -> Host | None:
@@ -103,7 +111,7 @@ def series_order(index: Axis, columns: list[Host], names: Host | None) -> Host |
     Of those, which hold datetime64, the first counts that changes within a series. If any that
     changes rises, the rows stay as they are.
     """
-    dated = index is not None and bool(_times_by_level(index))
+    dated = index is not None and (bool(_times_by_level(index)) or written_times(index) is not None)
     if not (dated or columns):
         return None
     codes: dict[str, int] = {}

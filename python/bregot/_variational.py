@@ -135,8 +135,8 @@ class VariationalLinear(_Variational, Plottable):
         loss: "square", "absolute", "hinge" or "logistic". Labels are -1 and 1, or 0 and 1.
         standardize: Scales each feature, and a numeric target, by its running deviation.
         intercept: Whether the model has one.
-        allow_missing: A NaN in a dense row counts as its feature's running mean, not as bad data,
-            and a row whose target is NaN teaches nothing and is no round.
+        allow_missing: A NaN in a dense row is a missing feature, not bad data, and a row
+            whose target is NaN teaches nothing and is no round.
         full_covariance: Has "ngvi" keep one, at O(d²) a round, and "auto" show its own.
         sparse_entries: Rows come as SciPy sparse arrays, with at most so many entries in each.
     """

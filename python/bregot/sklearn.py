@@ -10,8 +10,10 @@ import numpy as np
 from . import Aggregator, Prediction, Rule, VariationalLinear, VariationalRule
 from ._context import Device
 from ._libraries import Array, Host, frame_kind, frames
+from ._names import index_of
 from ._rules import rule_of
 from ._screening import screen_estimator_input
+from ._times import in_table_order, reordered, time_order
 from ._variational_rules import Update, rules_of
 
 try:
@@ -35,6 +37,11 @@ _NUMBERS: dict[str, Any] = {"dtype": np.float64, "ensure_all_finite": "allow-nan
 def _readable(X: Array) -> Array:
     """scikit-learn loses a lazy frame's names, refuses pd.NA, and may read dates as numbers."""
     return frames().with_numeric_columns(X) if frame_kind(X) else X
+
+
+def _time_order(X: Array, y: Array) -> Host | None:
+    """By the dates in the index of X, or else of y."""
+    return time_order(index_of(*(table for table in (X, y) if frame_kind(table) == "pandas")))
 
 
 class _Online(BaseEstimator):
@@ -72,13 +79,17 @@ class _Online(BaseEstimator):
     def _new_model(self, X: Array) -> Any:
         raise NotImplementedError
 
-    def _checked(self, X: Array, y: Array) -> Any:
+    def _checked(
+        self, X: Array, y: Array, *, timed: bool = True
+    ) -> tuple[Array, Host, Host | None]:
+        """The arrays and, if ``timed``, the order of their rows in time."""
         options = {"reset": not self.__sklearn_is_fitted__(), "y_numeric": not is_classifier(self)}
         frame = _readable(X)
+        order = _time_order(frame, y) if timed else None
         X, y = validate_data(self, frame, y, accept_sparse=self._sparse, **_NUMBERS, **options)
         learners = isinstance(self, AggregatorRegressor)
         screen_estimator_input(frame, X, y, learners=learners, fresh=options["reset"])
-        return X, y
+        return X, y, order
 
     def _to_predict(self, X: Array) -> Array:
         check_is_fitted(self)
@@ -101,7 +112,7 @@ class _Online(BaseEstimator):
 class AggregatorRegressor(RegressorMixin, _Online):
     """Combines the columns of X, each of which is a forecast of y. NaN is a learner that sleeps.
 
-    It takes the rows in their order, and its parameters are an `Aggregator`'s.
+    Its parameters are an `Aggregator`'s. It takes dated rows in time order, and others in theirs.
 
     Attributes:
         model_: The `Aggregator`, which has the account.
@@ -134,11 +145,12 @@ class AggregatorRegressor(RegressorMixin, _Online):
     def partial_fit(self, X: Array, y: Array) -> Self:
         """Goes on learning, from the rows in their order. How they are cut up changes nothing."""
         with self._undoing():
-            X, y = self._checked(X, y)
+            X, y, order = self._checked(X, y)
             self._start(X)
             try:
-                self.forecasts_ = self.model_.replay(X, y).forecasts
-            finally:  # Bad data skips only its own rows.
+                trace = self.model_.replay(*reordered([X, y], order))
+                [self.forecasts_] = in_table_order([trace.forecasts], order)
+            finally:  # After a row that overflows, the others have been learned.
                 self.weights_ = np.asarray(self.model_.weights())
         return self
 
@@ -192,21 +204,23 @@ class _Linear(_Online):
         """Starts afresh, and learns from the rows. Each counts as many times as its weight."""
         with self._undoing():
             self.__dict__.pop("model_", None)
-            X, y = self._checked(X, y)
+            X, y, order = self._checked(X, y, timed=not self.shuffle)
             weights = checked_weights(sample_weight, len(y))
             if not weights.any():
                 raise ValueError("sample_weight: all weights are zero")
+            # Weights that sum to 1, as boosting's do, do not mean that there is only one row.
+            weights = weights / min(weights[weights > 0].mean(), 1)
             y = self._coded(y, weights)
             if self.shuffle:
                 rows, weights = in_random_order(X, y, weights, self.random_state)
-                X, y = X[rows], y[rows]
-            return self._go_on(X, y, weights)
+                return self._go_on(X[rows], y[rows], weights)
+            return self._go_on(*reordered([X, y, weights], order))
 
     def partial_fit(self, X: Array, y: Array, sample_weight: Array = None) -> Self:
         """Goes on learning, from the rows in their order. How they are cut up changes nothing."""
         with self._undoing():
-            X, y = self._checked(X, y)
-            return self._go_on(X, y, checked_weights(sample_weight, len(y)))
+            X, y, order = self._checked(X, y)
+            return self._go_on(*reordered([X, y, checked_weights(sample_weight, len(y))], order))
 
     def _coded(self, y: Host, weights: Host) -> Host:
         """The targets of a fresh start, as the model takes them."""
@@ -256,28 +270,30 @@ class _Linear(_Online):
 
     def _means(self, X: Array) -> Host:
         """``X @ coef_.T + intercept_``, of a checked X. The model fills in missing features."""
-        means: Host = self._rows(X) @ self.coef_.T + self.intercept_
+        coefficients, intercepts = self._parameters()
+        means: Host = self._rows(X) @ coefficients.T + intercepts
         gaps = np.flatnonzero(np.isnan(means).reshape(len(means), -1).any(axis=1))
         if len(gaps):
             means[gaps] = self._scores(X[gaps]).mean
         return means
 
-    def _posterior(self, field: str) -> Host:
+    def _parameters(self) -> tuple[Host, Array]:
+        """``coef_`` and ``intercept_`` together, since a posterior takes O(d³)."""
         check_is_fitted(self)
-        if self.model_.batch is None:
-            return np.asarray(getattr(self.model_.posterior(), field))[()]
-        problems = range(self.model_.batch)
-        return np.array([getattr(self.model_.posterior(problem), field) for problem in problems])
+        found = [self.model_.posterior(problem) for problem in range(self.model_.batch or 1)]
+        means = np.array([posterior.mean for posterior in found])
+        intercepts = np.array([posterior.intercept for posterior in found])
+        return (means[0], intercepts[0]) if self.model_.batch is None else (means, intercepts)
 
     @property
     def coef_(self) -> Host:
         """The posterior's mean, in the features' own units."""
-        return self._posterior("mean")
+        return self._parameters()[0]
 
     @property
     def intercept_(self) -> Array:
         """The score where every feature is 0."""
-        return self._posterior("intercept")
+        return self._parameters()[1]
 
 
 class VariationalRegressor(RegressorMixin, _Linear):
@@ -351,10 +367,10 @@ class VariationalClassifier(ClassifierMixin, _Linear):
         if classes is None and not self.__sklearn_is_fitted__():
             raise ValueError("classes must be passed on the first call to partial_fit")
         with self._undoing():
-            X, y = self._checked(X, y)
+            X, y, order = self._checked(X, y)
             weights = checked_weights(sample_weight, len(y))
             y = self._among(y, self.classes_ if classes is None else classes)
-            return self._go_on(X, y, weights)
+            return self._go_on(*reordered([X, y, weights], order))
 
     def _coded(self, y: Host, weights: Host) -> Host:
         """A class whose rows all have the weight 0 is none."""

@@ -149,3 +149,9 @@ def test_a_failed_fit_changes_nothing():
     with pytest.raises(bregot.DataError):
         mixture.fit(x[:, :2], 0 * y)
     assert mixture.predict(x).tolist() == expected.tolist()
+
+
+def test_weights_that_sum_to_1_are_relative():
+    labels = Y > 0
+    scaled = VariationalClassifier().fit(FORECASTS, labels, np.full(len(Y), 1 / 1024))
+    assert_array_equal(scaled.coef_, VariationalClassifier().fit(FORECASTS, labels).coef_)

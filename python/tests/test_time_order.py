@@ -25,6 +25,12 @@ INDICES = {
     "offsets": pd.Index(
         t.isoformat() for t in pd.date_range("2024-10-27", periods=T, freq="15min", tz="CET")
     ),
+    "month first": DAYS.strftime("%m/%d/%Y"),
+    "day first": DAYS.strftime("%d.%m.%Y"),
+    "month names": DAYS.strftime("%d %b %Y"),
+    "digits": DAYS.strftime("%Y%m%d"),
+    "quarters": pd.period_range("2014Q3", periods=T, freq="Q").astype(str),
+    "weeks": pd.date_range("2024-10-07", periods=T, freq="7D").strftime("%G-W%V"),
     "categories": pd.CategoricalIndex(DAYS),
     "levels": pd.MultiIndex.from_arrays([["north"] * T, DAYS]),
 }
@@ -172,3 +178,44 @@ def test_bad_data_of_named_series_is_called_by_its_row_in_the_table():
     with pytest.raises(bregot.DataError, match=r"row 3, .* All other rows were learned") as caught:
         bregot.SeriesBatch(2).replay(table)
     assert caught.value.rows == (3,)
+
+
+def learned_by(index, rows):
+    mix = bregot.Aggregator(2, loss="square")
+    mix.replay(pd.DataFrame(X, index).iloc[rows], Y[rows])
+    return np.asarray(mix.weights())
+
+
+def test_falling_numbers_are_times_only_under_such_a_name():
+    rising, falling = np.arange(T), np.arange(T)[::-1]
+    wanted = learned_by(None, rising)
+    months = pd.MultiIndex.from_product([range(2020, 2024), range(1, 11)], names=["Year", "m"])
+    for index in (pd.Index(1980 + rising, name="year"), months, DAYS - DAYS[0]):
+        assert_array_equal(learned_by(index, falling), wanted)
+    for index in (None, pd.Index(1980 + rising, name="id"), [f"item {1980 + t}" for t in rising]):
+        assert learned_by(index, falling).argmax() != wanted.argmax()
+
+
+def test_shuffled_dates_that_read_both_ways_are_refused():
+    index = [f"{1 + t % 8:02}/{1 + t // 8:02}/2024" for t in range(T)]
+    with pytest.raises(ValueError, match="whether the day or the month"):
+        learned_by(index, SHUFFLED)
+
+
+def test_the_estimators_follow_the_dates():
+    estimators = pytest.importorskip("bregot.sklearn")
+    table, truth = pd.DataFrame(X, DAYS), pd.Series(Y, DAYS)
+    rising = estimators.AggregatorRegressor().fit(table, truth)
+    falling = estimators.AggregatorRegressor().fit(table[::-1], truth[::-1])
+    assert_array_equal(falling.weights_, rising.weights_)
+    assert_array_equal(falling.forecasts_, rising.forecasts_[::-1])
+
+    weights = 1 + np.arange(T) % 3
+    for kind, y, options in (
+        (estimators.VariationalRegressor, truth, {}),
+        (estimators.VariationalClassifier, truth > 0.5, {"classes": [False, True]}),
+    ):
+        wanted = kind("oga", shuffle=False).fit(table, y, weights).coef_
+        turned = {"X": table[::-1], "y": y[::-1], "sample_weight": weights[::-1]}
+        assert_array_equal(kind("oga", shuffle=False).fit(**turned).coef_, wanted)
+        assert_array_equal(kind("oga").partial_fit(**turned, **options).coef_, wanted)
