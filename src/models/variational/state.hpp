@@ -31,7 +31,7 @@ struct [[gnu::visibility("hidden")]] Variational<Real>::State {
 
   /// `job` has the features and the options. This adds the memory, and starts at the prior.
   State(const Context& context, const Job& job, std::span<const detail::Configuration<Real>> rules,
-        OnBadData policy, bool full_covariance);
+        OnBadData policy, bool in_full);
 
   /// Reports bad data, once `problem` is known to be in the batch.
   void check(Index problem);
