@@ -199,7 +199,8 @@ class Guard {
           const P old = select(at(records) > 0, at(records) * keep, first_record);
           const P record = select(present, max(old, error), at(records));
           const P aside = select(present, 1 - kept.if_awake(at, P(1)), 0);
-          const P change = select(error > limit || (aside > 0 && error > least_error), P(1), -1);
+          // The nearest forecast was set aside wrongly.
+          const P change = select(error > select(aside > 0, P(least_error), limit), P(1), -1);
           const P now = select(present, max(min(at(strikes) + change, 4), 0), at(strikes));
           at.set(records, record);
           at.set(counts, at(counts) + aside);
