@@ -37,6 +37,7 @@ bool is_time_word(std::string_view word) {
 std::vector<std::string> words_of(std::string_view name) {
   using enum CharacterKind;
   std::vector<std::string> words;
+  words.reserve(4);
   CharacterKind before = separator;
   for (const char byte : name) {
     const CharacterKind kind = kind_of(byte);

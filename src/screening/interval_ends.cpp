@@ -2,9 +2,10 @@
 // after it or after each other.
 
 #include <algorithm>
-#include <map>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include "src/screening/verdicts.hpp"
@@ -12,10 +13,16 @@
 namespace bregot::detail {
 namespace {
 
-/// By their names' words, with a space before and after each.
-using ColumnsByName = std::unordered_multimap<std::string, std::size_t>;
+/// Each name's words, with a space before and after each, and its column.
+using NamedColumns = std::vector<std::pair<std::string, std::size_t>>;
 
 constexpr ColumnVerdict an_interval_end{ColumnRole::bound, "it is an end of a forecast's interval"};
+
+/// The "1" of "model 1" is no forecast's name.
+bool has_letters(std::string_view name) {
+  return std::ranges::any_of(name,
+                             [](char byte) { return byte != ' ' && (byte < '0' || byte > '9'); });
+}
 
 /// Whether `lower` is never above `upper`, and is below it in so many rows.
 bool stays_below(const SampleReader& sample, std::size_t lower, std::size_t upper,
@@ -30,24 +37,28 @@ bool stays_below(const SampleReader& sample, std::size_t lower, std::size_t uppe
 }
 
 /// Such as `ets-lo-90` and `ets-hi-90` round `ets`.
-void mark_named_after_forecast(const SampleReader& sample, const ColumnsByName& columns,
+void mark_named_after_forecast(const SampleReader& sample, const NamedColumns& columns,
                                std::span<ColumnVerdict> verdicts) {
-  std::map<std::size_t, std::vector<std::size_t>> named_after;
-  for (const auto& [name, column] : columns) {
+  std::unordered_set<std::size_t> lengths;
+  for (const auto& [name, column] : columns) lengths.insert(name.size());
+  // Most tables have few parts that could be a name, so those are indexed, and not the names.
+  std::unordered_map<std::string_view, std::vector<std::size_t>> parts;
+  for (const auto& [words, column] : columns) {
+    const std::string_view name = words;
     for (std::size_t cut = name.find(' ', 1); cut + 1 < name.size();
          cut = name.find(' ', cut + 1)) {
-      for (const std::string& part : {name.substr(0, cut + 1), name.substr(cut)}) {
-        const auto [first, end] = columns.equal_range(part);
-        for (auto found = first; found != end; ++found)
-          named_after[found->second].push_back(column);
+      for (const std::string_view part : {name.substr(0, cut + 1), name.substr(cut)}) {
+        if (has_letters(part) && lengths.contains(part.size())) parts[part].push_back(column);
       }
     }
   }
-  for (const auto& [forecast, others] : named_after) {
+  for (const auto& [name, forecast] : columns) {
+    const auto named_after = parts.find(name);
+    if (named_after == parts.end()) continue;
     std::vector<std::size_t> ends;
     bool lower = false;
     bool upper = false;
-    for (const std::size_t other : others) {
+    for (const std::size_t other : named_after->second) {
       const bool below = stays_below(sample, other, forecast, enough_rows);
       const bool above = stays_below(sample, forecast, other, enough_rows);
       if (below || above) ends.push_back(other);
@@ -70,12 +81,17 @@ std::string upper_name(std::string name) {
 }
 
 /// Such as `Lo 80` and `Hi 80`, or `lower` and `upper`, round any forecast.
-void mark_named_as_pair(const SampleReader& sample, const ColumnsByName& columns,
+void mark_named_as_pair(const SampleReader& sample, const NamedColumns& columns,
                         std::span<ColumnVerdict> verdicts) {
+  std::unordered_map<std::string, std::vector<std::size_t>> lower_ends;  // By the upper's name.
   for (const auto& [name, lower] : columns) {
-    const auto [first, end] = columns.equal_range(upper_name(name));
-    for (auto found = first; found != end; ++found) {
-      const std::size_t upper = found->second;
+    if (name.find(" lo") != std::string::npos) lower_ends[upper_name(name)].push_back(lower);
+  }
+  for (const auto& named : columns) {
+    const auto found = lower_ends.find(named.first);
+    if (found == lower_ends.end()) continue;
+    const std::size_t upper = named.second;
+    for (const std::size_t lower : found->second) {
       const auto is_between = [&](const auto& other) {
         return stays_below(sample, lower, other.second, 1) &&
                stays_below(sample, other.second, upper, 1);
@@ -89,15 +105,14 @@ void mark_named_as_pair(const SampleReader& sample, const ColumnsByName& columns
 }  // namespace
 
 void mark_interval_ends(const SampleReader& sample, std::span<ColumnVerdict> verdicts) {
-  ColumnsByName columns(sample.columns());
+  NamedColumns columns;
+  columns.reserve(sample.columns());
   for (std::size_t column = 0; column < sample.columns(); ++column) {
     const ColumnRole role = sample.role(column);
     if (role != ColumnRole::undecided && role != ColumnRole::input) continue;
     std::string name = " ";
     for (const std::string& word : words_of(sample.name(column))) (name += word) += ' ';
-    // The "1" of "model 1" is no forecast's name.
-    if (name.find_first_not_of(" 0123456789") != std::string::npos)
-      columns.emplace(std::move(name), column);
+    if (has_letters(name)) columns.emplace_back(std::move(name), column);
   }
   mark_named_after_forecast(sample, columns, verdicts);
   mark_named_as_pair(sample, columns, verdicts);

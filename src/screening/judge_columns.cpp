@@ -18,7 +18,7 @@ NameHint borne_out(NameHint hint, const Pattern& pattern) {
 bool could_be_key(const Pattern& pattern, const SampledColumn& column) {
   if (pattern.count < 3) return false;
   if (pattern.counts() || pattern.compact_dates) return true;
-  if (pattern.count < enough_rows) return false;
+  if (pattern.count < enough_rows) return pattern.whole;
   return pattern.whole || pattern.monotone() || pattern.stays > pattern.steps ||
          std::ranges::count(column.values, pattern.low) > 1;
 }

@@ -45,6 +45,14 @@ bool holds_ids(const SampleReader& sample, const Suspect& suspect) {
   return distinct <= std::min<std::size_t>(pattern.count / 6, 10);
 }
 
+/// Whether the values gather round a middle, as measurements do and ids do not.
+bool has_rare_ends(const SampleReader& sample, const Suspect& suspect) {
+  const std::vector<double> values = sample.column(suspect.column).values;
+  const auto uses = [&](double value) { return std::ranges::count(values, value); };
+  return 2 * std::max(uses(suspect.pattern.low), uses(suspect.pattern.high)) <
+         uses(median_of(values));
+}
+
 /// Of a table whose losses are mostly whole numbers, all but those that may be ids.
 std::vector<std::size_t> counts_among(const SampleReader& sample,
                                       std::span<const Suspect* const> whole) {
@@ -54,7 +62,8 @@ std::vector<std::size_t> counts_among(const SampleReader& sample,
   std::vector<std::size_t> columns;
   for (const Suspect* suspect : whole) {
     const bool huge = suspect->pattern.low > 1000 * usual_high;
-    if (!huge && !holds_ids(sample, *suspect)) columns.push_back(suspect->column);
+    const bool ids = holds_ids(sample, *suspect) && !has_rare_ends(sample, *suspect);
+    if (!huge && !ids) columns.push_back(suspect->column);
   }
   return columns;
 }
@@ -96,13 +105,20 @@ ColumnVerdict judge_named_loss(const Suspect& suspect, const Peers& peers) {
   return suspect.hint == NameHint::time && irregular && alike ? an_input : a_named_key;
 }
 
+/// As folds and row numbers do, however uneven their runs.
+bool only_counts_up(const Pattern& pattern) {
+  return pattern.step == 1 && pattern.counts_from_start() && pattern.steps >= 3 &&
+         pattern.returns == 0;
+}
+
 /// For whole numbers, or periods, in enough rows.
 ColumnVerdict judge_whole_loss(const SampleReader& sample, const Peers& peers,
                                const Suspect& suspect) {
   const Pattern& pattern = suspect.pattern;
   const std::vector<double> values = sample.column(suspect.column).values;
   const double median = median_of(values);
-  if (pattern.high < peers.low || peers.exceeded_by(median, 3)) {
+  // Among ranks, the winner lies just below the others.
+  if (pattern.high < peers.low - (peers.whole ? 1 : 0) || peers.exceeded_by(median, 3)) {
     return pattern.counts() || pattern.monotone() ? a_counter : unlike_the_learners;
   }
   if (pattern.exact) {
@@ -110,6 +126,7 @@ ColumnVerdict judge_whole_loss(const SampleReader& sample, const Peers& peers,
     if (peers.whole && cycles && pattern.high <= peers.high) return an_input;
     return pattern.counts_from_start() || pattern.counts_periods() ? a_counter : perhaps_a_counter;
   }
+  if (only_counts_up(pattern) && !peers.whole) return a_counter;
   // It would take all the weight. Among losses of 0 and 1, a learner may well be perfect.
   const bool wins =
       pattern.constant() && !peers.whole && peers.low >= 0 && median < peers.least_mean / 2;
@@ -128,7 +145,10 @@ ColumnVerdict judge_loss(const SampleReader& sample, const Peers& peers, const S
   if (pattern.count >= enough_rows && (pattern.whole || pattern.counts_periods())) {
     return judge_whole_loss(sample, peers, suspect);
   }
-  return pattern.counts() && peers.exceeded_by(pattern.low, 50) ? a_counter : an_input;
+  if (pattern.counts() && peers.exceeded_by(pattern.low, 50)) return a_counter;
+  if (!pattern.whole || peers.whole) return an_input;
+  if (only_counts_up(pattern)) return a_counter;
+  return peers.exceeded_by(pattern.low, 20) ? unlike_the_learners : an_input;
 }
 
 }  // namespace

@@ -73,6 +73,12 @@ bool is_far_without_form(const Uses& uses, const ValueRange& rest, double factor
   return stays_positive(rest) ? uses.value < -rest.low / 100 : uses.value < -4 * factor * size;
 }
 
+/// Prices such as 4.99 and 19.99 may go on to 99.99.
+bool holds_prices(const ValueRange& range) {
+  const auto is_price = [](double value) { return fmt::format("{:g}", value).ends_with("99"); };
+  return range.low > 0 && is_price(range.low) && is_price(range.high);
+}
+
 /// As the shortest text that gives this float, which is what its table held.
 double as_written(float value) {
   const std::string text = fmt::format("{}", value);
@@ -231,6 +237,8 @@ std::vector<MissingCode> MissingCodeScreen::State::codes() const {
   std::vector<MissingCode> found;
   const auto judge = [&](std::size_t column, const Uses& uses, bool formed) {
     ValueRange rest = range_beside(column, uses.value);
+    if (formed && uses.value > 0 && uses.value < 30 * rest.high && holds_prices(rest)) return;
+    if (!formed && uses.value > 0 && rest.low == 0 && rest.high == 0) return;  // All or nothing.
     rest.extend(typical);
     // With nothing to compare, as in a day's one row of -999, the form decides.
     if (rest.empty() && formed && uses.value < 0 && inputs_ != Inputs::features) rest.extend(0);

@@ -50,6 +50,7 @@ Walk walk_through(const SampleReader& sample, const SampledColumn& column, doubl
     bool moved = false;
   };
   Walk walk;
+  for (Moves* moves : {&walk.up, &walk.down}) moves->sizes.reserve(column.values.size());
   std::vector<Latest> series(by_series ? sample.series_count() : 1);
   for (std::size_t place = 0; place < column.values.size(); ++place) {
     Latest& latest = series[by_series ? sample.series_of(column.rows[place]) : 0];
@@ -88,6 +89,7 @@ Movement movement_of(const Walk& walk, double span) {
   const bool even = steps >= 5 ? walk.later_runs.even() : returns == 0 && walk.runs.even();
   movement.exact = steps >= 20 || (even && alike == steps);
   movement.uniform = movement.exact && walk.later_runs.shortest == walk.later_runs.longest;
+  movement.cycles = restarts && returns >= 2;
   return movement;
 }
 

@@ -18,6 +18,7 @@ struct Movement {
   double step = 0;
   bool exact = false;    ///< It counts too evenly or for too long to do so by chance.
   bool uniform = false;  ///< It counts, and each value stands equally often in a row.
+  bool cycles = false;   ///< It counts, and goes back to its start again and again.
 
   [[nodiscard]] bool counts() const { return step > 0; }
   [[nodiscard]] bool monotone() const { return steps >= 2 && 10 * returns <= steps; }

@@ -19,6 +19,9 @@ std::vector<double> residuals(const PairedValues& paired, double ratio) {
 
 PairedValues::PairedValues(const SampleReader& sample, std::size_t column) {
   const std::optional<std::size_t> target = sample.target();
+  values.reserve(sample.rows());
+  targets.reserve(sample.rows());
+  rows.reserve(sample.rows());
   for (std::size_t row = 0; target && row < sample.rows(); ++row) {
     const double value = sample.number(row, column);
     const double truth = sample.number(row, *target);
@@ -60,8 +63,9 @@ TargetComparer::TargetComparer(const SampleReader& sample, double best_error)
     : sample_(&sample), best_error_(best_error) {
   const SampledColumn targets = sample.column(sample.target().value_or(0));
   const double margin = deviation_of(targets.values) / 10;
-  lowest_ = std::ranges::min(targets.values) - margin;
-  highest_ = std::ranges::max(targets.values) + margin;
+  std::ranges::sort(sorted_targets_ = targets.values);
+  lowest_ = sorted_targets_.front() - margin;
+  highest_ = sorted_targets_.back() + margin;
   discrete_ = count_distinct(targets.values) <= 10 && has_few_values(targets.values);
   std::vector<std::vector<double>> series(sample.series_count());
   for (std::size_t i = 0; i < targets.rows.size(); ++i) {
@@ -76,6 +80,17 @@ TargetComparer::TargetComparer(const SampleReader& sample, double best_error)
     band.low = low > 0 ? low / 2 : std::min(2 * low, -deviation);
     band.high = high < 0 ? high / 2 : std::max(2 * high, deviation);
   }
+}
+
+bool TargetComparer::repeats_targets(const std::vector<double>& values, double ratio) const {
+  if (!std::isnormal(ratio)) return false;
+  const double unit = std::pow(10, std::round(std::log10(ratio)));
+  const auto is_target = [&](double value) {
+    const double margin = 1e-9 * std::abs(value / unit);
+    const auto found = std::ranges::lower_bound(sorted_targets_, value / unit - margin);
+    return found != sorted_targets_.end() && *found <= value / unit + margin;
+  };
+  return unit > 10 && 3 * std::ranges::count_if(values, is_target) >= 2 * std::ssize(values);
 }
 
 std::optional<Comparison> TargetComparer::compare(std::size_t column) const {
@@ -103,6 +118,7 @@ std::optional<Comparison> TargetComparer::compare(std::size_t column) const {
   found.tracks = tracks(1);
   found.tracks_rescaled = tracks(found.ratio);
   found.correlated = paired.correlated(true);
+  found.repeats_targets = repeats_targets(paired.values, found.ratio);
   found.others_track = best_error_ > 0 && best_error_ < deviation / 3;
   return found;
 }

@@ -31,7 +31,8 @@ struct Comparison {
   bool tracks = false;           ///< Less a constant bias, it beats a constant.
   bool tracks_rescaled = false;  ///< So it does when divided by `ratio`.
   bool correlated = false;
-  bool others_track = false;  ///< The best learner is far better than a constant.
+  bool repeats_targets = false;  ///< Its values are the target's in other units, in any rows.
+  bool others_track = false;     ///< The best learner is far better than a constant.
 
   [[nodiscard]] bool plausible() const { return plausible_share >= 0.5; }
   [[nodiscard]] bool implausible() const { return plausible_share < 0.05; }
@@ -61,7 +62,10 @@ class TargetComparer {
     double high = 0;
   };
 
+  [[nodiscard]] bool repeats_targets(const std::vector<double>& values, double ratio) const;
+
   const SampleReader* sample_;
+  std::vector<double> sorted_targets_;
   double best_error_;
   std::vector<Band> bands_;
   double lowest_ = 0;

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
 #include <map>
@@ -156,6 +157,57 @@ TEST_F(Screening, PoorForecastsAreLearners) {
       EXPECT_EQ(role_beside(table, name, forecast), input) << name;
     }
   }
+}
+
+TEST_F(Screening, HorizonsAndClocksAmongTheTargetsAreNoForecasts) {
+  const Columns table = forecasts_of(level_);
+  EXPECT_EQ(role_beside(table, "k", [](int row) { return 24 * (row % 3 + 1); }), key);
+  EXPECT_EQ(role_beside(table, "k", [](int row) { return row / 2 % 24 * 100 + row % 2 * 30; }),
+            key);
+}
+
+TEST_F(Screening, FiveRowsShowWhatIsFarOff) {
+  const Formula postcode = [](int row) { return std::array{10115, 80331, 20095}.at(row % 3); };
+  const Columns forecasts = forecasts_of(level_, 5);
+  EXPECT_EQ(role_beside(forecasts, "k", counters_.at("row number")), key);
+  EXPECT_EQ(role_beside(forecasts, "k", postcode), undecided);
+  EXPECT_EQ(role_beside(forecasts, "k", [](int) { return 0; }), input);
+  const auto kilowatts = [&](int row) { return std::round(1000 * forecasts[1].values.at(row)); };
+  EXPECT_EQ(role_beside(forecasts, "k", kilowatts), input);
+  const Columns losses = {{"a", values_of(fraction_, 5)}, {"b", values_of(fraction_, 5)}};
+  EXPECT_EQ(role_beside(losses, "k", counters_.at("row number"), Inputs::losses), key);
+  EXPECT_EQ(role_beside(losses, "k", postcode, Inputs::losses), undecided);
+  EXPECT_EQ(role_beside(losses, "k", mistake_, Inputs::losses), input);
+}
+
+TEST_F(Screening, NaiveForecastInOtherUnitsIsALearner) {
+  for (const int rows : {5, 14, 60}) {
+    const Columns table = forecasts_of([&](int) { return 80 + below(40); }, rows);
+    const auto naive = [&](int row) { return 1000 * table[0].values.at(std::max(row - 1, 0)); };
+    EXPECT_EQ(role_beside(table, "k", naive), input) << rows;
+  }
+}
+
+TEST_F(Screening, LevelSaysNothingAmongColumnsOfEveryScale) {
+  Columns table = {{"y", values_of(level_), target}};
+  for (const double scale : {0.1, 1.0, 10.0, 5000.0}) {
+    table.push_back({std::string(1, static_cast<char>('a' + table.size() - 1)),
+                     values_of([&](int row) { return scale * (fraction_(row) + 1e-4); })});
+  }
+  EXPECT_EQ(role_beside(table, "tax", [&](int) { return 700 + 55 * below(9); }), input);
+  EXPECT_EQ(role_beside(table, "k", counters_.at("row number")), key);
+  EXPECT_EQ(role_beside(table, "store_id", [&](int) { return 700 + 55 * below(9); }), key);
+}
+
+TEST_F(Screening, TheBestOfWholeLossesIsALearner) {
+  const auto milliseconds = [&](double mean) {
+    return [=, this](int) { return std::round(mean * (1 + noise() / 20)); };
+  };
+  const Columns times = {{"a", values_of(milliseconds(200))}, {"b", values_of(milliseconds(900))}};
+  EXPECT_EQ(role_beside(times, "k", milliseconds(20), Inputs::losses), input);
+  const Formula rank = [&](int) { return 2 + below(3); };
+  const Columns ranks = {{"a", values_of(rank, 12)}, {"b", values_of(rank, 12)}};
+  EXPECT_EQ(role_beside(ranks, "k", [](int) { return 1; }, Inputs::losses), input);
 }
 
 TEST_F(Screening, VotesForALabelAreLearners) {

@@ -91,6 +91,12 @@ TEST(MissingCodes, RealExtremesAreNoCodes) {
   EXPECT_EQ(UniformTable(0, 0).with(5000, 1, {3, 4, 5, 6}).codes(Inputs::features), Found());
 }
 
+TEST(MissingCodes, PricesThatEndInNinesAreNoCodes) {
+  UniformTable table(5, 19);
+  EXPECT_EQ(table.with(99.99, 0, {3, 4}).codes(Inputs::features), (Found{{99.99, 0, 3, 2}}));
+  EXPECT_EQ(table.with(4.99, 0, {1}).with(19.99, 0, {2}).codes(Inputs::features), Found());
+}
+
 TEST(MissingCodes, OtherColumnsBearOutASpikeUnlessTheyAreFeatures) {
   UniformTable table(20, 100);
   table.with(8100, 0, {9}).with(9020, 1, {9}).with(7750, 2, {9}).with(9999, 3, {9});
