@@ -2,6 +2,8 @@
 
 #include <cstdio>
 #include <exception>
+#include <numeric>
+#include <vector>
 
 #include "table/columns.hpp"
 
@@ -14,8 +16,13 @@ int main(int argc, char** argv) try {
   const Columns columns = assign_columns(table, {}, {}, Subject::learner);
   table.settle_decimal(columns.inputs);
   double total = 0;
+  std::vector<double> values(columns.inputs.size());
   while (table.next()) {
-    for (const std::size_t column : columns.inputs) total += table.number(column);
+    for (std::size_t place = table.read_plain(columns.inputs, values.data()); place < values.size();
+         ++place) {
+      values[place] = table.number(columns.inputs[place]);
+    }
+    total = std::accumulate(values.begin(), values.end(), total);
     check_labels(table, columns);
   }
   std::printf("%.17g\n", total);
