@@ -1,6 +1,9 @@
 // Which rows and cells of a table are data: marks, totals, text below the table, quotes and cuts.
 
+#include <algorithm>
+#include <cmath>
 #include <cstdio>
+#include <numeric>
 #include <random>
 #include <string>
 
@@ -128,7 +131,8 @@ TEST_F(CommandRows, TextBelowTheTableIsSkipped) {
     const Numbers plain = loss(table);
     for (const std::string footer :
          {"Provisional figures.\n", "Source: the operator,,,\n", "\nRows,48\nMade 2024-03-01\n",
-          "Figures from 2020 to 2024, as of today, with, or without, warranty", "(3 rows)\n"}) {
+          "Figures from 2020 to 2024, as of today, with, or without, warranty", "(3 rows)\n",
+          "Rows:,48,,\nExported,2024-03-01,,\n"}) {
       EXPECT_EQ(loss(table + footer), plain) << footer;
     }
   }
@@ -159,6 +163,66 @@ TEST_F(CommandRows, TotalsAreKnownByTheirNumbers) {
           sheet.text() + sheet.means + sheet.sums, sheet.sums + sheet.text()}) {
       EXPECT_EQ(loss(undated(header() + rows)), plain) << rows.substr(rows.size() - 90);
     }
+  }
+}
+
+TEST_F(CommandRows, BlockOfStatisticsNeedsNoDatesOrLabels) {
+  for (const int count : {6, 3000}) {
+    std::mt19937 random(5);
+    std::string table = "y,a,b\n";
+    std::vector<Numbers> columns(3);
+    for (int cell = 0; cell < 3 * count; ++cell) {
+      const double value = static_cast<double>(10'000 + random() % 500'000) / 100;
+      columns.at(cell % 3).push_back(value);
+      table += fixed(value) + (cell % 3 < 2 ? ',' : '\n');
+    }
+    const auto row = [&](const auto& of) {
+      return joined(
+          {fixed(of(columns[0])), ",", fixed(of(columns[1])), ",", fixed(of(columns[2])), "\n"});
+    };
+    const auto mean_of = [&](const Numbers& its) {
+      return std::reduce(its.begin(), its.end()) / count;
+    };
+    const std::string least = row([](const Numbers& its) { return std::ranges::min(its); });
+    const std::string most = row([](const Numbers& its) { return std::ranges::max(its); });
+    const std::string mean = row(mean_of);
+    const std::string deviation = row([&](const Numbers& its) {
+      const double squares = std::inner_product(its.begin(), its.end(), its.begin(), 0.0);
+      return std::sqrt((squares - count * std::pow(mean_of(its), 2)) / (count - 1));
+    });
+    const Numbers plain = loss(table);
+    EXPECT_EQ(loss(joined({table, least, most, mean, deviation})), plain);
+    EXPECT_EQ(loss(joined({table, mean, "2500,2600,2400\n", deviation, "The end\n"})), plain);
+    EXPECT_EQ(loss(joined({table, least, most})).at(0), count + 2);
+  }
+}
+
+TEST_F(CommandRows, FewZerosAndOnesHaveTotalsToo) {
+  const std::string table = "item,y,a,b\np,1,0,1\nq,0,1,1\nr,1,1,0\ns,1,0,0\nt,0,1,1\n";
+  EXPECT_EQ(loss(table + "Gesamt,3,3,3\n"), loss(table));
+  EXPECT_EQ(loss("item,y,a,b\np,1,0,0\nq,0,1,0\nTotal,1,1,0\n").at(0), 2);
+  EXPECT_EQ(loss("item,y,a,b\np,1,0,0\nq,0,1,0\nr,1,1,0\n").at(0), 3);
+  EXPECT_EQ(loss("item,y,a,b\np,1,0,0\nq,0,1,0\nTotal,0,1,1\n").at(0), 3);
+}
+
+TEST_F(CommandRows, NumbersOfAnyLengthAndPaddingAreReadExactly) {
+  std::mt19937 random(6);
+  std::string table = "label,a,more\n";
+  Numbers expected;
+  for (int row = 0; row < 3000; ++row) {
+    std::string cell = std::to_string(random()).substr(0, 1 + random() % 9);
+    if (random() % 4 > 0) cell.insert(1 + random() % cell.size(), ".");
+    if (random() % 3 == 0) cell.insert(0, "-");
+    expected.push_back(std::stod(cell));
+    table += joined({std::string(1 + random() % 130, 'q'), random() % 3 == 0 ? ", " : ",", cell,
+                     random() % 3 == 0 ? "\u00A0," : ",", "word\n"});
+  }
+  write("t.csv", table);
+  ASSERT_EQ(json("bregot run t.csv --rule uniform --missing none --trace d.csv").number("rounds"),
+            3000);
+  EXPECT_EQ(read_column("d.csv", "mixture_loss"), expected);
+  for (const std::string cell : {"1.2.3", "12:34", "1/234", "123é4", "12-34"}) {
+    EXPECT_TRUE(refused("y,a\n1.5,2.5\n2.5,1.5\n1.5," + cell + '\n', {"is not a number"})) << cell;
   }
 }
 
@@ -257,6 +321,7 @@ TEST_F(CommandRows, LastLineThatIsCutWithinANumberIsRefused) {
   EXPECT_TRUE(refused("y,a\n" + repeated("7000,7023\n7100,7090\n", 9) + "7000,70", {"cut short"}));
   EXPECT_EQ(loss("y,a\n" + repeated("1000,1023\n1100,1090\n", 9) + "1000,998").at(0), 19);
   EXPECT_EQ(loss("y,a\n" + repeated("1,1.25\n3,3.17\n", 5) + "2,2.5").at(0), 11);
+  EXPECT_TRUE(refused("y,a\n" + repeated("1,12.0\n3,13.17\n", 5) + "2,12", {"cut short"}));
 }
 
 }  // namespace

@@ -122,6 +122,34 @@ TEST_F(CommandTimeOrder, RowsStandWhereNothingSaysOtherwise) {
   }
 }
 
+TEST_F(CommandTimeOrder, CodesAndBirthdaysAreNoTimeOfTheRow) {
+  Words coded;
+  Words serial;
+  for (int row = 0; row < 30; ++row) {
+    coded.push_back(std::to_string(2000 + row * 337 % 1000) + "-04," + forecast_rows(row, 1));
+    serial.push_back(std::to_string(45'000 + 7 * row) + ',' + forecast_rows(row, 1));
+  }
+  const std::string top = "k,y,a,b,c\n";
+  EXPECT_EQ(weights(top, coded), weights(top, coded, "--time none"));
+  EXPECT_EQ(weights(top, reversed(serial)), weights(top, serial));
+  write("t.csv", "born,y,a,b,c\n" + joined(shuffled(dated_rows(0, 30), 1)));
+  EXPECT_EQ(json("bregot fit t.csv --target y").numbers,
+            json("bregot fit t.csv --target y --time none").numbers);
+}
+
+TEST_F(CommandTimeOrder, WakefulnessIsMatchedByLabelWithoutDates) {
+  const auto forecasts = [&](const std::string& file) {
+    write("t.csv", "item,y,a,b\nfig,1,2,4\npear,1,2,4\nplum,1,2,4\n");
+    write("awake.csv", file);
+    EXPECT_EQ(json("bregot run t.csv --target y --rule uniform --awake awake.csv --trace d.csv")
+                  .number("rounds"),
+              3);
+    return read_column("d.csv", "forecast");
+  };
+  EXPECT_EQ(forecasts("item,a\nplum,0\nfig,1\npear,1\n"), (Numbers{3, 3, 4}));
+  EXPECT_EQ(forecasts("item,a\nfruit,0\nfruit,1\nfruit,1\n"), (Numbers{4, 3, 3}));
+}
+
 TEST_F(CommandTimeOrder, AmbiguousOrdersAreRefused) {
   write("t.csv", "date,y,a\n01/02/2024,1,2\n03/01/2024,2,2\n02/03/2024,1,3\n01/01/2024,1,1\n");
   EXPECT_TRUE(refuses("bregot run t.csv --target y", {"day or the month", "--time none"}));

@@ -9,9 +9,11 @@
 #include <cmath>
 #include <cstdint>
 #include <cstdlib>
+#include <string>
 
 #include "table/columns.hpp"
 #include "table/learner_rows.hpp"
+#include "table/time_order.hpp"
 #include "text.hpp"
 
 namespace bregot::command {
@@ -27,11 +29,16 @@ void read_rounds(const TableFile& file, Subject subject, bool with_target) {
   const auto target = with_target ? std::optional(table.names().back()) : std::nullopt;
   const Columns columns = assign_columns(table, target, {}, subject);
   table.settle_decimal(columns.inputs);
-  for (std::size_t line = 0; table.next(); line = table.line()) {
-    expect(table.line() > line);
+  TimeOrder order(table, columns, std::nullopt);
+  if (order.rearranges()) order.sort([](std::string&) { return true; });
+  for (std::size_t line = 0; order.next(); line = table.line()) {
+    expect(order.rearranges() || table.line() > line);
+    order.watch(0);
     for (const std::size_t column : columns.inputs) {
       const std::string_view cell = table.cell(column);
-      if (double fast = 0; read_short(cell, '.', fast)) expect(fast == read_number(cell));
+      if (double fast = 0; read_short(cell, '.', fast)) {
+        expect(fast == std::stod(std::string(cell)));
+      }
       const double value = number_as<float>(table, column);
       expect(!std::isinf(value));
       expect(std::isnan(value) == table.missing(column));

@@ -149,10 +149,10 @@ void RoundReader::append_values(Block<Real>& block) {
   const std::size_t start = block.values.size();
   const std::size_t width = learners_.columns.size();
   block.values.resize(start + width);
-  for (std::size_t cell = 0; cell < width; ++cell) {
-    const Real value = block.values[start + cell] =
-        number_as<Real>(table_, learners_.columns[cell]);
-    if (std::isnan(value)) ++rows_asleep_[cell];
+  Real* const values = block.values.data() + start;
+  for (std::size_t cell = table_.read_plain(learners_.columns, values); cell < width; ++cell) {
+    values[cell] = number_as<Real>(table_, learners_.columns[cell]);
+    if (std::isnan(values[cell])) ++rows_asleep_[cell];
   }
   if (!awake_) return;
   const std::span<const double> graded = awake_->row(table_);

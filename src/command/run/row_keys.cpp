@@ -16,6 +16,7 @@ RowKeys::RowKeys(const Table& table, const Columns& columns, std::optional<std::
   if (group) add_namesake(table, *group, other);
   const bool lacks_group = group && parts_.size() == times;
   for (const std::size_t column : columns.carried) {
+    if (empty() && !table.unnamed(column)) add_ids(table, column, other);
     if (!empty() && !table.unnamed(column) && repeats(other, Side::other)) {
       add_namesake(table, column, other);
     }
@@ -66,6 +67,12 @@ void RowKeys::add_namesake(const Table& table, std::size_t column, const Table& 
   if (namesakes.size() == 1 && !uses(namesakes[0])) {
     parts_.push_back({{{column, std::nullopt}, {namesakes[0], std::nullopt}}});
   }
+}
+
+/// Without times, labels name the rows if each file has a different one in every row.
+void RowKeys::add_ids(const Table& table, std::size_t column, const Table& other) {
+  add_namesake(table, column, other);
+  if (!empty() && (repeats(table, Side::table) || repeats(other, Side::other))) parts_.clear();
 }
 
 bool RowKeys::uses(std::size_t column) const {

@@ -46,6 +46,7 @@ class RowKeys {
 
   void add_times(const Table& table, std::span<const TimeColumn> own, const Table& other,
                  std::span<const TimeColumn> others);
+  void add_ids(const Table& table, std::size_t column, const Table& other);
   void add_namesake(const Table& table, std::size_t column, const Table& other);
   [[nodiscard]] static std::vector<std::string> sampled_keys(const Table& file, Side side,
                                                              std::span<const Part> parts);

@@ -31,24 +31,36 @@ bool is_graphic(char byte) { return byte > ' ' && byte <= '~'; }
 
 constexpr std::size_t mask_bytes = 64;
 
-/// A bit for each `byte` among the up to 64 of `text` from `first` on. Cells are too short to pay
-/// for a call of memchr each.
-std::uint64_t places_of(std::string_view text, std::size_t first, char byte) {
+/// A bit for each byte of a piece of a record.
+struct Places {
+  std::uint64_t delimiters = 0;
+  std::uint64_t blanks = 0;  // Or any byte beyond ASCII, which may belong to one.
+};
+
+/// Among the up to 64 bytes of `text` from `first` on. Cells are too short to pay for a call of
+/// memchr each.
+Places places_of(std::string_view text, std::size_t first, char delimiter) {
   const std::size_t end = std::min(first + mask_bytes, text.size());
-  std::uint64_t places = 0;
+  Places places;
 #if defined(__SSE2__)
   if (text.size() >= 16) {
     for (std::size_t at = first; at < end; at += 16) {
       const std::size_t from = std::min(at, text.size() - 16);  // The last load may overlap.
       const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(&text[from]));
-      const int equal = _mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(byte)));
-      places |= static_cast<std::uint64_t>(equal) >> (at - from) << (at - first);
+      const auto bits = [&](__m128i matches) {
+        return static_cast<std::uint64_t>(_mm_movemask_epi8(matches)) >> (at - from)
+                                                                             << (at - first);
+      };
+      places.delimiters |= bits(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(delimiter)));
+      places.blanks |= bits(_mm_cmplt_epi8(bytes, _mm_set1_epi8('!')));
     }
     return places;
   }
 #endif
   for (std::size_t at = first; at < end; ++at) {
-    places |= static_cast<std::uint64_t>(text[at] == byte) << (at - first);
+    places.delimiters |= static_cast<std::uint64_t>(text[at] == delimiter) << (at - first);
+    places.blanks |= static_cast<std::uint64_t>(text[at] <= ' ' || !is_ascii(text[at]))
+                     << (at - first);
   }
   return places;
 }
@@ -92,10 +104,14 @@ Cells CellSplitter::split(std::string_view record, char delimiter) {
 Cells CellSplitter::split_plain(std::string_view record, char delimiter) {
   std::size_t count = 0;
   std::size_t start = 0;
+  bool padded = false;
   for (std::size_t first = 0; first <= record.size() && count <= most_columns;
        first += mask_bytes) {
-    std::uint64_t ends = places_of(record, first, delimiter);
+    auto [ends, blanks] = places_of(record, first, delimiter);
     if (record.size() - first < mask_bytes) ends |= std::uint64_t{1} << (record.size() - first);
+    // A cell may also start or stop where this piece does.
+    const std::uint64_t edges = ends << 1U | ends >> 1U | 1U | std::uint64_t{1} << (mask_bytes - 1);
+    padded = padded || (blanks & ~ends & edges) != 0;
     // Room for all, so that no cell has to ask for it.
     if (cells_.size() < count + mask_bytes) cells_.resize(count + mask_bytes);
     for (std::string_view* cells = cells_.data(); ends != 0; ends &= ends - 1) {
@@ -105,6 +121,7 @@ Cells CellSplitter::split_plain(std::string_view record, char delimiter) {
     }
   }
   const auto cells = std::span(cells_).first(std::min(count, most_columns + 1));
+  if (!padded) return cells;
   for (std::string_view& cell : cells) {
     if (!cell.empty() && !(is_graphic(cell.front()) && is_graphic(cell.back()))) cell = trim(cell);
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <utility>
 
 #include "diagnostics.hpp"
@@ -14,7 +15,7 @@ constexpr std::size_t most_judged_rows = 200;
 constexpr std::size_t most_judged_columns = 64;
 constexpr std::size_t most_totals_on_top = 4;
 constexpr std::size_t most_statistics = 10;
-constexpr std::size_t rows_between_forms = 17;  // After the sample, which saves time.
+constexpr double bits_of_statistics = 20;
 
 TotalsJudge judge_of(std::span<const Record> sample, bool whole_table, const RowLayout& layout) {
   CellSplitter splitter;
@@ -55,6 +56,7 @@ bool DataRows::read(Record& record, CellSplitter& splitter, Cells& cells) {
   while (!ended_ && take(record)) {
     last_line_ = record.line;
     cells = splitter.split(record.text, layout_.delimiter);
+    if (takes_as_ordinary(record, cells)) return true;
     if (cells.size() > most_columns || (!is_blank(cells) && is_data(record, cells))) return true;
   }
   finish();
@@ -87,11 +89,22 @@ bool DataRows::look_ahead(const Visit& visit) {
   }
 }
 
+/// Whether more follows than any statistics and remarks below a table would take.
+bool DataRows::is_far_from_end(const Record& record) const {
+  return records_->bytes_at_hand() > 2 * most_statistics * record.text.size() + 2048;
+}
+
+/// The short way through `is_data`, which nearly all rows of a long table take.
+bool DataRows::takes_as_ordinary(const Record& record, Cells cells) {
+  return past_sample() && cells.size() == layout_.width && is_far_from_end(record) &&
+         record.text != layout_.header && judge_.add_ordinary(section_, earlier_, cells, numbers_);
+}
+
 bool DataRows::is_data(const Record& record, Cells cells) {
   const bool full = cells.size() >= layout_.width;
   SummedNumbers numbers{};
   if (full) numbers = judge_.read(cells);
-  if (!full || std::isnan(numbers[0]) || cells.size() > layout_.width) {
+  if (!full || std::isnan(numbers[0]) || cells.back().empty() || cells.size() > layout_.width) {
     if (is_remark(cells) && ends_table()) {
       note("{}, line {}: skipped from here on, as text below the table", layout_.source,
            record.line);
@@ -108,8 +121,13 @@ bool DataRows::is_data(const Record& record, Cells cells) {
     numbers_[summed[place]] = full ? numbers[place] : NAN;
   }
   if (!full) return true;  // The table refuses it.
+  if (const std::size_t rows = count_closing_statistics(record, cells, numbers); rows > 0) {
+    count_totals(rows, record, cells);
+    ended_ = true;
+    return false;
+  }
   if (layout_.skips_totals && is_total(cells, numbers)) {
-    if (totals_++ == 0) first_total_ = {std::string(cells[0]), record.line};
+    count_totals(1, record, cells);
     if (section_.rows > 0) earlier_.extend(closed_ = std::exchange(section_, {}));
     return false;
   }
@@ -126,6 +144,9 @@ bool DataRows::is_remark(Cells cells) const {
   if (!is_prose(*first)) return false;
   const bool numbers = std::ranges::any_of(cells, is_number);
   if (cells.size() != layout_.width) return !numbers || judge_.is_typed(column);
+  // Such as "Rows:,365" or "Exported,2024-03-01", which a spreadsheet pads with empty cells.
+  if (column + 4 <= cells.size() && judge_.is_typed(column) && is_blank(cells.subspan(column + 2)))
+    return true;
   if (numbers) return false;
   const bool sentence = first->find_first_of(" :") != std::string_view::npos;
   if (layout_.width == 1) return sentence && judge_.is_typed(0) && !is_decorated_number(*first);
@@ -150,13 +171,46 @@ bool DataRows::ends_table() {
   });
 }
 
+Section DataRows::rows_above() const {
+  Section all = earlier_;
+  all.extend(section_);
+  return all;
+}
+
+/// The rows from this one to the table's end, if they are a block such as Min, Max, Mean and SD;
+/// or else 0.
+std::size_t DataRows::count_closing_statistics(const Record& record, Cells cells,
+                                               const SummedNumbers& numbers) {
+  using enum Statistic::Kind;
+  if (is_far_from_end(record) || !layout_.skips_totals) return 0;
+  const Section above = rows_above();
+  const std::optional<Statistic> first = judge_.statistic_of(cells, numbers, above);
+  if (!first) return 0;
+  std::set kinds = {first->kind};
+  double bits = first->bits;
+  std::size_t rows = 1;
+  const bool ends = look_ahead([&](Cells later, std::size_t /*line*/) {
+    if (later.size() < layout_.width || std::ranges::none_of(later, is_number)) return true;
+    const std::optional<Statistic> its = judge_.statistic_of(later, judge_.read(later), above);
+    if (its) bits += its->bits;
+    return ++rows <= most_statistics && (!its || kinds.insert(its->kind).second);
+  });
+  // The last row of data may be all zeros, say, and so hold the least values.
+  const bool lone_extreme =
+      first->kind <= greatest && kinds.contains(least) != kinds.contains(greatest);
+  // The other rows are taken for medians and the like.
+  const bool mostly_known = kinds.size() >= 2 && 2 * kinds.size() >= rows;
+  return ends && mostly_known && !lone_extreme && bits >= bits_of_statistics ? rows : 0;
+}
+
+void DataRows::count_totals(std::size_t rows, const Record& first, Cells cells) {
+  if (totals_ == 0) first_total_ = {std::string(cells[0]), first.line};
+  totals_ += rows;
+}
+
 Evidence DataRows::weigh_above(Cells cells, const SummedNumbers& numbers) const {
   Evidence evidence = judge_.weigh(cells, numbers, section_.rows > 0 ? section_ : closed_);
-  if (earlier_.rows > 0) {
-    Section all = earlier_;
-    all.extend(section_);
-    evidence = std::max(evidence, judge_.weigh(cells, numbers, all));
-  }
+  if (earlier_.rows > 0) evidence = std::max(evidence, judge_.weigh(cells, numbers, rows_above()));
   const auto group =
       layout_.group ? groups_.find(std::string(cells[*layout_.group])) : groups_.end();
   if (group == groups_.end() || !judge_.lacks_key(cells)) return evidence;
@@ -165,7 +219,8 @@ Evidence DataRows::weigh_above(Cells cells, const SummedNumbers& numbers) const 
 
 bool DataRows::is_total(Cells cells, const SummedNumbers& numbers) {
   const bool keyless = judge_.lacks_key(cells);
-  if (!keyless && section_.rows > 0 && !judge_.may_match(cells, numbers, section_, earlier_)) {
+  if (!keyless && !whole_table_ && section_.rows > 0 &&
+      !judge_.may_match(cells, numbers, section_, earlier_)) {
     return false;
   }
   const bool after_total = section_.rows == 0 && earlier_.rows > 0;
@@ -229,7 +284,7 @@ void DataRows::require_uncut(const Record& record, Cells cells) {
         "shorter than the numbers above it. If that number is whole, add a line end",
         layout_.source, record.line, quote(cell));
   }
-  if (!past_sample() || record.line % rows_between_forms == 0) last_column_.add(cell);
+  if (!past_sample() || !is_far_from_end(record)) last_column_.add(cell);
 }
 
 void DataRows::finish() {

@@ -50,12 +50,18 @@ class DataRows {
   /// Visits the cells of the later rows until told to stop, and returns whether they ran out.
   template <class Visit>
   bool look_ahead(const Visit& visit);
+  [[nodiscard]] bool is_far_from_end(const Record& record) const;
+  bool takes_as_ordinary(const Record& record, Cells cells);
   bool is_data(const Record& record, Cells cells);
   [[nodiscard]] bool is_remark(Cells cells) const;
   bool ends_table();
   bool is_total(Cells cells, const SummedNumbers& numbers);
   [[nodiscard]] Evidence weigh_above(Cells cells, const SummedNumbers& numbers) const;
   bool leads_to_total();
+  std::size_t count_closing_statistics(const Record& record, Cells cells,
+                                       const SummedNumbers& numbers);
+  [[nodiscard]] Section rows_above() const;
+  void count_totals(std::size_t rows, const Record& first, Cells cells);
   bool is_total_of_rows_below(Cells cells, const SummedNumbers& numbers, bool keyless);
   void require_uncut(const Record& record, Cells cells);
   void finish();

@@ -48,6 +48,9 @@ class FoundMarks {
   [[nodiscard]] bool starts_with_units() const { return !units_.empty(); }
   /// Whether a cell in a column of numbers is a mark.
   [[nodiscard]] bool is_mark(std::string_view cell) const;
+  [[nodiscard]] bool any_in_sample() const {
+    return std::ranges::any_of(columns_, &Column::marked);
+  }
 
  private:
   struct Column {

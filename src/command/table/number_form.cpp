@@ -1,6 +1,7 @@
 #include "table/number_form.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 
 #include "text.hpp"
@@ -24,6 +25,21 @@ std::optional<Digits> digits_of(std::string_view cell) {
 }
 
 }  // namespace
+
+double unit_of(std::string_view cell, std::optional<Decimal> decimal, bool significant) {
+  double unit = 1;
+  if (const std::size_t exponent = cell.find_first_of("eE"); exponent != std::string_view::npos) {
+    unit = std::pow(10, read_number(cell.substr(exponent + 1), Decimal::point));
+    cell = cell.substr(0, exponent);
+  }
+  const std::size_t mark = cell.rfind(symbol(decimal.value_or(Decimal::point)));
+  for (std::size_t at = std::min(mark, cell.size()) + 1; at < cell.size(); ++at) unit *= 0.1;
+  for (; significant && !cell.empty() && (cell.back() == '0' || !is_digit(cell.back()));
+       cell.remove_suffix(1)) {
+    if (cell.back() == '0') unit *= 10;
+  }
+  return unit;
+}
 
 void NumberForm::add(std::string_view cell) {
   dashed_ = dashed_ || cell == "-";
@@ -52,6 +68,7 @@ bool NumberForm::is_cut(std::string_view cell) const {
   if (marked && decimals.empty()) return fewest_decimals_ > 0 || most_decimals_ > 0;
   const bool fixed = fewest_decimals_ == most_decimals_ && (padded_ || count_ >= many_rows);
   if (decimals.size() + (fixed ? 1 : 3) <= fewest_decimals_) return true;
+  if (!marked && padded_ && fewest_decimals_ > 0) return true;  // The others end in ".0".
   if (marked || whole == "0" || whole.size() >= fewest_digits_) return false;
   // 998 may well follow numbers from 1,000 up, but not 102, nor 998 after numbers from 5,000 up.
   return whole.size() + 1 < fewest_digits_ || whole[0] < '3' || least_lead_ > '2';

@@ -1,11 +1,17 @@
-// Notices a file that ends in the middle of a number.
+// How many digits numbers are written with, which shows a file that ends in the middle of one.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
+#include "table/numbers.hpp"
+
 namespace bregot::command {
+
+/// The value of a number's last digit; with `significant`, of its last that is not 0.
+double unit_of(std::string_view cell, std::optional<Decimal> decimal, bool significant = false);
 
 /// How the numbers of a table's last column are written.
 class NumberForm {

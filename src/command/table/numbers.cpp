@@ -72,7 +72,10 @@ double read_grouped(std::string_view text, Decimal mark) {
 }  // namespace
 
 double read_number(std::string_view cell, Decimal mark) {
-  if (starts_like_date(cell)) return no_number;
+  // Of the words, only those for infinity are numbers.
+  const bool word = !cell.empty() && is_letter(cell[0]) && ascii_lower(cell[0]) != 'i';
+  if (word || starts_like_date(cell)) return no_number;
+  if (double value = 0; read_short(cell, symbol(mark), value)) return value;
   if (const double value = read_plain(cell, mark); !std::isnan(value)) return value;
 
   const bool negative = take(cell, "-") || take(cell, "\u2212");
@@ -89,6 +92,12 @@ double read_number(std::string_view cell) {
 }
 
 std::optional<Decimal> decimal_shown(std::string_view cell) {
+  // Only a mark before three digits can be one of thousands.
+  const bool grouped = cell.size() > 4 && !is_digit(cell[cell.size() - 4]);
+  if (double value = 0; !grouped && read_short(cell, '.', value)) {
+    return std::ranges::find(cell, '.') == cell.end() ? std::nullopt
+                                                      : std::optional(Decimal::point);
+  }
   const bool point = !std::isnan(read_number(cell, Decimal::point));
   const bool comma = !std::isnan(read_number(cell, Decimal::comma));
   if (point == comma) return std::nullopt;

@@ -1,8 +1,10 @@
 // Numbers as people write them.
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string_view>
 
@@ -19,7 +21,34 @@ inline std::string_view name_of(Decimal mark) { return mark == Decimal::point ? 
 
 inline char symbol(Decimal mark) { return mark == Decimal::point ? '.' : ','; }
 
-/// The commonest cells, faster than `read_number` and with its result: a minus sign, up to 15
+/// Reads a `cell` of four to eight bytes as one word: its digits as a whole number, and how many
+/// follow `mark`. False if it holds anything else, or starts with the mark.
+[[gnu::always_inline]] inline bool read_packed_digits(std::string_view cell, char mark,
+                                                      std::int64_t& digits, std::size_t& decimals) {
+  constexpr std::uint64_t each_byte = 0x0101'0101'0101'0101;
+  std::uint32_t front = 0;
+  std::uint32_t back = 0;
+  std::memcpy(&front, cell.data(), 4);
+  std::memcpy(&back, cell.data() + cell.size() - 4, 4);
+  // The cell ends in the top byte, so that the bytes before it are leading zeros.
+  const std::size_t padding = 8 * (8 - cell.size());
+  std::uint64_t word =
+      (std::uint64_t{front} << padding | std::uint64_t{back} << 32U) ^ ('0' * each_byte << padding);
+  if (const std::uint64_t others = ((word + 0x76 * each_byte) | word) & 0x80 * each_byte) {
+    decimals = static_cast<std::size_t>(std::countl_zero(others)) / 8;
+    const std::size_t at = cell.size() - 1 - decimals;
+    if ((others & (others - 1)) != 0 || at == 0 || cell[at] != mark) return false;
+    const std::uint64_t before = (others >> 7U) - 1;
+    word = (word & before) << 8U | (word & ~before << 8U);
+  }
+  // Neighbours merge into numbers of two, four and eight digits.
+  word = (word * (10 * 0x100 + 1) >> 8U) & 0x00FF'00FF'00FF'00FF;
+  word = (word * (100 * 0x1'0000 + 1) >> 16U) & 0x0000'FFFF'0000'FFFF;
+  digits = static_cast<std::int64_t>(word * (10'000 * 0x1'0000'0000 + 1) >> 32U);
+  return true;
+}
+
+/// The commonest cells, inline and with the result of `read_number`: a minus sign, up to 15
 /// digits and `mark` among them, which may be 0 for none. Both the digits and their power of ten
 /// are exact doubles, so one division rounds correctly. False for any other cell.
 [[gnu::always_inline]] inline bool read_short(std::string_view cell, char mark, double& value) {
@@ -38,7 +67,11 @@ inline char symbol(Decimal mark) { return mark == Decimal::point ? '.' : ','; }
     }
     return true;
   };
-  if (take_digits()) {
+  if (std::endian::native == std::endian::little && cell.size() >= 4 && cell.size() <= 8) {
+    std::size_t decimals = 0;
+    if (!read_packed_digits(cell, mark, digits, decimals)) return false;
+    value = static_cast<double>(digits) / powers[decimals];
+  } else if (take_digits()) {
     value = static_cast<double>(digits);
   } else {
     if (at == cell.begin() || *at != mark) return false;

@@ -27,6 +27,10 @@ class RecordReader {
   bool read(Record& record);
   /// The last line, once it has been read, if it has no line end; else 0.
   [[nodiscard]] std::size_t unended_line() const { return unended_line_; }
+  /// How many bytes are known to follow, without waiting for any.
+  [[nodiscard]] std::size_t bytes_at_hand() const {
+    return position_ < chunk_.size() ? chunk_.size() - position_ : 0;
+  }
 
  private:
   bool read_line(std::string& text);

@@ -21,9 +21,7 @@ Decimal likely_decimal(const Table& table) {
 }
 
 double number_in(std::string_view cell, Decimal mark) {
-  double value = 0;
-  if (read_short(cell, symbol(mark), value)) return value;
-  value = read_number(cell, mark);
+  const double value = read_number(cell, mark);
   return std::isnan(value) ? read_number(cell, other(mark)) : value;
 }
 

@@ -53,6 +53,16 @@ std::vector<std::size_t> number_columns(std::span<const Record> sample, char del
   return most;
 }
 
+/// In any letter case. Folding a wide row is slow, so that comes last.
+bool holds_any(Cells cells, std::vector<std::string> names) {
+  if (names.empty()) return false;
+  if (std::ranges::find_first_of(cells, names) != cells.end()) return true;
+  std::ranges::transform(names, names.begin(), fold_case);
+  return std::ranges::any_of(cells, [&](std::string_view cell) {
+    return content_of(cell) == Content::text && std::ranges::count(names, fold_case(cell)) > 0;
+  });
+}
+
 }  // namespace
 
 char sniff_delimiter(std::span<const Record> sample) {
@@ -95,7 +105,7 @@ std::optional<std::size_t> sniff_header(std::span<const Record> sample, char del
   const std::vector<std::size_t> columns = number_columns(sample, delimiter);
   std::vector<std::string> wanted;
   for (const std::string& name : names) {
-    if (content_of(name) == Content::text) wanted.push_back(fold_case(name));
+    if (content_of(name) == Content::text) wanted.push_back(name);
   }
   CellSplitter splitter;
   std::optional<std::size_t> header;
@@ -112,10 +122,8 @@ std::optional<std::size_t> sniff_header(std::span<const Record> sample, char del
       numbers += content == Content::number ? 1 : 0;
     }
     // A title may hold a name too, but it stands above few of the columns.
-    const bool named = !seen_numbers && 2 * (words + numbers) > columns.size() &&
-                       std::ranges::any_of(cells, [&](std::string_view cell) {
-                         return !wanted.empty() && std::ranges::count(wanted, fold_case(cell)) > 0;
-                       });
+    const bool named =
+        !seen_numbers && 2 * (words + numbers) > columns.size() && holds_any(cells, wanted);
     if (named && numbers > 0 && !std::get<0>(best)) return row;
     if (words == 0 && 2 * numbers > columns.size()) break;
     // A second row with numbers is data too, whatever else it holds.

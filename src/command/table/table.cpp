@@ -190,8 +190,8 @@ bool Table::has_row_names(std::size_t header_cells, std::span<const Record> rows
 
 /// Leaves the rows of data in the sample, of which the one at `first` may be the first.
 void Table::keep_data_rows(std::size_t first, Totals totals) {
-  if (const auto groups = columns_named(file_.group.value_or("")); groups.size() == 1) {
-    group_ = groups[0];
+  if (file_.group) {
+    if (const auto groups = columns_named(*file_.group); groups.size() == 1) group_ = groups[0];
   }
   DataRows& rows =
       data_rows_.emplace(records_, std::span(sample_).subspan(first), all_sampled_,
@@ -270,6 +270,8 @@ std::size_t Table::column_named(std::string_view name, std::string_view option) 
 
 void Table::preview(const std::function<void(Cells)>& visit) const {
   if (array_) return preview_array(visit);
+  const bool any_marks = !file_.missing.empty() || found_marks_.any_in_sample();
+  if (!any_marks) return visit_sample(visit);
   std::vector<std::string_view> unmarked;
   visit_sample([&](Cells cells) {
     unmarked.assign(cells.begin(), cells.end());

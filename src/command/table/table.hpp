@@ -99,6 +99,10 @@ class Table {
     if (column < numbers_.size() && std::isfinite(numbers_[column])) return numbers_[column];
     return parse_number(column);
   }
+  /// Writes the numbers of `columns` to `values`, for as long as they are plain, and returns
+  /// their count. It is faster than `number`, which the rest need.
+  template <class Real>
+  std::size_t read_plain(std::span<const std::size_t> columns, Real* values) const;
   /// Whether the cell is empty, or has a mark of a missing value.
   [[nodiscard]] bool missing(std::size_t column) const;
 
@@ -177,5 +181,25 @@ class Table {
   std::vector<double> unmarked_;             // Its current row, if --missing lists numbers.
   mutable std::deque<std::string> spelled_;  // Its numbers that were asked for as text.
 };
+
+template <class Real>
+std::size_t Table::read_plain(std::span<const std::size_t> columns, Real* values) const {
+  // Copies, which the stores cannot change.
+  const Cells cells = given_marks_.has_numbers() ? Cells() : cells_;
+  const std::span<const double> known = numbers_;
+  const char mark = short_mark_;
+  for (std::size_t place = 0; place < columns.size(); ++place) {
+    const std::size_t column = columns[place];
+    double value = 0;
+    if (column < known.size() && !std::isnan(known[column])) {
+      value = known[column];
+      if (value != 0 && !std::isnormal(static_cast<Real>(value))) return place;
+    } else if (column >= cells.size() || !read_short(cells[column], mark, value)) {
+      return place;
+    }
+    values[place] = static_cast<Real>(value);
+  }
+  return columns.size();
+}
 
 }  // namespace bregot::command

@@ -33,6 +33,7 @@ bool is_within(double low, double high, double least, double most) {
 struct TimeProfile {
   std::array<std::uint32_t, 4> kinds{};
   std::uint32_t filled = 0;
+  std::uint32_t far_periods = 0;  // After the year 2100, so likelier codes such as 2731-04.
   std::vector<double> numbers;
   double low = HUGE_VAL;
   double high = -HUGE_VAL;
@@ -44,6 +45,7 @@ struct TimeProfile {
     ++filled;
     const Time time = read_time(cell);
     ++kinds[static_cast<std::size_t>(time.kind)];
+    if (time.kind == TimeKind::period && time.instants[0] > 21'010'000) ++far_periods;
     has_clock = has_clock || cell.find(':') != std::string_view::npos;
     const double number = read_number(cell);
     if (std::isnan(number)) return;
@@ -61,6 +63,15 @@ struct TimeProfile {
     return 10 * *most >= 9 * filled ? static_cast<TimeKind>(most - kinds.begin()) : TimeKind::none;
   }
 
+  /// A spreadsheet's days from 1970 to 2050, at most a month apart.
+  [[nodiscard]] bool counts_serial_days() const {
+    const auto jumps = [](double one, double next) {
+      return one == next || std::abs(next - one) > 31;
+    };
+    return is_within(low, high, 25'569, 55'153) &&
+           std::ranges::adjacent_find(numbers, jumps) == numbers.end();
+  }
+
   [[nodiscard]] std::optional<Rank> rank_of_numbers(std::string_view name) const {
     if (numbers.size() < filled) return std::nullopt;
     const bool unit = unit_named(name) < time_units.size();
@@ -73,11 +84,13 @@ struct TimeProfile {
     const bool months = is_within(low, high, 190'001, 210'053);
     if (unit && (unix_time || months)) return unix_time ? Rank::date : Rank::period;
     if (unit || unix_time || months || is_within(low, high, 1800, 2100)) return Rank::cyclic;
+    if (counts_serial_days()) return Rank::cyclic;
     return std::nullopt;
   }
 
   [[nodiscard]] std::optional<Rank> rank(std::string_view name) const {
     if (kind() == TimeKind::none) return rank_of_numbers(name);
+    if (4 * far_periods > filled) return std::nullopt;
     if (kind() == TimeKind::cyclic) return Rank::cyclic;
     return kind() == TimeKind::date ? Rank::date : Rank::period;
   }

@@ -50,7 +50,12 @@ Arrangement TimeOrder::survey(std::optional<std::size_t> group, bool whole_table
 
 void TimeOrder::settle(Subject subject) {
   // Features may well include dates that are no time of the row, such as a birth and a hiring.
-  if (arrangement_.kind == Kind::rival_columns && subject == Subject::feature) arrangement_ = {};
+  if (subject == Subject::feature && rearranges() && !falling_column() && !table_->file().time) {
+    const TimeColumn& time = *arrangement_.time;
+    const bool named = time.named || is_date_name(table_->names()[time.column]);
+    if (arrangement_.kind == Kind::rival_columns || (arrangement_.shuffled && !named))
+      arrangement_ = {};
+  }
   if (arrangement_.time == nullptr) return;
   finer_ = finer_columns(*table_, columns_, *arrangement_.time);
   const std::string& source = table_->source();

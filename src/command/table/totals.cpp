@@ -1,6 +1,4 @@
-// A match counts by how unlikely it is to come by chance, in bits: the logarithm of how far the
-// number could have been off, over how far it may be off. So zeros and ones, constants and round
-// numbers count for little.
+// How `TotalsJudge` reads rows and adds them up. totals_evidence.cpp weighs the matches.
 #include "table/totals.hpp"
 
 #include <algorithm>
@@ -12,36 +10,15 @@
 
 #include "table/matching.hpp"
 #include "table/missing_marks.hpp"
+#include "table/number_form.hpp"
 #include "text.hpp"
 
 namespace bregot::command {
 namespace {
 
-constexpr double bits_with_a_word = 3;
-constexpr double bits_without_a_key = 8;
-constexpr double bits_among_gaps = 24;  // Where rows often lack their key.
-constexpr double bits_at_an_end = 16;
-constexpr double bits_anywhere = 32;
-constexpr double bits_of_a_mismatch = 8;
 constexpr double outsize_ratio = 1.5;
 
-/// The value of a number's last digit; with `significant`, of its last that is not 0.
-double unit_of(std::string_view cell, std::optional<Decimal> decimal, bool significant = false) {
-  double unit = 1;
-  if (const std::size_t exponent = cell.find_first_of("eE"); exponent != std::string_view::npos) {
-    unit = std::pow(10, read_number(cell.substr(exponent + 1), Decimal::point));
-    cell = cell.substr(0, exponent);
-  }
-  const std::size_t mark = cell.rfind(symbol(decimal.value_or(Decimal::point)));
-  for (std::size_t at = std::min(mark, cell.size()) + 1; at < cell.size(); ++at) unit *= 0.1;
-  for (; significant && !cell.empty() && (cell.back() == '0' || !is_digit(cell.back()));
-       cell.remove_suffix(1)) {
-    if (cell.back() == '0') unit *= 10;
-  }
-  return unit;
-}
-
-/// The same in few steps, for a number without an exponent or separators.
+/// `unit_of` in few steps, for a number without an exponent or separators.
 double unit_of_plain(std::string_view cell) {
   static constexpr std::array units = {1.0, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8};
   const auto* mark = std::ranges::find_if(cell, [](char at) { return at == '.' || at == ','; });
@@ -56,7 +33,11 @@ double median_of(std::vector<double> values) {
   return *middle;
 }
 
-double bits_of(double ratio) { return ratio > 1 ? std::log2(ratio) : 0; }
+/// Whether `value` may be the rounded `sum` of so many numbers, each rounded to `unit`.
+bool is_near_sum(double value, double sum, double count, double unit) {
+  const double off = std::max(std::abs(value - sum) - 0.5 - 1e-9 * std::abs(value), 0.0);
+  return off * off < count * unit * unit && value != 0;
+}
 
 /// Row numbers, years or periods, of which a few may be a row of totals' own.
 bool is_counter(std::span<const double> values, bool first_column) {
@@ -87,7 +68,9 @@ void Section::extend(const Section& later) {
   for (std::size_t place = 0; place < columns.size(); ++place) {
     columns[place].sum += later.columns[place].sum;
     columns[place].count += later.columns[place].count;
-    columns[place].largest = std::max(columns[place].largest, later.columns[place].largest);
+    columns[place].squares += later.columns[place].squares;
+    columns[place].low = std::min(columns[place].low, later.columns[place].low);
+    columns[place].high = std::max(columns[place].high, later.columns[place].high);
   }
   rows += later.rows;
   group_recurs = group_recurs || later.rows > 0;
@@ -105,7 +88,7 @@ TotalsJudge::TotalsJudge(const std::vector<std::vector<std::string>>& sample,
   std::ranges::sort(order, std::greater(), [&](std::size_t place) {
     const Scale& scale = scales_[place];
     return std::tuple(scale.filled > 0.5,
-                      std::min(std::floor(bits_of(scale.step / scale.unit)), 6.0),
+                      std::min(std::floor(std::log2(std::max(1.0, scale.step / scale.unit))), 6.0),
                       SIZE_MAX - place);
   });
   order.resize(std::min(order.size(), most_summed));
@@ -178,11 +161,7 @@ SummedNumbers TotalsJudge::read(Cells cells) {
 
 void TotalsJudge::add(Section& section, Cells cells, const SummedNumbers& numbers) const {
   for (std::size_t place = 0; place < summed_.size(); ++place) {
-    if (std::isnan(numbers[place])) continue;
-    Section::Totals& totals = section.columns[place];
-    totals.sum += numbers[place];
-    totals.count += 1;
-    totals.largest = std::max(totals.largest, std::abs(numbers[place]));
+    if (!std::isnan(numbers[place])) section.columns[place].add(numbers[place]);
   }
   if (section.rows++ == 0) {
     for (const Key& key : keys_) section.first_keys.emplace_back(cells[key.column]);
@@ -190,6 +169,33 @@ void TotalsJudge::add(Section& section, Cells cells, const SummedNumbers& number
   } else if (group_ && !section.group_recurs) {
     section.group_recurs = cells[*group_] == section.first_group;
   }
+}
+
+bool TotalsJudge::add_ordinary(Section& section, const Section& earlier, Cells cells,
+                               std::span<double> by_column) const {
+  const bool means_anywhere = labelled_ && !dated_;
+  if (section.rows == 0 || group_ || means_anywhere || summed_.empty() || may_lack_key(cells))
+    return false;
+  const char mark = decimal_ ? symbol(*decimal_) : '\0';
+  const std::size_t count = summed_.size();
+  for (std::size_t place = 0; place < count; ++place) {
+    double value = 0;
+    if (!read_short(cells[summed_[place]], mark, value)) return false;
+    const Section::Totals& own = section.columns[place];
+    const Section::Totals& before = earlier.columns[place];
+    const double unit = scales_[place].unit;
+    if (is_near_sum(value, own.sum, own.count, unit) ||
+        (earlier.rows > 0 &&
+         is_near_sum(value, own.sum + before.sum, own.count + before.count, unit))) {
+      return false;
+    }
+    by_column[summed_[place]] = value;
+  }
+  for (std::size_t place = 0; place < count; ++place) {
+    section.columns[place].add(by_column[summed_[place]]);
+  }
+  ++section.rows;
+  return true;
 }
 
 bool TotalsJudge::lacks_key(Cells cells) const {
@@ -247,10 +253,8 @@ bool TotalsJudge::may_match(Cells cells, const SummedNumbers& numbers, const Sec
     const Scale& scale = scales_[place];
     const Section::Totals& own = section.columns[place];
     const auto is_near = [&](double sum, double count) {
-      const double off = std::abs(value - sum) - 0.5 - 1e-9 * std::abs(value);
-      if (off < 0 || off * off < count * scale.unit * scale.unit) {
-        if (value != 0 && std::abs(value) != own.largest) return true;
-      }
+      if (is_near_sum(value, sum, count, scale.unit) && std::abs(value) != own.largest())
+        return true;
       if (dated_) return false;
       const double unit = unit_of_plain(cells[summed_[place]]);
       return unit < scale.step && std::abs(value * count - sum) <= (unit + scale.unit) * count;
@@ -260,70 +264,6 @@ bool TotalsJudge::may_match(Cells cells, const SummedNumbers& numbers, const Sec
     if (earlier.rows > 0 && is_near(own.sum + before.sum, own.count + before.count)) return true;
   }
   return false;
-}
-
-std::optional<TotalsJudge::Match> TotalsJudge::match(std::string_view cell, double value,
-                                                     const Scale& scale,
-                                                     const Section::Totals& totals) const {
-  const double size = std::abs(value);
-  const double mean = totals.sum / totals.count;
-  const double tolerance = unit_of(cell, decimal_) / 2 + 1e-9 * size;
-  const double roundness = std::max(unit_of(cell, decimal_, true), 2 * tolerance);
-  const bool telling = value != 0 && (size != totals.largest || totals.count == 1);
-  // A spreadsheet adds up the digits that it does not show, too.
-  for (const double hidden : {0.0, scale.unit * std::sqrt(totals.count)}) {
-    const double width = roundness + 2 * hidden;
-    if (std::abs(value - totals.sum) <= tolerance + hidden) {
-      const double reach = std::max(scale.step, totals.count > 1 ? std::abs(value - mean) : size);
-      const double bits = bits_of(reach / width) + 3 * bits_of(size / (totals.largest + hidden));
-      return Match{.sum_bits = telling ? bits : 0};
-    }
-    if (std::abs(value - mean) <= tolerance + hidden / totals.count) {
-      return Match{.mean_bits = telling ? bits_of(scale.step / roundness) : 0};
-    }
-  }
-  return std::nullopt;
-}
-
-/// In hierarchical data, a series is the sum of the others at each time.
-bool TotalsJudge::is_another_series(Cells cells, const Section& section) const {
-  if (group_ && (dated_ || !section.group_recurs)) return true;
-  for (std::size_t place = 0; place < keys_.size(); ++place) {
-    if (cells[keys_[place].column] != section.first_keys[place]) return false;
-  }
-  return !keys_.empty();
-}
-
-Evidence TotalsJudge::weigh(Cells cells, const SummedNumbers& numbers,
-                            const Section& section) const {
-  Match total;
-  double matches = 0;
-  double mismatches = 0;
-  for (std::size_t place = 0; place < summed_.size(); ++place) {
-    const double value = numbers[place];
-    if (std::isnan(value) || section.columns[place].count == 0) continue;
-    const auto found = match(cells[summed_[place]], value, scales_[place], section.columns[place]);
-    ++(found ? matches : mismatches);
-    const auto before = std::span(numbers).first(place);
-    if (!found || std::ranges::count(before, value) > 0) continue;  // A copy adds nothing.
-    total.sum_bits += found->sum_bits;
-    total.mean_bits += found->mean_bits;
-  }
-  if (matches <= mismatches) return Evidence::none;
-  const double sum_bits = total.sum_bits - bits_of_a_mismatch * mismatches;
-  const double bits = sum_bits + total.mean_bits;
-  if (lacks_key(cells)) {
-    const bool word = has_word_for_key(cells);
-    if (word && matches == static_cast<double>(summed_.size())) return Evidence::anywhere;
-    const double needed =
-        word ? bits_with_a_word : (gaps_ > 4 ? bits_among_gaps : bits_without_a_key);
-    return bits >= needed ? Evidence::anywhere : Evidence::none;
-  }
-  // The third row of a straight line through zero is the sum of the first two.
-  if (section.rows < (labelled_ ? 2U : 3U) || is_another_series(cells, section))
-    return Evidence::none;
-  if (sum_bits >= bits_anywhere) return Evidence::anywhere;
-  return (dated_ ? sum_bits : bits) >= bits_at_an_end ? Evidence::at_an_end : Evidence::none;
 }
 
 }  // namespace bregot::command

@@ -1,9 +1,12 @@
 // Tells a row of sums or means from a row of data, by its numbers.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,7 +31,20 @@ struct Section {
   struct Totals {
     double sum = 0;
     double count = 0;
-    double largest = 0;  ///< In size.
+    double squares = 0;
+    double low = HUGE_VAL;
+    double high = -HUGE_VAL;
+
+    void add(double value) {
+      sum += value;
+      count += 1;
+      squares += value * value;
+      low = std::min(low, value);
+      high = std::max(high, value);
+    }
+    [[nodiscard]] double largest() const { return std::max({high, -low, 0.0}); }
+    /// Whether the numbers seem to be zeros and ones.
+    [[nodiscard]] bool binary() const { return low >= 0 && high <= 1 && squares == sum; }
   };
 
   std::array<Totals, most_summed_columns> columns{};
@@ -48,6 +64,14 @@ enum class Evidence : std::uint8_t {
   anywhere,
 };
 
+/// What a row holds of a section, in every column.
+struct Statistic {
+  enum class Kind : std::uint8_t { least, greatest, count, sum, mean, deviation };
+
+  Kind kind = Kind::least;
+  double bits = 0;  ///< How unlikely the match is. Data repeats its extremes, so those have none.
+};
+
 /// Knows the form of a table's rows from the sample.
 class TotalsJudge {
  public:
@@ -64,6 +88,11 @@ class TotalsJudge {
 
   SummedNumbers read(Cells cells);
   void add(Section& section, Cells cells, const SummedNumbers& numbers) const;
+  /// `read`, `may_match` and `add` at once, for a row far from the table's ends. False, with
+  /// nothing added, unless it has its keys and short numbers that are no sums. Those go to
+  /// `by_column`.
+  bool add_ordinary(Section& section, const Section& earlier, Cells cells,
+                    std::span<double> by_column) const;
 
   /// Whether the row lacks a date or a counter that the others have.
   [[nodiscard]] bool lacks_key(Cells cells) const;
@@ -77,6 +106,9 @@ class TotalsJudge {
                                const Section& earlier) const;
   [[nodiscard]] Evidence weigh(Cells cells, const SummedNumbers& numbers,
                                const Section& section) const;
+  /// Nothing for a row that has its date.
+  [[nodiscard]] std::optional<Statistic> statistic_of(Cells cells, const SummedNumbers& numbers,
+                                                      const Section& section) const;
 
  private:
   /// A column of dates, or of whole numbers that count up or down.
@@ -95,6 +127,7 @@ class TotalsJudge {
   struct Match {
     double sum_bits = 0;
     double mean_bits = 0;
+    bool exact = true;  // Without digits that the table does not show.
   };
 
   void classify(const std::vector<std::vector<std::string>>& sample, std::size_t column);

@@ -103,7 +103,7 @@ Arrangement Trends::arrangement_by(std::size_t place) const {
     for (const std::size_t reading : {1U, 2U, 0U}) {
       const Steps& steps = readings[reading];
       if (!steps.possible || !holds(steps)) continue;
-      return Arrangement{kind, &column, reading, steps.falls > steps.rises};
+      return Arrangement{kind, &column, reading, steps.falls > steps.rises, steps.shuffled()};
     }
     return std::nullopt;
   };
@@ -115,8 +115,7 @@ Arrangement Trends::arrangement_by(std::size_t place) const {
   if (const auto found = first_that(Kind::standing, rises)) return *found;
   if (const auto found = first_that(Kind::reversed, falls)) return *found;
   // Hours that start again fall seldom, or come twice; steps that were shuffled do neither.
-  const bool shuffled = column.named && column.distinct && readings[0].falls >= 4 &&
-                        2 * readings[0].falls >= readings[0].rises;
+  const bool shuffled = column.named && column.distinct && readings[0].shuffled();
   if (cyclic && !shuffled) return {.time = &column};
   const bool rivals =
       readings[1].possible && readings[2].possible && trends_[place].readings_differ;

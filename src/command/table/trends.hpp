@@ -28,6 +28,7 @@ struct Arrangement {
   const TimeColumn* time = nullptr;  ///< Null if no column is the time.
   std::size_t reading = 0;
   bool ties_fall = false;  ///< Whether rows of one time are likelier to be newest first too.
+  bool shuffled = false;   ///< Whether the times fall about as often as they rise.
   bool moves = true;       ///< Whether any step has shown a direction.
 };
 
@@ -57,6 +58,8 @@ class Trends {
     std::size_t rises = 0;
     std::size_t falls = 0;
     bool possible = true;  // Every time so far can be read this way.
+
+    [[nodiscard]] bool shuffled() const { return falls >= 4 && 2 * falls >= rises; }
   };
   struct Trend {
     std::array<Steps, 3> readings;
