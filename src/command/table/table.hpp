@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -193,7 +194,9 @@ std::size_t Table::read_plain(std::span<const std::size_t> columns, Real* values
     double value = 0;
     if (column < known.size() && !std::isnan(known[column])) {
       value = known[column];
-      if (value != 0 && !std::isnormal(static_cast<Real>(value))) return place;
+      const auto rounded = static_cast<Real>(value);
+      if (std::isinf(rounded) || (std::same_as<Real, float> && rounded == 0 && value != 0))
+        return place;
     } else if (column >= cells.size() || !read_short(cells[column], mark, value)) {
       return place;
     }

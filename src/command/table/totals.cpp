@@ -36,7 +36,10 @@ double median_of(std::vector<double> values) {
 /// Whether `value` may be the rounded `sum` of so many numbers, each rounded to `unit`.
 bool is_near_sum(double value, double sum, double count, double unit) {
   const double off = std::max(std::abs(value - sum) - 0.5 - 1e-9 * std::abs(value), 0.0);
-  return off * off < count * unit * unit && value != 0;
+  if (off * off >= count * unit * unit) [[likely]] {
+    return false;
+  }
+  return value != 0;
 }
 
 /// Row numbers, years or periods, of which a few may be a row of totals' own.
