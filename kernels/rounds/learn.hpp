@@ -247,10 +247,11 @@ BREGOT_FN double advance(Team& team, const G generator, const RoundsJob<Real>& j
   return is_finite(gap) ? clamp<double>(gap, 0, range) : range;
 }
 
+/// Always inline: on the CPU, copying its arguments would add a tenth to a short round.
 template <class Team, class G, class Real, class AnyBudgetState>
-BREGOT_FN void learn_signal(Team& team, const G generator, const RoundsJob<Real>& job,
-                            const Columns<Team>& columns, RunningTotals& running,
-                            AnyBudgetState& budget_state, Observation<Real> seen) {
+BREGOT_HOT void learn_signal(Team& team, const G generator, const RoundsJob<Real>& job,
+                             const Columns<Team>& columns, RunningTotals& running,
+                             AnyBudgetState& budget_state, Observation<Real> seen) {
   if (columns.relative) take_out_units(team, columns, running, seen);
   const Real least = accumulate(team, generator, columns, running, seen);
   running.least = least;
