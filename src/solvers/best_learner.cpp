@@ -24,14 +24,12 @@ Index find_best_learner(const ChargedLosses& losses, const std::function<bool(In
     return excess(i) / (std::abs(own(i)) + std::abs(own(i) - excess(i)));
   };
   // A few rounds may have been easy ones, or ones in which the stand-in was poor. Each of these
-  // figures is flattered by one of the two, so such a learner must win on all, and not by the
-  // luck of one or two rounds.
+  // figures is flattered by one of the two, so such a learner must win on all.
   const auto beats = [&](Index i, Index longer) {
     if (excess(i) >= excess(longer) || excess(i) / played(i) >= excess(longer) / played(longer))
       return false;
     if (2 * played(i) >= played(longer)) return true;
-    return played(i) >= 5 && own(i) / played(i) < own(longer) / played(longer) &&
-           relative(i) < relative(longer);
+    return own(i) / played(i) < own(longer) / played(longer) && relative(i) < relative(longer);
   };
   std::ranges::sort(sleepers, {}, rank);
   for (const Index i : sleepers) best = beats(i, best) ? i : best;

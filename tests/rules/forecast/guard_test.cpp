@@ -205,9 +205,6 @@ TEST_P(BestLearner, OnEveryTeam) {
     EXPECT_EQ(best_of(table({0.5, 0.125, -0.375}, {NAN, 1, -2}), rule), 1) << "an easy round";
     EXPECT_EQ(best_of(table({NAN, 1, -1.25}, {0.5, 1, -1.25}), rule), 0) << "a better newcomer";
     EXPECT_EQ(best_of(table({NAN, 1, 40}, {1.0625, 1, 40}), rule), 1) << "a worse newcomer";
-    std::vector<Numbers> lucky = table({NAN, 1, -1.25}, {NAN, 1, -1.25});
-    lucky[3][0] = 0;
-    EXPECT_EQ(best_of(lucky, rule), 1) << "one lucky round";
   }
 }
 

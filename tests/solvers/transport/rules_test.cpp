@@ -63,10 +63,7 @@ class Rules : public TransportSuite {
     };
     expect_close("mixture", account.mixture_loss, want.mixture_loss);
     expect_close("paid", account.forecast_loss.value_or(account.mixture_loss), want.paid);
-    // Among sleepers the least total need not be the best's, which guard_test.cpp covers.
-    expect_close("regret", account.regret,
-                 want.paid - (all_awake ? std::ranges::min(want.totals)
-                                        : want.totals[account.best_learner]));
+    expect_close("regret", account.regret, want.paid - std::ranges::min(want.totals));
     expect_close("1 / rate", 1 / account.rate, 1 / want.rate);
     EXPECT_EQ(account.transport_residual.has_value(), setup.rule == Rule::proximal);
     EXPECT_EQ(account.log_smoothing_mass.has_value(), solves_steps(setup.rule));
