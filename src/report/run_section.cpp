@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
+#include <utility>
 
 #include "src/report/chart.hpp"
 #include "src/report/findings.hpp"
@@ -52,7 +52,7 @@ std::string headline(const Findings& findings, std::size_t problem) {
 
 std::string set_aside(const Subject& subject, std::vector<SetAside> learners) {
   constexpr std::size_t most = 5;
-  std::ranges::stable_sort(learners, std::greater{}, &SetAside::rounds);
+  std::ranges::sort(learners, {}, [](SetAside its) { return std::pair(-its.rounds, its.learner); });
   std::string text = "Set aside as far from the other forecasts:";
   for (const auto& [learner, rounds] : std::span(learners).first(std::min(learners.size(), most))) {
     text += fmt::format(" {} in {},", subject.learner(static_cast<std::size_t>(learner)),

@@ -1,5 +1,7 @@
-// What the default rule makes of wild forecasts, sleepers and prices.
+// What the default rule makes of wild forecasts, sleepers, sorted classes and prices.
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <sstream>
 
@@ -43,6 +45,30 @@ TEST_F(Defaults, ALearnerThatRetiredIsNotTheBest) {
   write("t.csv", forecasts([](int t, double x) { return t < 8 ? std::to_string(x) : ""; }));
   EXPECT_EQ(json("bregot run t.csv --target y").word("best_learner"), "gam");
   EXPECT_EQ(json("bregot oracle t.csv --target y --kind expert").word("best_learner"), "gam");
+}
+
+TEST_F(Defaults, FitShufflesRowsThatAreSortedByClass) {
+  std::string mixed;
+  std::array<std::string, 2> by_class;
+  for (int t = 1; t <= 2400; ++t) {
+    const double x = 2 * std::sin(1.7 * t);
+    const bool yes = std::fmod(0.6180339887 * t, 1) < 1 / (1 + std::exp(-2 * x));
+    const std::string row = std::to_string(x) + (yes ? ",yes\n" : ",no\n");
+    mixed += row;
+    by_class.at(yes ? 1 : 0) += row;
+  }
+  write("mixed.csv", "size,y\n" + mixed);
+  write("sorted.csv", "size,y\n" + by_class[0] + by_class[1]);
+  const std::string options = " --target y --loss logistic";
+  const Object want = json("bregot fit mixed.csv" + options);
+  EXPECT_EQ(want.notes, "");
+  const Object found = json("cat sorted.csv | bregot fit - --trace t.csv --state s" + options);
+  EXPECT_NEAR(found.number("mean"), want.number("mean"), 0.1);
+  EXPECT_NEAR(found.number("intercept"), want.number("intercept"), 0.1);
+  EXPECT_TRUE(found.has("stddev"));
+  EXPECT_TRUE(std::ranges::is_sorted(read_column("t.csv", "line")));
+  EXPECT_EQ(json("bregot fit sorted.csv --state s").number("rounds"), 2400);
+  EXPECT_GT(json("bregot fit sorted.csv --time none" + options).number("intercept"), 1);
 }
 
 TEST_F(Defaults, PricesAreRefusedUnderLogWealth) {

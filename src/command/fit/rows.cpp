@@ -18,6 +18,27 @@ std::vector<WordPair> pairs_of(Table& table, StateFile* state) {
   return pairs;
 }
 
+/// Whether each label has one run of rows, and two of the runs are too long for chance. Ordinary
+/// rows show otherwise within a few.
+bool sorted_by_class(Table& table, std::size_t target) {
+  constexpr std::size_t most_classes = 100;
+  std::vector<std::string> labels;
+  std::vector<std::size_t> lengths;
+  bool sorted = true;
+  table.scan([&] {
+    if (table.missing(target)) return true;
+    const std::string_view label = table.cell(target);
+    if (labels.empty() || label != labels.back()) {
+      sorted = std::ranges::count(labels, label) == 0 && labels.size() < most_classes;
+      labels.emplace_back(label);
+      lengths.push_back(0);
+    }
+    ++lengths.back();
+    return sorted;
+  });
+  return sorted && std::ranges::count_if(lengths, [](std::size_t rows) { return rows >= 5; }) > 1;
+}
+
 }  // namespace
 
 RowReader::RowReader(const FitSettings& settings, StateFile* state)
@@ -41,6 +62,16 @@ RowReader::RowReader(const FitSettings& settings, StateFile* state)
   if (settings.classifies()) labels_.emplace(settings);
   (labels_ ? shape.words : shape.numbers).push_back(target_);
   table_.settle_decimal(shape.numbers);
+  // One pass would take the second class for a drift, and forget the first.
+  if (labels_ && order_.free() &&
+      std::ranges::count(settings.rules, Update::automatic, &VariationalRule::update) > 0 &&
+      sorted_by_class(table_, target_)) {
+    order_.shuffle();
+    note(
+        "{}: the rows are sorted by {}, so they are learned in a shuffled order (--time none "
+        "takes them as they stand)",
+        table_.source(), quote(target_name()));
+  }
   if (state != nullptr) repeats_.emplace(state->watch(table_, settings, std::move(shape)));
   if (!order_.rearranges()) return;
   screened_ = repeats_ && !repeats_->takes_time_order(table_, order_.falling_column());

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <map>
 #include <numeric>
 #include <optional>
@@ -110,7 +109,7 @@ std::string set_aside(const Outcome& outcome) {
   }
   if (rounds.empty()) return "";
   std::vector<std::pair<Index, Index>> order(rounds.begin(), rounds.end());
-  std::ranges::stable_sort(order, std::greater{}, &std::pair<Index, Index>::second);
+  std::ranges::sort(order, {}, [](const auto& its) { return std::pair(-its.second, its.first); });
   order.resize(std::min(order.size(), most_shown));
   std::vector<Row> rows = {{"Set aside as far from the other forecasts", "rounds"}};
   for (const auto& [learner, count] : order) {

@@ -135,7 +135,8 @@ void TimeOrder::sort(const std::function<bool(std::string&)>& admit) {
     text = table_->record().text;
     if (!admit(text)) continue;
     attached_bytes_ = text.size() - table_->record().text.size();
-    sorter_.add(key_of_row(), text, table_->line());
+    sorter_.add(shuffles_ ? RecordSorter::Key{static_cast<double>(random_())} : key_of_row(), text,
+                table_->line());
   }
 }
 

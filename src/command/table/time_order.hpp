@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <functional>
 #include <optional>
+#include <random>
 #include <span>
 #include <string>
 #include <string_view>
@@ -33,7 +34,18 @@ class TimeOrder {
   ~TimeOrder() = default;
 
   /// Whether the rows come in another order than the table's, so that `sort` must come first.
-  [[nodiscard]] bool rearranges() const { return arrangement_.kind != Arrangement::Kind::standing; }
+  [[nodiscard]] bool rearranges() const {
+    return shuffles_ || arrangement_.kind != Arrangement::Kind::standing;
+  }
+  /// Whether neither a column of times nor --time says what the order is.
+  [[nodiscard]] bool free() const {
+    return !rearranges() && axis_.empty() && !table_->file().ignores_time;
+  }
+  /// Has `sort` put free rows in a random order, which is the same in every run.
+  void shuffle() {
+    shuffles_ = true;
+    watched_.reset();
+  }
   /// The column of the time, if the newest row is first.
   [[nodiscard]] std::optional<std::size_t> falling_column() const;
   /// The current row's date or time, for a report; empty if the table has none.
@@ -67,6 +79,8 @@ class TimeOrder {
   std::vector<TimeColumn> watched_columns_;
   std::optional<Trends> watched_;  // While the rest of the table is only trusted to be in order.
 
+  bool shuffles_ = false;
+  std::mt19937_64 random_;  // NOLINT(bugprone-random-generator-seed): runs must repeat.
   RecordSorter sorter_;
   Record record_;
   std::string attached_;
