@@ -1,6 +1,6 @@
 // Reads any bytes as a checkpoint, and then its settings. An `Error` is the only way to fail.
 //
-// sources: src/core/{view,checkpoint/format,checkpoint/setting_fields}.cpp
+// sources: src/core/{memory,view,checkpoint/format,checkpoint/setting_fields}.cpp
 // sources: src/solvers/{divergence,loss,prior,transport/cost,transport/cost_model}.cpp
 // sources: src/rules/{rate,table,configuration,base_rules}.cpp
 // sources: src/models/{aggregator_fields,variational/fields,variational/configuration}.cpp
