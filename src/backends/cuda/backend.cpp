@@ -58,11 +58,15 @@ class CudaBackend final : public BackendOf<CudaBackend> {
       : card_{options.device, options.stream, properties.multiProcessorCount,
               static_cast<int>(properties.sharedMemPerBlockOptin), forced_regime()},
         description_(describe(properties)),
-        uploader_(std::make_unique<Uploader>(options.stream)) {}
+        uploader_(std::make_unique<Uploader>(options.stream)),
+        libraries_(std::make_unique<VendorLibraries>(*this, options.stream)) {
+    card_.libraries = libraries_.get();
+  }
   CudaBackend(const CudaBackend&) = delete;
   CudaBackend& operator=(const CudaBackend&) = delete;
   ~CudaBackend() override {
     const OnDevice scope(card_.device, std::nothrow);
+    libraries_.reset();
     uploader_.reset();
   }
 
@@ -136,7 +140,7 @@ class CudaBackend final : public BackendOf<CudaBackend> {
 
   bool solve(const LinearSystem& system) override {
     const OnDevice scope(card_.device);
-    return solve_by_cusolver(*this, card_.stream, system);
+    return solve_by_cusolver(*this, libraries_->solver(), system);
   }
 
   template <class Job>
@@ -149,6 +153,7 @@ class CudaBackend final : public BackendOf<CudaBackend> {
   Card card_;
   std::string description_;
   std::unique_ptr<Uploader> uploader_;
+  std::unique_ptr<VendorLibraries> libraries_;
 };
 
 std::vector<std::string> devices() {

@@ -10,12 +10,15 @@
 
 namespace bregot::detail::gpu {
 
+class VendorLibraries;
+
 struct Card {
   int device = 0;
   cudaStream_t stream = nullptr;
   int processors = 0;
   int shared_bytes = 0;          ///< The most that one block may ask for.
   std::optional<Regime> forced;  ///< No regime for shorter rows is used.
+  VendorLibraries* libraries = nullptr;
 };
 
 constexpr Index divide_up(Index x, Index y) { return (x + y - 1) / y; }

@@ -13,17 +13,10 @@ class CudaRunner<LearnerJob<Real>> final : public Runner<LearnerJob<Real>> {
   using Job = LearnerJob<Real>;
 
  public:
-  CudaRunner(Backend& backend, const Card& card, const Job& job_template)
-      : card_(card), kernels_(learner_kernels<Real>()) {
-    if (wants_blas(job_template) && Cublas<Real>::installed())
-      cublas_.emplace(backend, card.stream);
-  }
-  CudaRunner(const CudaRunner&) = delete;
-  CudaRunner& operator=(const CudaRunner&) = delete;
-  ~CudaRunner() override {
-    const OnDevice scope(card_.device, std::nothrow);
-    cublas_.reset();
-  }
+  CudaRunner(Backend& /*backend*/, const Card& card, const Job& job_template)
+      : card_(card),
+        kernels_(learner_kernels<Real>()),
+        blas_(wants_blas(job_template) ? &card.libraries->blas() : nullptr) {}
 
   void run(const Job& job) override {
     const OnDevice scope(card_.device);
@@ -55,10 +48,9 @@ class CudaRunner<LearnerJob<Real>> final : public Runner<LearnerJob<Real>> {
       launch(kernels_.packs, job, set.pitch / width, job.rows);
     } else if (set.kind == SetKind::sparse) {
       launch(kernels_.items, job, set.pitch, job.rows);
-    } else if (cublas_ && !by_column) {
-      cublas_->multiply(static_cast<int>(set.row_size()), static_cast<int>(job.rows),
-                        static_cast<int>(set.depth), set.parameters, job.inputs,
-                        static_cast<int>(set.input_pitch()), job.tile);
+    } else if (blas_ != nullptr && !by_column) {
+      multiply<Real>(*blas_, set.row_size(), job.rows, set.depth, {set.parameters, set.row_size()},
+                     {job.inputs, set.input_pitch()}, {job.tile, set.row_size()});
     } else {
       launch(kernels_.multiply, job, set.row_size() / width, job.rows);
       finished = set.classes == 1;
@@ -79,7 +71,7 @@ class CudaRunner<LearnerJob<Real>> final : public Runner<LearnerJob<Real>> {
 
   Card card_;
   LearnerKernels kernels_;
-  std::optional<Cublas<Real>> cublas_;
+  const Cublas* blas_;
 };
 
 }  // namespace bregot::detail::gpu
