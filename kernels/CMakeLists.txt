@@ -9,10 +9,16 @@ target_link_libraries(bregot_simd INTERFACE bregot_internal hwy::hwy)
 target_compile_definitions(bregot_simd INTERFACE ${BREGOT_UNUSED_TARGETS})
 target_compile_options(bregot_simd INTERFACE -fno-math-errno)
 
-bregot_add_objects(bregot_cpu_kernels bregot_simd cpu/interleaved.cpp cpu/learners.cpp cpu/meta.cpp
+bregot_add_objects(bregot_cpu_kernels bregot_simd cpu/learners.cpp cpu/meta.cpp
                    cpu/threads.cpp cpu/transport.cpp cpu/variational.cpp)
 target_link_libraries(bregot_cpu_kernels PRIVATE OpenMP::OpenMP_CXX)
 bregot_compile_per_job(bregot_cpu_kernels cpu/kernels.cpp bregot_simd Rounds Normalise)
+# The compiler must not fuse operations by itself here. It might do so in only one of two paths that a lane
+# takes because of its neighbours.
+add_library(bregot_lanes INTERFACE)
+target_link_libraries(bregot_lanes INTERFACE bregot_simd)
+target_compile_options(bregot_lanes INTERFACE -ffp-contract=off)
+bregot_compile_per_job(bregot_cpu_kernels cpu/interleaved/interleaved.cpp bregot_lanes Rounds Meta Normalise)
 
 if(BREGOT_HAS_CUDA)
   add_library(bregot_device INTERFACE)

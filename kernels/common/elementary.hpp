@@ -27,10 +27,10 @@ BREGOT_HOT bool is_finite(Real x) {
 }
 
 /// log(1 + x) from x and the rounded sum. Far from 1, the result depends on `sum` alone.
-template <class Real>
-BREGOT_HOT Pack<Real> log1p(Pack<Real> x, Pack<Real> sum) {
-  const Pack<Real> lost = (x - (sum - 1)) * (1 - x);
-  return log(sum) + select(abs(x) < Real(0.5), lost, 0);
+template <class P>
+BREGOT_HOT P log1p(P x, P sum) {
+  const P lost = (x - (sum - 1)) * (1 - x);
+  return log(sum) + select(abs(x) < 0.5F, lost, 0);
 }
 
 /// x / y within about 2 ε, where y or 1 / y may count as 0 if it is below the normal range. A back

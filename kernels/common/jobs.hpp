@@ -248,7 +248,17 @@ struct RoundTrace {
 
 /// One call to a rule.
 template <class Real>
-struct Rounds : RoundInputs<Real>, RoundTrace<Real> {};
+struct Rounds : RoundInputs<Real>, RoundTrace<Real> {
+  /// Moves every table on by so many rounds.
+  constexpr void skip(Index count) {
+    const auto move = [count](auto&... tables) {
+      ((tables.data += tables ? count * tables.round_stride : 0), ...);
+    };
+    move(this->values, this->targets, this->awake, this->drawn, this->traced_losses,
+         this->traced_forecasts, this->traced_draws, this->traced_weights);
+    this->first_round += count;
+  }
+};
 
 template <class R>
 struct RoundsJob : RuleParameters<R>, RuleState<R>, Rounds<R> {

@@ -69,7 +69,14 @@ concept RowTeam =
 
 /// A row team whose columns are in memory, so that its members can see each other's.
 template <class Team>
-concept RowTeamInMemory = RowTeam<Team> && requires(Team& team, SomeWork work) {
+concept RowTeamInMemory = RowTeam<Team> && requires(Team& team, SomeWork work,
+                                                    typename Team::Column column,
+                                                    const typename Team::Real* values) {
+  { team.column(values) } -> std::same_as<typename Team::Column>;  // Which lies as this team's do.
+  team.element(column, 0);  // A reference to one learner's value.
+  // A contiguous row of so many values: where it lies if the team can use that, or else in
+  // `column`.
+  { team.fetch(values, 1, column) } -> std::same_as<typename Team::Column>;
   team.sync();
   team.on_short_row(1, work);  // Runs `work(smaller_team)` on a short row, between two barriers.
 };

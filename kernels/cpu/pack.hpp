@@ -63,6 +63,7 @@ struct Pack {
   friend BREGOT_HOT Pack max(Pack x, Pack y) { return hn::Max(x.raw, y.raw); }
   friend BREGOT_HOT Pack abs(Pack x) { return hn::Abs(x.raw); }
   friend BREGOT_HOT Pack sqrt(Pack x) { return hn::Sqrt(x.raw); }
+  friend BREGOT_HOT Pack floor(Pack x) { return hn::Floor(x.raw); }
   friend BREGOT_HOT Real first(Pack x) { return hn::GetLane(x.raw); }
 };
 

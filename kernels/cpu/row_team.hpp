@@ -123,6 +123,16 @@ class CpuRowTeam {
   [[nodiscard]] BREGOT_HOT Column scratch(int slot) const {
     return slot < scratch_slots_ ? workspace_.columns + slot * workspace_.pitch : nullptr;
   }
+  [[nodiscard]] static BREGOT_HOT Column column(const Real* values) {
+    return const_cast<Real*>(values);
+  }
+  [[nodiscard]] static BREGOT_HOT Real& element(Column column, Index learner) {
+    return column[learner];
+  }
+  [[nodiscard]] static BREGOT_HOT Column fetch(const Real* values, Index /*length*/,
+                                               Column /*spare*/) {
+    return column(values);
+  }
   /// Contiguous rows are worked on where they lie.
   [[nodiscard]] BREGOT_HOT Column stage(Row<Real> row, int slot) const {
     return row.stride == 1 ? row.data : scratch(slot);

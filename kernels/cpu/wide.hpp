@@ -21,6 +21,7 @@ struct TwinMask {
   friend BREGOT_HOT TwinMask operator||(TwinMask x, TwinMask y) {
     return {x.low || y.low, x.high || y.high};
   }
+  friend BREGOT_HOT TwinMask operator!(TwinMask x) { return {!x.low, !x.high}; }
   friend BREGOT_HOT bool any(TwinMask x) { return any(x.low || x.high); }
 };
 
@@ -45,6 +46,7 @@ struct Twin {
   friend BREGOT_HOT Test operator<(Twin x, Twin y) { return {x.low < y.low, x.high < y.high}; }
   friend BREGOT_HOT Test operator>(Twin x, Twin y) { return y < x; }
   friend BREGOT_HOT Test operator>=(Twin x, Twin y) { return {x.low >= y.low, x.high >= y.high}; }
+  friend BREGOT_HOT Test operator<=(Twin x, Twin y) { return y >= x; }
 
   friend BREGOT_HOT Twin fma(Twin x, Twin y, Twin z) {
     return {fma(x.low, y.low, z.low), fma(x.high, y.high, z.high)};
@@ -52,9 +54,18 @@ struct Twin {
   friend BREGOT_HOT Twin min(Twin x, Twin y) { return {min(x.low, y.low), min(x.high, y.high)}; }
   friend BREGOT_HOT Twin max(Twin x, Twin y) { return {max(x.low, y.low), max(x.high, y.high)}; }
   friend BREGOT_HOT Twin abs(Twin x) { return {abs(x.low), abs(x.high)}; }
+  friend BREGOT_HOT Twin sqrt(Twin x) { return {sqrt(x.low), sqrt(x.high)}; }
+  friend BREGOT_HOT Twin floor(Twin x) { return {floor(x.low), floor(x.high)}; }
   friend BREGOT_HOT Twin select(Test test, Twin yes, Twin no) {
     return {select(test.low, yes.low, no.low), select(test.high, yes.high, no.high)};
   }
+
+  // As in kernels/common/elementary.hpp.
+  friend BREGOT_HOT Twin larger(Twin x, Twin y) { return select(x > y, x, y); }
+  friend BREGOT_HOT Twin clamp(Twin x, Twin least, Twin most) {
+    return select(x > least, select(x < most, x, most), least);
+  }
+  friend BREGOT_HOT Test is_finite(Twin x) { return abs(x) < infinity<Real>; }
 
   friend BREGOT_HOT Twin add_exponent(Twin x, Twin n) {
     return {add_exponent(x.low, n.low), add_exponent(x.high, n.high)};

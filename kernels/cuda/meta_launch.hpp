@@ -9,7 +9,7 @@ namespace bregot::detail::gpu {
 inline constexpr int meta_warp_threads = 128;
 inline constexpr int meta_block_threads = 256;
 
-/// To be launched with (PanelJob, Launch). A problem has part of a warp, or else blocks.
+/// To be launched with (MetaJob, Launch). A problem has part of a warp, or else blocks.
 template <class Real>
 const void* meta_kernel(bool within_warp);
 

@@ -444,6 +444,11 @@ class GridTeam : public TeamOf<GridTeam<Job, Group>, typename Job::Real, Group> 
   BREGOT_FN Column scratch(int slot) const {
     return {launch_.scratch + (group_.team() * Job::scratch_slots + slot) * launch_.pitch};
   }
+  static BREGOT_FN Column column(const Real* values) { return {const_cast<Real*>(values)}; }
+  static BREGOT_FN Real& element(Column column, Index learner) { return column.data[learner]; }
+  static BREGOT_FN Column fetch(const Real* values, Index /*length*/, Column /*spare*/) {
+    return column(values);
+  }
   BREGOT_FN Column stage(Row<Real> row, int /*slot*/) const { return row; }
   BREGOT_FN Column load(Row<const Real> row, int /*slot*/) const {
     return {const_cast<Real*>(row.data), row.stride};

@@ -9,6 +9,7 @@
 
 #include "kernels/common/elementary.hpp"
 #include "kernels/common/prelude.hpp"
+#include "kernels/common/scalars.hpp"
 #include "kernels/common/search.hpp"
 #include "kernels/rounds/extras.hpp"
 #include "kernels/rounds/observe.hpp"
@@ -19,10 +20,10 @@ namespace bregot::detail::BREGOT_TARGET {
 
 /// A low but usual loss, so that h is small and seldom negative. Where weights are exponential in
 /// H, a negative h would hand a rare learner all of them, so there it is the least loss.
-template <class Real>
-BREGOT_HOT Real baseline_of(const LossLevel level, const Geometry<Real>& geometry) {
-  const double usual = level.mean - 1.5 * level.deviation;
-  return static_cast<Real>(geometry.a < 0 ? larger(usual, level.least) : level.least);
+template <class Scalar, class Level>
+BREGOT_HOT Scalar baseline_of(const Level level, const Geometry<RealOf<Scalar>>& geometry) {
+  const auto usual = level.mean - 1.5 * level.deviation;
+  return narrowed<Scalar>(geometry.a < 0 ? larger(usual, level.least) : level.least);
 }
 
 /// The level that `loss` is measured from. A loss tells little until two have come before it.
@@ -39,35 +40,38 @@ BREGOT_HOT LossLevel level_for(LossLevel level, double loss, const RunningTotals
 }
 
 /// So that one outlier cannot outweigh all that follows, while a lasting change soon gets through.
-BREGOT_HOT double clipped(double loss, const LossLevel level) {
-  return level.peak > 0 ? clamp(loss, level.mean - 2 * level.peak, level.mean + 2 * level.peak)
-                        : loss;
+template <class Double, class Level>
+BREGOT_HOT Double clipped(Double loss, const Level level) {
+  const Double reach = 2 * level.peak;
+  return select(reach > 0, clamp(loss, level.mean - reach, level.mean + reach), loss);
+}
+
+/// The level with one more loss, after so many rounds that were learned from.
+template <class Double, class Level>
+BREGOT_HOT Level with_loss(Level level, Double loss, Double learned) {
+  constexpr double memory = 100;
+  loss = clipped(loss, level);
+  const Double count = select(learned < memory, learned + 1, memory);
+  const Double distance = loss - level.mean;
+  level.least = select(loss < level.least, loss, level.least);
+  level.mean = level.mean + distance / count;
+  level.deviation = level.deviation + (abs(distance) - level.deviation) / count;
+  level.peak = larger(level.peak, abs(distance));
+  return level;
 }
 
 BREGOT_HOT void record_loss(LossLevel& stored, double loss, const RunningTotals& running) {
-  constexpr Index memory = 100;
-  LossLevel level = level_for(stored, loss, running);
-  loss = clipped(loss, level);
-  const auto count =
-      static_cast<double>(running.learned() < memory ? running.learned() + 1 : memory);
-  const double distance = loss - level.mean;
-  level.least = loss < level.least ? loss : level.least;
-  level.mean += distance / count;
-  level.deviation += (std::fabs(distance) - level.deviation) / count;
-  level.peak = larger(level.peak, std::fabs(distance));
-  stored = level;
+  stored =
+      with_loss(level_for(stored, loss, running), loss, static_cast<double>(running.learned()));
 }
 
-/// The −h that halves the drawn learner's (ρ / w)^a. More, from one lucky draw of a rare learner,
-/// could hand it all the weight for a long time.
-template <class Team, class Real>
-BREGOT_FN Real most_gain(Team& team, const Geometry<Real>& geometry, const Columns<Team>& columns,
-                         const RunningTotals& running, Index draw, Real weight) {
-  const Real rate = rate_in_use<Real>(running);
-  if (geometry.a >= 0 || rate == 0) return infinity<Real>;
-  const Real unit = columns.weighted ? pick(team, columns.reference, draw) : geometry.unit;
-  const Real base = first(exp(geometry.a * log(Pack<Real>(weight / unit))));
-  return base * geometry.scale / (-2 * geometry.a * rate);
+/// The −h that halves the drawn learner's (ρ / w)^a, where `ratio` is its ρ / w. More, from one
+/// lucky draw of a rare learner, could hand it all the weight for a long time.
+template <class Scalar, class Real>
+BREGOT_HOT Scalar most_gain(const Geometry<Real>& geometry, Scalar ratio, Scalar rate) {
+  if (geometry.a >= 0) return infinity<Real>;
+  const Scalar base = first(exp(geometry.a * log(PackOf<Scalar>(ratio))));
+  return select(rate > 0, base * geometry.scale / (-2 * geometry.a * rate), infinity<Real>);
 }
 
 /// Keeps the weight of a draw whose feedback may come after other updates.
@@ -107,15 +111,19 @@ BREGOT_FN Observation<Real> observe_draw(Team& team, const RoundsJob<Real>& job,
   const bool forecasting = job.forecasting;
   const Index draw = play.draw;
   const LossLevel stored = team.read(job.loss_levels[problem]);
-  const Real baseline = baseline_of(stored, job.geometry);
+  const Real baseline = baseline_of<Real>(stored, job.geometry);
   const Real estimate = (drawn.loss - baseline) / drawn.weight;
   const LossLevel level = level_for(stored, drawn.loss, running);
-  const Real excess = running.learned() < 2 ? 0
-                                            : static_cast<Real>(clipped(drawn.loss, level)) -
-                                                  baseline_of(level, job.geometry);
+  const Real excess = running.learned() < 2
+                          ? 0
+                          : static_cast<Real>(clipped<double>(drawn.loss, level)) -
+                                baseline_of<Real>(level, job.geometry);
   Real signal = excess / drawn.weight;
-  if (signal < 0)
-    signal = larger(signal, -most_gain(team, job.geometry, columns, running, draw, drawn.weight));
+  if (signal < 0) {
+    const Real unit = columns.weighted ? pick(team, columns.reference, draw) : job.geometry.unit;
+    signal =
+        larger(signal, -most_gain(job.geometry, drawn.weight / unit, rate_in_use<Real>(running)));
+  }
   const Real even = 1 / play.awake;
   const auto [mixture, uniform, size] = team.template reduce<2>([=](auto at) BREGOT_LAMBDA {
     const auto here = at.before(draw + 1) && !at.before(draw);

@@ -15,12 +15,12 @@
 namespace bregot::detail::BREGOT_TARGET {
 
 /// The learner that was drawn.
-template <class Real>
+template <class Scalar>
 struct Drawn {
-  Real value = 0;
-  Real loss = 0;
-  Real weight = 0;
-  Real cost = 0;
+  Scalar value = 0;
+  Scalar loss = 0;
+  Scalar weight = 0;
+  Scalar cost = 0;
 };
 
 template <class Team, class Real, class Loss>
@@ -62,15 +62,17 @@ BREGOT_FN void record_extras(Team& team, const Columns<Team>& columns, const Run
   }
 }
 
+BREGOT_HOT void record_absence(Absence& absence, double wake, double paid) {
+  absence.rounds += 1 - wake;
+  absence.loss += (1 - wake) * paid;
+}
+
 /// Adds a round in which some learners slept, and were charged `paid`.
 template <class Team, class Real>
 BREGOT_FN void record_absences(Team& team, const Columns<Team>& columns, Absence* absences,
                                Real paid) {
   team.each_learner(columns.wake, [=](Index learner, Real wake) BREGOT_LAMBDA {
-    if (!Team::minds_branches && wake == 1) return;
-    const double share = 1 - static_cast<double>(wake);
-    absences[learner].rounds += share;
-    absences[learner].loss += share * paid;
+    if (Team::minds_branches || wake != 1) record_absence(absences[learner], wake, paid);
   });
 }
 

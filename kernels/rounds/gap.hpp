@@ -13,6 +13,7 @@
 
 #include "kernels/common/elementary.hpp"
 #include "kernels/common/prelude.hpp"
+#include "kernels/common/scalars.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -31,24 +32,23 @@ BREGOT_HOT std::array<Real, 6> gap_series(Real a) {
   return series;
 }
 
-template <class Real>
-BREGOT_HOT Pack<Real> sum_series(const std::array<Real, 6>& c, Pack<Real> r) {
-  const Pack<Real> square = r * r;
-  const Pack<Real> high = fma(fma(r, c[5], c[4]), square, fma(r, c[3], c[2]));
+template <class Real, class P>
+BREGOT_HOT P sum_series(const std::array<Real, 6>& c, P r) {
+  const P square = r * r;
+  const P high = fma(fma(r, c[5], c[4]), square, fma(r, c[3], c[2]));
   return fma(high, square, fma(r, c[1], c[0]));
 }
 
 /// One learner's place before or after the round: its weight, and (ρ / w)^a.
-template <class Real>
+template <class Scalar>
 struct Point {
-  Pack<Real> weight;
-  Pack<Real> base;
+  PackOf<Scalar> weight;
+  PackOf<Scalar> base;
 };
 
 /// The change in w (ρ / w)^q / q, which for small q must not be found by dividing a difference.
-template <class G, class Real>
-BREGOT_HOT Pack<Real> conjugate_change(const G& generator, Point<Real> from, Point<Real> to) {
-  using P = Pack<Real>;
+template <class G, class Scalar, class P = PackOf<Scalar>, class Real = RealOf<Scalar>>
+BREGOT_HOT P conjugate_change(const G& generator, Point<Scalar> from, Point<Scalar> to) {
   if constexpr (G::closed_form) {
     return to.weight - from.weight;
   } else {
@@ -63,10 +63,10 @@ BREGOT_HOT Pack<Real> conjugate_change(const G& generator, Point<Real> from, Poi
 
 /// One learner's term of λ · gap / s″(1), when its u(ρ / w) moves by `move`, or would if not cut
 /// off.
-template <class G, class Real>
-BREGOT_HOT Pack<Real> gap_term(const G& generator, const std::array<Real, 6>& series,
-                               Point<Real> from, Point<Real> to, Pack<Real> move) {
-  using P = Pack<Real>;
+template <class G, class Real, class Scalar>
+BREGOT_HOT PackOf<Scalar> gap_term(const G& generator, const std::array<Real, 6>& series,
+                                   Point<Scalar> from, Point<Scalar> to, PackOf<Scalar> move) {
+  using P = PackOf<Scalar>;
   const P r = G::closed_form ? move : quotient(move, from.base);
   const auto small = abs(r) < series_reach<Real> / larger<Real>(1, std::fabs(generator.a));
   const P by_series = from.weight * move * r * sum_series(series, r);

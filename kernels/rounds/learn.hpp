@@ -20,8 +20,9 @@
 namespace bregot::detail::BREGOT_TARGET {
 
 /// (ρ / w)^a from a score, given the top score and the value there. 0 where ψ cuts off.
-template <class G, class Real>
-BREGOT_HOT Pack<Real> base_of(const G& generator, Pack<Real> score, Real top, Real top_base) {
+template <class G, class Scalar, class Real = RealOf<Scalar>>
+BREGOT_HOT PackOf<Scalar> base_of(const G& generator, PackOf<Scalar> score, Scalar top,
+                                  Scalar top_base) {
   if constexpr (G::custom) return max(score - top, -largest<Real> / 4);  // Its `step` adds s′(t).
   return min(max(fma(score - top, generator.a / generator.scale, top_base), 0), largest<Real>);
 }

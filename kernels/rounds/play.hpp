@@ -104,8 +104,8 @@ BREGOT_FN Real afford_awake(Team& team, const G generator, const RoundsJob<Real>
       meet_budget(team, generator, job.geometry, tilt, search, static_cast<Real>(running.ratio)));
 }
 
-template <class Real>
-BREGOT_HOT Mask<Real> is_wakefulness(Pack<Real> x) {
+template <class P>
+BREGOT_HOT auto is_wakefulness(P x) {
   return x >= 0 && x <= 1;
 }
 

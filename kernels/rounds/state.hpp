@@ -7,6 +7,7 @@
 #endif
 
 #include "kernels/common/prelude.hpp"
+#include "kernels/common/scalars.hpp"
 #include "kernels/simplex/solve.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
@@ -15,6 +16,7 @@ namespace bregot::detail::BREGOT_TARGET {
 template <class Team>
 struct Accumulator {
   using Real = typename Team::Real;
+  using P = PackOf<ScalarOf<Team>>;
   static constexpr bool compensated = RoundsJob<Real>::compensated;
 
   typename Team::Column value;
@@ -22,17 +24,17 @@ struct Accumulator {
 
   /// Returns the new sum. Kahan's summation in float.
   template <class At>
-  BREGOT_HOT Pack<Real> add(At at, Pack<Real> term) const {  // NOLINT(modernize-use-nodiscard)
-    const Pack<Real> before = at(value);
+  BREGOT_HOT P add(At at, P term) const {  // NOLINT(modernize-use-nodiscard)
+    const P before = at(value);
     if constexpr (compensated) term = term + at(error);
-    const Pack<Real> after = before + term;
+    const P after = before + term;
     if constexpr (compensated) at.set(error, term - (after - before));
     at.set(value, after);
     return after;
   }
 
   template <class At, class Mask>
-  BREGOT_HOT void replace(At at, Mask where, Pack<Real> sum) const {
+  BREGOT_HOT void replace(At at, Mask where, P sum) const {
     at.set(value, select(where, sum, at(value)));
     if constexpr (compensated) at.set(error, select(where, 0, at(error)));
   }

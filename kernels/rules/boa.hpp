@@ -18,27 +18,27 @@ namespace bregot::detail::BREGOT_TARGET::rules {
 struct Boa : RuleDefaults {
   static constexpr bool is_meta_rule = true;
 
-  template <class Team, class Real = typename Team::Real>
-  static BREGOT_FN ScoredWeights<Real> weights(Team& team, const Inputs<Team> inputs,
-                                               const RuleArrays<Team>& arrays) {
+  template <class Team, class Scalar = ScalarOf<Team>>
+  static BREGOT_FN ScoredWeights<Scalar> weights(Team& team, const Inputs<Team> inputs,
+                                                 const RuleArrays<Team>& arrays) {
     return fill_scores(team, inputs,
                        [regret = arrays.regret, variance = arrays.variance, rate = arrays.third](
-                           auto at, Pack<Real> prior) {
+                           auto at, PackOf<Scalar> prior) {
                          const auto has_rate = at(variance) > 0;
-                         return Score<Real>{select(has_rate, prior * at(rate), 0),
-                                            at(regret) * at(rate), select(has_rate, 0, prior)};
+                         return Score<PackOf<Scalar>>{select(has_rate, prior * at(rate), 0),
+                                                      at(regret) * at(rate),
+                                                      select(has_rate, 0, prior)};
                        });
   }
 
-  template <class Team, class Real>
+  template <class Team, class Scalar, class Real = typename Team::Real>
   static BREGOT_FN void update(Team& team, const Inputs<Team> inputs,
-                               const RuleArrays<Team>& arrays, const Step<Real> step) {
-    update_sums(
-        team, inputs, arrays, step.to, [rates = arrays.third](auto at, const Sums<Real>& sums) {
-          const auto rate = 1 / sqrt(max(static_cast<Real>(2.2) * sums.variance, smallest<Real>));
-          at.set(rates, rate);
-          return sums.regret - sums.r * sums.r * rate;
-        });
+                               const RuleArrays<Team>& arrays, const Step<Scalar> step) {
+    update_sums(team, inputs, arrays, step.to, [rates = arrays.third](auto at, const auto& sums) {
+      const auto rate = 1 / sqrt(max(static_cast<Real>(2.2) * sums.variance, smallest<Real>));
+      at.set(rates, rate);
+      return sums.regret - sums.r * sums.r * rate;
+    });
   }
 };
 

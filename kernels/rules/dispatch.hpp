@@ -17,15 +17,16 @@
 namespace bregot::detail::BREGOT_TARGET::rules {
 
 /// Fills `weight` with the rule's weights up to a factor, and returns their sum over the awake.
-template <bool Meta, class Team, class Real = typename Team::Real>
-BREGOT_FN Real find_weights(Team& team, const Inputs<Team> inputs, const RuleArrays<Team>& arrays) {
-  Real mass = 0;
-  ScoredWeights<Real> scores{};
+template <bool Meta, class Team, class Scalar = ScalarOf<Team>>
+BREGOT_FN Scalar find_weights(Team& team, const Inputs<Team> inputs,
+                              const RuleArrays<Team>& arrays) {
+  Scalar mass = 0;
+  ScoredWeights<Scalar> scores{};
   bool scored = false;
   with_rule(arrays.kind, [&]<class Rule>(Rule) BREGOT_LAMBDA {
     if constexpr (!Meta || Rule::is_meta_rule) {
       const auto found = Rule::weights(team, inputs, arrays);
-      if constexpr (std::is_same_v<decltype(found), const ScoredWeights<Real>>) {
+      if constexpr (std::is_same_v<decltype(found), const ScoredWeights<Scalar>>) {
         scores = found;
         scored = true;
       } else {
@@ -43,20 +44,20 @@ BREGOT_HOT bool learns(RuleKind kind) {
 }
 
 /// Moves the arrays and `arrays.scalars`.
-template <bool Meta, class Team, class Real>
+template <bool Meta, class Team, class Real, class Scalar>
 BREGOT_FN void update(Team& team, const Inputs<Team> inputs, RuleArrays<Team>& arrays,
-                      const Geometry<Real>& geometry, const Regrets<Real> regrets) {
-  const bool moved = arrays.scalars.peak > 0;
-  const Real widest = regrets.widest() < smallest<Real> ? 0 : regrets.widest();
-  if (!is_finite(widest)) return;
-  RoundSize<Real> size{std::fabs(regrets.slope) * widest, widest};
+                      const Geometry<Real>& geometry, const Regrets<Scalar> regrets) {
+  const auto moved = arrays.moved();
+  const Scalar widest = select(regrets.widest() < smallest<Real>, 0, regrets.widest());
+  if (!any(is_finite(widest))) return;  // An interleaved batch hands such rounds over.
+  RoundSize<Scalar> size{abs(widened(regrets.slope)) * widened(widest), widest};
   with_rule(arrays.kind, [&]<class Rule>(Rule) BREGOT_LAMBDA {
     if constexpr ((!Meta || Rule::is_meta_rule) && Rule::measures) {
       size = Rule::measure(team, inputs, regrets, widest);
     }
   });
-  const Step<Real> step{regrets, convert(arrays.scalars, arrays.rule, size, regrets.slope), moved,
-                        geometry};
+  const Step<Scalar> step{regrets, convert(arrays.scalars, arrays.rule, size, regrets.slope), moved,
+                          geometry};
   with_rule(arrays.kind, [&]<class Rule>(Rule) BREGOT_LAMBDA {
     if constexpr ((!Meta || Rule::is_meta_rule) && Rule::learns) {
       Rule::update(team, inputs, arrays, step);

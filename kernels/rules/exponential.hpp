@@ -17,19 +17,20 @@ namespace bregot::detail::BREGOT_TARGET::rules {
 struct Exponential : RuleDefaults {
   static constexpr bool is_meta_rule = true;
 
-  template <class Team, class Real = typename Team::Real>
-  static BREGOT_FN ScoredWeights<Real> weights(Team& team, const Inputs<Team> inputs,
-                                               const RuleArrays<Team>& arrays) {
-    auto scored = fill_scores(team, inputs, [regret = arrays.regret](auto at, Pack<Real> prior) {
-      return Score<Real>{prior, at(regret)};
-    });
+  template <class Team, class Scalar = ScalarOf<Team>>
+  static BREGOT_FN ScoredWeights<Scalar> weights(Team& team, const Inputs<Team> inputs,
+                                                 const RuleArrays<Team>& arrays) {
+    auto scored =
+        fill_scores(team, inputs, [regret = arrays.regret](auto at, PackOf<Scalar> prior) {
+          return Score<PackOf<Scalar>>{prior, at(regret)};
+        });
     scored.speed = arrays.rate();
     return scored;
   }
 
-  template <class Team, class Real>
+  template <class Team, class Scalar>
   static BREGOT_FN void update(Team& team, const Inputs<Team> inputs,
-                               const RuleArrays<Team>& arrays, const Step<Real> step) {
+                               const RuleArrays<Team>& arrays, const Step<Scalar> step) {
     add_regrets<false>(team, inputs, arrays, step.to);
   }
 };

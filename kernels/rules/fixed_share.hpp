@@ -14,30 +14,30 @@
 namespace bregot::detail::BREGOT_TARGET::rules {
 
 struct FixedShare : RuleDefaults {
-  template <class Team, class Real = typename Team::Real>
-  static BREGOT_FN DirectWeights<Real> weights(Team& team, const Inputs<Team> inputs,
-                                               const RuleArrays<Team>& arrays) {
+  template <class Team, class Scalar = ScalarOf<Team>>
+  static BREGOT_FN DirectWeights<Scalar> weights(Team& team, const Inputs<Team> inputs,
+                                                 const RuleArrays<Team>& arrays) {
     return stored_weights(team, inputs, arrays);
   }
 
-  template <class Team, class Real>
+  template <class Team, class Scalar, class Real = typename Team::Real>
   static BREGOT_FN void update(Team& team, const Inputs<Team> inputs,
-                               const RuleArrays<Team>& arrays, const Step<Real> step) {
+                               const RuleArrays<Team>& arrays, const Step<Scalar> step) {
     const auto stored = arrays.regret;
-    const Real rate = arrays.rate();
-    const Real to_regret = step.to.signal;
-    const Real best = to_regret < 0 ? step.regrets.low : step.regrets.high;
-    const bool moved = step.moved;
+    const Scalar rate = arrays.rate();
+    const Scalar to_regret = step.to.signal;
+    const Scalar best = select(to_regret < 0, step.regrets.low, step.regrets.high);
+    const auto moved = step.moved;
     const auto [mass] = reduce_inputs<1>(team, inputs, [=](auto at, const Inputs<Team>& in) {
       // The best learner may have no weight, so the others' must not all vanish.
       const auto exponent =
           max((at(in.signal) - best) * to_regret * rate, by_precision<Real>(-30, -300));
-      const auto weight = (moved ? at(stored) : in.prior_of(at)) * exp(exponent);
+      const auto weight = select(moved, at(stored), in.prior_of(at)) * exp(exponent);
       at.set(stored, weight);
       return std::array{weight};
     });
     const auto share = static_cast<Real>(arrays.rule.share);
-    const Real factor = (1 - share) / mass;
+    const Scalar factor = (1 - share) / mass;
     team.each([=](auto at) {
       at.set(stored,
              fma(at(stored), factor, share * (inputs.confined ? at(inputs.prior) : inputs.even)));

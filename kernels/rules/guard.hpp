@@ -12,46 +12,56 @@
 #endif
 
 #include "kernels/common/elementary.hpp"
-#include "kernels/common/search.hpp"
 #include "kernels/rules/inputs.hpp"
 #include "kernels/rules/job.hpp"
 #include "kernels/rules/order_statistics.hpp"
 
 namespace bregot::detail::BREGOT_TARGET::rules {
 
+/// What the guard knew when a round was forecast.
+template <class Team>
+struct Knowledge {
+  GuardScalarsOf<DoubleOf<ScalarOf<Team>>> scalars;
+  typename Team::Column strikes;
+};
+
 template <class Team>
 class Guard {
   using Real = typename Team::Real;
-  using Job = MetaJob<Real>;
+  using Scalar = ScalarOf<Team>;
+  using Double = DoubleOf<Scalar>;
+  using Scalars = GuardScalarsOf<Double>;
   using Column = typename Team::Column;
-  using P = Pack<Real>;
+  using P = PackOf<Scalar>;
 
  public:
-  BREGOT_HOT Guard(Team& team, const Job& job, Index problem, const RunningTotals& running)
-      : team_(team), job_(job), problem_(problem), running_(running) {}
+  /// `arrays` are those of `GuardArray`, `pitch` apart.
+  BREGOT_HOT Guard(Team& team, Scalar* arrays, Index pitch)
+      : team_(team), arrays_(arrays), pitch_(pitch) {}
+
+  [[nodiscard]] BREGOT_HOT Column array(GuardArray which) const {
+    return team_.column(arrays_ + which * pitch_);
+  }
 
   /// Puts the wild to sleep in `inputs`, and tells whether there were any. Without the round's
-  /// forecasts, they are those who have mostly been wild of late.
-  BREGOT_HOT bool screen(Inputs<Team>& inputs, bool lags) const {
-    const Knowledge known = in_force(lags);
-    if (!job_.values) {
+  /// `forecasts`, they are those who have mostly been wild of late.
+  BREGOT_HOT bool screen(Inputs<Team>& inputs, const Knowledge<Team>& known, bool forecasts) const {
+    if (!forecasts) {
       return set_aside(inputs, [strikes = known.strikes](auto at) { return at(strikes) > 2; });
     }
-    const Extent<Real> extent = find_extent(team_, inputs);
-    if (!extent.usable()) return false;
+    const Extent<Scalar> extent = find_extent(team_, inputs);
     const Range allowed = allowed_range(inputs, extent, known);
-    if (allowed.holds(extent.least) && allowed.holds(extent.most)) return false;
-    return set_aside(inputs, [=, value = inputs.value](auto at) {
-      return abs(at(value) - allowed.centre) > allowed.radius;
-    });
+    if (!any(allowed.excludes(extent.least) || allowed.excludes(extent.most))) return false;
+    return set_aside(inputs,
+                     [=, value = inputs.value](auto at) { return allowed.excludes(at(value)); });
   }
 
   /// Learns from the target. `offered` are the inputs before `screen`, and `kept` those after.
-  BREGOT_HOT void update(const Inputs<Team> offered, const Inputs<Team> kept, Real target) const {
-    GuardScalars scalars = team_.read(job_.guard_scalars[problem_]);
-    const double keep = running_.rounds % job_.schedule.block == 0 ? 0.99 : 1;
-    scalars.record *= keep;
-    const Real record = narrowed(scalars.record);
+  /// Records fall by the factor `keep`.
+  BREGOT_HOT void update(const Inputs<Team> offered, const Inputs<Team> kept, Scalar target,
+                         Double keep, Scalars& scalars) const {
+    scalars.record = scalars.record * keep;
+    const Scalar record = in_range(scalars.record);
     const auto [count, below, above, closeness] = team_.template reduce<3>([=](auto at) {
       const auto counts = mass_of(kept, at) > 0;
       const P error = at(offered.value) - target;
@@ -59,138 +69,122 @@ class Guard {
                         select(counts && error > record, P(1), 0),
                         select(mass_of(offered, at) > 0, -abs(error), -infinity<Real>)};
     });
-    const double nearest = -closeness;
+    const Double nearest = widened(-closeness);
     // Otherwise the median is within the record, as in most rounds, and need not be found.
-    if (2 * larger(below, above) >= count) {
-      const double error = target - find_middle(team_, kept, find_extent(team_, kept)).middle();
-      scalars.record = larger(scalars.record, damping(scalars.record, nearest) * std::fabs(error));
+    if (const auto beyond = 2 * larger(below, above) >= count; any(beyond)) {
+      const Scalar median = find_middle(team_, kept, find_extent(team_, kept), beyond).middle();
+      const Double error = widened(select(beyond, abs(target - median), 0));
+      scalars.record = larger(scalars.record, damping(scalars.record, nearest) * error);
     }
-    update_learners(offered, kept, target, static_cast<Real>(keep), nearest, scalars);
-    scalars.last_target = target;
-    ++scalars.targets;
-    team_.write(job_.guard_scalars[problem_], scalars);
+    update_learners(offered, kept, target, narrowed<Scalar>(keep), nearest, scalars);
+    scalars.last_target = widened(target);
+    scalars.targets = scalars.targets + 1;
   }
 
  private:
   /// So many records from the target, an error is wild.
   static constexpr double far_out = 30;
   /// With fewer targets, a record may be small by luck.
-  static constexpr Index enough_targets = 4;
-
-  struct Knowledge {
-    GuardScalars scalars;
-    Column strikes;
-  };
+  static constexpr double enough_targets = 4;
 
   struct Range {
-    Real centre = 0;
-    Real radius = infinity<Real>;
+    Scalar centre = 0;
+    Scalar radius = infinity<Real>;
 
-    [[nodiscard]] BREGOT_HOT bool holds(Real x) const { return std::fabs(x - centre) <= radius; }
+    template <class T>
+    [[nodiscard]] BREGOT_HOT auto excludes(T x) const {
+      return abs(x - centre) > radius;
+    }
   };
 
-  static BREGOT_HOT Real narrowed(double size) {
-    return static_cast<Real>(clamp<double>(size, 0, largest<Real>));
+  static BREGOT_HOT Scalar in_range(Double size) {
+    return narrowed<Scalar>(clamp(size, 0.0, double{largest<Real>}));
   }
 
   /// A target that is far from every forecast may be wild itself, so it counts only in part.
-  static BREGOT_HOT double damping(double record, double nearest) {
-    return record > 0 && 4 * record < nearest ? 4 * record / nearest : 1;
-  }
-
-  [[nodiscard]] BREGOT_HOT Column array(GuardArray which) const {
-    return column_at(team_,
-                     job_.guard_arrays + (problem_ * guard_array_count + which) * job_.pitch);
-  }
-
-  /// What was known when this round was forecast.
-  [[nodiscard]] BREGOT_HOT Knowledge in_force(bool lags) const {
-    Knowledge known{team_.read(job_.guard_scalars[problem_]), array(guard_strikes)};
-    const bool joined_late = known.scalars.targets < running_.learned();
-    if (lags) {
-      const Index ring = problem_ * job_.schedule.slots();
-      const Index saved_to = job_.schedule.saved_to(running_.rounds);
-      const Index issued_from = job_.schedule.issued_from(running_.rounds);
-      const auto strikes = [&](Index slot) BREGOT_LAMBDA {
-        return column_at(team_, job_.strikes_ring + (ring + slot) * job_.pitch);
-      };
-      if (saved_to >= 0) {
-        team_.write(job_.guard_ring[ring + saved_to], known.scalars);
-        team_.each(
-            [to = strikes(saved_to), from = known.strikes](auto at) { at.set(to, at(from)); });
-      }
-      if (issued_from != saved_to)
-        known = {team_.read(job_.guard_ring[ring + issued_from]), strikes(issued_from)};
-    }
-    // In a checkpoint without the guard's state, the rules know more than it does at first.
-    if (joined_late && known.scalars.targets < 8) known.scalars.record = infinity<double>;
-    return known;
+  static BREGOT_HOT Double damping(Double record, Double nearest) {
+    const auto far = record > 0 && 4 * record < nearest;
+    return any(far) ? select(far, 4 * record / nearest, 1) : Double(1);
   }
 
   /// Puts the suspects to sleep, unless nobody else is awake, and returns the extent of the rest.
-  BREGOT_HOT Extent<Real> leave_out_suspects(Inputs<Team>& inputs, const Extent<Real> extent,
-                                             const Knowledge known) const {
+  BREGOT_HOT Extent<Scalar> leave_out_suspects(Inputs<Team>& inputs, const Extent<Scalar> extent,
+                                               const Knowledge<Team>& known) const {
     const auto is_suspect = [strikes = known.strikes](auto at) { return at(strikes) > 0; };
-    if (known.scalars.suspects == 0 || !set_aside(inputs, is_suspect)) return extent;
+    if (!any(known.scalars.suspects > 0) || !set_aside(inputs, is_suspect)) return extent;
     return find_extent(team_, inputs);
   }
 
-  [[nodiscard]] BREGOT_HOT Range allowed_range(Inputs<Team> inputs, const Extent<Real> all,
-                                               const Knowledge known) const {
-    const GuardScalars& scalars = known.scalars;
-    const Real reach = narrowed(4 * scalars.record);
-    if (all.most - all.least <= reach) return {};
-    const Extent<Real> extent = leave_out_suspects(inputs, all, known);
+  [[nodiscard]] BREGOT_HOT Range allowed_range(Inputs<Team> inputs, const Extent<Scalar> all,
+                                               const Knowledge<Team>& known) const {
+    const Scalars& scalars = known.scalars;
+    const Scalar reach = in_range(4 * scalars.record);
+    auto in_doubt = all.usable() && all.most - all.least > reach;
+    if (!any(in_doubt)) return {};
+    const Extent<Scalar> extent = leave_out_suspects(inputs, all, known);
     // One pass mostly shows that the median is within reach of both ends.
     const auto [low, high] = team_.template reduce<2>([=](auto at) {
       const auto counts = mass_of(inputs, at) > 0;
       return std::array{select(counts && all.most - at(inputs.value) > reach, P(1), 0),
                         select(counts && at(inputs.value) - all.least > reach, P(1), 0)};
     });
-    if (2 * larger(low, high) < extent.count) return {};
+    in_doubt = in_doubt && 2 * larger(low, high) >= extent.count;
+    if (!any(in_doubt)) return {};
 
-    const Bracket<Real> middle = find_middle(team_, inputs, extent);
-    const Real gap = middle.high - middle.low;
-    if (scalars.targets >= enough_targets && scalars.record > 0 && gap > far_out * scalars.record) {
-      // One half of the forecasts is wild. The last target tells which, if it is near the other.
-      const auto last = static_cast<Real>(scalars.last_target);
-      const Real side = last < middle.middle() ? middle.low : middle.high;
-      if (std::fabs(side - last) < gap / 4) return {side, gap / 2};
-    }
-    const Real centre = middle.middle();
-    const Real farthest = larger(all.most - centre, centre - all.least);
-    if (farthest <= reach || !is_finite(farthest)) return {};
+    const Bracket<Scalar> middle = find_middle(team_, inputs, extent, in_doubt);
+    const Scalar centre = middle.middle();
+    const Scalar gap = middle.high - middle.low;
+    // One half of the forecasts may be wild. The last target tells which, if it is near the other.
+    const auto last = narrowed<Scalar>(scalars.last_target);
+    const Scalar side = select(last < centre, middle.low, middle.high);
+    const auto divided =
+        in_doubt && abs(side - last) < gap / 4 &&
+        narrowed_test<Scalar>(scalars.targets >= enough_targets && scalars.record > 0 &&
+                              widened(gap) > far_out * scalars.record);
+    Range range{select(divided, side, centre), select(divided, gap / 2, infinity<Real>)};
+    const Scalar farthest = larger(all.most - centre, centre - all.least);
+    in_doubt = in_doubt && !divided && farthest > reach && is_finite(farthest);
+    if (!any(in_doubt)) return range;
+
     team_.each([=](auto at) { at.set(inputs.spare, abs(at(inputs.value) - centre)); });
     inputs.value = inputs.spare;
-    const Real spread = find_middle(team_, inputs, find_extent(team_, inputs)).middle();
+    const Scalar spread = find_middle(team_, inputs, find_extent(team_, inputs), in_doubt).middle();
     // Without a sound record, a few forecasts are often 10 such spreads out by chance.
-    return {centre, larger(reach, (scalars.targets < enough_targets ? 50 : 10) * spread)};
+    const auto spreads = narrowed<Scalar>(select(scalars.targets < enough_targets, Double(50), 10));
+    range.radius = select(in_doubt, larger(reach, spreads * spread), range.radius);
+    return range;
   }
 
   /// Does nothing unless some are wild and some are not.
   template <class Test>
   BREGOT_HOT bool set_aside(Inputs<Team>& inputs, const Test is_wild) const {
-    const Column wake = team_.scratch(Job::guard_slot);
-    const auto [wild, rest] = team_.template reduce<0>([=, offered = inputs](auto at) {
+    const Inputs<Team> offered = inputs;
+    const auto [wild, rest] = team_.template reduce<0>([=](auto at) {
       const P mass = mass_of(offered, at);
-      at.set(wake, select(is_wild(at) && mass > 0, 0, offered.awake(at, P(1))));
       return std::array{select(is_wild(at), mass, 0), select(is_wild(at), 0, mass)};
     });
-    if (!(wild > 0 && rest > 0)) return false;
-    inputs.wake = wake;
+    const auto divides = wild > 0 && rest > 0;
+    if (!any(divides)) return false;
+    inputs.wake = team_.scratch(MetaJob<Real>::guard_slot);
     inputs.sleepers = true;
+    team_.each([=, wake = inputs.wake](auto at) {
+      const P own = offered.awake(at, P(1));
+      at.set(wake, select(divides, select(is_wild(at) && mass_of(offered, at) > 0, 0, own), own));
+    });
     return true;
   }
 
   /// Moves each learner's record, count and strikes, and the scalars that follow from them.
-  BREGOT_HOT void update_learners(const Inputs<Team> offered, const Inputs<Team> kept, Real target,
-                                  Real keep, double nearest, GuardScalars& scalars) const {
-    const double usual = scalars.least_record > 0 ? scalars.least_record : nearest;
-    const double records_out = scalars.targets < enough_targets ? far_out * far_out : far_out;
-    const Real limit = usual > 0 ? narrowed(records_out * usual) : largest<Real>;
-    const Real first_record = narrowed(scalars.least_record);
-    const auto factor = static_cast<Real>(damping(scalars.least_record, nearest));
-    const Real least_error = static_cast<Real>(nearest) * factor;
+  BREGOT_HOT void update_learners(const Inputs<Team> offered, const Inputs<Team> kept,
+                                  Scalar target, Scalar keep, Double nearest,
+                                  Scalars& scalars) const {
+    const Double usual = select(scalars.least_record > 0, scalars.least_record, nearest);
+    const Double records_out =
+        select(scalars.targets < enough_targets, Double(far_out * far_out), far_out);
+    const Scalar limit = in_range(select(usual > 0, records_out * usual, infinity<double>));
+    const Scalar first_record = in_range(scalars.least_record);
+    const auto factor = narrowed<Scalar>(damping(scalars.least_record, nearest));
+    const Scalar least_error = narrowed<Scalar>(nearest) * factor;
     const auto [minus_least, most_sound, most_strikes] =
         team_.template reduce<0>([=, records = array(guard_records), counts = array(guard_counts),
                                   strikes = array(guard_strikes)](auto at) {
@@ -208,16 +202,16 @@ class Guard {
           return std::array{select(present && record > 0, -record, -infinity<Real>),
                             select(present && now <= 0, record, 0), now};
         });
-    scalars.least_record = is_finite(minus_least) ? -minus_least : 0;
-    scalars.suspects = most_strikes > 0 ? 1 : 0;
+    scalars.least_record = widened(select(is_finite(minus_least), -minus_least, 0));
+    scalars.suspects = widened(select(most_strikes > 0, Scalar(1), 0));
     // A median errs no more than all its forecasts, so any excess came from the suspects.
-    if (most_sound > 0 && most_sound < scalars.record) scalars.record = most_sound;
+    const Double ceiling = widened(most_sound);
+    scalars.record = select(ceiling > 0 && ceiling < scalars.record, ceiling, scalars.record);
   }
 
   Team& team_;
-  const Job& job_;
-  Index problem_;
-  const RunningTotals& running_;
+  Scalar* arrays_;
+  Index pitch_;
 };
 
 }  // namespace bregot::detail::BREGOT_TARGET::rules

@@ -7,14 +7,10 @@
 #endif
 
 #include "kernels/common/elementary.hpp"
+#include "kernels/common/scalars.hpp"
 #include "kernels/rules/job.hpp"
 
 namespace bregot::detail::BREGOT_TARGET::rules {
-
-template <class Team, class Real>
-BREGOT_HOT typename Team::Column column_at(const Team& team, const Real* data) {
-  return team.stage(Row<Real>{const_cast<Real*>(data)}, 0);
-}
 
 /// A column for each thing known about the learners in this round.
 template <class Team>
@@ -81,31 +77,27 @@ struct RuleDefaults {
 /// rule's file says what it keeps in the arrays.
 template <class Team>
 struct RuleArrays {
-  using Real = typename Team::Real;
+  using Scalar = ScalarOf<Team>;
+  using Double = DoubleOf<Scalar>;
 
   typename Team::Column regret;
   typename Team::Column variance;
   typename Team::Column third;
   const BaseRule& rule;  ///< No copy, so that a GPU loads only what this kind of rule uses.
   RuleKind kind;
-  RuleScalars scalars;
-  double fixed_rate;
+  RuleScalarsOf<Double> scalars;
+  Double fixed_rate;
 
-  BREGOT_HOT RuleArrays(Team& team, const Real* columns, Index pitch, const BaseRule& base_rule,
-                        const RuleScalars& stored, double rate)
-      : regret(column_at(team, columns)),
-        variance(column_at(team, columns + pitch)),
-        third(column_at(team, columns + 2 * pitch)),
-        rule(base_rule),
-        kind(base_rule.kind),
-        scalars(team.read(stored)),
-        fixed_rate(rate) {}
+  /// Whether it has learned from any round.
+  [[nodiscard]] BREGOT_HOT TestOf<Scalar> moved() const {
+    return narrowed_test<Scalar>(scalars.peak > 0);
+  }
 
   /// For a rule with one rate for all learners: that rate, in the unit of the arrays.
-  [[nodiscard]] BREGOT_HOT Real rate() const {
-    const double rate = rule.rate == 0 ? fixed_rate * scalars.peak
-                                       : rule.rate / std::sqrt(larger(scalars.energy, 0x1p-20));
-    return static_cast<Real>(clamp<double>(rate, 0, largest<Real> / 4));
+  [[nodiscard]] BREGOT_HOT Scalar rate() const {
+    const Double rate = rule.rate == 0 ? fixed_rate * scalars.peak
+                                       : rule.rate / sqrt(larger(scalars.energy, 0x1p-20));
+    return narrowed<Scalar>(clamp(rate, 0.0, double{largest<typename Team::Real>} / 4));
   }
 };
 

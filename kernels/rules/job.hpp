@@ -23,19 +23,23 @@ struct BaseRule {
   double clip = 0;
 };
 
-struct alignas(16) RuleScalars {
-  double peak = 0;    ///< The largest |r| so far, which is the unit of the rule's arrays.
-  double energy = 0;  ///< Σ max r², in that unit; for `ogd`, the count of rounds.
+template <class Double>
+struct alignas(16) alignas(Double) RuleScalarsOf {
+  Double peak = 0;    ///< The largest |r| so far, which is the unit of the rule's arrays.
+  Double energy = 0;  ///< Σ max r², in that unit; for `ogd`, the count of rounds.
 };
+using RuleScalars = RuleScalarsOf<double>;
 
 /// What the guard knows of a problem's errors. guard.hpp defines the terms.
-struct alignas(16) GuardScalars {
-  double record = 0;        ///< D, of the median.
-  double least_record = 0;  ///< Of any learner.
-  double last_target = 0;
-  Index targets = 0;
-  Index suspects = 0;  ///< 1 if there are any.
+template <class Double>
+struct alignas(16) alignas(Double) GuardScalarsOf {
+  Double record = 0;        ///< D, of the median.
+  Double least_record = 0;  ///< Of any learner.
+  Double last_target = 0;
+  Double targets = 0;
+  Double suspects = 0;  ///< 1 if there are any.
 };
+using GuardScalars = GuardScalarsOf<double>;
 
 /// The guard's arrays, which have a value for each learner.
 enum GuardArray : std::uint8_t {
@@ -52,6 +56,9 @@ struct DelaySchedule {
 
   [[nodiscard]] constexpr bool lags() const { return delay > 0 || block > 1; }
   [[nodiscard]] constexpr Index slots() const { return (delay + block - 1) / block + 1; }
+  [[nodiscard]] constexpr bool starts_block(Index round) const {
+    return block == 1 || round % block == 0;
+  }
   [[nodiscard]] constexpr Index issued_from(Index round) const {
     const Index snapshot = round / block - delay / block;
     return snapshot < 0 ? 0 : snapshot % slots();
@@ -60,6 +67,24 @@ struct DelaySchedule {
   [[nodiscard]] constexpr Index saved_to(Index round) const {
     return round == 0 || (round + delay) % block == 0 ? issued_from(round + delay) : -1;
   }
+};
+
+/// So many rows that each problem has, one after another.
+template <class Real>
+struct StateRows {
+  Real* data;
+  Index count;
+  Index length;
+  Index pitch;
+
+  [[nodiscard]] constexpr Real* of(Index problem) const { return data + problem * count * pitch; }
+};
+
+/// The snapshots of a row under a delay. A slot takes the place of a round in `rows`.
+template <class Real>
+struct Ring {
+  Table<Real> rows;
+  Index length;
 };
 
 /// Of the rounds job's parameters, only the loss, the draws and the costs count.
@@ -76,8 +101,15 @@ struct MetaJob : RoundsJob<R> {
     base_weight_slot,
     spare_slot,
     guard_slot,
-    scratch_slots
+    // A team that works on rows where they lie needs no room for the rest.
+    total_slot,
+    total_error_slot,
+    cost_slot,
+    mean_slot,
+    mean_error_slot,
+    slots
   };
+  static constexpr int scratch_slots = total_slot;
   /// The meta-rule's columns, which last one round.
   enum MetaSlot : std::uint8_t {
     latest_slot,  ///< Each base rule's forecast with all that it has learned.
@@ -121,6 +153,34 @@ struct MetaJob : RoundsJob<R> {
   Table<const Real> base_weights{};
   int group_size = 1;
   bool linear = false;  ///< Those weights are free of sign and sum, and take no heed of sleepers.
+
+  [[nodiscard]] constexpr int slots_used() const { return this->extended() ? slots : cost_slot; }
+
+  constexpr void skip(Index count) {
+    RoundsJob<Real>::skip(count);
+    if (base_weights) base_weights.data += count * base_weights.round_stride;
+  }
+
+  [[nodiscard]] constexpr StateRows<Real> base_rows() const {
+    return {base_arrays, size * arrays, this->learners, pitch};
+  }
+  [[nodiscard]] constexpr StateRows<Real> meta_rows() const {
+    return {meta_arrays, size > 1 ? most_arrays : 0, size, meta_pitch};
+  }
+  [[nodiscard]] constexpr StateRows<Real> guard_rows() const {
+    return {guard_arrays, guard_arrays == nullptr ? 0 : guard_array_count, this->learners, pitch};
+  }
+
+  [[nodiscard]] constexpr Ring<Real> ring_of(int rule) const {
+    return {{base_ring + rule * pitch, size * pitch, schedule.slots() * size * pitch},
+            this->learners};
+  }
+  [[nodiscard]] constexpr Ring<Real> ring_of_shares() const {
+    return {{meta_ring, meta_pitch, schedule.slots() * meta_pitch}, size};
+  }
+  [[nodiscard]] constexpr Ring<Real> ring_of_strikes() const {
+    return {{strikes_ring, pitch, schedule.slots() * pitch}, this->learners};
+  }
 
   [[nodiscard]] constexpr Row<const Real> weights_of(Index round, Index problem, int rule) const {
     const Index group = rule / group_size;

@@ -16,15 +16,15 @@ namespace bregot::detail::BREGOT_TARGET::rules {
 struct Median : RuleDefaults {
   static constexpr bool learns = false;
 
-  template <class Team, class Real = typename Team::Real>
-  static BREGOT_FN DirectWeights<Real> weights(Team& team, const Inputs<Team> inputs,
-                                               const RuleArrays<Team>& /*arrays*/) {
-    const Extent<Real> extent = find_extent(team, inputs);
-    Kept<Real> kept;
-    if (extent.usable()) {
+  template <class Team, class Scalar = ScalarOf<Team>>
+  static BREGOT_FN DirectWeights<Scalar> weights(Team& team, const Inputs<Team> inputs,
+                                                 const RuleArrays<Team>& /*arrays*/) {
+    const Extent<Scalar> extent = find_extent(team, inputs);
+    Kept<Scalar> kept{};
+    if (any(extent.usable())) {
       const auto [lower, upper] =
           find_cuts(team, inputs, extent, extent.mass / 2, /*by_count=*/false);
-      const Real tied = lower.tied + upper.tied;
+      const Scalar tied = lower.tied + upper.tied;
       kept = {lower.value, upper.value, upper.tied / tied, 0, lower.tied / tied};
     }
     return kept_weights(team, inputs, kept);

@@ -15,20 +15,20 @@
 namespace bregot::detail::BREGOT_TARGET::rules {
 
 struct MlEwa : RuleDefaults {
-  template <class Team, class Real = typename Team::Real>
-  static BREGOT_FN ScoredWeights<Real> weights(Team& team, const Inputs<Team> inputs,
-                                               const RuleArrays<Team>& arrays) {
+  template <class Team, class Scalar = ScalarOf<Team>, class Real = typename Team::Real>
+  static BREGOT_FN ScoredWeights<Scalar> weights(Team& team, const Inputs<Team> inputs,
+                                                 const RuleArrays<Team>& arrays) {
     return fill_scores(
         team, inputs,
-        [=, regret = arrays.regret, variance = arrays.variance](auto at, Pack<Real> prior) {
+        [=, regret = arrays.regret, variance = arrays.variance](auto at, PackOf<Scalar> prior) {
           const auto rate = sqrt(inputs.log_size / max(at(variance), 64 * smallest<Real>));
-          return Score<Real>{prior, select(at(variance) > 0, at(regret) * rate, 0)};
+          return Score<PackOf<Scalar>>{prior, select(at(variance) > 0, at(regret) * rate, 0)};
         });
   }
 
-  template <class Team, class Real>
+  template <class Team, class Scalar>
   static BREGOT_FN void update(Team& team, const Inputs<Team> inputs,
-                               const RuleArrays<Team>& arrays, const Step<Real> step) {
+                               const RuleArrays<Team>& arrays, const Step<Scalar> step) {
     add_regrets<true>(team, inputs, arrays, step.to);
   }
 };

@@ -16,9 +16,9 @@ namespace bregot::detail::BREGOT_TARGET::rules {
 struct MlPoly : RuleDefaults {
   static constexpr bool is_meta_rule = true;
 
-  template <class Team, class Real = typename Team::Real>
-  static BREGOT_FN DirectWeights<Real> weights(Team& team, const Inputs<Team> inputs,
-                                               const RuleArrays<Team>& arrays) {
+  template <class Team, class Scalar = ScalarOf<Team>, class Real = typename Team::Real>
+  static BREGOT_FN DirectWeights<Scalar> weights(Team& team, const Inputs<Team> inputs,
+                                                 const RuleArrays<Team>& arrays) {
     return fill_weights(
         team, inputs,
         [regret = arrays.regret, variance = arrays.variance](auto at, const Inputs<Team>& in) {
@@ -29,9 +29,9 @@ struct MlPoly : RuleDefaults {
         });
   }
 
-  template <class Team, class Real>
+  template <class Team, class Scalar>
   static BREGOT_FN void update(Team& team, const Inputs<Team> inputs,
-                               const RuleArrays<Team>& arrays, const Step<Real> step) {
+                               const RuleArrays<Team>& arrays, const Step<Scalar> step) {
     add_regrets<true>(team, inputs, arrays, step.to);
   }
 };

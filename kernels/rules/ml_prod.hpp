@@ -18,27 +18,27 @@
 namespace bregot::detail::BREGOT_TARGET::rules {
 
 struct MlProd : RuleDefaults {
-  template <class Team, class Real = typename Team::Real>
-  static BREGOT_FN ScoredWeights<Real> weights(Team& team, const Inputs<Team> inputs,
-                                               const RuleArrays<Team>& arrays) {
-    const Real one = unit_variance<Real>(arrays.scalars);
+  template <class Team, class Scalar = ScalarOf<Team>>
+  static BREGOT_FN ScoredWeights<Scalar> weights(Team& team, const Inputs<Team> inputs,
+                                                 const RuleArrays<Team>& arrays) {
+    const Scalar one = unit_variance<Scalar>(arrays.scalars);
     return fill_scores(team, inputs,
                        [=, logs = arrays.regret, variance = arrays.variance, extent = arrays.third](
-                           auto at, Pack<Real> prior) {
-                         return Score<Real>{
+                           auto at, PackOf<Scalar> prior) {
+                         return Score<PackOf<Scalar>>{
                              prior * rate_of(at(extent), at(variance), one, inputs.log_size),
                              at(logs)};
                        });
   }
 
-  template <class Team, class Real>
+  template <class Team, class Scalar, class Real = typename Team::Real>
   static BREGOT_FN void update(Team& team, const Inputs<Team> inputs,
-                               const RuleArrays<Team>& arrays, const Step<Real> step) {
-    const Real one = unit_variance<Real>(arrays.scalars);
-    const Real past = step.to.past;
+                               const RuleArrays<Team>& arrays, const Step<Scalar> step) {
+    const Scalar one = unit_variance<Scalar>(arrays.scalars);
+    const Scalar past = step.to.past;
     update_sums(
         team, inputs, arrays, step.to,
-        [=, logs = arrays.regret, extent = arrays.third](auto at, const Sums<Real>& sums) {
+        [=, logs = arrays.regret, extent = arrays.third](auto at, const auto& sums) {
           const auto old_rate =
               rate_of(at(extent) * past, sums.old_variance * past * past, one, inputs.log_size);
           at.set(extent, min(max(at(extent) * sums.fade, abs(sums.r)), Real{largest_sum<Real>}));
@@ -50,16 +50,15 @@ struct MlProd : RuleDefaults {
 
  private:
   /// The 1 beside V, in the unit of the arrays.
-  template <class Real>
-  static BREGOT_HOT Real unit_variance(const RuleScalars& scalars) {
-    constexpr double reach = std::is_same_v<Real, float> ? 0x1p40 : 0x1p400;
-    const double peak = clamp(scalars.peak, 1 / reach, reach);
-    return static_cast<Real>(1 / (peak * peak));
+  template <class Scalar, class Double>
+  static BREGOT_HOT Scalar unit_variance(const RuleScalarsOf<Double>& scalars) {
+    constexpr double reach = std::is_same_v<RealOf<Scalar>, float> ? 0x1p40 : 0x1p400;
+    const Double peak = clamp(scalars.peak, 1 / reach, reach);
+    return narrowed<Scalar>(1 / (peak * peak));
   }
 
-  template <class Real>
-  static BREGOT_HOT Pack<Real> rate_of(Pack<Real> extent, Pack<Real> variance, Real one,
-                                       Real log_size) {
+  template <class P, class Scalar, class Real>
+  static BREGOT_HOT P rate_of(P extent, P variance, Scalar one, Real log_size) {
     return 1 / max(2 * extent, sqrt((variance + one) * (1 / log_size)));
   }
 };

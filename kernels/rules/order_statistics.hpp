@@ -16,27 +16,29 @@ namespace bregot::detail::BREGOT_TARGET::rules {
 /// 1 for each learner that is fully awake under a uniform prior, so that sums of masses are exact.
 template <class Team, class At>
 BREGOT_HOT auto mass_of(const Inputs<Team>& inputs, At at) {
-  return inputs.awake(at, inputs.has_prior ? at(inputs.prior) : Pack<typename Team::Real>(1));
+  return inputs.awake(at, inputs.has_prior ? at(inputs.prior) : PackOf<ScalarOf<Team>>(1));
 }
 
 /// The forecasts of the learners that have mass.
-template <class Real>
+template <class Scalar>
 struct Extent {
-  Real mass;
-  Real count;
-  Real least;
-  Real most;
+  Scalar mass;
+  Scalar count;
+  Scalar least;
+  Scalar most;
 
   /// False without forecasts, and for a round that bad data will stop.
-  [[nodiscard]] BREGOT_HOT bool usable() const { return is_finite(least) && is_finite(most); }
+  [[nodiscard]] BREGOT_HOT TestOf<Scalar> usable() const {
+    return is_finite(least) && is_finite(most);
+  }
 };
 
-template <class Team, class Real = typename Team::Real>
-BREGOT_FN Extent<Real> find_extent(Team& team, const Inputs<Team> inputs) {
+template <class Team, class Scalar = ScalarOf<Team>, class Real = typename Team::Real>
+BREGOT_FN Extent<Scalar> find_extent(Team& team, const Inputs<Team> inputs) {
   if (!inputs.has_values) return {0, 0, infinity<Real>, -infinity<Real>};
   const auto [mass, count, below, most] = team.template reduce<2>([=](auto at) {
     const auto counts = mass_of(inputs, at) > 0;
-    return std::array{mass_of(inputs, at), select(counts, Pack<Real>(1), 0),
+    return std::array{mass_of(inputs, at), select(counts, PackOf<Scalar>(1), 0),
                       select(counts, -at(inputs.value), -infinity<Real>),
                       select(counts, at(inputs.value), -infinity<Real>)};
   });
@@ -44,54 +46,52 @@ BREGOT_FN Extent<Real> find_extent(Team& team, const Inputs<Team> inputs) {
 }
 
 /// Two forecasts between which a quantile lies.
-template <class Real>
+template <class Scalar>
 struct Bracket {
-  Real low;
-  Real high;
+  Scalar low;
+  Scalar high;
 
-  [[nodiscard]] BREGOT_HOT bool open() const { return low < high; }
-  [[nodiscard]] BREGOT_HOT Real middle() const { return low / 2 + high / 2; }
+  [[nodiscard]] BREGOT_HOT TestOf<Scalar> open() const { return low < high; }
+  [[nodiscard]] BREGOT_HOT Scalar middle() const { return low / 2 + high / 2; }
   /// Below `high` while the bracket is open, whatever the rounding.
-  [[nodiscard]] BREGOT_HOT Real pivot() const {
-    return middle() >= low && middle() < high ? middle() : low;
+  [[nodiscard]] BREGOT_HOT Scalar pivot() const {
+    return select(middle() >= low && middle() < high, middle(), low);
   }
   /// `before` and `after` are the forecasts on either side of the pivot.
-  BREGOT_HOT void narrow(bool reached, Real before, Real after) {
-    if (!open()) return;
-    if (reached) {
-      high = before;
-    } else {
-      low = after;
-    }
+  BREGOT_HOT void narrow(TestOf<Scalar> reached, Scalar before, Scalar after) {
+    const auto was_open = open();
+    high = select(was_open && reached, before, high);
+    low = select(was_open && !reached, after, low);
   }
 };
 
 /// The forecast at which the mass from one end reaches a given amount.
-template <class Real>
+template <class Scalar>
 struct Cut {
-  Real value;
-  Real tied;     ///< The mass of the learners with that forecast.
-  Real reached;  ///< The same with all beyond them.
+  Scalar value;
+  Scalar tied;     ///< The mass of the learners with that forecast.
+  Scalar reached;  ///< The same with all beyond them.
 };
 
 /// The cuts from below and from above. With `by_count`, every learner with any mass has 1. Each
 /// pass halves the range of both, and snaps it to the forecasts, so that an outlier costs one pass
 /// however far out it is.
-template <class Team, class Real>
-BREGOT_FN std::array<Cut<Real>, 2> find_cuts(Team& team, const Inputs<Team> inputs,
-                                             const Extent<Real> extent, Real mass, bool by_count) {
+template <class Team, class Scalar, class Real = typename Team::Real>
+BREGOT_FN std::array<Cut<Scalar>, 2> find_cuts(Team& team, const Inputs<Team> inputs,
+                                               const Extent<Scalar> extent, Scalar mass,
+                                               bool by_count) {
   const auto measure = [=](auto at) BREGOT_LAMBDA {
     const auto own = mass_of(inputs, at);
-    return by_count ? select(own > 0, Pack<Real>(1), 0) : own;
+    return by_count ? select(own > 0, PackOf<Scalar>(1), 0) : own;
   };
   // Masses that are meant to add up to it exactly must reach it, in whatever order they are added.
-  const bool exact = by_count || (!inputs.has_prior && extent.mass == extent.count);
-  const Real wanted = exact ? mass : mass * (1 - 16 * epsilon<Real>);
-  Bracket<Real> lower{extent.least, extent.most};
-  Bracket<Real> upper{-extent.most, -extent.least};  // Of the forecasts' negatives.
-  while (lower.open() || upper.open()) {
-    const Real low = lower.pivot();
-    const Real high = upper.pivot();
+  Scalar wanted = by_count ? mass : mass * (1 - 16 * epsilon<Real>);
+  if (!inputs.has_prior) wanted = select(extent.mass < extent.count, wanted, mass);
+  Bracket<Scalar> lower{extent.least, extent.most};
+  Bracket<Scalar> upper{-extent.most, -extent.least};  // Of the forecasts' negatives.
+  while (any(lower.open() || upper.open())) {
+    const Scalar low = lower.pivot();
+    const Scalar high = upper.pivot();
     const auto sums = team.template reduce<2>([=](auto at) {
       const auto x = at(inputs.value);
       const auto own = measure(at);
@@ -103,55 +103,58 @@ BREGOT_FN std::array<Cut<Real>, 2> find_cuts(Team& team, const Inputs<Team> inpu
     lower.narrow(sums[0] >= wanted, sums[2], -sums[3]);
     upper.narrow(sums[1] >= wanted, sums[4], -sums[5]);
   }
-  const Real low = lower.low;
-  const Real high = larger(-upper.low, low);
+  const Scalar low = lower.low;
+  const Scalar high = larger(-upper.low, low);
   const auto sums = team.template reduce<4>([=](auto at) {
     const auto x = at(inputs.value);
     const auto own = measure(at);
     return std::array{select(x <= low && x >= low, own, 0), select(x <= low, own, 0),
                       select(x <= high && x >= high, own, 0), select(x >= high, own, 0)};
   });
-  return {Cut<Real>{low, sums[0], sums[1]}, Cut<Real>{high, sums[2], sums[3]}};
+  return {Cut<Scalar>{low, sums[0], sums[1]}, Cut<Scalar>{high, sums[2], sums[3]}};
 }
 
-/// The two middle forecasts, or the middle one twice. Every learner with any mass counts once. It
-/// takes half the work of `find_cuts`.
-template <class Team, class Real>
-BREGOT_FN Bracket<Real> find_middle(Team& team, const Inputs<Team> inputs,
-                                    const Extent<Real> extent) {
-  Bracket<Real> bracket{extent.least, extent.most};
-  while (bracket.open()) {
+/// Where `wanted`, the two middle forecasts, or the middle one twice. Every learner with any mass
+/// counts once. It takes half the work of `find_cuts`.
+template <class Team, class Scalar, class Real = typename Team::Real>
+BREGOT_FN Bracket<Scalar> find_middle(Team& team, const Inputs<Team> inputs,
+                                      const Extent<Scalar> extent, TestOf<Scalar> wanted) {
+  Bracket<Scalar> bracket{extent.least, select(wanted, extent.most, extent.least)};
+  Scalar upper = -infinity<Real>;  // Set once a pivot has half of the forecasts on each side.
+  while (any(bracket.open())) {
     const auto [below, before, minus_after] =
         team.template reduce<1>([=, pivot = bracket.pivot()](auto at) {
           const auto x = at(inputs.value);
           const auto counts = mass_of(inputs, at) > 0;
-          return std::array{select(counts && x <= pivot, Pack<Real>(1), 0),
+          return std::array{select(counts && x <= pivot, PackOf<Scalar>(1), 0),
                             select(counts && x <= pivot, x, -infinity<Real>),
                             select(counts && x > pivot, -x, -infinity<Real>)};
         });
-    if (2 * below == extent.count) return {before, -minus_after};
-    bracket.narrow(2 * below > extent.count, before, -minus_after);
+    const auto halves = bracket.open() && abs(2 * below - extent.count) < 1;
+    bracket.narrow(2 * below >= extent.count, before, -minus_after);
+    bracket.low = select(halves, before, bracket.low);
+    upper = select(halves, -minus_after, upper);
   }
-  return {bracket.low, bracket.low};
+  return {bracket.low, larger(upper, bracket.low)};
 }
 
 /// The share of their prior weight that learners keep at the lower cut, between the cuts and at the
 /// upper. Those outside keep none.
-template <class Real>
+template <class Scalar>
 struct Kept {
-  Real low = -infinity<Real>;
-  Real high = infinity<Real>;
-  Real at_low = 1;
-  Real between = 1;
-  Real at_high = 1;
+  Scalar low = -infinity<RealOf<Scalar>>;
+  Scalar high = infinity<RealOf<Scalar>>;
+  Scalar at_low = 1;
+  Scalar between = 1;
+  Scalar at_high = 1;
 };
 
-template <class Team, class Real>
-BREGOT_FN DirectWeights<Real> kept_weights(Team& team, const Inputs<Team> inputs,
-                                           const Kept<Real> kept) {
+template <class Team, class Scalar>
+BREGOT_FN DirectWeights<Scalar> kept_weights(Team& team, const Inputs<Team> inputs,
+                                             const Kept<Scalar> kept) {
   return {team.template reduce<1>([=](auto at) {
     const auto x = at(inputs.value);
-    auto share = select(x < kept.high, Pack<Real>(kept.between), kept.at_high);
+    auto share = select(x < kept.high, PackOf<Scalar>(kept.between), kept.at_high);
     share = select(x <= kept.low, kept.at_low, share);
     const auto weight = select(x >= kept.low && x <= kept.high, share * inputs.prior_of(at), 0);
     at.set(inputs.weight, weight);

@@ -17,18 +17,17 @@ namespace bregot::detail::BREGOT_TARGET::rules {
 struct TrimmedMean : RuleDefaults {
   static constexpr bool learns = false;
 
-  template <class Team, class Real = typename Team::Real>
-  static BREGOT_FN DirectWeights<Real> weights(Team& team, const Inputs<Team> inputs,
-                                               const RuleArrays<Team>& arrays) {
-    const Extent<Real> extent = find_extent(team, inputs);
-    const double trim = arrays.rule.share;
-    const auto dropped = static_cast<Real>(std::floor(trim * extent.count));
-    Kept<Real> kept;
-    if (extent.usable() && dropped > 0) {
+  template <class Team, class Scalar = ScalarOf<Team>>
+  static BREGOT_FN DirectWeights<Scalar> weights(Team& team, const Inputs<Team> inputs,
+                                                 const RuleArrays<Team>& arrays) {
+    const Extent<Scalar> extent = find_extent(team, inputs);
+    const auto dropped = narrowed<Scalar>(floor(arrays.rule.share * widened(extent.count)));
+    Kept<Scalar> kept{};
+    if (any(extent.usable() && dropped > 0)) {
       const auto [lower, upper] = find_cuts(team, inputs, extent, dropped, /*by_count=*/true);
-      const auto rest_of = [=](const Cut<Real>& cut)
+      const auto rest_of = [=](const Cut<Scalar>& cut)
                                BREGOT_LAMBDA { return (cut.reached - dropped) / cut.tied; };
-      kept = {lower.value, upper.value, lower.value < upper.value ? rest_of(lower) : 1, 1,
+      kept = {lower.value, upper.value, select(lower.value < upper.value, rest_of(lower), 1), 1,
               rest_of(upper)};
     }
     return kept_weights(team, inputs, kept);

@@ -15,9 +15,9 @@ namespace bregot::detail::BREGOT_TARGET::rules {
 struct Uniform : RuleDefaults {
   static constexpr bool learns = false;
 
-  template <class Team, class Real = typename Team::Real>
-  static BREGOT_FN DirectWeights<Real> weights(Team& team, const Inputs<Team> inputs,
-                                               const RuleArrays<Team>& /*arrays*/) {
+  template <class Team, class Scalar = ScalarOf<Team>>
+  static BREGOT_FN DirectWeights<Scalar> weights(Team& team, const Inputs<Team> inputs,
+                                                 const RuleArrays<Team>& /*arrays*/) {
     return fill_weights(team, inputs,
                         [](auto at, const Inputs<Team>& in) { return in.prior_of(at); });
   }

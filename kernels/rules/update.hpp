@@ -15,40 +15,43 @@
 namespace bregot::detail::BREGOT_TARGET::rules {
 
 /// A round's regrets are `slope` times the column `signal`, which runs from `low` to `high`.
-template <class Real>
+template <class Scalar>
 struct Regrets {
-  double slope;
-  double paid;  ///< What the mixture paid, as the rule sees it.
-  Real high;
-  Real low;
+  Scalar slope;
+  Scalar centre;  ///< `slope` times this is what the mixture paid, as the rule sees it.
+  Scalar high;
+  Scalar low;
 
-  [[nodiscard]] BREGOT_HOT Real widest() const { return larger(high, -low); }
+  [[nodiscard]] BREGOT_HOT Scalar widest() const { return larger(high, -low); }
 };
 
 /// What every rule is told about a round.
-template <class Real>
+template <class Scalar>
 struct RoundLoss {
-  LossAt<Real> loss;
-  Real size;  ///< Of the terms that made up the mixture, which its rounding is in proportion to.
+  LossAt<Scalar> loss;
+  Scalar size;  ///< Of the terms that made up the mixture, which its rounding is in proportion to.
   bool forecasting;
 };
 
 /// `forecast` is the rule's own mixture. The rates would blow up a regret, or the side of a kink,
 /// that comes from rounding alone, so what is that close counts as a tie.
-template <class Team, class Real>
-BREGOT_FN Regrets<Real> find_regrets(Team& team, const Inputs<Team> inputs,
-                                     const RoundLoss<Real> round, bool gradient, Real forecast) {
+template <class Team, class Scalar, class Real = typename Team::Real>
+BREGOT_FN Regrets<Scalar> find_regrets(Team& team, const Inputs<Team> inputs,
+                                       const RoundLoss<Scalar>& round, bool gradient,
+                                       Scalar forecast) {
   constexpr Real rounding = by_precision<Real>(8, 64) * epsilon<Real>;
-  const LossAt<Real> loss = round.loss;
-  const Real tie = rounding * larger(round.size, std::fabs(forecast));
+  const LossAt<Scalar>& loss = round.loss;
+  const Scalar tie = rounding * larger(round.size, abs(forecast));
   const bool linear = gradient || !round.forecasting;
-  const bool on_target = linear && std::fabs(forecast - loss.y) <= tie;
-  const Real slope = round.forecasting ? clamp(loss.slope(on_target ? loss.y : forecast),
-                                               -largest<Real>, largest<Real>)
-                                       : 1;
-  const Real centre = linear ? forecast : first(loss(Pack<Real>(forecast)));
+  Scalar slope = 1;
+  if (round.forecasting) {
+    const Scalar point =
+        linear ? select(abs(forecast - loss.y) <= tie, loss.y, forecast) : forecast;
+    slope = clamp(loss.slope(point), -largest<Real>, largest<Real>);
+  }
+  const Scalar centre = linear ? forecast : loss.of(forecast);
   const auto column = linear ? inputs.value : inputs.loss;
-  const Real noise = linear ? tie : rounding * std::fabs(centre) + tie * std::fabs(slope);
+  const Scalar noise = linear ? tie : rounding * abs(centre) + tie * abs(slope);
   const auto [high, low] = reduce_inputs<0>(team, inputs, [=](auto at, const Inputs<Team>& in) {
     auto lead = in.if_awake(at, centre - at(column));
     lead = in.awake(at, select(abs(lead) > noise, lead, 0));
@@ -56,104 +59,106 @@ BREGOT_FN Regrets<Real> find_regrets(Team& team, const Inputs<Team> inputs,
     at.set(in.signal, lead);
     return std::array{lead, -lead};
   });
-  const double factor = linear ? slope : 1;
-  return {factor, factor * centre, high, -low};
+  return {linear ? slope : Scalar(1), centre, high, -low};
 }
 
 /// How large a round is, for the rule's unit.
-template <class Real>
+template <class Scalar>
 struct RoundSize {
-  double size;
-  Real widest;          ///< What that size is in the column `signal`.
+  DoubleOf<Scalar> size;
+  Scalar widest;        ///< What that size is in the column `signal`.
   bool counts = false;  ///< `energy` counts the rounds, in place of adding their squared sizes.
 };
 
 /// What takes a round into the unit of the arrays.
-template <class Real>
+template <class Scalar>
 struct Conversion {
-  Real past;    ///< The old unit over the new.
-  Real signal;  ///< From the column to r.
-  Real forget;
+  Scalar past;    ///< The old unit over the new.
+  Scalar signal;  ///< From the column to r.
+  RealOf<Scalar> forget;
 };
 
 /// Notes a round in the rule's scalars.
-template <class Real>
-BREGOT_HOT Conversion<Real> convert(RuleScalars& scalars, const BaseRule rule,
-                                    const RoundSize<Real> round, double slope) {
-  double size = round.size;
+template <class Scalar, class Double>
+BREGOT_HOT Conversion<Scalar> convert(RuleScalarsOf<Double>& scalars, const BaseRule rule,
+                                      const RoundSize<Scalar> round, Scalar slope) {
+  Double size = round.size;
+  Double old = scalars.peak;
+  if (rule.clip > 0) {
+    // The first round had none before it, so it is clipped once the second shows that it was far
+    // out.
+    const auto second = scalars.energy < 1 + 0x1p-20;
+    old = select(second && size > 0 && size < 0x1p-10 * old, rule.clip * size, old);
+    // `reach` then scales the signal down.
+    size = select(old > smallest<double> && size > rule.clip * old, rule.clip * old, size);
+  }
   const double keep = 1 - rule.forget;
-  // The first round had none before it, so it is clipped once the second shows that it was far out.
-  const bool second = scalars.energy < 1 + 0x1p-20;
-  if (rule.clip > 0 && second && size > 0 && size < 0x1p-10 * scalars.peak)
-    scalars.peak = rule.clip * size;
-  const double old = scalars.peak;
-  // `reach` then scales the signal down.
-  if (rule.clip > 0 && old > smallest<double> && size > rule.clip * old) size = rule.clip * old;
   scalars.peak = clamp(larger(keep * old, size), smallest<double>, largest<double> / 4);
-  const double inverse = 1 / scalars.peak;
-  const double past = old == scalars.peak ? 1 : old * inverse;
-  const double now = clamp(size * inverse, 0.0, 1.0);
-  const double kept = keep * past;
+  const Double inverse = 1 / scalars.peak;
+  const Double past = select(abs(old - scalars.peak) > 0, old * inverse, 1);
+  const Double now = clamp(size * inverse, 0.0, 1.0);
+  const Double kept = keep * past;
   scalars.energy =
       round.counts ? keep * scalars.energy + 1 : kept * kept * scalars.energy + now * now;
-  const double reach = round.widest > 0 ? 1 / static_cast<double>(round.widest) : 0;
-  return {static_cast<Real>(past), static_cast<Real>(clamp(slope * inverse, -reach, reach)),
-          static_cast<Real>(rule.forget)};
+  const Scalar reach = select(round.widest > 0, 1 / round.widest, 0);
+  return {narrowed<Scalar>(past), clamp(narrowed<Scalar>(widened(slope) * inverse), -reach, reach),
+          static_cast<RealOf<Scalar>>(rule.forget)};
 }
 
 /// What a rule's `update` is told.
-template <class Real>
+template <class Scalar>
 struct Step {
-  Regrets<Real> regrets;
-  Conversion<Real> to;
-  bool moved;  ///< It has learned from an earlier round.
-  const Geometry<Real>& geometry;
+  Regrets<Scalar> regrets;
+  Conversion<Scalar> to;
+  TestOf<Scalar> moved;  ///< It has learned from an earlier round.
+  const Geometry<RealOf<Scalar>>& geometry;
 };
 
 /// One learner's part in an update of the sums R = Σ r and V = Σ r².
-template <class Real>
+template <class P>
 struct Sums {
-  Pack<Real> keep;  ///< What is not forgotten.
-  Pack<Real> fade;  ///< The same, times the change of unit.
-  Pack<Real> r;
-  Pack<Real> old_variance;
-  Pack<Real> variance;
-  Pack<Real> regret;
+  P keep;  ///< What is not forgotten.
+  P fade;  ///< The same, times the change of unit.
+  P r;
+  P old_variance;
+  P variance;
+  P regret;
 };
 
 /// A sleeper forgets nothing, so its sums can outgrow a unit that shrinks. They stop here.
 template <class Real>
 inline constexpr Real largest_sum = 0x1p40;
 
-/// Updates V, and stores `regret_of(at, sums)` as R.
-template <class Team, class Real, class RegretOf>
+/// Updates V, unless the rule needs no `Squares`, and stores `regret_of(at, sums)` as R.
+template <bool Squares = true, class Team, class Scalar, class RegretOf>
 BREGOT_HOT void update_sums(Team& team, const Inputs<Team> inputs, const RuleArrays<Team>& arrays,
-                            const Conversion<Real> to, const RegretOf regret_of) {
+                            const Conversion<Scalar> to, const RegretOf regret_of) {
+  using P = PackOf<Scalar>;
   const bool spares_sleepers = inputs.sleepers && to.forget > 0;
   team.each([=, regret = arrays.regret, variance = arrays.variance](auto at) {
-    constexpr Real most = largest_sum<Real>;
-    Sums<Real> sums;
-    sums.keep = spares_sleepers ? 1 - to.forget * at(inputs.wake) : Pack<Real>(1 - to.forget);
+    constexpr auto most = largest_sum<RealOf<Scalar>>;
+    Sums<P> sums;
+    sums.keep = spares_sleepers ? 1 - to.forget * at(inputs.wake) : P(1 - to.forget);
     sums.fade = sums.keep * to.past;
     sums.r = at(inputs.signal) * to.signal;
     sums.old_variance = at(variance);
     sums.variance =
-        min(fma(sums.old_variance * sums.fade, sums.fade, sums.r * sums.r), most * most);
+        min(fma(sums.old_variance, sums.fade * sums.fade, sums.r * sums.r), most * most);
     sums.regret = fma(at(regret), sums.fade, sums.r);
     at.set(regret, max(min(regret_of(at, sums), most), -most));
-    at.set(variance, sums.variance);
+    if (Squares) at.set(variance, sums.variance);
   });
 }
 
-/// The same for R and V as they are. Without `Squares`, V may be left out.
-template <bool Squares, class Team, class Real>
+/// The same for R as it is.
+template <bool Squares, class Team, class Scalar>
 BREGOT_FN void add_regrets(Team& team, const Inputs<Team> inputs, const RuleArrays<Team>& arrays,
-                           const Conversion<Real> to) {
+                           const Conversion<Scalar> to) {
   if (inputs.sleepers && to.forget > 0) {
-    return update_sums(team, inputs, arrays, to,
-                       [](auto /*at*/, const Sums<Real>& sums) { return sums.regret; });
+    return update_sums<Squares>(team, inputs, arrays, to,
+                                [](auto /*at*/, const auto& sums) { return sums.regret; });
   }
-  const Real kept = (1 - to.forget) * to.past;
+  const Scalar kept = (1 - to.forget) * to.past;
   team.each(unrolled([=, regret = arrays.regret, variance = arrays.variance](auto at) {
     const auto r = at(inputs.signal) * to.signal;
     at.set(regret, fma(at(regret), kept, r));

@@ -13,6 +13,7 @@
 
 #include "kernels/common/elementary.hpp"
 #include "kernels/common/prelude.hpp"
+#include "kernels/common/scalars.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -28,8 +29,14 @@ struct Entropy {
   static constexpr Real q = 1;
   static constexpr Real scale = 1;
 
-  [[nodiscard]] BREGOT_HOT Real power(Real /*x*/) const { return 1; }
-  [[nodiscard]] BREGOT_HOT Real link(Real x) const { return std::log(x); }
+  template <class Scalar>
+  [[nodiscard]] BREGOT_HOT Scalar power(Scalar /*x*/) const {
+    return 1;
+  }
+  template <class Scalar>
+  [[nodiscard]] BREGOT_HOT Scalar link(Scalar x) const {
+    return log(x);
+  }
 };
 
 /// Every other exponent. The switches fold away unless `Known` is `Form::any`.
@@ -58,50 +65,45 @@ struct Power {
   [[nodiscard]] BREGOT_HOT bool cuts_off() const { return a > 0; }
 
   /// x^a, kept positive and finite.
-  [[nodiscard]] BREGOT_HOT Real power(Real x) const {
+  template <class Scalar>
+  [[nodiscard]] BREGOT_HOT Scalar power(Scalar x) const {
     return clamp(raw_power(x), smallest<Real>, largest<Real>);
   }
 
   /// u(x), without cancellation near x = 1 or a = 0.
-  [[nodiscard]] BREGOT_HOT Real link(Real x) const {
+  template <class Scalar>
+  [[nodiscard]] BREGOT_HOT Scalar link(Scalar x) const {
     switch (form()) {
       case Form::linear:
         return x - 1;
       case Form::square:
-        return quotient(2 * (x - 1), std::sqrt(x) + 1);
+        return quotient(2 * (x - 1), sqrt(x) + 1);
       case Form::inverse_square:
-        return quotient(2 * (x - 1), std::sqrt(x) + x);
+        return quotient(2 * (x - 1), sqrt(x) + x);
       case Form::inverse:
         return quotient(x - 1, x);
       default:
-        return std::expm1(a * std::log(x)) * inverse_a;
+        return expm1(a * log(x)) * inverse_a;
     }
   }
 
   /// The inverse of u: 0 beyond the cut-off, and infinite beyond the pole.
-  [[nodiscard]] BREGOT_HOT Real unlink(Real z) const {
-    const Real base = 1 + a * z;
-    if (!(base > 0)) return a > 0 ? 0 : infinity<Real>;
-    switch (form()) {
-      case Form::linear:
-        return base;
-      case Form::square:
-        return base * base;
-      case Form::inverse_square:
-        return quotient(1, base * base);
-      case Form::inverse:
-        return quotient(1, base);
-      default:
-        return std::exp(std::log1p(a * z) * inverse_a);
-    }
+  template <class Scalar>
+  [[nodiscard]] BREGOT_HOT Scalar unlink(Scalar z) const {
+    const Scalar base = 1 + a * z;
+    return select(base > 0, root(z, base), a > 0 ? 0 : infinity<Real>);
   }
 
   /// g for the top ratio t.
-  [[nodiscard]] BREGOT_HOT Real slope(Real t) const { return slope_at(power(t)); }
+  template <class Scalar>
+  [[nodiscard]] BREGOT_HOT Scalar slope(Scalar t) const {
+    return slope_at(power(t));
+  }
 
   /// g from θ. Never 0 or infinite, which would make NaN of a score of -inf or 0.
-  [[nodiscard]] BREGOT_HOT Real slope_at(Real top_base) const {
-    const Real size =
+  template <class Scalar>
+  [[nodiscard]] BREGOT_HOT Scalar slope_at(Scalar top_base) const {
+    const Scalar size =
         clamp(quotient(std::fabs(a), scale * top_base), smallest<Real>, largest<Real>);
     return a > 0 ? size : -size;
   }
@@ -113,8 +115,8 @@ struct Power {
   }
 
   /// With b = 1 + g z: b^(1/a), and that over b and over b², which give the derivatives in c.
-  template <class P>
-  [[nodiscard]] BREGOT_HOT std::array<P, 3> terms(Real g, P z) const {
+  template <class Scalar, class P>
+  [[nodiscard]] BREGOT_HOT std::array<P, 3> terms(Scalar g, P z) const {
     // Fused by hand: for q > 2 the last bit matters, and every pass must see the same one.
     const P base = fma(z, g, 1);
     switch (form()) {
@@ -147,18 +149,36 @@ struct Power {
     return Known == Form::inverse ? -1 : given;
   }
 
-  [[nodiscard]] BREGOT_HOT Real raw_power(Real x) const {
+  template <class Scalar>
+  [[nodiscard]] BREGOT_HOT Scalar raw_power(Scalar x) const {
     switch (form()) {
       case Form::linear:
         return x;
       case Form::square:
-        return std::sqrt(x);
+        return sqrt(x);
       case Form::inverse_square:
-        return quotient(1, std::sqrt(x));
+        return quotient(1, sqrt(x));
       case Form::inverse:
         return quotient(1, x);
       default:
-        return std::exp(a * std::log(x));
+        return exp(a * log(x));
+    }
+  }
+
+  /// `base`^(1/a), where that is 1 + a z.
+  template <class Scalar>
+  [[nodiscard]] BREGOT_HOT Scalar root(Scalar z, Scalar base) const {
+    switch (form()) {
+      case Form::linear:
+        return base;
+      case Form::square:
+        return base * base;
+      case Form::inverse_square:
+        return quotient(1, base * base);
+      case Form::inverse:
+        return quotient(1, base);
+      default:
+        return exp(log1p(a * z) * inverse_a);
     }
   }
 

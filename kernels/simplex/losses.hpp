@@ -8,6 +8,7 @@
 
 #include "kernels/common/elementary.hpp"
 #include "kernels/common/prelude.hpp"
+#include "kernels/common/scalars.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -15,14 +16,15 @@ namespace bregot::detail::BREGOT_TARGET {
 template <class Real>
 inline constexpr Real log_floor = static_cast<Real>(1e-15);
 
-/// A loss with its target fixed. To find only its value, each lane may have a target of its own.
-template <class Real, class Target = Real>
+/// A loss with its target fixed.
+template <class Scalar>
 struct LossAt {
-  using P = Pack<Real>;
+  using Real = RealOf<Scalar>;
+  using P = PackOf<Scalar>;
 
   LossKind kind;
-  Target level;
-  Target y;
+  Scalar level;
+  Scalar y;
 
   [[nodiscard]] BREGOT_HOT Cause status() const {
     if (!is_finite(y)) return Cause::target;
@@ -37,7 +39,6 @@ struct LossAt {
   [[nodiscard]] BREGOT_HOT Real ceiling() const {
     return kind == LossKind::log ? 1 + by_precision<Real>(0x1p-16, 0x1p-40) : infinity<Real>;
   }
-  [[nodiscard]] BREGOT_HOT bool complements() const { return kind == LossKind::log && y == 0; }
   /// What a logarithmic loss takes the logarithm of.
   [[nodiscard]] BREGOT_HOT P likelihood(P x) const {
     return kind == LossKind::log ? select(P(y) > 0, x, 1 - x) : x;
@@ -67,25 +68,31 @@ struct LossAt {
     }
   }
 
+  /// The same for a single forecast.
+  [[nodiscard]] BREGOT_HOT Scalar of(Scalar x) const { return first((*this)(P(x))); }
+
   /// The derivative in the forecast; at a kink, one of the subgradients.
-  [[nodiscard]] BREGOT_HOT Real slope(Real x) const {
-    const Real sign = x > y ? 1 : (x < y ? -1 : 0);
+  [[nodiscard]] BREGOT_HOT Scalar slope(Scalar x) const {
+    if (kind == LossKind::square) return 2 * (x - y);
+    const Scalar one = 1;
+    const Scalar sign = select(x > y, one, select(x < y, -one, 0));
     switch (kind) {
-      case LossKind::square:
-        return 2 * (x - y);
       case LossKind::absolute:
         return sign;
       case LossKind::percentage:
-        return sign / std::fabs(y);
+        return sign / abs(y);
       case LossKind::pinball:
-        return x > y ? 1 - level : -level;
+        return select(x > y, 1 - level, -level);
       case LossKind::hinge:
-        return y * x < 1 ? -y : 0;
+        return select(y * x < 1, -y, 0);
       case LossKind::log:
+        return select(y > 0, -one, one) / larger(select(y > 0, x, 1 - x), Scalar(log_floor<Real>));
       case LossKind::log_wealth:
-        return (complements() ? 1 : -1) / larger(complements() ? 1 - x : x, log_floor<Real>);
-      default:
-        return -y / (1 + std::exp(y * x));
+        return -1 / larger(x, Scalar(log_floor<Real>));
+      default: {
+        const Scalar tail = exp(-abs(y * x));
+        return -y * select(y * x > 0, tail, one) / (1 + tail);
+      }
     }
   }
 };

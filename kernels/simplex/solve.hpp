@@ -8,6 +8,7 @@
 
 #include "kernels/common/elementary.hpp"
 #include "kernels/common/prelude.hpp"
+#include "kernels/common/scalars.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -106,9 +107,9 @@ struct Bracket {
   }
 };
 
-template <class Real>
-BREGOT_HOT bool sums_to_one(Real mass) {
-  return std::fabs(mass - 1) <= 8 * epsilon<Real>;
+template <class Scalar>
+BREGOT_HOT TestOf<Scalar> sums_to_one(Scalar mass) {
+  return abs(mass - 1) <= 8 * epsilon<RealOf<Scalar>>;
 }
 
 /// For a > 0, drops the scores that have no weight at any t up to `high`.
@@ -119,14 +120,15 @@ BREGOT_FN void prune(List& list, const G& generator, Real top, Real high) {
 
 /// The step in u(t) / θ that solves u(mass) = 0. That function of c is linear when the scores are
 /// equal and convex or concave for q ≤ 2, so it needs far fewer steps than the mass itself.
-template <class G, class Real, std::size_t Orders>
-BREGOT_HOT Real newton_step(const G& generator, Real mass, const std::array<Real, Orders>& sums) {
-  const Real step = quotient(generator.link(quotient(1, mass)) * sums[0], sums[1]);
+template <class G, class Scalar, std::size_t Orders>
+BREGOT_HOT Scalar newton_step(const G& generator, Scalar mass,
+                              const std::array<Scalar, Orders>& sums) {
+  const Scalar step = quotient(generator.link(quotient(1, mass)) * sums[0], sums[1]);
   // The second derivative is unbounded at the cut-off.
-  if (Orders < 3 || generator.a > Real(0.5)) return step;
-  const Real spread = quotient(sums.back(), sums[1]) - quotient(sums[1], sums[0]);
-  const Real bend = 1 + step * (1 - generator.a) / 2 * spread;
-  return bend > Real(0.5) ? quotient(step, bend) : step;  // Halley
+  if (Orders < 3 || generator.a > 0.5F) return step;
+  const Scalar spread = quotient(sums.back(), sums[1]) - quotient(sums[1], sums[0]);
+  const Scalar bend = 1 + step * (1 - generator.a) / 2 * spread;
+  return select(bend > 0.5F, quotient(step, bend), step);  // Halley
 }
 
 /// Whether a Halley step is so small that what it leaves, its cube, is below rounding. That takes

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <tuple>
 
 #include "kernels/common/jobs.hpp"
 
@@ -15,11 +14,7 @@ void in_parts(Rounds<Real> call, Index tile, Run run) {
     call.rounds = std::min(tile, left);
     run(call);
     if (left == call.rounds) return;
-    call.first_round += tile;
-    std::apply(
-        [&](auto&... tables) { ((tables.data += tables ? tile * tables.round_stride : 0), ...); },
-        std::tie(call.values, call.targets, call.awake, call.drawn, call.traced_losses,
-                 call.traced_forecasts, call.traced_draws, call.traced_weights));
+    call.skip(tile);
   }
 }
 

@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "kernels/cpu/interleaved.hpp"
+#include "kernels/cpu/interleaved/interleaved.hpp"
 #include "kernels/rules/job.hpp"
 #include "kernels/variational/job.hpp"
 #include "src/backends/cpu/instruction_sets.hpp"
@@ -32,10 +32,8 @@ Kernel<Job> choose_kernel(const Job& job_template, const InstructionSet& set) {
   return kernel_for(job_template, set);
 }
 
-/// Not a job that extends one of these.
 template <class Job>
-constexpr bool can_interleave = std::is_same_v<Job, RoundsJob<typename Job::Real>> ||
-                                std::is_same_v<Job, NormaliseJob<typename Job::Real>>;
+constexpr bool can_interleave = requires(Job job) { interleaved(job); };
 
 /// Threads take whole problems where there are enough, and otherwise work on each row together.
 template <class Job>
@@ -52,7 +50,15 @@ class CpuRunner final : public Runner<Job> {
         chunks_((job_template.learners + chunk_size - 1) / chunk_size),
         // Whole cache lines, and an odd number, so that columns do not share cache sets.
         pitch_(((job_template.learners + line - 1) / line | 1) * line) {
-    if constexpr (can_interleave<Job>) interleaved_ = interleaved_kernel<Job>(set);
+    if constexpr (can_interleave<Job>) {
+      if (has_interleaved_shape(job_template)) {
+        interleaved_ = interleaved_kernel<Job>(set);
+        lane_bytes_ = interleaved_.bytes(job_template);
+        lanes_ = Buffer<std::byte>::zeros(
+            backend, std::min<Index>(workers_, (job_template.problems - 1) / most_interleaved + 1) *
+                         lane_bytes_);
+      }
+    }
     if (together(job_template.problems)) workers_ = 1;
     columns_ = {backend, workers_ * columns * pitch_};
     counts_ = {backend, workers_ * (chunks_ + line)};
@@ -98,13 +104,13 @@ class CpuRunner final : public Runner<Job> {
       return std::min(self.lots() * rank / thread.size * self.lot_, job.problems);
     };
     const Share share{start(thread.rank), start(thread.rank + 1), 1};
-    if (self.lot_ > 1)
-      return self.interleaved_(job, share, self.workspace(thread.rank), self.kernel_);
-    self.kernel_(job, share, self.workspace(thread.rank), {});
+    if (self.lot_ == 1) return self.kernel_(job, share, self.workspace(thread.rank), {});
+    self.interleaved_.run(job, share, self.lanes_.data() + thread.rank * self.lane_bytes_,
+                          self.workspace(thread.rank), self.kernel_);
   }
 
   Kernel<Job> kernel_;
-  InterleavedKernel<Job> interleaved_ = nullptr;
+  InterleavedKernel<Job> interleaved_{};
   int threads_;
   int row_threads_;  // The most threads that one row keeps busy.
   int workers_;      // The most that work apart, each with a workspace.
@@ -113,9 +119,10 @@ class CpuRunner final : public Runner<Job> {
   Buffer<Real> columns_;
   Buffer<Index> counts_;
   Buffer<Partial> partials_;
+  Index lane_bytes_ = 0;
+  Buffer<std::byte> lanes_;  // So many for each worker, if jobs may be interleaved.
   const Job* job_ = nullptr;
-  Index lot_ =
-      1;  // Threads take its problems in lots of so many: more than one if it is interleaved.
+  Index lot_ = 1;  // Threads take so many problems at a time: more than one if interleaved.
 };
 
 class CpuBackend final : public BackendOf<CpuBackend> {

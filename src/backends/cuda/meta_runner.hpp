@@ -3,6 +3,7 @@
 
 #include "kernels/cuda/meta_launch.hpp"
 #include "src/backends/cuda/launch_planner.hpp"
+#include "src/backends/cuda/thread_plan.hpp"
 
 namespace bregot::detail::gpu {
 
@@ -25,6 +26,7 @@ class CudaRunner<MetaJob<Real>> final : public Runner<MetaJob<Real>> {
  public:
   CudaRunner(Backend& backend, const Card& card, const Job& job)
       : planner_(backend, card, job.learners) {
+    if (plan_threads(planner_, job)) return;
     const Index packs = planner_.packs();
     if (planner_.allows(Regime::warp) && packs <= Index{2} * warp_size) {
       plan_resident_warps(planner_, meta_kernel<Real>(true), job.problems, divide_up(packs, 2));

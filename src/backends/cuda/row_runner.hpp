@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/backends/cuda/launch_planner.hpp"
+#include "src/backends/cuda/thread_plan.hpp"
 
 namespace bregot::detail::gpu {
 
@@ -13,6 +14,9 @@ class CudaRunner final : public Runner<Job> {
  public:
   CudaRunner(Backend& backend, const Card& card, const Job& job)
       : planner_(backend, card, job.learners) {
+    if constexpr (Limit::rounds) {
+      if (job.extended() && job.custom.grid == nullptr && plan_threads(planner_, job)) return;
+    }
     const Index threads = divide_up(planner_.packs(), Limit::packs);
     const bool in_warps = allows(job, Regime::warp) && threads <= warp_size;
     if (in_warps) {

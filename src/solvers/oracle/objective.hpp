@@ -88,7 +88,7 @@ class Objective {
         return {loss.y, 0};
       case LossKind::log:
       case LossKind::log_wealth:
-        return loss.complements() ? Affine{-1, 1} : Affine{};
+        return loss.kind == LossKind::log && loss.y == 0 ? Affine{-1, 1} : Affine{};
       default:
         return {-1, loss.y};
     }

@@ -11,14 +11,12 @@ namespace bregot::detail::scalar {
 template <class Real>
 using Pack = Real;
 
-using std::abs;
-using std::exp;
-using std::log;
 inline double max(double x, double y) { return std::max(x, y); }
-inline double select(bool condition, double yes, double no) { return condition ? yes : no; }
 
 }  // namespace bregot::detail::scalar
 
+#include "kernels/common/scalars.hpp"
+// After the scalars' functions, which stand for those of packs here.
 #include "kernels/common/elementary.hpp"
 #include "kernels/simplex/losses.hpp"
 

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <limits>
 
-#include "kernels/cpu/interleaved.hpp"
+#include "kernels/cpu/interleaved/interleaved.hpp"
 #include "tests/support/harness.hpp"
 
 namespace {
