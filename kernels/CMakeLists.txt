@@ -18,6 +18,13 @@ bregot_compile_per_job(bregot_cpu_kernels cpu/kernels.cpp bregot_simd Rounds Nor
 add_library(bregot_lanes INTERFACE)
 target_link_libraries(bregot_lanes INTERFACE bregot_simd)
 target_compile_options(bregot_lanes INTERFACE -ffp-contract=off)
+# Otherwise GCC copies structs of vectors in pieces of 16 bytes, and a load of a whole one then waits.
+include(CheckCXXCompilerFlag)
+check_cxx_compiler_flag(-mmove-max=512 BREGOT_HAS_MOVE_MAX)
+if(BREGOT_HAS_MOVE_MAX)
+  target_compile_options(bregot_lanes INTERFACE -mmove-max=512 -mstore-max=512
+                         --param=sra-max-scalarization-size-Ospeed=4096)
+endif()
 bregot_compile_per_job(bregot_cpu_kernels cpu/interleaved/interleaved.cpp bregot_lanes Rounds Meta Normalise)
 
 if(BREGOT_HAS_CUDA)
@@ -30,4 +37,5 @@ if(BREGOT_HAS_CUDA)
                      cuda/transport.cu cuda/variational.cu)
   bregot_compile_per_job(bregot_cuda_kernels cuda/kernels.cu bregot_device Rounds Normalise)
   bregot_compile_per_job(bregot_cuda_kernels cuda/extended.cu bregot_device Rounds)
+  bregot_compile_per_job(bregot_cuda_kernels cuda/threads.cu bregot_device Rounds Meta)
 endif()

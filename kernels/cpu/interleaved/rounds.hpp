@@ -44,10 +44,11 @@ class InterleavedRounds {
     if (job_.levels && batch_.live != 0) batch_.read(job_.levels, 1, &batch_.loss.level);
     while (batch_.live != 0) {
       look_ahead(more);
-      const LaneSet usual = play_and_observe();
+      const LaneSet played = play();
+      const LaneSet usual = job_.learn ? rule_.observe(with_good_target(played)) : played;
       const LaneSet unusual = batch_.live & ~usual;
       trace(usual);
-      if (unusual != 0) hand_over(unusual);
+      if (unusual != 0) hand_over(unusual, played);
       if (job_.learn && usual != 0) {
         batch_.record();
         rule_.learn(usual);
@@ -89,14 +90,18 @@ class InterleavedRounds {
     if (job_.fan > 1 || !(last ? more : batch_.present == leading(lane_count<Real>))) return;
     const Index round = last ? 0 : std::min(batch_.round + 2, job_.rounds - 1);
     const Index first = batch_.first + (last ? lane_count<Real> : 0);
-    const auto expect = [=](const Table<const Real>& table, Index length) BREGOT_LAMBDA {
+    const auto expect = [=](const auto& table, Index length) BREGOT_LAMBDA {
       if (table) expect_rows<Real>(table.row(round, first), table.problem_stride, length);
     };
     expect(job_.values, job_.learners);
     expect(job_.targets, 1);
+    expect(job_.traced_forecasts, 1);
+    expect(job_.traced_losses, 1);
+    expect(job_.traced_weights, job_.learners);
   }
 
-  BREGOT_FN LaneSet play_and_observe() {
+  /// Plays and draws, and returns the lanes whose round is usual so far.
+  BREGOT_FN LaneSet play() {
     if (job_.values) batch_.read(job_.values, job_.learners, batch_.value);
     LaneSet usual = batch_.live & rule_.play();
     if (job_.learn && job_.targets) batch_.read(job_.targets, 1, &batch_.loss.y);
@@ -108,7 +113,7 @@ class InterleavedRounds {
       if (follows_draw) inspect_draws(batch_, usual);
       if (job_.bandit && !job_.learn) remember_draws(batch_, usual);
     }
-    return job_.learn ? rule_.observe(with_good_target(usual)) : usual;
+    return usual;
   }
 
   [[nodiscard]] BREGOT_HOT LaneSet with_good_target(LaneSet lanes) {
@@ -132,13 +137,18 @@ class InterleavedRounds {
     });
   }
 
-  __attribute__((noinline)) BREGOT_FN void hand_over(LaneSet lanes) {
+  __attribute__((noinline)) BREGOT_FN void hand_over(LaneSet lanes, LaneSet played) {
     store(lanes);
     Job part = job_;
     part.skip(batch_.round);
     part.rounds = 1;
     each_lane(lanes, [&](Index lane) BREGOT_LAMBDA {
       general_(part, {batch_.first + lane, batch_.first + lane + 1, 1}, workspace_, {});
+    });
+    // A forecast must be the one that a call which only plays would give.
+    each_lane(job_.traced_forecasts ? lanes & played : 0, [&](Index lane) BREGOT_LAMBDA {
+      Real& forecast = job_.traced_forecasts.at(batch_.round, batch_.first + lane);
+      if (!std::isnan(forecast)) forecast = lane_of(batch_.mixture, lane);
     });
   }
 

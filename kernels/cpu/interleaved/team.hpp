@@ -49,8 +49,9 @@ class InterleavedTeam {
   }
 
   [[nodiscard]] BREGOT_HOT Index size() const { return size_; }
-  /// Odd, so that columns do not share cache sets.
-  [[nodiscard]] BREGOT_HOT Index pitch() const { return size_ | 1; }
+  /// A load waits for an earlier store to an address 4 KiB away. With this pitch, that store is of
+  /// the same learner or at least four back.
+  [[nodiscard]] BREGOT_HOT Index pitch() const { return (size_ + 3) / 4 * 4; }
   [[nodiscard]] BREGOT_HOT Column take_columns(Arena& arena, Index count = 1) const {
     return arena.take<Scalar>(count * pitch());
   }

@@ -132,10 +132,14 @@ BREGOT_HOT void move_rows(LaneSet lanes, const Table<Value>& table, Index round,
 template <class Real, class Value>
 BREGOT_HOT void expect_rows(Row<Value> first, Index apart, Index length) {
   constexpr Index count = lane_count<Real>;
+  const auto fetch = [](const Value* values, Index size) BREGOT_LAMBDA {
+    prefetch<!std::is_const_v<Value>>(values, 0, size);
+    prefetch<!std::is_const_v<Value>>(values, size - 1, 1);  // They need not start on a cache line.
+  };
   if (apart == 1) {
-    for (Index i = 0; i < length; ++i) prefetch<false>(first.data, i * first.stride, count);
+    for (Index i = 0; i < length; ++i) fetch(first.data + i * first.stride, count);
   } else if (first.stride == 1 && apart <= 2 * length) {
-    prefetch<false>(first.data, 0, apart * count);
+    fetch(first.data, apart * (count - 1) + length);
   }
 }
 
