@@ -18,6 +18,7 @@ if(BREGOT_TESTS)
            learners/cpu/f32/multiclass/auto/5x3x9/play learners/cpu/f64/sparse/0.1/5x3x9/replay
            floor/cpu/f32/read/1/9x9 floor/cpu/f64/copy/1/9x9 floor/cpu/f32/compute/2/9x9
            replay/cpu/f64/transport:absolute/auto/5x2x9
+           replay/cpu/f32/auto/auto/5x2x9/bandit frame/cpu/f32/ridge:1/auto/5x2x9
            variational/cpu/f32/svb/0.01/5x2x9/hinge/dense/raw/update
            variational/cpu/f64/full/auto/5x2x9/square/shared/standardize/replay
            variational/cpu/f64/sva/auto/5x2x9/logistic/sparse:3/standardize/update)

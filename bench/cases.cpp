@@ -7,6 +7,7 @@
 #include "floor_cases.hpp"
 #include "learner_cases.hpp"
 #include "normal.hpp"
+#include "print.hpp"
 #include "transport_cases.hpp"
 #include "variational_cases.hpp"
 #include "words.hpp"
@@ -34,7 +35,34 @@ Case normalise(Stock& stock, const bregot::Context& context, const Words& words)
             normaliser->solve(start_of(scores, layout), bregot::view(*weights, layout));
             context.synchronize();
           },
-          layout.size()};
+          layout.size(), [=] { print("scores", scores.data(), layout); },
+          [=] { print("weights", weights->to_vector().data(), layout); }};
+}
+
+bregot::Rule rule_of(const Words& words, Index learners) {
+  const bregot::Rate rate = words[4] == "auto" ? bregot::Rate() : bregot::Rate(std::stod(words[4]));
+  const Words name = split(words[3], ':');
+  if (name.at(0) == "transport") return transport_rule(name.at(1), learners, rate);
+  if (name[0] == "ml-poly") return bregot::MlPoly{};
+  if (name[0] == "boa") return bregot::Boa{};
+  if (name[0] == "fixed-share") return bregot::FixedShare{};
+  if (name[0] == "ridge") return bregot::Ridge{std::stod(name.at(1))};
+  if (name[0] == "auto") return bregot::Auto{};
+  if (name[0] == "mirror") return bregot::Mirror{bregot::Divergence::parse(name.at(1)), rate};
+  return bregot::Leader{bregot::Divergence::parse(words[3]), rate};
+}
+
+bregot::AggregatorOptions options_of(const std::string& option, Index batch, Index learners) {
+  if (option == "losses") return {.batch = batch};
+  bregot::AggregatorOptions options{
+      .batch = batch, .loss = bregot::square_loss(), .bandit = option == "bandit"};
+  if (option.empty() || options.bandit) return options;
+  // Evenly spread over [0, 1], in an order that has no pattern.
+  for (Index i = 0; i < learners; ++i) {
+    options.criteria.push_back(std::fmod(static_cast<double>(i) * std::numbers::phi, 1.0));
+  }
+  options.budgets = {std::stod(option)};
+  return options;
 }
 
 template <class Real>
@@ -43,42 +71,43 @@ Case rounds(Stock& stock, const bregot::Context& context, const Words& words) {
   const Index length = sizes[0];
   const Index batch = sizes[1];
   const Index learners = sizes[2];
-  const bregot::Rate rate = words[4] == "auto" ? bregot::Rate() : bregot::Rate(std::stod(words[4]));
-  const Words name = split(words[3], ':');
-  const bregot::Rule rule = [&]() -> bregot::Rule {
-    if (name.at(0) == "transport") return transport_rule(name.at(1), learners, rate);
-    if (name[0] == "ml-poly") return bregot::MlPoly{};
-    if (name[0] == "boa") return bregot::Boa{};
-    if (name[0] == "fixed-share") return bregot::FixedShare{};
-    if (name[0] == "auto") return bregot::Auto{};
-    if (name[0] == "mirror") return bregot::Mirror{bregot::Divergence::parse(name.at(1)), rate};
-    return bregot::Leader{bregot::Divergence::parse(words[3]), rate};
-  }();
-  bregot::AggregatorOptions options{.batch = batch, .loss = bregot::square_loss()};
-  if (words.size() > 6) {
-    // Evenly spread over [0, 1], in an order that has no pattern.
-    for (Index i = 0; i < learners; ++i) {
-      options.criteria.push_back(std::fmod(static_cast<double>(i) * std::numbers::phi, 1.0));
-    }
-    options.budgets = {std::stod(words[6])};
-  }
-  const auto mix = std::make_shared<bregot::Aggregator<Real>>(context, learners, rule, options);
-  const bregot::Context home = words[0] == "host" ? bregot::Context::cpu() : context;
-  const auto forecasts = normal<Real>(stock, home, length * batch * learners, 1);
-  const auto targets = normal<Real>(stock, home, length * batch, 1);
+  const auto options = options_of(words.size() > 6 ? words[6] : "", batch, learners);
+  const auto mix = std::make_shared<bregot::Aggregator<Real>>(context, learners,
+                                                              rule_of(words, learners), options);
+  const bool frame = words[0] == "frame";
+  const bregot::Context home = frame || words[0] == "host" ? bregot::Context::cpu() : context;
+  const bregot::Layout table{length, batch, learners};
+  const auto x = start_of(
+      normal<Real>(stock, home, table.size(), 1),
+      frame ? bregot::Layout::strided({length, batch, learners}, {batch, 1, length * batch})
+            : table);
+  const auto y = options.loss
+                     ? start_of(normal<Real>(stock, home, length * batch, 1), {length, batch})
+                     : bregot::View<const Real>();
   const bool whole = words[0] != "update";
-  return {
-      [=] {
-        const auto x = start_of(forecasts, {length, batch, learners});
-        const auto y = start_of(targets, {length, batch});
-        if (whole) mix->replay({.values = x, .targets = y});
-        for (Index t = 0; t < length && !whole; ++t) {
-          mix->update({.values = {x.data() + t * batch * learners, {batch, learners}, x.device()},
+  expect(whole || y.given(), "an update without targets");
+  return {.run =
+              [=] {
+                if (whole) mix->replay({.values = x, .targets = y});
+                for (Index t = 0; t < length && !whole; ++t) {
+                  mix->update(
+                      {.values = {x.data() + t * batch * learners, {batch, learners}, x.device()},
                        .targets = {y.data() + t * batch, {batch}, y.device()}});
-        }
-        mix->check();
-      },
-      length * batch * learners};
+                }
+                mix->check();
+              },
+          .items = table.size(),
+          .print_inputs =
+              [=] {
+                expect(!frame, "a column-major table for a peer");
+                print("values", x.data(), table);
+                if (y.given()) print("targets", y.data(), {length, batch, 1});
+                if (!options.criteria.empty())
+                  print("criteria", options.criteria.data(), {learners});
+              },
+          .print_results = [=] { print_results(*mix); },
+          .checkpoint = [=] { return mix->checkpoint(); },
+          .restore = [=](const bregot::Checkpoint& start) { mix->restore(start); }};
 }
 
 template <class Real>
@@ -89,8 +118,8 @@ Case make(Stock& stock, const bregot::Context& context, const Words& words) {
   if (words[0] == "variational") return make_variational_case<Real>(stock, context, words);
   if (words[0] == "sinkhorn" || words[0] == "step")
     return make_transport_case<Real>(context, words);
-  expect(words.size() <= 7 && (words[0] == "replay" || words[0] == "update" || words[0] == "host"),
-         "the job");
+  const Words jobs{"replay", "update", "host", "frame"};
+  expect(words.size() <= 7 && std::ranges::count(jobs, words[0]) > 0, "the job");
   return rounds<Real>(stock, context, words);
 }
 

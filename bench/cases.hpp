@@ -13,7 +13,13 @@ namespace bench {
 struct Case {
   std::function<void()> run;  ///< Does the job once, and waits for it.
   bregot::Index items = 0;    ///< Scores, or learners or features times rounds.
-  bool simulated = false;     ///< The device is a simulator, so times mean nothing.
+  /// For a peer to take and to match, in the form of print.hpp. Only on the CPU.
+  std::function<void()> print_inputs{};
+  std::function<void()> print_results{};
+  /// Of an aggregator, whose runs otherwise go on from what the earlier ones learned.
+  std::function<bregot::Checkpoint()> checkpoint{};
+  std::function<void(const bregot::Checkpoint&)> restore{};
+  bool simulated = false;  ///< The device is a simulator, so times mean nothing.
 };
 
 /// Contexts and random data, which take longer to make than most cases to time. Cases share them.
@@ -28,9 +34,10 @@ struct Stock {
 /// From a name of one of these forms, where DEVICE is cpu (one thread), cpu:THREADS or cuda:
 ///
 ///     normalise/DEVICE/PRECISION/DIVERGENCE/METHOD/ROWSxLEARNERS/DEVIATION
-///     replay/DEVICE/PRECISION/DIVERGENCE/RATE/ROUNDSxBATCHxLEARNERS[/BUDGET]
+///     replay/DEVICE/PRECISION/DIVERGENCE/RATE/ROUNDSxBATCHxLEARNERS[/OPTION]
 ///     update/DEVICE/PRECISION/DIVERGENCE/RATE/ROUNDSxBATCHxLEARNERS
 ///     host/DEVICE/PRECISION/DIVERGENCE/RATE/ROUNDSxBATCHxLEARNERS
+///     frame/DEVICE/PRECISION/DIVERGENCE/RATE/ROUNDSxBATCHxLEARNERS
 ///     sinkhorn/DEVICE/PRECISION/COST/ALPHA/BATCHxSIZE/LIMIT
 ///     step/DEVICE/PRECISION/COST/ALPHA/BATCHxSIZE/METHOD
 ///     learners/DEVICE/PRECISION/SET/RATE/ROUNDSxFEATURESxLEARNERS/CALL
@@ -47,12 +54,14 @@ struct Stock {
 /// (each problem has its own), shared or sparse:ENTRIES. SCALING is standardize or raw, and CALL is
 /// replay or update. Features and targets are standard normal, and labels are the targets' signs.
 ///
-/// COST is matrix, absolute or squared, and transport:COST in place of a divergence is the rule
-/// `transport`; mirror:DIVERGENCE is `mirror`; and ml-poly, boa, fixed-share and auto are those
+/// COST is matrix, zero-one, absolute, squared or clouds (squared, between two sets of points in
+/// the unit cube). transport:COST in place of a divergence is the rule `transport`;
+/// mirror:DIVERGENCE is `mirror`; and ml-poly, boa, fixed-share, ridge:PENALTY and auto are those
 /// rules. LIMIT is a number of plain iterations or, below 1, a tolerance. A step is solved to 1e-6
 /// α. Scores are normal with that deviation. Rounds are `leader` on standard normal forecasts and
-/// targets, with the square loss and the gradient trick; `update` makes one call for each, and
-/// `host` is a replay of data in host memory. Under a budget, the criteria are spread over [0, 1].
+/// targets, with the square loss and the gradient trick; `update` makes one call for each,
+/// `host` is a replay of data in host memory, and `frame` is one of a column-major table there.
+/// OPTION is losses (in place of forecasts), bandit, or a budget for criteria spread over [0, 1].
 /// The case must not outlive `stock`.
 Case make_case(const std::string& name, Stock& stock);
 

@@ -93,9 +93,12 @@ def time_peer(job: Callable[[], object], patience: float, long: float = 2) -> fl
     return min(times)
 
 
-def time_bregot(program: str, cases: list[str], calls: int = 0) -> dict[str, float]:
+def time_bregot(
+    program: str, cases: list[str], calls: int = 0, restart: bool = False
+) -> dict[str, float]:
     """For each case, the best of so many single calls, or else of five means."""
     flags = [
+        *["--restart"] * restart,
         f"--benchmark_min_time={1e-9 if calls else 0.02}",
         f"--benchmark_repetitions={calls or 5}",
         "--benchmark_format=json",

@@ -5,6 +5,8 @@
 #include <random>
 #include <vector>
 
+#include "print.hpp"
+
 namespace bench {
 namespace {
 
@@ -45,6 +47,18 @@ bregot::LearnerSet<Real> set_of(const bregot::Context& context, const std::strin
                      .scale = std::sqrt(3 / static_cast<double>(features))});
 }
 
+/// [d, p]: the forecasts for each unit vector.
+template <class Real>
+void print_coefficients(const bregot::LearnerSet<Real>& set) {
+  const Index features = set.features();
+  std::vector<Real> identity(static_cast<std::size_t>(features * features));
+  for (Index k = 0; k < features; ++k) identity[k * (features + 1)] = 1;
+  const bregot::Layout layout{features, set.learners()};
+  std::vector<Real> coefficients(static_cast<std::size_t>(layout.size()));
+  set.evaluate(bregot::view(identity, {features, features}), bregot::view(coefficients, layout));
+  print("coefficients", coefficients.data(), layout);
+}
+
 }  // namespace
 
 template <class Real>
@@ -64,28 +78,38 @@ Case make_learner_case(const bregot::Context& context, const Words& words) {
   for (Index t = 0; t < rounds && multiclass; ++t) targets[t] = static_cast<Real>(t % 4);
   const auto xs = std::make_shared<bregot::Array<Real>>(context, normal<Real>(rounds * features));
   const auto ys = std::make_shared<bregot::Array<Real>>(context, targets);
-  return {[=] {
-            const bregot::View<const Real> table = bregot::view(*xs, {rounds, features});
-            const bregot::View<const Real> column = *ys;
-            if (call == "replay") mix->replay({table, column});
-            for (Index t = 0; t < rounds && call != "replay"; ++t) {
-              const bregot::View<const Real> x(table.data() + t * features, {features},
-                                               table.device());
-              const bregot::View<const Real> y(column.data() + t, {1}, column.device());
-              if (call == "update") {
-                mix->update({x, y});
-              } else if (call == "play") {
-                static_cast<void>(multiclass ? mix->probabilities(x) : mix->forecast(x));
-                mix->update({.targets = y});
-              } else {
-                static_cast<void>(mix->quantiles(x, {0.05, 0.5, 0.95}));
-                static_cast<void>(mix->posterior_mean());
-                static_cast<void>(mix->effective_sample_size());
-              }
-            }
-            mix->aggregator().check();
-          },
-          rounds * sizes[2]};
+  return {.run =
+              [=] {
+                const bregot::View<const Real> table = bregot::view(*xs, {rounds, features});
+                const bregot::View<const Real> column = *ys;
+                if (call == "replay") mix->replay({table, column});
+                for (Index t = 0; t < rounds && call != "replay"; ++t) {
+                  const bregot::View<const Real> x(table.data() + t * features, {features},
+                                                   table.device());
+                  const bregot::View<const Real> y(column.data() + t, {1}, column.device());
+                  if (call == "update") {
+                    mix->update({x, y});
+                  } else if (call == "play") {
+                    static_cast<void>(multiclass ? mix->probabilities(x) : mix->forecast(x));
+                    mix->update({.targets = y});
+                  } else {
+                    static_cast<void>(mix->quantiles(x, {0.05, 0.5, 0.95}));
+                    static_cast<void>(mix->posterior_mean());
+                    static_cast<void>(mix->effective_sample_size());
+                  }
+                }
+                mix->aggregator().check();
+              },
+          .items = rounds * sizes[2],
+          .print_inputs =
+              [=] {
+                print_coefficients(mix->set());
+                print("features", xs->to_vector().data(), {rounds, features});
+                print("targets", targets.data(), {rounds, 1, 1});
+              },
+          .print_results = [=] { print_results(mix->aggregator()); },
+          .checkpoint = [=] { return mix->aggregator().checkpoint(); },
+          .restore = [=](const bregot::Checkpoint& start) { mix->aggregator().restore(start); }};
 }
 
 template Case make_learner_case<float>(const bregot::Context&, const Words&);

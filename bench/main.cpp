@@ -1,10 +1,16 @@
-// bregot_bench [--once] [--benchmark_...] [CASE...]
-// Times the named cases (see cases.hpp), or a standard set. --once runs each once, untimed.
+// bregot_bench [--once | --inputs | --results | --restart] [--benchmark_...] [CASE...]
+// Times the named cases (see cases.hpp), or a standard set.
+//   --once     runs each once, untimed
+//   --inputs   prints a CPU case's inputs (see print.hpp)
+//   --results  runs a CPU case once, and prints its results
+//   --restart  puts an aggregator back to its first round before each timed run
 
 #include <benchmark/benchmark.h>
 
 #include <exception>
 #include <iostream>
+#include <optional>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -37,6 +43,8 @@ struct Current {
   bench::Stock stock;
   std::string name;
   bench::Case job;
+  bool restarts = false;
+  std::optional<bregot::Checkpoint> start;
 };
 
 void measure(benchmark::State& state, const std::string& name, Current* current) {
@@ -45,11 +53,29 @@ void measure(benchmark::State& state, const std::string& name, Current* current)
     job = {};
     job = bench::make_case(name, current->stock);
     current->name = name;
+    current->start.reset();
+    if (current->restarts && job.checkpoint) current->start = job.checkpoint();
     if (!job.simulated) job.run();
   }
   if (job.simulated) return state.SkipWithError("a simulator gives no timings; use --once");
-  for ([[maybe_unused]] const auto iteration : state) job.run();
+  for ([[maybe_unused]] const auto iteration : state) {
+    if (current->start) {
+      state.PauseTiming();
+      job.restore(*current->start);
+      state.ResumeTiming();
+    }
+    job.run();
+  }
   state.SetItemsProcessed(state.iterations() * job.items);
+}
+
+void print_case(const std::string& name, bench::Stock& stock, bool results) {
+  const bench::Case job = bench::make_case(name, stock);
+  if (!job.print_inputs || name.find("/cpu") == std::string::npos)
+    throw std::invalid_argument(name + " has nothing to print; it takes a CPU case with a peer");
+  if (!results) return job.print_inputs();
+  job.run();
+  job.print_results();
 }
 
 }  // namespace
@@ -58,17 +84,22 @@ int main(int argc, char** argv) try {
   benchmark::Initialize(&argc, argv);
   std::vector<std::string> names(argv + 1, argv + argc);
   const bool once = std::erase(names, "--once") > 0;
-  if (names.empty()) names = standard_cases();
+  const bool inputs = std::erase(names, "--inputs") > 0;
+  const bool results = std::erase(names, "--results") > 0;
   Current current;
+  current.restarts = std::erase(names, "--restart") > 0;
+  if (names.empty()) names = standard_cases();
   for (const std::string& name : names) {
-    if (once) {
+    if (inputs || results) {
+      print_case(name, current.stock, results);
+    } else if (once) {
       bench::make_case(name, current.stock).run();
       std::cout << "ran " << name << '\n';
     } else {
       benchmark::RegisterBenchmark(name.c_str(), measure, name, &current)->UseRealTime();
     }
   }
-  if (!once) benchmark::RunSpecifiedBenchmarks();
+  if (!once && !inputs && !results) benchmark::RunSpecifiedBenchmarks();
   return 0;
 } catch (const std::exception& error) {
   std::cerr << "bregot_bench: " << error.what() << '\n';
