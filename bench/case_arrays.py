@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Arrays = dict[str, NDArray[Any]]
-TOLERANCE = 1e-3  # In float, of a result's largest value.
+TOLERANCE = 1e-4  # In float, of a result's largest value.
 
 
 def printed(program: str, flag: str, case: str) -> Arrays:
@@ -34,4 +34,4 @@ def require_agreement(peer: str, case: str, theirs: Arrays, ours: Arrays) -> Non
         error = np.abs(theirs[name].reshape(expected.shape) - expected).max()
         error /= np.abs(expected).max()
         if not error <= TOLERANCE:
-            raise SystemExit(f"{peer} disagrees with {case}: its {name} is off by {error:.2g}")
+            raise RuntimeError(f"{peer} disagrees with {case}: its {name} is off by {error:.2g}")
