@@ -25,7 +25,7 @@ def printed(program: str, flag: str, case: str) -> Arrays:
             array = np.frombuffer(values, f"f{size}").reshape(shape)
             arrays[name] = array.astype(precision, copy=False)
     if child.returncode != 0:
-        raise SystemExit(f"{case} failed")
+        raise RuntimeError(f"{case} failed")
     return arrays
 
 

@@ -1,7 +1,6 @@
 """Times rounds under a hard budget beside the same rounds without, and prints a Markdown table."""
 
 import re
-import subprocess
 
 from compare import PRECISIONS, figure, parse_options, time_bregot
 
@@ -15,26 +14,19 @@ RULES = (
     ("mirror:euclidean", "0.01"),
     ("transport:absolute", "auto"),
 )
-SHAPES = {"cpu": ("256x1x1000", "8x1x1000000"), "cuda": ("64x256x1000", "8x1x1000000")}
+SHAPES = ("256x1x1000", "8x1x1000000")
 
 
 def main() -> None:
     options = parse_options(__doc__)
-    device = "cuda" if options.rehearse else options.device
-    shapes = ("2x2x40",) if options.rehearse else SHAPES[device]
     rows = {
-        (rule, rate, shape): [
-            f"replay/{device}/{real}/{rule}/{rate}/{shape}" for real in PRECISIONS
-        ]
-        for shape in shapes
+        (rule, rate, shape): [f"replay/cpu/{real}/{rule}/{rate}/{shape}" for real in PRECISIONS]
+        for shape in SHAPES
         for rule, rate in RULES
     }
     rows = {row: cases for row, cases in rows.items() if re.search(options.only, cases[0])}
     names = [case + end for cases in rows.values() for case in cases for end in ("", f"/{BUDGET}")]
     if not names:
-        return
-    if options.rehearse:
-        subprocess.run([options.program, "--once", *names[1::2]], check=True)
         return
     times = time_bregot(options.program, names)
     print("\n| rule | rate | shape | f32 ms | f32 cost | f64 ms | f64 cost |")

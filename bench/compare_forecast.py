@@ -1,8 +1,8 @@
 """Times the forecasting rules beside NumPy loops and each other, and prints a Markdown table."""
 
 import re
-import subprocess
 
+import forecast_peers
 from compare import PRECISIONS, figure, parse_options, time_bregot, time_peer
 
 # A rule, what it is set against, and the target: a speed-up over NumPy, or a cost over `ml-poly`.
@@ -12,28 +12,19 @@ ROWS = (
     ("fixed-share", "ml-poly", ""),
     ("mirror:kl", "ml-poly", ""),
 )
-SHAPES = {"cpu": (1000, 1, 1000), "cuda": (256, 1024, 1000)}
+SHAPE = (1000, 1, 1000)
 
 
 def main() -> None:
     options = parse_options(__doc__)
-    device = "cuda" if options.rehearse else options.device
-    shape = (2, 2, 40) if options.rehearse else SHAPES[device]
 
     def case(rule: str, precision: str) -> str:
-        return f"replay/{device}/{precision}/{rule}/auto/{'x'.join(map(str, shape))}"
+        return f"replay/cpu/{precision}/{rule}/auto/{'x'.join(map(str, SHAPE))}"
 
     rows = [row for row in ROWS if re.search(options.only, case(row[0], "f32"))]
     if not rows:
         return
-    if options.rehearse:
-        subprocess.run(
-            [options.program, "--once", *(case(row[0], "f32") for row in rows)], check=True
-        )
-        return
-    import forecast_peers  # Here, so that a rehearsal needs no NumPy.
-
-    each = 1e9 / (shape[0] * shape[1] * shape[2])
+    each = 1e9 / (SHAPE[0] * SHAPE[1] * SHAPE[2])
     print("\n| rule | against | f32 ns | f32 ratio | f64 ns | f64 ratio | target |")
     print("|---|---|---|---|---|---|---|")
     for rule, peer, target in rows:
@@ -44,8 +35,8 @@ def main() -> None:
             if others:
                 theirs, ratio = others[0], ours / others[0]
             else:
-                loop = forecast_peers.numpy_rule(rule, shape[0], shape[2], precision)
-                theirs = time_peer(loop, 0.5) * shape[1]
+                loop = forecast_peers.numpy_rule(rule, SHAPE[0], SHAPE[2], precision)
+                theirs = time_peer(loop, 0.5) * SHAPE[1]
                 ratio = theirs / ours
             cells += [f"{figure(ours * each)} / {figure(theirs * each)}", f"{figure(ratio)}×"]
         print("|", " | ".join([*cells, target]), "|", flush=True)

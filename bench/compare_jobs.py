@@ -17,9 +17,11 @@ from compare import figure, time_bregot, time_peer
 from jobs import ALL_CORES, BEST_PEER, ONE_THREAD, ROWS, Row
 
 COMPILERS = (Jax, Torch)
+BREGOT = "bregot"
+PEERS = (*(kind.name for kind in COMPILERS), ALL_CORES)
 CORES = len(os.sched_getaffinity(0))
 TABLE = re.compile(r"(?<=<!-- jobs -->\n).*(?=<!-- end of jobs -->)", re.DOTALL)
-Failures = set[tuple[Row, str]]  # With the library's name.
+Failures = set[tuple[Row, str]]  # With the column's name.
 
 
 def say(message: str) -> None:
@@ -91,26 +93,43 @@ def time_peers(
     return times
 
 
-def line_of(row: Row, small: bool, own: float, others: dict[str, float], failures: Failures) -> str:
-    def cell(name: str) -> str:
-        return (
-            "fails"
-            if (row, name) in failures
-            else figure(1e3 * others[name])
-            if name in others
-            else ""
-        )
+def time_own(options: argparse.Namespace, row: Row, failures: Failures) -> dict[str, float]:
+    """bregot's times by column, each from a process of its own. Adds to `failures`."""
+    devices = {BREGOT: options.device, ALL_CORES: f"cpu:{CORES}"}
+    if row.against == ONE_THREAD:
+        devices[ONE_THREAD] = "cpu:1"
+    times = {}
+    for name, device in devices.items():
+        case, calls = row.case(device, options.small), 5 if name == BREGOT else 2
+        try:
+            times[name] = time_bregot(options.program, [case], calls, restart=True)[case]
+            say(f"{case} takes {figure(1e3 * times[name])} ms")
+        except subprocess.CalledProcessError:
+            failures.add((row, name))
+    return times
 
-    columns = [*(kind.name for kind in COMPILERS), ALL_CORES]
+
+def line_of(row: Row, small: bool, times: dict[str, float], failures: Failures) -> str:
+    def cell(name: str) -> str:
+        if (row, name) in failures:
+            return "fails"
+        return figure(1e3 * times[name]) if name in times else ""
+
     shape = " × ".join(f"{extent:,}" for extent in (row.small if small else row.shape))
-    cells = [row.label, shape, figure(1e3 * own), *map(cell, columns)]
-    others = others | {BEST_PEER: min(others[name] for name in columns if name in others)}
-    shown = row.against in (BEST_PEER, ALL_CORES)
-    cells.append(row.against if shown else f"{row.against}, {cell(row.against) or 'not timed'}")
-    ratio = others.get(row.against, 0) / own
-    mark = "**" * (ratio < row.target)
-    cells += [f"{mark}{figure(ratio)}×{mark}" * (ratio > 0), f"{row.target:.2g}×"]
-    return f"| {' | '.join(cells)} |"
+    cells = [row.label, shape, *map(cell, (BREGOT, *PEERS))]
+    rivals = PEERS if row.against == BEST_PEER else (row.against,)
+    has_column = set(rivals) <= set(PEERS)
+    cells.append(
+        row.against if has_column else f"{row.against}: {cell(row.against) or 'not timed'}"
+    )
+    known = [times[name] for name in rivals if name in times]
+    if known and BREGOT in times:
+        ratio = min(known) / times[BREGOT]
+        mark = "**" * (ratio < row.target)
+        cells.append(f"{mark}{figure(ratio)}×{mark}")
+    else:
+        cells.append("")
+    return f"| {' | '.join(cells)} | {row.target:.2g}× |"
 
 
 def caption(device: str, libraries: list[Library], commit: str) -> str:
@@ -127,27 +146,15 @@ def caption(device: str, libraries: list[Library], commit: str) -> str:
 def table(
     options: argparse.Namespace, rows: list[Row], libraries: list[Library], failures: Failures
 ) -> Iterator[str]:
-    program, small = options.program, options.small
     # bregot first, while no peer holds the card's memory.
-    say("Timing bregot")
-    ours = time_bregot(program, [row.case(options.device, small) for row in rows], 5, restart=True)
-    say("Timing the CPU path")
-    devices = {ALL_CORES: f"cpu:{CORES}", ONE_THREAD: "cpu:1"}
-    cases = {
-        (row, name): row.case(device, small)
-        for row in rows
-        for name, device in devices.items()
-        if name in (ALL_CORES, row.against)
-    }
-    on_cpu = time_bregot(program, list(cases.values()), 2, restart=True)
+    own = {row: time_own(options, row, failures) for row in rows}
     yield caption(options.device, libraries, options.commit)
     yield ""
-    yield "| job | shape | bregot | JAX | PyTorch | the CPU | against | ratio | target |"
+    yield f"| job | shape | {' | '.join((BREGOT, *PEERS))} | against | ratio | target |"
     yield "|---|---|---|---|---|---|---|---|---|"
     for row in rows:
-        others = {name: on_cpu[cases[row, name]] for name in devices if (row, name) in cases}
-        others |= time_peers(program, row, small, libraries, failures)
-        yield line_of(row, small, ours[row.case(options.device, small)], others, failures)
+        times = own[row] | time_peers(options.program, row, options.small, libraries, failures)
+        yield line_of(row, options.small, times, failures)
 
 
 def parse_options() -> argparse.Namespace:

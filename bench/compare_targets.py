@@ -79,7 +79,7 @@ def step(cost: str, alpha: float, batch: int = 1, threads: int = 1) -> Timing:
 
 def entmax(name: str, q: float, shape: Shape, deviation: float) -> Timing:
     # entmax of scores x is tsallis:q of q x, so this gives both sides the same problem.
-    job = partial(peers.normaliser, name, q, shape, device="cpu", deviation=deviation / q)
+    job = partial(peers.normaliser, name, q, shape, deviation=deviation / q)
     return peer(name, job, shape)
 
 
@@ -90,7 +90,7 @@ def dense_deviation(q: float) -> float:
 
 def normaliser_rows() -> Iterator[Row]:
     kl, copy = normaliser("kl", SCORES), floor("copy", SCORES)
-    softmax = partial(peers.normaliser, "torch.softmax(out=)", 1, SCORES, device="cpu")
+    softmax = partial(peers.normaliser, "torch.softmax(out=)", 1, SCORES)
     yield Row("`kl`", kl, peer("torch.softmax", softmax, SCORES), (3, 2.2), floor=copy)
     for divergence, name in (("euclidean", "sparsemax"), ("tsallis:1.5", "entmax15")):
         q = exponent(divergence)

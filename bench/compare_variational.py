@@ -1,7 +1,6 @@
 """Times online variational inference beside its peers, and prints Markdown tables."""
 
 import re
-import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -13,7 +12,7 @@ MILLION = 10**6
 
 @dataclass(frozen=True)
 class Job:
-    """A case of bregot_bench, but for its device and precision. The defaults are the library's."""
+    """A case of bregot_bench, but for its precision. The defaults are the library's."""
 
     rule: str
     rounds: int = 50_000
@@ -29,16 +28,12 @@ class Job:
         """What the peers do: no scaling, and a constant rate that keeps every loss stable."""
         return replace(self, rate=0.1 / self.features, standardize=False)
 
-    def tiny(self) -> "Job":
-        rows = self.rows.replace(":54", ":4")
-        return replace(self, rounds=2, batch=min(self.batch, 2), features=9, rows=rows)
-
-    def case(self, device: str, precision: str) -> str:
+    def case(self, precision: str) -> str:
         rate = f"{self.rate:.3g}" if self.rate else "auto"
         shape = f"{self.rounds}x{self.batch}x{self.features}"
         scaling = "standardize" if self.standardize else "raw"
         words = [self.rule, rate, shape, self.loss, self.rows, scaling, self.call]
-        return "/".join(["variational", device, precision, *words])
+        return "/".join(["variational", "cpu", precision, *words])
 
     def label(self) -> str:
         rule = "`ngvi`, full covariance" if self.rule == "full" else f"`{self.rule}`"
@@ -59,7 +54,7 @@ class Row:
     other: Job | None = None  # A job of bregot's own that is the peer, scaled to the same size.
 
 
-def cpu_rows() -> Iterator[Row]:
+def all_rows() -> Iterator[Row]:
     for loss in ("square", "hinge", "logistic"):
         yield Row(Job("svb", loss=loss).plain(), "river", "100")
         yield Row(Job("svb", loss=loss), "river with its scaler", "100")
@@ -82,29 +77,10 @@ def cpu_rows() -> Iterator[Row]:
         yield Row(job, "d = 1000, scaled", other=wide)
 
 
-def cuda_rows() -> Iterator[Row]:
-    many = Job("svb", rounds=256, batch=8192)
-    wide = Job("svb", rounds=32, features=MILLION)
-    for job in (many, replace(many, loss="hinge"), replace(many, rows="shared"), wide):
-        yield Row(job.plain(), "eager PyTorch loop")
-    yield Row(replace(many, call="update").plain(), "eager PyTorch loop")
-    for job in (many, wide):
-        yield Row(job, "plain", other=job.plain())
-    yield Row(replace(many, rule="ngvi", loss="logistic"), "`svb`, square", other=many)
-    yield Row(Job("full", rounds=64, batch=1024), "`svb`, scaled", other=many)
-    sparse = Job("svb", rounds=256, batch=16, features=MILLION, rows="sparse:54")
-    yield Row(sparse, "dense, d = 54", other=replace(sparse, features=54, rows="shared"))
-
-
-def peer_time(row: Row, device: str, precision: str) -> float:
-    import variational_peers as peers  # Here, so that a rehearsal needs no PyTorch.
+def peer_time(row: Row, precision: str) -> float:
+    import variational_peers as peers  # Here, so that this process is small in `print_memory`.
 
     job = row.job
-    if device == "cuda":
-        assert job.rate is not None
-        shape = (job.rounds, job.batch, job.features)
-        loop = peers.torch_svb(shape, job.rows == "shared", job.loss, job.rate, precision, device)
-        return time_peer(loop, 0.1)
     if row.peer.startswith("river"):
         rounds = 2000  # It takes the same time for each row.
         loop = peers.river_rows((rounds, job.features), job.loss, job.standardize)
@@ -113,63 +89,49 @@ def peer_time(row: Row, device: str, precision: str) -> float:
     return time_peer(peers.sgd_pass(shape_of_table, job.loss, job.standardize, precision), 0.5)
 
 
-def cases_of(rows: list[Row], device: str) -> list[str]:
-    jobs = dict.fromkeys(job for row in rows for job in (row.job, row.other) if job)
-    return [job.case(device, precision) for job in jobs for precision in PRECISIONS]
+def cases_of(row: Row) -> list[str]:
+    jobs = filter(None, (row.job, row.other))
+    return [job.case(precision) for job in jobs for precision in PRECISIONS]
 
 
 def print_memory(program: str, only: str) -> None:
     jobs = [Job("svb", rounds=rounds) for rounds in (400_000, 4_000_000)]
-    if not re.search(only, jobs[0].case("cpu", "f32")):
+    if not re.search(only, jobs[0].case("f32")):
         return
     print("\n| `svb` replay in f32, T | the rows, MB | peak beyond them, MB |\n|---|---|---|")
     for job in jobs:
         data = 4e-6 * job.rounds * (job.features + 1)
-        peak = 1e-6 * peak_bytes(program, job.case("cpu", "f32"))
+        peak = 1e-6 * peak_bytes(program, job.case("f32"))
         print(f"| {job.rounds:,} | {data:.0f} | {peak - data:.0f} |", flush=True)
 
 
-def print_times(program: str, rows: list[Row], device: str) -> None:
-    on_gpu = device == "cuda"
-    unit, per = ("ms", "the whole job") if on_gpu else ("ns", "each row of each problem")
-    print(f"\n{unit} for {per}: bregot / peer. A plain job has a constant rate and no scaling.\n")
-    print(f"| job | T × B × d | peer | f32 {unit} | f32 ratio | f64 {unit} | f64 ratio | target |")
+def print_times(program: str, rows: list[Row]) -> None:
+    print("\nns for each row of each problem: bregot / peer.", end=" ")
+    print("A plain job has a constant rate and no scaling.\n")
+    print("| job | T × B × d | peer | f32 ns | f32 ratio | f64 ns | f64 ratio | target |")
     print("|---|---|---|---|---|---|---|---|")
-    # A GPU is steady and slow to start. A CPU's speed drifts, so there the two sides take turns.
-    ours = time_bregot(program, cases_of(rows, device)) if on_gpu else {}
+    # A CPU's speed drifts, so the two sides take turns.
     for row in rows:
-        if not on_gpu:
-            ours = time_bregot(program, cases_of([row], device))
+        ours = time_bregot(program, cases_of(row))
         job = row.job
         cells = [job.label(), f"{job.rounds} × {job.batch} × {job.features}", row.peer]
         for precision in PRECISIONS:
-            own = ours[job.case(device, precision)]
+            own = ours[job.case(precision)]
             if row.other:
-                theirs = ours[row.other.case(device, precision)] * job.size() / row.other.size()
+                theirs = ours[row.other.case(precision)] * job.size() / row.other.size()
             else:
-                theirs = peer_time(row, device, precision)
-            each = 1e3 if on_gpu else 1e9 / (job.rounds * job.batch)
+                theirs = peer_time(row, precision)
+            each = 1e9 / (job.rounds * job.batch)
             cells += [f"{figure(own * each)} / {figure(theirs * each)}", f"{figure(theirs / own)}×"]
         print("|", " | ".join([*cells, row.target and f"{row.target}×"]), "|", flush=True)
 
 
 def main() -> None:
     options = parse_options(__doc__)
-    device = "cuda" if options.rehearse else options.device
-    rows = [
-        row
-        for row in (cuda_rows() if device == "cuda" else cpu_rows())
-        if re.search(options.only, row.job.case(device, "f32"))
-    ]
-    if not rows:
-        return
-    if options.rehearse:
-        cases = cases_of([Row(row.job.tiny(), row.peer) for row in rows], device)
-        subprocess.run([options.program, "--once", *cases], check=True)
-        return
-    if device == "cpu":
+    rows = [row for row in all_rows() if re.search(options.only, row.job.case("f32"))]
+    if rows:
         print_memory(options.program, options.only)  # First, while this process is small.
-    print_times(options.program, rows, device)
+        print_times(options.program, rows)
 
 
 if __name__ == "__main__":

@@ -25,22 +25,22 @@ COLUMNS = {
 }
 TOTALS = {"GB moved": "dram__bytes.sum", "10⁹ warp instructions": "smsp__inst_executed.sum"}
 
-# One for each reason why a target is missed.
+# The jobs of jobs.py, shortened, since Nsight Compute repeats every kernel many times.
 CASES = (
-    "normalise/cuda/f32/tsallis:1.25/automatic/65536x4096/1",
-    "normalise/cuda/f64/tsallis:1.25/automatic/65536x4096/1",
+    "replay/cuda/f32/auto/auto/100x30000x10",
+    "replay/cuda/f32/ml-poly/auto/100x30000x10",
+    "replay/cuda/f32/auto/auto/100x30000x10/0.2",
+    "replay/cuda/f32/auto/auto/100x30000x10/bandit",
+    "learners/cuda/f32/linear/0.01/32x64x1000000/replay",
+    "replay/cuda/f32/kl/0.01/100000x1x1000/losses",
+    "replay/cuda/f32/kl/auto/4000x1x1000/losses",
+    "sinkhorn/cuda/f32/matrix/0.05/256x4096/2",
+    "sinkhorn/cuda/f32/clouds/0.2/1x50000/2",
+    "step/cuda/f32/zero-one/0.1/4096x256/closed-form",
+    "step/cuda/f32/squared/0.05/4096x256/automatic",
+    "replay/cuda/f32/ridge:10/auto/4x4096x256",
+    "normalise/cuda/f32/kl/automatic/16x16777216/1",
     "normalise/cuda/f32/euclidean/automatic/16x16777216/1",
-    "replay/cuda/f32/kl/0.01/1000x1x1000",
-    "replay/cuda/f32/kl/0.01/256x1024x1024",
-    "replay/cuda/f64/kl/0.01/256x1024x1024",
-    "replay/cuda/f32/kl/0.01/16x1x16777216",
-    "replay/cuda/f32/kl/0.01/256x1024x1024/0.2",
-    "replay/cuda/f32/ml-poly/auto/256x1024x1024",
-    "replay/cuda/f32/transport:absolute/0.001/2x1x1048576",
-    "sinkhorn/cuda/f32/matrix/0.05/1x2048/100",
-    "sinkhorn/cuda/f32/matrix/0.05/1x8192/100",
-    "sinkhorn/cuda/f32/matrix/0.05/1024x256/100",
-    "variational/cuda/f32/svb/0.001/256x8192x128/square/dense/raw/replay",
 )
 
 

@@ -7,7 +7,6 @@ import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -42,15 +41,6 @@ def costs(name: str, size: int) -> Numbers:
 def marginals(seed: int, batch: int, size: int) -> Numbers:
     values = uniform(seed, batch * size).reshape(batch, size)
     return np.asarray(values / values.sum(1, keepdims=True))
-
-
-def best_time(job: Callable[[], object], repeats: int = 5) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        job()
-        times.append(time.perf_counter() - start)
-    return min(times)
 
 
 def problem(cost: str, size: int, precision: str) -> list[NDArray[np.floating]]:
@@ -131,22 +121,3 @@ def mixsqp(cost: str, alpha: float, size: int) -> float:
         np.exp(exponents - exponents.max(0)).tofile(path)
         command = ["Rscript", "-e", MIXSQP.strip().replace("\n", ";"), str(path), str(size)]
         return float(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
-
-
-def torch_sinkhorn(alpha: float, batch: int, size: int, precision: str, count: int) -> float:
-    """Two products an iteration with a kernel that is ready, and no test for convergence."""
-    import torch
-
-    given = (marginals(3, batch, size), marginals(4, batch, size), costs("matrix", size))
-    target, source, matrix = (
-        torch.tensor(x.astype(TYPES[precision]), device="cuda") for x in given
-    )
-    kernel = torch.exp(-matrix / alpha)
-
-    def run() -> None:
-        u = torch.ones_like(target)
-        for _ in range(count):
-            u = target / ((source / (u @ kernel)) @ kernel.T)
-        torch.cuda.synchronize()
-
-    return best_time(run)
