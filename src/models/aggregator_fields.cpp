@@ -137,7 +137,7 @@ AdaptiveConfiguration adaptive_of(const std::vector<double>& table) {
         std::ranges::all_of(row, [](double x) { return x >= 0 && std::isfinite(x); }) &&
         auto_may_use(row[0], last) && row[2] < 1 && row[4] <= 1;
     if (!sound) damaged("its base rule {} is not a rule", k);
-    (last ? adaptive.meta_rule : adaptive.base_rules.emplace_back()) = {
+    (last ? adaptive.meta_rule : adaptive.base_rules.emplace_back()) = BaseRule{
         static_cast<RuleKind>(row[0]), row[1] != 0, row[2], row[3], row[4], row[5], row[6]};
   }
   return adaptive;
