@@ -6,9 +6,12 @@ import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from compare import PRECISIONS, figure, parse_options, time_bregot, time_peer
-from learner_peers import Peer
+
+if TYPE_CHECKING:
+    from learner_peers import Peer
 
 SHAPE = 5  # The place of the shape in a case's name.
 RATE = 0.001
@@ -56,7 +59,9 @@ def all_rows() -> Iterator[Row]:
 
 
 @lru_cache(maxsize=1)
-def peer_for(shape: tuple[int, ...], precision: str) -> Peer:
+def peer_for(shape: tuple[int, ...], precision: str) -> "Peer":
+    from learner_peers import Peer  # Here, so that this process is small in `peak_bytes`.
+
     return Peer(shape, precision)
 
 

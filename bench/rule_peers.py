@@ -60,8 +60,8 @@ def rounds(library: Library, rule: Rule, count: int) -> Callable[..., Results]:
     loop = library.scan(library.vmap(rule.step), count - rule.opening)
 
     def run(*tables: Array) -> Results:
-        xp, first = library.xp, tables[0][0]
-        state = rule.start(xp.full_like(first, 1 / rule.learners), xp.zeros_like(first[..., :1]))
+        zeros = 0 * tables[0][0]  # From the data, since XLA is slow to fold large constants.
+        state = rule.start(zeros + 1 / rule.learners, total(zeros))
         for k in range(rule.opening):
             state = rule.open(k, state, *(table[k] for table in tables))
         state = loop(state, *(table[rule.opening :] for table in tables))
@@ -249,6 +249,10 @@ class Bandit(AutomaticRate):
     opening = 3
     newton_steps = 3
 
+    def __init__(self, library: Library, learners: int) -> None:
+        super().__init__(library, learners)
+        self.index = library.array(np.arange(learners))
+
     def radius(self) -> float:
         return 2 * math.sqrt(self.learners) - 2
 
@@ -270,8 +274,7 @@ class Bandit(AutomaticRate):
         xp, (x, y, uniform) = self.xp, row
         weights, gaps, (count, least, mean, deviation, peak) = state[0], state[3], state[-1]
         reached = xp.cumsum(weights, -1)
-        index = xp.cumsum(xp.ones_like(weights), -1) - 1
-        drawn = index == total(reached <= uniform).clip(max=self.learners - 1)
+        drawn = self.index == total(reached <= uniform).clip(max=self.learners - 1)
         weight, paid = total(drawn * weights), total(drawn * (x - y) ** 2)
         loss = xp.clip(paid, mean - 2 * peak, mean + 2 * peak) if round_ >= 2 else paid
         if round_ == 0:
