@@ -8,6 +8,7 @@
 
 #include "src/backends/cuda/cusolver.hpp"
 #include "src/backends/cuda/learner_runner.hpp"
+#include "src/backends/cuda/memory_pool.hpp"
 #include "src/backends/cuda/meta_runner.hpp"
 #include "src/backends/cuda/row_runner.hpp"
 #include "src/backends/cuda/transport_runner.hpp"
@@ -58,6 +59,8 @@ class CudaBackend final : public BackendOf<CudaBackend> {
       : card_{options.device, options.stream, properties.multiProcessorCount,
               static_cast<int>(properties.sharedMemPerBlockOptin), forced_regime()},
         description_(describe(properties)),
+        pool_(std::make_unique<MemoryPool>(options.device, options.stream,
+                                           properties.totalGlobalMem)),
         uploader_(std::make_unique<Uploader>(options.stream)),
         libraries_(std::make_unique<VendorLibraries>(*this, options.stream)) {
     card_.libraries = libraries_.get();
@@ -68,6 +71,7 @@ class CudaBackend final : public BackendOf<CudaBackend> {
     const OnDevice scope(card_.device, std::nothrow);
     libraries_.reset();
     uploader_.reset();
+    pool_.reset();
   }
 
   [[nodiscard]] Device device() const noexcept override { return Device::cuda; }
@@ -80,28 +84,18 @@ class CudaBackend final : public BackendOf<CudaBackend> {
 
   [[nodiscard]] double available_memory() const override {
     const OnDevice scope(card_.device);
-    std::size_t available = 0;
-    std::size_t total = 0;
-    check(cudaMemGetInfo(&available, &total), "find the free memory");
-    return static_cast<double>(available);
+    return static_cast<double>(pool_->available());
   }
 
   void* allocate(std::size_t bytes) override {
     const OnDevice scope(card_.device);
-    void* memory = nullptr;
-    const cudaError_t code = cudaMalloc(&memory, bytes);
-    if (code == cudaErrorMemoryAllocation) {
-      cudaGetLastError();
-      throw MemoryError(fmt::format("cannot allocate {} bytes on {}", bytes, description_));
-    }
-    check(code, "allocate memory");
-    return memory;
+    if (void* memory = pool_->allocate(bytes)) return memory;
+    throw MemoryError(fmt::format("cannot allocate {} bytes on {}", bytes, description_));
   }
 
   void release(void* memory) noexcept override {
     const OnDevice scope(card_.device, std::nothrow);
-    cudaStreamSynchronize(card_.stream);  // cudaFree may wait by itself, but need not.
-    cudaFree(memory);
+    pool_->release(memory);
   }
 
   void zero(void* memory, std::size_t bytes) override {
@@ -152,6 +146,7 @@ class CudaBackend final : public BackendOf<CudaBackend> {
  private:
   Card card_;
   std::string description_;
+  std::unique_ptr<MemoryPool> pool_;
   std::unique_ptr<Uploader> uploader_;
   std::unique_ptr<VendorLibraries> libraries_;
 };

@@ -12,7 +12,17 @@ namespace bregot::detail::gpu {
 inline void check(cudaError_t code, const char* doing) {
   if (code == cudaSuccess) return;
   cudaGetLastError();  // The caller's own checks must not see it again.
-  throw BackendError(std::string("CUDA failed to ") + doing + ": " + cudaGetErrorString(code));
+  const auto message = std::string("CUDA failed to ") + doing + ": " + cudaGetErrorString(code);
+  if (code == cudaErrorMemoryAllocation) throw MemoryError(message);
+  throw BackendError(message);
+}
+
+/// Before a step that a graph could not repeat.
+inline void refuse_capture(cudaStream_t stream) {
+  auto capture = cudaStreamCaptureStatusNone;
+  check(cudaStreamIsCapturing(stream, &capture), "query the stream");
+  if (capture == cudaStreamCaptureStatusNone) return;
+  throw ArgumentError("a stream capture needs objects made before it, and views in device memory");
 }
 
 }  // namespace bregot::detail::gpu

@@ -15,28 +15,15 @@ namespace bregot::detail::gpu {
 /// need not wait. It waits only to reuse a segment whose copies the GPU has not yet reached.
 class Uploader {
  public:
-  explicit Uploader(cudaStream_t stream) : stream_(stream) {
-    void* memory = nullptr;
-    check(cudaMallocHost(&memory, segments * segment_bytes), "allocate pinned memory");
-    memory_.reset(static_cast<std::byte*>(memory));
-    for (auto& event : drained_) {
-      cudaEvent_t created = nullptr;
-      check(cudaEventCreateWithFlags(&created, cudaEventDisableTiming), "create an event");
-      event.reset(created);
-    }
-  }
+  explicit Uploader(cudaStream_t stream) : stream_(stream) {}
   Uploader(const Uploader&) = delete;
   Uploader& operator=(const Uploader&) = delete;
   ~Uploader() { cudaStreamSynchronize(stream_); }
 
   void copy(std::byte* to, const std::byte* from, std::size_t bytes) {
-    // A graph would replay the copy from a segment that has long been reused.
-    auto capture = cudaStreamCaptureStatusNone;
-    check(cudaStreamIsCapturing(stream_, &capture), "query the stream");
-    if (capture != cudaStreamCaptureStatusNone) {
-      throw ArgumentError("a stream capture needs every view in device memory");
-    }
+    refuse_capture(stream_);  // A graph would copy from a segment that has long been reused.
     const std::scoped_lock lock(mutex_);
+    if (!memory_) prepare();
     while (bytes > 0) {
       if (used_ == segment_bytes) advance();
       const std::size_t piece = std::min(bytes, segment_bytes - used_);
@@ -60,6 +47,17 @@ class Uploader {
     void operator()(std::byte* memory) const { cudaFreeHost(memory); }
     void operator()(cudaEvent_t event) const { cudaEventDestroy(event); }
   };
+
+  void prepare() {
+    for (auto& event : drained_) {
+      cudaEvent_t created = nullptr;
+      check(cudaEventCreateWithFlags(&created, cudaEventDisableTiming), "create an event");
+      event.reset(created);
+    }
+    void* memory = nullptr;
+    check(cudaMallocHost(&memory, segments * segment_bytes), "allocate pinned memory");
+    memory_.reset(static_cast<std::byte*>(memory));
+  }
 
   void advance() {
     check(cudaEventRecord(drained_.at(current_).get(), stream_), "record an event");

@@ -73,19 +73,23 @@ cudaError_t cudaGetLastError() { return cudaSuccess; }
 const char* cudaGetErrorString(cudaError_t) { return "busy or unavailable"; }
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp*, int) { return cudaSuccess; }
 
-cudaError_t cudaMalloc(void** memory, size_t bytes) {
+cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* properties) {
+  *pool = reinterpret_cast<cudaMemPool_t>(&++two_cards().pools.at(properties->location.id));
+  return in_context();
+}
+cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t, cudaMemPoolAttr, void*) { return in_context(); }
+cudaError_t cudaMemPoolDestroy(cudaMemPool_t) { return in_context(); }
+cudaError_t cudaMallocFromPoolAsync(void** memory, size_t bytes, cudaMemPool_t, cudaStream_t) {
   *memory = std::malloc(bytes);
   return in_context();
 }
-cudaError_t cudaFree(void* memory) {
+cudaError_t cudaFreeAsync(void* memory, cudaStream_t) {
   std::free(memory);
   return in_context();
 }
-cudaError_t cudaMallocHost(void** memory, size_t bytes) { return cudaMalloc(memory, bytes); }
-cudaError_t cudaFreeHost(void* memory) { return cudaFree(memory); }
+cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus*) { return in_context(); }
 cudaError_t cudaMemsetAsync(void*, int, size_t, cudaStream_t) { return in_context(); }
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes*, const void*) { return in_context(); }
-cudaError_t cudaEventCreateWithFlags(cudaEvent_t*, unsigned) { return in_context(); }
 cudaError_t cudaStreamSynchronize(cudaStream_t) { return in_context(); }
 
 // NOLINTEND(readability-*, cppcoreguidelines-no-malloc)

@@ -27,6 +27,7 @@ TEST_F(SecondCard, DoesNotOpenTheFirst) {
   EXPECT_FALSE(cards.opened[0]);
   EXPECT_GT(cards.calls[1], 0);
   EXPECT_EQ(cards.retained[1], 0);
+  EXPECT_EQ(cards.pools, (std::array{0, 1}));
   EXPECT_TRUE(cards.contexts.empty());
 }
 
