@@ -135,7 +135,7 @@ struct Ogd {
 
 /// Ridge regression of the target on the forecasts, shrunk towards the prior by `penalty`, which is
 /// tuned while running if left out. Its weights are free of sign and sum, so it has no draws. It
-/// takes the square loss and a CPU context only.
+/// takes the square loss only.
 struct Ridge {
   std::optional<double> penalty{};
   double forget = 0;

@@ -43,7 +43,6 @@ struct RuleTraits {
   bool ranks_forecasts = false;
   bool gradient = true;  ///< The gradient trick changes what it learns.
   bool draws = true;     ///< Its weights are a distribution.
-  bool cuda = true;
 };
 
 struct BREGOT_API RuleInfo {

@@ -196,7 +196,7 @@ class Ogd(_Forgetful):
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Ridge(_Forgetful):
-    """Ridge regression on the forecasts, under the square loss and on the CPU only.
+    """Ridge regression on the forecasts, under the square loss.
 
     Its weights are free of sign and sum. A ``penalty`` left out is tuned.
     """

@@ -10,6 +10,13 @@ using namespace detail;
 
 template <class T>
 struct Array<T>::State {
+  State(std::shared_ptr<Backend> owner, Index size)
+      : backend(std::move(owner)), buffer(Buffer<T>::zeros(*backend, size)) {}
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  /// Another context or library may still be reading it, on a stream that the pool does not know.
+  ~State() { backend->synchronize_device(); }
+
   std::shared_ptr<Backend> backend;
   Buffer<T> buffer;
 };
@@ -17,8 +24,7 @@ struct Array<T>::State {
 template <class T>
 Array<T>::Array(const Context& context, Index size) {
   require(size >= 0, "the size of an array cannot be {}", size);
-  const auto& backend = Access::backend(context);
-  state_ = std::make_unique<State>(State{backend, Buffer<T>::zeros(*backend, size)});
+  state_ = std::make_unique<State>(Access::backend(context), size);
 }
 
 template <class T>

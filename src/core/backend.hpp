@@ -20,6 +20,9 @@ template <class Real>
 struct MetaJob;
 template <class Real>
 struct QuantileJob;
+template <class Real>
+struct RidgeJob;
+class TileCopier;
 
 /// Runs jobs of one shape, with the kernel and workspace chosen for it.
 template <class Job>
@@ -72,22 +75,29 @@ template <template <class> class... Jobs>
 using InBothPrecisions = Preparers<TransportJob, Jobs<float>..., Jobs<double>...>;
 
 class Backend : public InBothPrecisions<NormaliseJob, RoundsJob, MetaJob, QuantileJob, LearnerJob,
-                                        VariationalJob> {
+                                        VariationalJob, RidgeJob> {
  public:
   [[nodiscard]] virtual Device device() const noexcept = 0;
   [[nodiscard]] virtual std::string description() const = 0;
   virtual void synchronize() = 0;
+  /// Also waits for the device's other streams.
+  virtual void synchronize_device() noexcept {}
+  /// Whether the system ends a kernel after a few seconds, as on a card that drives a display.
+  [[nodiscard]] virtual bool ends_long_kernels() const noexcept { return false; }
 
   /// The bytes that `allocate` can still give.
   [[nodiscard]] virtual double available_memory() const = 0;
   /// Uninitialised, and aligned for any vector.
   virtual void* allocate(std::size_t bytes) = 0;
+  /// Work that is already queued may still use the memory.
   virtual void release(void* memory) noexcept = 0;
   virtual void zero(void* memory, std::size_t bytes) = 0;
   /// Queues a copy from the host, whose memory may be reused on return.
   virtual void upload(void* to, const void* from, std::size_t bytes) = 0;
   /// Copies to the host after all queued work, and waits.
   virtual void download(void* to, const void* from, std::size_t bytes) = 0;
+  /// Null where jobs read the host's memory themselves.
+  virtual std::unique_ptr<TileCopier> tile_copier() = 0;
   /// Why memory that claims to be on `claimed` is of no use here; empty if it is.
   [[nodiscard]] virtual std::string objection(const void* memory, Device claimed) const = 0;
 

@@ -1,8 +1,12 @@
 // Lets a device back end work on host views, a tile of rounds or problems at a time.
 #pragma once
 
-#include <algorithm>
+#include <array>
 #include <cstddef>
+#include <functional>
+#include <limits>
+#include <span>
+#include <vector>
 
 #include "src/core/buffer.hpp"
 #include "src/core/transfer.hpp"
@@ -14,77 +18,73 @@ template <class T>
 struct Binding {
   Operand<T> operand;
   Table<T>& table;
+
+  void point_at(const RawOperand& part) {
+    operand.data = reinterpret_cast<T*>(part.data);
+    operand.placement = part.placement;
+    table = operand.table();
+  }
 };
 template <class T>
 Binding(Operand<T>, Table<T>&) -> Binding<T>;
 
 class Staging {
  public:
-  /// `step_bytes` is the most that one round or problem can need. Past `ample`, room for it is made
-  /// only when a host view first asks for it, so that users of device memory do not pay.
-  Staging(Backend& backend, Index step_bytes) : backend_(&backend) {
-    if (backend.device() != Device::cpu) {
-      area_ = {backend, std::clamp(step_bytes + padding, modest, ample)};
-    }
-  }
+  /// `step_bytes` is the most that one round or problem can need. Room for more, or for a large
+  /// one, is made when a host view asks for it, so that users of device memory do not pay.
+  Staging(Backend& backend, Index step_bytes);
+
+  /// On a card that ends long kernels, cuts replays into tiles even if they need no staging.
+  /// The bytes of one problem's state stand for the work of its round.
+  void keep_launches_short(Index problems, double state_bytes);
 
   /// Calls `run(count)` for successive tiles of `length` steps along `axis`, with each binding's
-  /// table pointing at the tile. That is one call unless an operand needs staging.
+  /// table pointing at the tile. That is one call unless an operand needs staging. If there is no
+  /// memory for the tiles, it throws before the first.
   /// Returns whether an output is in host memory, and so is complete on return.
   template <class Run, class... T>
   bool in_tiles(Axis axis, Index length, Run run, Binding<T>... bindings) {
-    static_assert(sizeof...(T) * alignment <= padding);
-    const Index step_bytes = (bytes_of(bindings.operand.slice(axis, 0, 1)) + ...);
-    if (step_bytes > 0 && step_bytes + padding > area_.size()) {
-      area_ = {*backend_, step_bytes + padding};
+    static_assert(sizeof...(T) <= most_operands);
+    const bool complete = ((!std::is_const_v<T> && bindings.operand.data != nullptr &&
+                            bindings.operand.device == Device::cpu) ||
+                           ...);
+    if (length == 0) return complete;
+    if (!copier_) {
+      ((bindings.table = bindings.operand.table()), ...);
+      run(length);
+      return complete;
     }
-    const Index tile = step_bytes == 0 ? length : (area_.size() - padding) / step_bytes;
-    for (Index first = 0; first < length; first += tile) {
-      const Index count = std::min(tile, length - first);
-      used_ = 0;
-      (bring(bindings.operand.slice(axis, first, count), bindings.table), ...);
+    const std::array operands{RawOperand(bindings.operand)...};
+    const auto run_tile = [&](Index count) {
+      auto part = parts_.begin();
+      (bindings.point_at(*part++), ...);
       run(count);
-      (fetch(bindings.operand.slice(axis, first, count), bindings.table), ...);
-    }
-    return ((!std::is_const_v<T> && bindings.operand.data != nullptr &&
-             bindings.operand.device == Device::cpu) ||
-            ...);
+    };
+    each_tile(axis, length, operands, std::cref(run_tile));
+    return complete;
   }
 
  private:
-  static constexpr Index alignment = 256;
-  static constexpr Index padding = 16 * alignment;
-  static constexpr Index modest = Index{8} << 20;
-  static constexpr Index ample = Index{64} << 20;
+  static constexpr Index most_operands = 16;
 
-  template <class T>
-  [[nodiscard]] Index bytes_of(const Operand<T>& operand) const {
-    const bool foreign = operand.data != nullptr && operand.device != backend_->device();
-    return foreign ? operand.placement.size() * Index{sizeof(T)} : 0;
-  }
+  struct Slot {
+    std::vector<TileCopy> inputs;
+    std::vector<TileCopy> outputs;
+  };
 
-  template <class T>
-  void bring(Operand<T> operand, Table<T>& table) {
-    if (const Index bytes = bytes_of(operand)) {
-      auto* copy = reinterpret_cast<std::remove_const_t<T>*>(area_.data() + used_);
-      used_ += (bytes + alignment - 1) / alignment * alignment;
-      if constexpr (std::is_const_v<T>) upload(*backend_, copy, operand);
-      operand.data = copy;
-      operand.placement = compact(operand.placement.extents);
-    }
-    table = operand.table();
-  }
-
-  template <class T>
-  void fetch([[maybe_unused]] const Operand<T>& operand, [[maybe_unused]] const Table<T>& table) {
-    if constexpr (!std::is_const_v<T>) {
-      if (bytes_of(operand) > 0) download(*backend_, operand, table.data);
-    }
-  }
+  void each_tile(Axis axis, Index length, std::span<const RawOperand> operands,
+                 const std::function<void(Index)>& run);
+  /// Sets `parts_` to those of one tile, where they are.
+  void cut(std::span<const RawOperand> operands, Axis axis, Index first, Index count);
+  /// Plans the copies of the parts that are on the host, and points those at the device.
+  void stage(Slot& slot, std::byte* dense, std::byte* spare);
 
   Backend* backend_;
-  Buffer<std::byte> area_;
-  Index used_ = 0;
+  std::unique_ptr<TileCopier> copier_;  // Null on the CPU.
+  Index most_steps_ = std::numeric_limits<Index>::max();
+  Buffer<std::byte> area_;  // The slots, and then the tables of what is transposed.
+  std::vector<RawOperand> parts_;
+  std::array<Slot, 2> slots_;
 };
 
 }  // namespace bregot::detail

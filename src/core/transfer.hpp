@@ -1,11 +1,9 @@
-// Copies between strided host memory and contiguous back-end memory.
+// Copies from strided host memory to contiguous back-end memory.
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <cstddef>
 
-#include "src/core/operand.hpp"
+#include "src/core/tile_copier.hpp"
 
 namespace bregot::detail {
 
@@ -17,63 +15,39 @@ inline Placement compact(const Triple& extents) {
       {rounds > 1 ? problems * learners : 0, problems > 1 ? learners : 0, learners > 1 ? 1 : 0}};
 }
 
-inline bool is_compact(const Placement& placement) {
-  const Triple strides = compact(placement.extents).strides;
-  for (const Axis axis : {round_axis, problem_axis, learner_axis}) {
-    if (placement.extents[axis] > 1 && placement.strides[axis] != strides[axis]) return false;
-  }
-  return true;
-}
-
-/// Steps through an operand's elements in row-major order.
-template <class T>
-class Walk {
- public:
-  explicit Walk(const Operand<T>& operand) : data_(operand.data), placement_(operand.placement) {}
-
-  T& next() {
-    const auto& [extents, strides] = placement_;
-    T& element = data_[at_[0] * strides[0] + at_[1] * strides[1] + at_[2] * strides[2]];
-    for (const Axis axis : {learner_axis, problem_axis, round_axis}) {
-      if (++at_[axis] < extents[axis]) break;
-      at_[axis] = 0;
-    }
-    return element;
+/// An operand without its type, which counts its strides in elements of `element_bytes`.
+struct RawOperand : Operand<std::byte> {
+  template <class T>
+  explicit RawOperand(const Operand<T>& operand)
+      : element_bytes(sizeof(T)), output(!std::is_const_v<T>) {
+    static_assert(sizeof(T) == 4 || sizeof(T) == 8);
+    data = reinterpret_cast<std::byte*>(const_cast<std::remove_const_t<T>*>(operand.data));
+    device = operand.device;
+    placement = operand.placement;
   }
 
- private:
-  T* data_;
-  Placement placement_;
-  Triple at_{};
+  [[nodiscard]] RawOperand slice(Axis axis, Index first, Index count) const {
+    RawOperand part = *this;
+    static_cast<Operand&>(part) = Operand::slice(axis, first * element_bytes, count);
+    return part;
+  }
+
+  [[nodiscard]] bool on_host() const { return data != nullptr && device == Device::cpu; }
+
+  Index element_bytes;
+  bool output;
 };
 
-/// Strided data passes through the stack in pieces of this many elements.
-inline constexpr Index piece_size = 8192;
+/// How to copy a host operand in the order in which it lies, so that the host moves long runs. The
+/// caller gives it places on the device.
+TileCopy plan_copy(const RawOperand& operand);
 
+void upload(Backend& backend, void* to, const RawOperand& from);
+
+/// Fills `to` in row-major order.
 template <class T>
 void upload(Backend& backend, T* to, const Operand<const T>& from) {
-  const Index size = from.placement.size();
-  if (is_compact(from.placement)) return backend.upload(to, from.data, size * sizeof(T));
-  std::array<T, piece_size> piece;
-  Walk<const T> walk(from);
-  for (Index done = 0; done < size; done += piece_size) {
-    const Index count = std::min(piece_size, size - done);
-    std::generate_n(piece.begin(), count, [&] { return walk.next(); });
-    backend.upload(to + done, piece.data(), count * sizeof(T));
-  }
-}
-
-template <class T>
-void download(Backend& backend, const Operand<T>& to, const T* from) {
-  const Index size = to.placement.size();
-  if (is_compact(to.placement)) return backend.download(to.data, from, size * sizeof(T));
-  std::array<T, piece_size> piece;
-  Walk<T> walk(to);
-  for (Index done = 0; done < size; done += piece_size) {
-    const Index count = std::min(piece_size, size - done);
-    backend.download(piece.data(), from + done, count * sizeof(T));
-    std::for_each_n(piece.begin(), count, [&](T value) { walk.next() = value; });
-  }
+  upload(backend, to, RawOperand(from));
 }
 
 }  // namespace bregot::detail

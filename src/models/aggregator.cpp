@@ -7,6 +7,7 @@
 #include "src/models/aggregator_fields.hpp"
 #include "src/models/open_draws.hpp"
 #include "src/rules/engine.hpp"
+#include "src/rules/footprint.hpp"
 #include "src/solvers/price_relatives.hpp"
 
 namespace bregot {
@@ -30,6 +31,8 @@ struct [[gnu::visibility("hidden")]] Aggregator<Real>::State {
         forecasts(*backend, problems),
         draws(*backend, problems) {
     allow_missing(request.options.allow_missing);
+    staging.keep_launches_short(
+        problems, footprint(configuration, learners, request.options, single).working);
   }
 
   [[nodiscard]] std::unique_ptr<RuleEngine<Real>> make(const RuleConfiguration& rule) const {

@@ -1,13 +1,14 @@
 #pragma once
 
+#include "kernels/rules/ridge_job.hpp"
 #include "src/core/checkpoint/stored_names.hpp"
 #include "src/core/require.hpp"
 #include "src/rules/adaptive_engine.hpp"
-#include "src/rules/ridge_regression.hpp"
+#include "src/solvers/prior.hpp"
 
 namespace bregot::detail {
 
-/// A ridge regression on the host for each penalty, and a meta-rule that combines them.
+/// A ridge regression for each penalty, and a meta-rule that combines them.
 template <class Real>
 class RidgeEngine final : public AdaptiveEngine<Real> {
  public:
@@ -16,11 +17,25 @@ class RidgeEngine final : public AdaptiveEngine<Real> {
       : AdaptiveEngine<Real>(setup, configuration,
                              {std::vector<BaseRule>(own.penalties.size()), own.meta_rule, false},
                              static_cast<int>(own.penalties.size())),
-        regression_(
-            setup.backend, own,
-            Distribution(setup.options.prior, setup.options.batch, setup.learners, 0, "prior"),
-            setup.options.batch) {
+        penalties_(setup.backend, own.penalties) {
     this->job_.linear = true;
+    constexpr Index most = Index{1} << 16;
+    require(setup.learners <= most,
+            "ridge keeps a matrix of the learners, so it takes at most {}, not {}", most,
+            setup.learners);
+    RidgeJob<Real>& job = regression_;
+    job.problems = setup.options.batch;
+    job.learners = setup.learners;
+    job.factors = static_cast<int>(penalties_.size()) + 1;
+    job.penalties = penalties_.data();
+    job.relative = own.relative;
+    job.forget = own.forget;
+    require_sizes(job.problems, job.state_size(), "batch");
+    state_ = Buffer<double>::zeros(setup.backend, job.problems * job.state_size());
+    job.state = state_.data();
+    prior_ = Distribution(setup.options.prior, job.problems, job.learners, 0, "prior")
+                 .upload(setup.backend, job.prior, [](Index, double weight) { return weight; });
+    regression_runner_ = setup.backend.prepare(job);
   }
 
   void run(const Rounds<Real>& rounds) override {
@@ -31,16 +46,22 @@ class RidgeEngine final : public AdaptiveEngine<Real> {
 
   void visit_state(StateVisitor& visitor) override {
     AdaptiveEngine<Real>::visit_state(visitor);
-    visitor.within(stored::base_rules, [&] { visitor.rows("ridge", regression_.state()); });
+    visitor.within(stored::base_rules, [&] { visitor.rows("ridge", state_); });
   }
 
  protected:
   void find_base_weights(const Rounds<Real>& rounds, Table<Real> weights) override {
-    regression_.run(rounds, weights);
+    static_cast<RoundInputs<Real>&>(regression_) = rounds;
+    regression_.weights = weights;
+    regression_runner_->run(regression_);
   }
 
  private:
-  RidgeRegression regression_;
+  Buffer<double> penalties_;
+  Buffer<double> prior_;
+  Buffer<double> state_;
+  RidgeJob<Real> regression_;
+  std::unique_ptr<Runner<RidgeJob<Real>>> regression_runner_;
 };
 
 }  // namespace bregot::detail

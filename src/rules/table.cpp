@@ -178,8 +178,7 @@ const std::vector<Entry>& table() {
                    adaptive<RuleKind::ml_ewa>),
       entry<Ogd>("ogd", "projected online gradient descent", {}, adaptive<RuleKind::ogd>),
       entry<Ridge>("ridge", "ridge regression on the forecasts",
-                   {.needs_forecasts = true, .gradient = false, .draws = false, .cuda = false},
-                   ridge),
+                   {.needs_forecasts = true, .gradient = false, .draws = false}, ridge),
       entry<Uniform>(
           "uniform", "the prior, among the awake", {.gradient = false},
           [](const Uniform&, const Problem&) { return lone_rule({.kind = RuleKind::uniform}); }),

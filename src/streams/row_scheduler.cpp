@@ -16,6 +16,8 @@ namespace {
 
 // A padded call is long enough to pay for itself, and short enough to stay in the cache.
 constexpr Index most_cells_in_call = Index{1} << 17;
+// A GPU needs far more, to pay for a launch, a wait and a pass over every series' state.
+constexpr Index most_cells_in_gpu_call = Index{1} << 23;
 constexpr Index most_rounds_in_call = 4096;
 
 template <class T>
@@ -176,8 +178,8 @@ void RowScheduler<Real>::play_next(SeriesPart<Real>& part, RowKind kind) {
   const Index learners = store_->learners();
   // The variants of a lone series can share a row.
   const Index copies = part.size > 1 || wanted_.weights ? problems : copies_in(given_->values);
-  const Index most =
-      std::clamp<Index>(most_cells_in_call / (copies * learners), 1, most_rounds_in_call);
+  const Index cells = store_->device() == Device::cpu ? most_cells_in_call : most_cells_in_gpu_call;
+  const Index most = std::clamp<Index>(cells / (copies * learners), 1, most_rounds_in_call);
   const Index rounds = take(kind, kind == RowKind::no_target ? 1 : most);
   if (rounds == 0) return;
   gather(part, kind, rounds);

@@ -35,13 +35,11 @@ TEST_F(CommandForecasts, FixedShareMixesExponentialWeightsWithTheUniform) {
            {0.1 + 0.8 * plain[0], 0.1 + 0.8 * plain[1]}));
 }
 
-TEST_F(CommandForecasts, RidgeHasSignedWeightsNoDrawsAndStaysOnTheCpu) {
+TEST_F(CommandForecasts, RidgeHasSignedWeightsAndNoDraws) {
   write("t.csv", "y,a,b\n-4,1,0\n");
   const std::string run = "bregot run t.csv --target y --rule ridge --ridge 1";
-  const Object result = json(run + " --device cuda --trace d.csv");
+  const Object result = json(run + " --trace d.csv");
   EXPECT_TRUE(near(result.numbers.at("weights"), {-1.75, 0.5}));
-  EXPECT_EQ(result.word("device"), "cpu");
-  EXPECT_TRUE(holds(result.notes, {"ridge", "CPU"}));
   EXPECT_EQ(read_rows("d.csv").at(0), (Words{"round", "mixture_loss", "forecast"}));
   EXPECT_TRUE(holds(shell(run).out, {"penalty 1", "-1.75"}));
 }

@@ -172,7 +172,7 @@ std::map<std::string, Outcome> outcomes(const Context& context) {
       // A simulator takes minutes over the large cases of these.
       const bool large = setting.learners * setting.options.batch > 100;
       const bool slow = name.starts_with("transport-") || name.ends_with("-tuned");
-      if (!on_cpu && (name == "ridge" || (large && slow))) continue;
+      if (!on_cpu && large && slow) continue;
       const std::string label = name + "/" + setting.name;
       Outcome& single = all[label + "/f32"];
       Outcome& twice = all[label + "/f64"];

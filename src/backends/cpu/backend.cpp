@@ -13,9 +13,11 @@
 #include "src/backends/cpu/instruction_sets.hpp"
 #include "src/backends/cpu/lapack.hpp"
 #include "src/backends/cpu/learner_runner.hpp"
+#include "src/backends/cpu/ridge_runner.hpp"
 #include "src/backends/cpu/transport_runner.hpp"
 #include "src/core/buffer.hpp"
 #include "src/core/memory.hpp"
+#include "src/core/tile_copier.hpp"
 
 namespace bregot::detail {
 namespace {
@@ -149,6 +151,7 @@ class CpuBackend final : public BackendOf<CpuBackend> {
   void download(void* to, const void* from, std::size_t bytes) override {
     std::memcpy(to, from, bytes);
   }
+  std::unique_ptr<TileCopier> tile_copier() override { return nullptr; }
   [[nodiscard]] std::string objection(const void* /*memory*/, Device claimed) const override {
     return claimed == Device::cpu ? "" : "it is in device memory, but the context is the CPU";
   }
@@ -161,6 +164,10 @@ class CpuBackend final : public BackendOf<CpuBackend> {
   template <class Real>
   std::unique_ptr<Runner<LearnerJob<Real>>> make_runner(const LearnerJob<Real>& job_template) {
     return cpu_learner_runner(job_template, set_, threads_);
+  }
+  template <class Real>
+  std::unique_ptr<Runner<RidgeJob<Real>>> make_runner(const RidgeJob<Real>& job_template) {
+    return std::make_unique<CpuRidgeRunner<Real>>(*this, job_template, threads_);
   }
   template <class Job>
   std::unique_ptr<Runner<Job>> make_runner(const Job& job_template) {

@@ -10,9 +10,10 @@
 #include "src/backends/cuda/learner_runner.hpp"
 #include "src/backends/cuda/memory_pool.hpp"
 #include "src/backends/cuda/meta_runner.hpp"
+#include "src/backends/cuda/ridge_runner.hpp"
 #include "src/backends/cuda/row_runner.hpp"
+#include "src/backends/cuda/tile_copier.hpp"
 #include "src/backends/cuda/transport_runner.hpp"
-#include "src/backends/cuda/uploader.hpp"
 #include "src/backends/cuda/variational_runner.hpp"
 #include "src/core/require.hpp"
 
@@ -23,6 +24,12 @@ cudaDeviceProp properties_of(int device) {
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, device), "describe the device");
   return properties;
+}
+
+bool has_attribute(int device, cudaDeviceAttr attribute) {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, attribute, device), "describe the device");
+  return value != 0;
 }
 
 std::string describe(const cudaDeviceProp& properties) {
@@ -53,24 +60,30 @@ std::optional<Regime> forced_regime() {
   return static_cast<Regime>(found - names.begin());
 }
 
+std::byte* bytes_at(const void* memory) {
+  return static_cast<std::byte*>(const_cast<void*>(memory));
+}
+
 class CudaBackend final : public BackendOf<CudaBackend> {
  public:
   CudaBackend(const CudaOptions& options, const cudaDeviceProp& properties)
       : card_{options.device, options.stream, properties.multiProcessorCount,
               static_cast<int>(properties.sharedMemPerBlockOptin), forced_regime()},
         description_(describe(properties)),
+        ends_long_kernels_(has_attribute(options.device, cudaDevAttrKernelExecTimeout)),
         pool_(std::make_unique<MemoryPool>(options.device, options.stream,
                                            properties.totalGlobalMem)),
-        uploader_(std::make_unique<Uploader>(options.stream)),
+        copiers_(std::make_unique<Copiers>(options.stream)),
         libraries_(std::make_unique<VendorLibraries>(*this, options.stream)) {
     card_.libraries = libraries_.get();
+    card_.cooperative = has_attribute(options.device, cudaDevAttrCooperativeLaunch);
   }
   CudaBackend(const CudaBackend&) = delete;
   CudaBackend& operator=(const CudaBackend&) = delete;
   ~CudaBackend() override {
     const OnDevice scope(card_.device, std::nothrow);
     libraries_.reset();
-    uploader_.reset();
+    copiers_.reset();
     pool_.reset();
   }
 
@@ -81,6 +94,13 @@ class CudaBackend final : public BackendOf<CudaBackend> {
     const OnDevice scope(card_.device);
     check(cudaStreamSynchronize(card_.stream), "finish the queued work");
   }
+
+  void synchronize_device() noexcept override {
+    const OnDevice scope(card_.device, std::nothrow);
+    cudaDeviceSynchronize();
+  }
+
+  [[nodiscard]] bool ends_long_kernels() const noexcept override { return ends_long_kernels_; }
 
   [[nodiscard]] double available_memory() const override {
     const OnDevice scope(card_.device);
@@ -105,14 +125,17 @@ class CudaBackend final : public BackendOf<CudaBackend> {
 
   void upload(void* to, const void* from, std::size_t bytes) override {
     const OnDevice scope(card_.device);
-    uploader_->copy(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes);
+    copiers_->in_order().upload(bytes_at(to), {bytes_at(from), static_cast<Index>(bytes)});
   }
 
   void download(void* to, const void* from, std::size_t bytes) override {
     const OnDevice scope(card_.device);
-    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, card_.stream),
-          "copy to the host");
-    synchronize();
+    const TileCopy copy{.host = {bytes_at(to), static_cast<Index>(bytes)}, .dense = bytes_at(from)};
+    copiers_->in_order().download({&copy, 1});
+  }
+
+  std::unique_ptr<TileCopier> tile_copier() override {
+    return std::make_unique<CudaTileCopier>(card_, *copiers_);
   }
 
   [[nodiscard]] std::string objection(const void* memory, Device claimed) const override {
@@ -146,8 +169,9 @@ class CudaBackend final : public BackendOf<CudaBackend> {
  private:
   Card card_;
   std::string description_;
+  bool ends_long_kernels_;
   std::unique_ptr<MemoryPool> pool_;
-  std::unique_ptr<Uploader> uploader_;
+  std::unique_ptr<Copiers> copiers_;
   std::unique_ptr<VendorLibraries> libraries_;
 };
 

@@ -19,6 +19,7 @@ struct Card {
   int shared_bytes = 0;          ///< The most that one block may ask for.
   std::optional<Regime> forced;  ///< No regime for shorter rows is used.
   VendorLibraries* libraries = nullptr;
+  bool cooperative = true;  ///< Whether the blocks of a launch can wait for each other.
 };
 
 constexpr Index divide_up(Index x, Index y) { return (x + y - 1) / y; }

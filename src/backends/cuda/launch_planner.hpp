@@ -79,6 +79,7 @@ class LaunchPlanner {
   void limit_blocks_per_team(Index most) { useful_blocks_ = most; }
 
   [[nodiscard]] Index blocks_per_team(Index problems) const {
+    if (!card_.cooperative) return 1;
     return std::clamp<Index>(most_blocks_ / std::min(problems, most_teams_), 1, useful_blocks_);
   }
   /// It never grows as the problems get fewer.

@@ -4,9 +4,8 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <memory>
 
-#include "src/backends/cuda/check.hpp"
+#include "src/backends/cuda/handles.hpp"
 
 namespace bregot::detail::gpu {
 
@@ -41,8 +40,9 @@ class MemoryPool {
 
   void release(void* memory) noexcept { cudaFreeAsync(memory, stream_); }
 
-  /// What the device has free, and what the pool holds unused.
+  /// What the device has free, and what the pool holds unused. It waits for the queued releases.
   [[nodiscard]] std::uint64_t available() const {
+    check(cudaStreamSynchronize(stream_), "finish the queued work");
     std::size_t free = 0;
     std::size_t total = 0;
     check(cudaMemGetInfo(&free, &total), "find the free memory");
@@ -51,10 +51,6 @@ class MemoryPool {
   }
 
  private:
-  struct Destroy {
-    void operator()(cudaMemPool_t pool) const { cudaMemPoolDestroy(pool); }
-  };
-
   [[nodiscard]] std::uint64_t bytes(cudaMemPoolAttr attribute) const {
     std::uint64_t value = 0;
     check(cudaMemPoolGetAttribute(pool_.get(), attribute, &value), "measure a memory pool");
@@ -62,7 +58,7 @@ class MemoryPool {
   }
 
   cudaStream_t stream_;
-  std::unique_ptr<CUmemPoolHandle_st, Destroy> pool_;
+  Owned<CUmemPoolHandle_st> pool_;
 };
 
 }  // namespace bregot::detail::gpu

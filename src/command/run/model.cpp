@@ -72,10 +72,6 @@ void adopt_model(SeriesSettings stored, RunSettings& settings) {
   }
   settings.rule = {&rule_info(stored.rule), settings_of(stored.rule), options.bandit};
   if (!options.levels.empty()) settings.quantiles = options.levels;
-  if (settings.device != Device::cpu && !settings.rule.traits().cuda) {
-    settings.device = Device::cpu;
-    note("the state's rule runs only on the CPU, so --device cuda is not used");
-  }
   settings.options = std::move(stored.options);
   settings.stored_rule = std::move(stored.rule);
 }

@@ -65,14 +65,11 @@ void set_schedule(const RunArguments& given, RunSettings& settings) {
 }
 
 /// Runs before any file is read, so one level and one criterion take the place of the real ones.
-void check_rule(const RunArguments& given, RunSettings& settings) {
+void check_rule(const RunArguments& given, const RunSettings& settings) {
   AggregatorOptions options = settings.options;
   if (settings.quantiles) options.levels = {0.5};
   if (given.criterion) options.criteria = {0};
   settings.rule.validate(options);
-  if (settings.device == Device::cpu || settings.rule.traits().cuda) return;
-  settings.device = Device::cpu;
-  note("--rule {} runs only on the CPU, so --device cuda is not used", settings.rule.info->name);
 }
 
 void set_budgets(const RunArguments& given, RunSettings& settings) {

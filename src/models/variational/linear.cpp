@@ -70,6 +70,10 @@ std::unique_ptr<State> make_state(const Context& context, Index features,
   // Features, a target, a weight and three outputs; a sparse row has two offsets.
   state->staging = std::make_unique<Staging>(
       backend, batch * ((sparse ? 4 : features) + 5) * Index{sizeof(Real)});
+  // A round works on each entry of a covariance, or of each candidate's mean and variance.
+  const Index touched = job.gathers ? job.sparse_entries : features;
+  const Index entries = touched * (options.full_covariance ? features : 2 * candidate_count);
+  state->staging->keep_launches_short(batch, static_cast<double>(entries) * sizeof(Real));
   state->outputs = {backend, batch};
   state->variances = {backend, batch};
   if (loss == LossKind::logistic) {

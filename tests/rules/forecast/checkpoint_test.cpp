@@ -142,7 +142,6 @@ TEST_P(Checkpoints, ResumingEqualsGoingOnBitForBit) {
   const Rounds rest = part_of(data, 3, data.rounds - 3);
   in_precision([&]<class Real>(Real) {
     for_every_learner<Real>([&](const std::string& name, auto make) {
-      if (on_gpu() && name == "ridge") return;
       SCOPED_TRACE(name);
       auto going = make(context());
       advance(going, first);

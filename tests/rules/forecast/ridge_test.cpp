@@ -11,11 +11,6 @@ using reference::Number;
 class RidgeRule : public Forecasting {};
 
 TEST_P(RidgeRule, SolvesItsNormalEquations) {
-  if (on_gpu()) {
-    EXPECT_TRUE(refused([&] { return Aggregator<float>(context(), 2, Ridge{}, square()); },
-                        {"ridge", "CPU"}));
-    return;
-  }
   constexpr Index learners = 5;
   constexpr double penalty = 3;
   const Numbers prior{0.5, 0.25, 0.125, 0.125, 0};
@@ -61,7 +56,6 @@ TEST_P(RidgeRule, SolvesItsNormalEquations) {
 }
 
 TEST_P(RidgeRule, TunedItFindsWeightsOutsideTheSimplexInAnyUnits) {
-  if (on_gpu()) GTEST_SKIP() << "ridge runs on the CPU";
   for (const double unit : {1.0, 0x1p-30}) {
     Rounds data{300, 1, 3, normal(900, unit), Numbers(300)};
     for (Index t = 0; t < 300; ++t) {
@@ -82,6 +76,46 @@ TEST_P(RidgeRule, TunedItFindsWeightsOutsideTheSimplexInAnyUnits) {
       EXPECT_EQ(mix.statuses().at(0).round, 10);
     });
   }
+}
+
+/// With sleepers, a prior and a length for each problem, and a round to skip.
+template <class Real>
+Numbers final_weights(const Context& context, Index learners, const Ridge& rule,
+                      const Numbers& noise) {
+  constexpr Index rounds = 6;
+  constexpr Index batch = 3;
+  std::vector<Real> values(noise.rbegin(), noise.rbegin() + rounds * batch * learners);
+  std::vector<Real> targets(noise.begin(), noise.begin() + rounds * batch);
+  values[batch * learners + 1] = NAN;
+  values[2 * batch * learners] = INFINITY;
+  const std::vector<Index> lengths{rounds, 0, rounds - 2};
+  Aggregator<Real> mix(context, learners, rule,
+                       {.batch = batch,
+                        .prior = ladder(batch * learners),
+                        .loss = square_loss(),
+                        .on_bad_data = OnBadData::record,
+                        .allow_missing = true});
+  mix.replay({.values = view(values, {rounds, batch, learners}),
+              .targets = view(targets, {rounds, batch}),
+              .lengths = lengths});
+  EXPECT_EQ(mix.statuses().at(0).round, 2);
+  const std::vector<Real> weights = mix.weights().to_vector();
+  return {weights.begin(), weights.end()};
+}
+
+TEST_P(RidgeRule, OnEveryTeam) {
+  if (!on_gpu()) GTEST_SKIP() << "this is the CPU";
+  const std::vector<std::pair<Index, Ridge>> cases{
+      {2, {}}, {10, {}}, {17, {}}, {9, {.forget = 0.25}}, {7, {0.5}}, {70, {0.5}}};
+  const Numbers noise = normal(2000, 1);
+  in_precision([&]<class Real>(Real) {
+    for (const auto& [learners, rule] : cases) {
+      EXPECT_LT(max_distance(final_weights<Real>(context(), learners, rule, noise),
+                             final_weights<Real>(Context::cpu(), learners, rule, noise)),
+                30 * tolerance())
+          << learners;
+    }
+  });
 }
 
 BREGOT_ON_EVERY_TARGET(RidgeRule);

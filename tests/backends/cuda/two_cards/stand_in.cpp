@@ -72,6 +72,7 @@ cudaError_t cudaSetDevice(int device) {
 cudaError_t cudaGetLastError() { return cudaSuccess; }
 const char* cudaGetErrorString(cudaError_t) { return "busy or unavailable"; }
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp*, int) { return cudaSuccess; }
+cudaError_t cudaDeviceGetAttribute(int*, cudaDeviceAttr, int) { return cudaSuccess; }
 
 cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* properties) {
   *pool = reinterpret_cast<cudaMemPool_t>(&++two_cards().pools.at(properties->location.id));
@@ -90,6 +91,7 @@ cudaError_t cudaFreeAsync(void* memory, cudaStream_t) {
 cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus*) { return in_context(); }
 cudaError_t cudaMemsetAsync(void*, int, size_t, cudaStream_t) { return in_context(); }
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes*, const void*) { return in_context(); }
+cudaError_t cudaDeviceSynchronize() { return in_context(); }
 cudaError_t cudaStreamSynchronize(cudaStream_t) { return in_context(); }
 
 // NOLINTEND(readability-*, cppcoreguidelines-no-malloc)

@@ -1,0 +1,55 @@
+// Owners of the CUDA runtime's events, streams and pinned memory.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "src/backends/cuda/check.hpp"
+
+namespace bregot::detail::gpu {
+
+struct Destroy {
+  void operator()(cudaEvent_t event) const { cudaEventDestroy(event); }
+  void operator()(cudaStream_t stream) const { cudaStreamDestroy(stream); }
+  void operator()(cudaMemPool_t pool) const { cudaMemPoolDestroy(pool); }
+  void operator()(std::byte* pinned) const { cudaFreeHost(pinned); }
+};
+
+template <class T>
+using Owned = std::unique_ptr<T, Destroy>;
+
+inline Owned<std::byte> pinned_memory(std::size_t bytes) {
+  void* memory = nullptr;
+  check(cudaMallocHost(&memory, bytes), "allocate pinned memory");
+  return Owned<std::byte>(static_cast<std::byte*>(memory));
+}
+
+/// It is not ordered with stream 0.
+inline Owned<CUstream_st> own_stream() {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
+  return Owned<CUstream_st>(stream);
+}
+
+class Event {
+ public:
+  Event() {
+    cudaEvent_t event = nullptr;
+    check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
+    event_.reset(event);
+  }
+
+  void record(cudaStream_t stream) const {
+    check(cudaEventRecord(event_.get(), stream), "record an event");
+  }
+  /// Work that is queued on the stream from now on comes after the last `record`.
+  void precede(cudaStream_t stream) const {
+    check(cudaStreamWaitEvent(stream, event_.get(), 0), "order two streams");
+  }
+  void synchronize() const { check(cudaEventSynchronize(event_.get()), "wait for a copy"); }
+
+ private:
+  Owned<CUevent_st> event_;
+};
+
+}  // namespace bregot::detail::gpu
