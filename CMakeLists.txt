@@ -4,6 +4,7 @@ project(bregot VERSION 0.1.0 LANGUAGES CXX
 
 set(BREGOT_CUDA AUTO CACHE STRING "Build the CUDA module: ON, OFF, or AUTO for when nvcc is found")
 set(BREGOT_CUDA_CODE "" CACHE STRING "GPU machine code, such as sm_80;sm_90; by default for this machine")
+set(BREGOT_CUDA_PTX "" CACHE STRING "The PTX for other cards: compute_75 or compute_80")
 option(BREGOT_COMMAND "Build the bregot command" ${PROJECT_IS_TOP_LEVEL})
 option(BREGOT_PYTHON "Build the Python package (needs nanobind)" OFF)
 option(BREGOT_EXAMPLES "Build the examples" OFF)

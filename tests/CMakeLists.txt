@@ -54,6 +54,9 @@ add_test(NAME Exports COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARG
          -DHEADERS=${PROJECT_SOURCE_DIR}/include -P ${CMAKE_CURRENT_SOURCE_DIR}/install/exports.cmake)
 set_tests_properties(Exports PROPERTIES LABELS cpu)
 
+add_test(NAME CardsToBuildFor COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/install/cuda_code.cmake)
+set_tests_properties(CardsToBuildFor PROPERTIES LABELS cpu)
+
 add_test(NAME InstalledPackage COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR}
          -DSOURCE=${PROJECT_SOURCE_DIR} -DCOMPILER=${CMAKE_CXX_COMPILER} -DWITH_COMMAND=${BREGOT_COMMAND}
          -DCUDA=${BREGOT_HAS_CUDA} -P ${CMAKE_CURRENT_SOURCE_DIR}/install/installed.cmake)
