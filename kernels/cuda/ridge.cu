@@ -31,8 +31,9 @@ struct RidgeTeam {
 };
 
 template <class Real, bool OnChip>
-__global__ __launch_bounds__(ridge_threads) void ridge_rounds(
-    const __grid_constant__ RidgeJob<Real> job, const __grid_constant__ RidgeLaunch launch) {
+__global__ __launch_bounds__(ridge_threads,
+                             1) void ridge_rounds(const __grid_constant__ RidgeJob<Real> job,
+                                                  const __grid_constant__ RidgeLaunch launch) {
   extern __shared__ double held_factors[];
   const Index size = job.factors * job.factor_size();
   const Index pitch = job.learners + 1;

@@ -12,15 +12,14 @@ constexpr Index staging_alignment = 256;
 constexpr Index steps_in_tile = 256;
 constexpr Index least_tile_bytes = Index{8} << 20;
 constexpr Index most_tile_bytes = Index{128} << 20;
-/// A larger area is given back after a call of many steps.
-constexpr Index most_kept_bytes = 4 * least_tile_bytes;
+/// A larger area is not made in advance, nor kept after a call of many steps.
+constexpr Index most_kept_bytes = Index{64} << 20;
 
 Index room_for(const TileCopy& copy) {
   return (copy.host.bytes() + staging_alignment - 1) / staging_alignment * staging_alignment;
 }
 
-/// It depends on the call alone, so the same call is always cut in the same places.
-Index steps_that_fit(std::span<const RawOperand> one_step) {
+Index steps_to_stage(std::span<const RawOperand> one_step) {
   Index bytes = 0;
   for (const RawOperand& part : one_step) {
     if (part.on_host()) bytes += part.placement.size() * part.element_bytes;
@@ -30,12 +29,29 @@ Index steps_that_fit(std::span<const RawOperand> one_step) {
   return std::clamp(steps_in_tile * bytes, least_tile_bytes, most_tile_bytes) / bytes;
 }
 
+/// The device memory that a tile's parts need.
+struct TileRoom {
+  explicit TileRoom(std::span<const RawOperand> parts) {
+    for (const RawOperand& part : parts) {
+      if (!part.on_host()) continue;
+      const TileCopy copy = plan_copy(part);
+      slot += room_for(copy);
+      if (copy.transposed()) spare += room_for(copy);
+      transposes_output = transposes_output || (part.output && copy.transposed());
+    }
+  }
+
+  Index slot = 0;
+  Index spare = 0;  ///< For the tables of what is transposed, which all tiles share.
+  bool transposes_output = false;
+};
+
 }  // namespace
 
 Staging::Staging(Backend& backend, Index step_bytes)
     : backend_(&backend), copier_(backend.tile_copier()) {
-  if (copier_ && step_bytes <= least_tile_bytes) {
-    area_ = {backend, step_bytes + most_operands * staging_alignment};
+  if (copier_ && step_bytes <= most_kept_bytes / 2) {
+    area_ = {backend, 2 * (step_bytes + most_operands * staging_alignment)};
   }
 }
 
@@ -51,19 +67,8 @@ void Staging::keep_launches_short(Index problems, double state_bytes) {
 void Staging::each_tile(Axis axis, Index length, std::span<const RawOperand> operands,
                         const std::function<void(Index)>& run) {
   cut(operands, axis, 0, 1);
-  const Index steps = std::min({length, most_steps_, steps_that_fit(parts_)});
-  cut(operands, axis, 0, steps);
-  Index slot_bytes = 0;
-  Index spare_bytes = 0;
-  bool transposes_output = false;
-  for (const RawOperand& part : parts_) {
-    if (!part.on_host()) continue;
-    const TileCopy copy = plan_copy(part);
-    slot_bytes += room_for(copy);
-    if (copy.transposed()) spare_bytes += room_for(copy);
-    transposes_output = transposes_output || (part.output && copy.transposed());
-  }
-  if (slot_bytes == 0) {
+  Index steps = std::min({length, most_steps_, steps_to_stage(parts_)});
+  if (std::ranges::none_of(operands, &RawOperand::on_host)) {
     for (Index first = 0; first < length; first += steps) {
       cut(operands, axis, first, std::min(steps, length - first));
       run(std::min(steps, length - first));
@@ -71,20 +76,30 @@ void Staging::each_tile(Axis axis, Index length, std::span<const RawOperand> ope
     return;
   }
 
-  const bool overlap = steps < length;
-  const Index spare = (overlap ? 2 : 1) * slot_bytes;
-  if (area_.size() < spare + spare_bytes) {
-    area_ = {};  // First, so that its memory can serve.
-    area_ = {*backend_, spare + spare_bytes};
+  Buffer<std::byte> borrowed;
+  for (;; steps /= 2) {  // Where memory is short, the tiles are too.
+    cut(operands, axis, 0, steps);
+    const TileRoom room(parts_);
+    const Index bytes = (steps < length ? 2 : 1) * room.slot + room.spare;
+    if (bytes <= area_.size()) break;
+    try {
+      (length == 1 || bytes <= most_kept_bytes ? area_ : borrowed) = {*backend_, bytes};
+      break;
+    } catch (const MemoryError&) {
+      if (steps == 1) throw;
+    }
   }
-  copier_->begin(overlap);
+  const TileRoom room(parts_);
+  std::byte* const spare = (borrowed.size() > 0 ? borrowed : area_).data();
+  copier_->begin(steps < length);
   // A transposition reads all of an output, even the rounds past a problem's length.
-  if (transposes_output) backend_->zero(area_.data() + spare, spare_bytes);
+  if (room.transposes_output) backend_->zero(spare, room.spare);
+
   std::size_t turn = 0;
   for (Index first = 0; first < length; first += steps, turn ^= 1U) {
     const Index count = std::min(steps, length - first);
     cut(operands, axis, first, count);
-    stage(slots_[turn], area_.data() + turn * slot_bytes, area_.data() + spare);
+    stage(slots_[turn], spare + room.spare + turn * room.slot, spare);
     copier_->upload(turn, slots_[turn].inputs);
     run(count);
     copier_->finish(turn, slots_[turn].outputs);
@@ -92,7 +107,6 @@ void Staging::each_tile(Axis axis, Index length, std::span<const RawOperand> ope
     if (first > 0) copier_->download(turn ^ 1U, slots_[turn ^ 1U].outputs);
   }
   copier_->download(turn ^ 1U, slots_[turn ^ 1U].outputs);
-  if (length > 1 && area_.size() > most_kept_bytes) area_ = {};
 }
 
 void Staging::cut(std::span<const RawOperand> operands, Axis axis, Index first, Index count) {

@@ -30,8 +30,8 @@ Binding(Operand<T>, Table<T>&) -> Binding<T>;
 
 class Staging {
  public:
-  /// `step_bytes` is the most that one round or problem can need. Room for more, or for a large
-  /// one, is made when a host view asks for it, so that users of device memory do not pay.
+  /// `step_bytes` is the most that one round or problem can need. Room for longer tiles, or for a
+  /// large step, is made when a host view asks for it, so that users of device memory do not pay.
   Staging(Backend& backend, Index step_bytes);
 
   /// On a card that ends long kernels, cuts replays into tiles even if they need no staging.
@@ -40,7 +40,7 @@ class Staging {
 
   /// Calls `run(count)` for successive tiles of `length` steps along `axis`, with each binding's
   /// table pointing at the tile. That is one call unless an operand needs staging. If there is no
-  /// memory for the tiles, it throws before the first.
+  /// memory even for tiles of one step, it throws before the first.
   /// Returns whether an output is in host memory, and so is complete on return.
   template <class Run, class... T>
   bool in_tiles(Axis axis, Index length, Run run, Binding<T>... bindings) {
@@ -82,7 +82,7 @@ class Staging {
   Backend* backend_;
   std::unique_ptr<TileCopier> copier_;  // Null on the CPU.
   Index most_steps_ = std::numeric_limits<Index>::max();
-  Buffer<std::byte> area_;  // The slots, and then the tables of what is transposed.
+  Buffer<std::byte> area_;  // The tables of what is transposed, and then the slots.
   std::vector<RawOperand> parts_;
   std::array<Slot, 2> slots_;
 };

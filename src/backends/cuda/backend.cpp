@@ -26,12 +26,6 @@ cudaDeviceProp properties_of(int device) {
   return properties;
 }
 
-bool has_attribute(int device, cudaDeviceAttr attribute) {
-  int value = 0;
-  check(cudaDeviceGetAttribute(&value, attribute, device), "describe the device");
-  return value != 0;
-}
-
 std::string describe(const cudaDeviceProp& properties) {
   return fmt::format("{} (sm_{}{}, {} MiB)", properties.name, properties.major, properties.minor,
                      properties.totalGlobalMem >> 20U);

@@ -22,6 +22,12 @@ struct Card {
   bool cooperative = true;  ///< Whether the blocks of a launch can wait for each other.
 };
 
+inline bool has_attribute(int device, cudaDeviceAttr attribute) {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, attribute, device), "describe the device");
+  return value != 0;
+}
+
 constexpr Index divide_up(Index x, Index y) { return (x + y - 1) / y; }
 constexpr Index power_of_two(Index x) {
   return static_cast<Index>(std::bit_ceil(static_cast<std::size_t>(x)));

@@ -1,10 +1,11 @@
 // A context's device memory. It is taken and given back in the order of the context's stream, so
-// the host waits for neither.
+// the host waits for neither. Many virtual GPUs have no pools, and there it waits for both.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
 
+#include "src/backends/cuda/card.hpp"
 #include "src/backends/cuda/handles.hpp"
 
 namespace bregot::detail::gpu {
@@ -13,6 +14,7 @@ namespace bregot::detail::gpu {
 class MemoryPool {
  public:
   MemoryPool(int device, cudaStream_t stream, std::size_t device_bytes) : stream_(stream) {
+    if (!has_attribute(device, cudaDevAttrMemoryPoolsSupported)) return;
     cudaMemPoolProps properties{};
     properties.allocType = cudaMemAllocationTypePinned;
     properties.location = {cudaMemLocationTypeDevice, device};
@@ -29,7 +31,8 @@ class MemoryPool {
   [[nodiscard]] void* allocate(std::size_t bytes) {
     refuse_capture(stream_);  // The memory would be the graph's, and exist only while that runs.
     void* memory = nullptr;
-    const cudaError_t code = cudaMallocFromPoolAsync(&memory, bytes, pool_.get(), stream_);
+    const cudaError_t code = pool_ ? cudaMallocFromPoolAsync(&memory, bytes, pool_.get(), stream_)
+                                   : cudaMalloc(&memory, bytes);
     if (code == cudaErrorMemoryAllocation) {
       cudaGetLastError();
       return nullptr;
@@ -38,7 +41,14 @@ class MemoryPool {
     return memory;
   }
 
-  void release(void* memory) noexcept { cudaFreeAsync(memory, stream_); }
+  void release(void* memory) noexcept {
+    if (pool_) {
+      cudaFreeAsync(memory, stream_);
+      return;
+    }
+    cudaStreamSynchronize(stream_);  // cudaFree may wait by itself, but need not.
+    cudaFree(memory);
+  }
 
   /// What the device has free, and what the pool holds unused. It waits for the queued releases.
   [[nodiscard]] std::uint64_t available() const {
@@ -46,6 +56,7 @@ class MemoryPool {
     std::size_t free = 0;
     std::size_t total = 0;
     check(cudaMemGetInfo(&free, &total), "find the free memory");
+    if (!pool_) return free;
     const std::uint64_t used = bytes(cudaMemPoolAttrUsedMemCurrent);
     return free + std::max(bytes(cudaMemPoolAttrReservedMemCurrent), used) - used;
   }

@@ -1,5 +1,6 @@
-// Cards with a time limit on kernels, or without cooperative launches. This program defines some of
-// the runtime's functions, to change what the card says of itself and to see what it is given.
+// Cards with a time limit on kernels, or without cooperative launches or memory pools. This program
+// defines some of the runtime's functions, to change what the card says of itself and to see what
+// it is given.
 
 #include <cuda_runtime_api.h>
 
@@ -102,6 +103,13 @@ TEST_F(CudaCard, TilesOfAFrameAndOfItsTraceAreCopiedBesideTheKernels) {
   // Only the statuses come by the context's own stream.
   EXPECT_FALSE(seen.copies.contains({cudaMemcpyHostToDevice, nullptr}));
   EXPECT_EQ(seen.copies.size(), 3U);
+}
+
+TEST_F(CudaCard, WithoutMemoryPoolsEachArrayIsAllocatedByItself) {
+  const Index pooled = count("malloc_async_calls");
+  Aggregator<float> mix(card_with(cudaDevAttrMemoryPoolsSupported, 0), 200000);
+  EXPECT_FLOAT_EQ(mix.weights().to_vector().back(), 5e-6F);
+  EXPECT_EQ(count("malloc_async_calls"), pooled);
 }
 
 TEST_F(CudaCard, WithoutCooperativeLaunchesABlockTakesAWholeRow) {

@@ -33,7 +33,6 @@ class Shortage {
 
 class CudaMemory : public harness::CountedCudaTest {
  protected:
-  static constexpr Index rounds = 12;
   static constexpr Index learners = 300;
 
   static Aggregator<float> make(const Rule& rule) {
@@ -67,44 +66,39 @@ TEST_F(CudaMemory, AConstructionOrALoadThatFailsAtAnyPointLeaksNothing) {
   }
 }
 
-TEST_F(CudaMemory, AReplayWhoseRowsOrTraceDoNotFitLearnsNothing) {
-  const Array<float> on_device = wave<float>(rounds * learners);
-  const std::vector<float> on_host = on_device.to_vector();
-  const std::vector<float> targets(rounds, 0.25F);
-  const Layout layout{rounds, learners};
-  std::vector<float> trace(on_host.size());
-  const auto go_on = [&](Aggregator<float>& mix) {
-    mix.replay({view(on_host, layout), targets}, {.weights = view(trace, layout)});
+TEST_F(CudaMemory, AReplayTakesShorterTilesOrElseLearnsNothing) {
+  constexpr Index rounds = 9;
+  constexpr Index batch = 14;
+  const std::vector<float> losses = wave<float>(rounds * batch * learners).to_vector();
+  const std::vector<float> awake(losses.size(), 1);
+  const Layout by_row{rounds, batch, learners};
+  // Each table then needs room for its transposition too.
+  const Layout by_column = Layout::strided({rounds, batch, learners}, {batch * learners, 1, batch});
+  const auto replay = [&](Aggregator<float>& mix, const Layout& layout) {
+    std::vector<float> trace(losses.size());
+    mix.replay({.values = {losses.data(), layout}, .awake = {awake.data(), layout}},
+               {.weights = {trace.data(), layout}});
     return std::pair(trace, mix.checkpoint().to_bytes());
   };
-  const auto start = [&](Aggregator<float>& mix) {
-    mix.update(View<const float>(on_host.data(), {learners}), 1);
-  };
-  Aggregator<float> undisturbed = make(MlPoly{});
-  Aggregator<float> mix = make(MlPoly{});
-  start(undisturbed);
-  start(mix);
+  Aggregator<float> undisturbed(gpu(), learners, MlPoly{}, {.batch = batch});
+  Aggregator<float> mix(gpu(), learners, MlPoly{}, {.batch = batch});
+  const auto expected = replay(undisturbed, by_row);
   {
     const Shortage shortage(gpu(), 1000);
-    const Checkpoint saved = mix.checkpoint();
-    EXPECT_TRUE(refused<MemoryError>([&] { mix.replay({view(on_host, layout), targets}); },
+    EXPECT_TRUE(replay(mix, by_row) == expected);
+    EXPECT_TRUE(refused<MemoryError>([&] { return replay(mix, by_column); },
                                      {"cannot allocate", "bytes on"}));
-    EXPECT_TRUE(refused<MemoryError>(
-        [&] { mix.replay({view(on_device, layout), targets}, {.weights = view(trace, layout)}); },
-        {"cannot allocate", "bytes on"}));
-    EXPECT_TRUE(mix.checkpoint().to_bytes() == saved.to_bytes());
-    mix.restore(saved);  // Which needs no memory, like a single round.
-    start(mix);
+    EXPECT_TRUE(mix.checkpoint().to_bytes() == expected.second);
+    mix.restore(undisturbed.checkpoint());  // Which needs no memory.
   }
-  start(undisturbed);
-  EXPECT_TRUE(go_on(mix) == go_on(undisturbed));
+  EXPECT_TRUE(replay(mix, by_column) == replay(undisturbed, by_column));
 }
 
 TEST_F(CudaMemory, WhatADestroyedObjectHeldServesTheNext) {
   const auto large = [] { return Aggregator<float>(gpu(), 1000, Leader{}, {.batch = 150}); };
   const std::size_t before = free_bytes();
   std::optional<Aggregator<float>> held = large();
-  const Shortage shortage(gpu(), (before - free_bytes()) / 2);
+  const Shortage shortage(gpu(), (before - free_bytes()) / 4);
   EXPECT_TRUE(refused<MemoryError>(large, {"MiB for a batch of 150"}));
   held.reset();
   EXPECT_EQ(large().batch(), 150);

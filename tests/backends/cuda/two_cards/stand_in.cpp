@@ -72,7 +72,10 @@ cudaError_t cudaSetDevice(int device) {
 cudaError_t cudaGetLastError() { return cudaSuccess; }
 const char* cudaGetErrorString(cudaError_t) { return "busy or unavailable"; }
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp*, int) { return cudaSuccess; }
-cudaError_t cudaDeviceGetAttribute(int*, cudaDeviceAttr, int) { return cudaSuccess; }
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr, int) {
+  *value = 1;
+  return cudaSuccess;
+}
 
 cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* properties) {
   *pool = reinterpret_cast<cudaMemPool_t>(&++two_cards().pools.at(properties->location.id));
@@ -86,6 +89,15 @@ cudaError_t cudaMallocFromPoolAsync(void** memory, size_t bytes, cudaMemPool_t, 
 }
 cudaError_t cudaFreeAsync(void* memory, cudaStream_t) {
   std::free(memory);
+  return in_context();
+}
+cudaError_t cudaMallocHost(void** memory, size_t bytes) {
+  return cudaMallocFromPoolAsync(memory, bytes, nullptr, nullptr);
+}
+cudaError_t cudaFreeHost(void* memory) { return cudaFreeAsync(memory, nullptr); }
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t*, unsigned) { return in_context(); }
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes*, const void*) { return in_context(); }
+cudaError_t cudaMemcpyAsync(void*, const void*, size_t, cudaMemcpyKind, cudaStream_t) {
   return in_context();
 }
 cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus*) { return in_context(); }

@@ -15,8 +15,8 @@ class SecondCard : public testing::Test {
 
   static void use_it() {
     const auto context = bregot::Context::cuda({.device = 1});
-    const bregot::Array<float> array(context, 8);
-    context.synchronize();
+    const bregot::Array<float> array(context, std::vector<float>(8));
+    EXPECT_EQ(array.to_vector().size(), 8U);
   }
 
   TwoCards& cards = two_cards();
