@@ -57,15 +57,6 @@ struct Operand {
     device = view.device();
   }
 
-  /// The part for `count` rounds or problems from `first`. A shared axis stays whole.
-  [[nodiscard]] Operand slice(Axis axis, Index first, Index count) const {
-    Operand part = *this;
-    if (data == nullptr || placement.extents[axis] == 1) return part;
-    part.data += first * placement.strides[axis];
-    part.placement.extents[axis] = count;
-    return part;
-  }
-
   [[nodiscard]] Table<T> table() const {
     const Triple& strides = placement.strides;
     return {data, strides[0], strides[1], placement.extents[2] == 1 ? 1 : strides[2]};

@@ -22,7 +22,7 @@ Index room_for(const TileCopy& copy) {
 Index steps_to_stage(std::span<const RawOperand> one_step) {
   Index bytes = 0;
   for (const RawOperand& part : one_step) {
-    if (part.on_host()) bytes += part.placement.size() * part.element_bytes;
+    if (part.on_host) bytes += part.placement.size() * part.element_bytes;
   }
   if (bytes == 0) return std::numeric_limits<Index>::max();
   if (bytes >= most_tile_bytes) return 1;
@@ -33,7 +33,7 @@ Index steps_to_stage(std::span<const RawOperand> one_step) {
 struct TileRoom {
   explicit TileRoom(std::span<const RawOperand> parts) {
     for (const RawOperand& part : parts) {
-      if (!part.on_host()) continue;
+      if (!part.on_host) continue;
       const TileCopy copy = plan_copy(part);
       slot += room_for(copy);
       if (copy.transposed()) spare += room_for(copy);
@@ -118,7 +118,7 @@ void Staging::stage(Slot& slot, std::byte* dense, std::byte* spare) {
   slot.inputs.clear();
   slot.outputs.clear();
   for (RawOperand& part : parts_) {
-    if (!part.on_host()) continue;
+    if (!part.on_host) continue;
     TileCopy& copy = (part.output ? slot.outputs : slot.inputs).emplace_back(plan_copy(part));
     copy.dense = std::exchange(dense, dense + room_for(copy));
     copy.table = copy.transposed() ? std::exchange(spare, spare + room_for(copy)) : copy.dense;

@@ -16,25 +16,30 @@ inline Placement compact(const Triple& extents) {
 }
 
 /// An operand without its type, which counts its strides in elements of `element_bytes`.
-struct RawOperand : Operand<std::byte> {
+struct RawOperand {
   template <class T>
   explicit RawOperand(const Operand<T>& operand)
-      : element_bytes(sizeof(T)), output(!std::is_const_v<T>) {
+      : data(reinterpret_cast<std::byte*>(const_cast<std::remove_const_t<T>*>(operand.data))),
+        placement(operand.placement),
+        element_bytes(sizeof(T)),
+        on_host(data != nullptr && operand.device == Device::cpu),
+        output(!std::is_const_v<T>) {
     static_assert(sizeof(T) == 4 || sizeof(T) == 8);
-    data = reinterpret_cast<std::byte*>(const_cast<std::remove_const_t<T>*>(operand.data));
-    device = operand.device;
-    placement = operand.placement;
   }
 
+  /// The part for `count` rounds or problems from `first`. A shared axis stays whole.
   [[nodiscard]] RawOperand slice(Axis axis, Index first, Index count) const {
     RawOperand part = *this;
-    static_cast<Operand&>(part) = Operand::slice(axis, first * element_bytes, count);
+    if (data == nullptr || placement.extents[axis] == 1) return part;
+    part.data += first * placement.strides[axis] * element_bytes;
+    part.placement.extents[axis] = count;
     return part;
   }
 
-  [[nodiscard]] bool on_host() const { return data != nullptr && device == Device::cpu; }
-
+  std::byte* data;
+  Placement placement;
   Index element_bytes;
+  bool on_host;
   bool output;
 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <array>
-#include <optional>
+#include <memory>
 
 #include "src/backends/cuda/copier.hpp"
 #include "src/backends/cuda/transposition.hpp"
@@ -25,7 +25,7 @@ class CudaTileCopier final : public TileCopier {
     copier_ = overlap ? &copiers_->aside() : &copiers_->in_order();
     overlap_ = overlap;
     if (!overlap) return;
-    if (!events_) events_.emplace(Events{});
+    if (!events_) events_ = std::make_unique<Events>();
     // The slots' allocation, and the work that last used their memory, come first.
     for (const Event& finished : events_->finished) finished.record(card_.stream);
   }
@@ -69,7 +69,7 @@ class CudaTileCopier final : public TileCopier {
   Copiers* copiers_;
   Copier* copier_ = nullptr;
   bool overlap_ = false;
-  std::optional<Events> events_;
+  std::unique_ptr<Events> events_;
 };
 
 }  // namespace bregot::detail::gpu

@@ -74,10 +74,10 @@ TEST_F(CudaStaging, EveryLayoutArrives) {
 
 TEST_F(CudaStaging, ATraceComesBackInEveryLayoutAndLeavesItsGapsAlone) {
   constexpr Triple extents{9, 40, 12};
-  std::vector<double> losses = counting<double>(9 * 40 * 12);
+  std::vector<double> losses = counting<double>(Index{9} * 40 * 12);
   for (double& loss : losses) loss = std::sin(loss);
   const auto trace = [&](const Context& context, const Layout& layout) {
-    std::vector<double> weights(10 * 41 * 13, -1);
+    std::vector<double> weights(Index{10} * 41 * 13, -1);
     Aggregator<double>(context, 12, Leader{.rate = 1}, {.batch = 40})
         .replay({view(losses, {9, 40, 12})}, {.weights = {weights.data(), layout}});
     return weights;
