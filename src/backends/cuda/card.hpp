@@ -19,7 +19,14 @@ struct Card {
   int shared_bytes = 0;          ///< The most that one block may ask for.
   std::optional<Regime> forced;  ///< No regime for shorter rows is used.
   VendorLibraries* libraries = nullptr;
+  bool cooperative = true;  ///< Whether the blocks of a launch can wait for each other.
 };
+
+inline bool has_attribute(int device, cudaDeviceAttr attribute) {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, attribute, device), "describe the device");
+  return value != 0;
+}
 
 constexpr Index divide_up(Index x, Index y) { return (x + y - 1) / y; }
 constexpr Index power_of_two(Index x) {

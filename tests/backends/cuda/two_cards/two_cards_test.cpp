@@ -15,8 +15,8 @@ class SecondCard : public testing::Test {
 
   static void use_it() {
     const auto context = bregot::Context::cuda({.device = 1});
-    const bregot::Array<float> array(context, 8);
-    context.synchronize();
+    const bregot::Array<float> array(context, std::vector<float>(8));
+    EXPECT_EQ(array.to_vector().size(), 8U);
   }
 
   TwoCards& cards = two_cards();
@@ -27,6 +27,7 @@ TEST_F(SecondCard, DoesNotOpenTheFirst) {
   EXPECT_FALSE(cards.opened[0]);
   EXPECT_GT(cards.calls[1], 0);
   EXPECT_EQ(cards.retained[1], 0);
+  EXPECT_EQ(cards.pools, (std::array{0, 1}));
   EXPECT_TRUE(cards.contexts.empty());
 }
 
