@@ -22,6 +22,7 @@ if(BREGOT_HAS_CUDA)
 
   bregot_add_objects(bregot_cuda_kernels bregot_device cuda/learners.cu cuda/meta.cu
                      cuda/transport.cu cuda/variational.cu)
+  target_sources(bregot_cuda_kernels PRIVATE cuda/clouds.cu cuda/cost_table.cu cuda/sinkhorn.cu)
   bregot_compile_per_job(bregot_cuda_kernels cuda/kernels.cu bregot_device Rounds Normalise)
   bregot_compile_per_job(bregot_cuda_kernels cuda/extended.cu bregot_device Rounds)
 endif()

@@ -7,13 +7,15 @@
 
 namespace bregot {
 
+class Context;
+
 namespace detail {
 class CostModel;
 struct Access;
 }  // namespace detail
 
-/// C(i, j), the cost of moving mass from source j to target i. It copies its data from host views,
-/// never changes, and is cheap to copy.
+/// C(i, j), the cost of moving mass from source j to target i. It copies its data, never
+/// changes, and is cheap to copy.
 class BREGOT_API Cost {
  public:
   [[nodiscard]] Index targets() const noexcept;
@@ -39,6 +41,10 @@ class BREGOT_API Cost {
 /// every source needs a target that it may move to.
 BREGOT_API Cost matrix_cost(View<const double> costs);
 BREGOT_API Cost matrix_cost(View<const float> costs);
+/// The same from a table that may be on the context's device. The copy then stays there, for that
+/// context's solvers, and the context's stream must outlive the cost. Waits.
+BREGOT_API Cost matrix_cost(const Context& context, View<const double> costs);
+BREGOT_API Cost matrix_cost(const Context& context, View<const float> costs);
 
 // Costs of d, the target's criterion less the source's. Without `sources`, the targets are the
 // sources too. The first three take O(p) time and memory wherever they are used.

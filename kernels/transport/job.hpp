@@ -129,6 +129,13 @@ struct Outcome {
   bool converged = false;
 };
 
+/// What the batched iterations did for a Sinkhorn problem before the transport kernel sees it.
+struct HeadStart {
+  bool concluded = false;  ///< Its outputs and its outcome are written.
+  Index iterations = 0;
+  const double* iterate = nullptr;  ///< f / α, by place. Null: the solve begins anew.
+};
+
 /// The scalars of one problem under a transport rule, beside its `RunningTotals`.
 struct TransportState {
   Index learned = 0;        ///< The rounds that the weights reflect.
@@ -200,6 +207,7 @@ struct TransportJob {
   StepMethod method = StepMethod::automatic;
   bool anneal = false;
   bool accelerate = false;
+  const HeadStart* head_starts = nullptr;
 
   Input on_targets{};    ///< A marginal, the losses or a round's signal.
   Input on_sources{};    ///< A marginal or the prior.

@@ -13,6 +13,7 @@
 #include "kernels/transport/job.hpp"
 #include "kernels/transport/line.hpp"
 #include "kernels/transport/product.hpp"
+#include "kernels/transport/schedule.hpp"
 #include "kernels/transport/softmin.hpp"
 #include "kernels/transport/sweep.hpp"
 
@@ -115,11 +116,6 @@ BREGOT_HOT bool fell(const Workspace& workspace, const Trial& trial, double befo
   return !(trial.value >= before - (kernel_noise + 4 * epsilon<double> * trial.magnitude));
 }
 
-/// No potential needs to move further.
-BREGOT_HOT double reach_of(const Workspace& workspace) {
-  return workspace.cost.range / workspace.alpha + 50;
-}
-
 /// The dual's gradient at the last trial: what the targets lack of their mass.
 BREGOT_APART void take_gradient(Workspace& workspace, const double* target, double* gradient) {
   const double* v = Matching::exponents(workspace);
@@ -141,7 +137,7 @@ BREGOT_APART void iterate_by_newton(Workspace& workspace, const Stage stage, Out
   double* move = origin + workspace.cost.pitch;
   double* gradient = move + workspace.cost.pitch;
   const SweptCoupling coupling{stage.target, stage.sources.mass, x, Matching::log_u(workspace)};
-  const double reach = reach_of(workspace);
+  const double reach = reach_of(workspace.cost, workspace.alpha);
   const auto slope = [&]() BREGOT_LAMBDA {
     take_gradient(workspace, stage.target, gradient);
     return sum_of(team, size, [=](auto at) { return at(gradient) * at(move); });
@@ -172,20 +168,11 @@ BREGOT_APART void iterate_by_newton(Workspace& workspace, const Stage stage, Out
   }
 }
 
-/// The count of iterations at which Newton's method takes over a stage that begins at `spent`. Its
-/// steps cost about as much as these.
-BREGOT_HOT Index newton_start(const Workspace& workspace, Index spent) {
-  constexpr Index most = 5000;
-  const Index nodes = clamp(workspace.targets(), Index{0}, workspace.sources());
-  const bool line = workspace.cost.kind == CostKind::line;
-  return larger<Index>(spent + 20, clamp<Index>(300 + (line ? 16 : 2) * nodes, 0, most));
-}
-
 BREGOT_APART void iterate_at(Workspace& workspace, const Stage stage, Outcome& outcome) {
   TransportTeam& team = workspace.team;
   double* x = Matching::iterate(workspace);
   const double* image = Matching::image(workspace);
-  const Index patience = newton_start(workspace, outcome.iterations);
+  const Index patience = larger(outcome.iterations + 20, newton_patience(workspace.cost));
   Anderson anderson(Matching::history(workspace), workspace.cost.pitch, workspace.targets(),
                     stage.target);
   double best = 0;
@@ -198,7 +185,7 @@ BREGOT_APART void iterate_at(Workspace& workspace, const Stage stage, Outcome& o
       return iterate_by_newton(workspace, stage, outcome);
     } else if (workspace.job.accelerate && outcome.iterations + 1 < stage.limit) {
       best = trial.value;
-      anderson.advance(team, image, reach_of(workspace), x);
+      anderson.advance(team, image, reach_of(workspace.cost, workspace.alpha), x);
     } else {
       copy(team, workspace.targets(), image, x);
     }
@@ -209,7 +196,6 @@ BREGOT_APART void iterate_at(Workspace& workspace, const Stage stage, Outcome& o
 /// tilt, and their mean converges in a few steps at any α, where plain iterations can take
 /// millions.
 BREGOT_APART void iterate_mean(Workspace& workspace, const Sources sources, Outcome& outcome) {
-  constexpr Index most = 60;
   const Lean lean(workspace, 1);
   const double* log_u = Matching::log_u(workspace);
   double* x = Matching::iterate(workspace);
@@ -217,8 +203,8 @@ BREGOT_APART void iterate_mean(Workspace& workspace, const Sources sources, Outc
   workspace.team.each(workspace.targets(), [=](auto at) { at.set(x, lean(at)); });
   while (true) {
     iterate_at(workspace, {sources.mass, sources, workspace.job.tolerance, 0}, outcome);
-    const bool spent =
-        outcome.iterations == most || outcome.iterations == workspace.job.max_iterations;
+    const bool spent = outcome.iterations == most_mean_iterations ||
+                       outcome.iterations == workspace.job.max_iterations;
     if (outcome.converged || spent || !is_finite(outcome.value)) return;
     workspace.team.each(workspace.targets(), [=](auto at) {
       at.set(x, select(at(sources.mass) > 0, (at(x) - at(log_u)) * 0.5 + lean(at), 0));
@@ -226,15 +212,21 @@ BREGOT_APART void iterate_mean(Workspace& workspace, const Sources sources, Outc
   }
 }
 
-/// W_α of two distributions. If `warm`, the iterate holds a start.
-BREGOT_APART Outcome match(Workspace& workspace, const Matching matching, bool warm) {
+BREGOT_HOT HeadStart head_start(const Workspace& workspace) {
+  const HeadStart* all = workspace.job.head_starts;
+  return all == nullptr ? HeadStart{} : all[workspace.problem];
+}
+
+/// W_α of two distributions. If `warm`, the iterate holds a start, which took `spent` iterations.
+BREGOT_APART Outcome match(Workspace& workspace, const Matching matching, bool warm,
+                           Index spent = 0) {
   TransportTeam& team = workspace.team;
   const TransportJob& job = workspace.job;
   const CostPlan& cost = workspace.cost;
   double* x = Matching::iterate(workspace);
   const Sources sources = sources_of(workspace, matching.source);
   take_logs(team, workspace.targets(), matching.target, Matching::log_target(workspace));
-  Outcome outcome;
+  Outcome outcome{.iterations = spent};
   const auto difference = [=](auto at) { return abs(at(matching.target) - at(matching.source)); };
   if (cost.symmetric && job.accelerate && !warm &&
       sum_of(team, workspace.targets(), difference) == 0) {
@@ -242,21 +234,16 @@ BREGOT_APART Outcome match(Workspace& workspace, const Matching matching, bool w
     if (outcome.converged || outcome.iterations == job.max_iterations) return outcome;
   }
   if (!warm) fill(team, workspace.targets(), 0, x);
-  if (job.anneal && !warm && cost.range > 300 * cost.alpha) {
-    // Mass that a stage leaves in the wrong place is ever slower to move, so a smaller final α
-    // needs tighter stages.
-    const double tolerance = clamp(50 * cost.alpha / cost.range, job.tolerance, 1e-2);
-    const Index limit = job.max_iterations - job.max_iterations / 4 - 1;
-    double alpha = cost.range / 30;
-    while (alpha > 2 * cost.alpha && outcome.iterations < limit) {
-      workspace.use_alpha(alpha);
-      iterate_at(workspace, {matching.target, sources, tolerance, limit}, outcome);
-      if (!is_finite(outcome.value)) return outcome;
-      const bool last = alpha <= 8 * cost.alpha || outcome.iterations >= limit;
-      const double next = last ? cost.alpha : alpha / 4;
-      scale(team, workspace.targets(), Matching::image(workspace), alpha / next, x);
-      alpha = next;
-    }
+  const Annealing annealing{job};
+  double alpha = warm ? cost.alpha : annealing.first_alpha(outcome.iterations);
+  while (alpha > cost.alpha) {
+    workspace.use_alpha(alpha);
+    iterate_at(workspace, {matching.target, sources, annealing.tolerance(), annealing.limit()},
+               outcome);
+    if (!is_finite(outcome.value)) return outcome;
+    const double next = annealing.alpha_after(alpha, outcome.iterations);
+    scale(team, workspace.targets(), Matching::image(workspace), alpha / next, x);
+    alpha = next;
   }
   workspace.use_alpha(cost.alpha);
   iterate_at(workspace, {matching.target, sources, job.tolerance, job.max_iterations}, outcome);

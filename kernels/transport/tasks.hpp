@@ -48,6 +48,7 @@ BREGOT_HOT RoundStatus fault_of(const Reading& reading, const Outcome& outcome) 
 }
 
 BREGOT_APART void couple(Workspace& workspace) {
+  if (head_start(workspace).concluded) return;
   TransportTeam& team = workspace.team;
   const TransportJob& job = workspace.job;
   const CostPlan& cost = workspace.cost;
@@ -57,7 +58,10 @@ BREGOT_APART void couple(Workspace& workspace) {
   read_marginal(workspace, job.on_sources, cost.sources, workspace.task_column(1), reading);
   Outcome outcome = failed_outcome();
   if (reading.status.cause == Cause::none) {
-    if (job.extra) {
+    const HeadStart head = head_start(workspace);
+    if (head.iterate != nullptr) {
+      copy(team, workspace.targets(), head.iterate, Matching::iterate(workspace));
+    } else if (job.extra) {
       double* x = Matching::iterate(workspace);
       const double inverse = 1 / cost.alpha;
       read_in(workspace, job.extra, cost.targets, 0, x);
@@ -67,7 +71,7 @@ BREGOT_APART void couple(Workspace& workspace) {
         at.set(x, select(abs(start) < 1e15 && at(matching.target) > 0, start, 0));
       });
     }
-    outcome = match(workspace, matching, static_cast<bool>(job.extra));
+    outcome = match(workspace, matching, head.iterate != nullptr || job.extra, head.iterations);
   }
   const RoundStatus status = fault_of(reading, outcome);
   const bool solved = status.cause == Cause::none;
@@ -95,6 +99,7 @@ BREGOT_HOT void add_term(Outcome& sum, double factor, const Outcome& term) {
 /// The debiased and the Bregman divergence of ρ from π. For the first, the targets and the sources
 /// lie in one list of places.
 BREGOT_APART void compare(Workspace& workspace) {
+  if (head_start(workspace).concluded) return;
   const TransportJob& job = workspace.job;
   const CostPlan& cost = workspace.cost;
   double* rho = workspace.task_column(0);

@@ -12,6 +12,7 @@
 
 namespace bregot::detail {
 
+struct CostTable;
 template <class Real>
 struct LearnerJob;
 template <class Real>
@@ -93,6 +94,8 @@ class Backend : public InBothPrecisions<NormaliseJob, RoundsJob, MetaJob, Quanti
 
   /// By LU factors. Allocates and waits. False if the matrix is singular.
   virtual bool solve(const LinearSystem& system) = 0;
+  /// Queues the copy of a table in this back end's memory.
+  virtual void copy_costs(const CostTable& table) = 0;
 };
 
 template <class Derived>

@@ -9,6 +9,7 @@
 
 #include "kernels/cpu/interleaved.hpp"
 #include "kernels/rules/job.hpp"
+#include "kernels/transport/cost_table.hpp"
 #include "kernels/variational/job.hpp"
 #include "src/backends/cpu/instruction_sets.hpp"
 #include "src/backends/cpu/lapack.hpp"
@@ -154,6 +155,18 @@ class CpuBackend final : public BackendOf<CpuBackend> {
   }
 
   bool solve(const LinearSystem& system) override { return solve_by_lapack(system); }
+
+  void copy_costs(const CostTable& table) override {
+    constexpr Index band = 16;  // Transposing this many columns at a time uses whole cache lines.
+    for (Index first = 0; first < table.sources; first += band) {
+      const Index count = std::min(band, table.sources - first);
+      std::array<SourceSummary, band> summaries;
+      for (Index i = 0; i < table.targets; ++i) {
+        for (Index k = 0; k < count; ++k) table.copy(i, first + k, summaries[k]);
+      }
+      std::copy_n(summaries.begin(), count, table.summaries + first);
+    }
+  }
 
   std::unique_ptr<Runner<TransportJob>> make_runner(const TransportJob& job_template) {
     return cpu_transport_runner(*this, job_template, set_, threads_);

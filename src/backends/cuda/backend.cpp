@@ -6,11 +6,13 @@
 #include <cstdlib>
 #include <string_view>
 
+#include "kernels/cuda/cost_table_launch.hpp"
 #include "src/backends/cuda/cusolver.hpp"
 #include "src/backends/cuda/learner_runner.hpp"
 #include "src/backends/cuda/memory_pool.hpp"
 #include "src/backends/cuda/meta_runner.hpp"
 #include "src/backends/cuda/row_runner.hpp"
+#include "src/backends/cuda/sinkhorn_runner.hpp"
 #include "src/backends/cuda/transport_runner.hpp"
 #include "src/backends/cuda/uploader.hpp"
 #include "src/backends/cuda/variational_runner.hpp"
@@ -135,6 +137,20 @@ class CudaBackend final : public BackendOf<CudaBackend> {
   bool solve(const LinearSystem& system) override {
     const OnDevice scope(card_.device);
     return solve_by_cusolver(*this, libraries_->solver(), system);
+  }
+
+  void copy_costs(const CostTable& table) override {
+    const OnDevice scope(card_.device);
+    const LaunchShape shape{{divide_up(table.sources, cost_table_warps), 1, 1},
+                            Index{cost_table_warps} * warp_size};
+    launch_kernel(card_, cost_table_kernel(), shape, table);
+  }
+
+  TransportRunner make_runner(const TransportJob& job_template) {
+    const OnDevice scope(card_.device);
+    const auto extend =
+        job_template.cost.single ? with_batched_iterations<float> : with_batched_iterations<double>;
+    return extend(*this, card_, job_template, make_runner<TransportJob>(job_template));
   }
 
   template <class Job>

@@ -17,11 +17,15 @@ inline void check(cudaError_t code, const char* doing) {
   throw BackendError(message);
 }
 
-/// Before a step that a graph could not repeat.
-inline void refuse_capture(cudaStream_t stream) {
+inline bool is_capturing(cudaStream_t stream) {
   auto capture = cudaStreamCaptureStatusNone;
   check(cudaStreamIsCapturing(stream, &capture), "query the stream");
-  if (capture == cudaStreamCaptureStatusNone) return;
+  return capture != cudaStreamCaptureStatusNone;
+}
+
+/// Before a step that a graph could not repeat.
+inline void refuse_capture(cudaStream_t stream) {
+  if (!is_capturing(stream)) return;
   throw ArgumentError("a stream capture needs objects made before it, and views in device memory");
 }
 

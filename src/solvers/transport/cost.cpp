@@ -5,8 +5,10 @@
 #include <numeric>
 #include <utility>
 
+#include "kernels/transport/cost_table.hpp"
 #include "src/core/access.hpp"
 #include "src/core/memory.hpp"
+#include "src/core/operand.hpp"
 #include "src/core/require.hpp"
 #include "src/solvers/transport/cost_model.hpp"
 
@@ -16,15 +18,18 @@ using namespace detail;
 
 namespace {
 
+void require_shape(const Layout& layout, int least_rank, int most_rank, std::string_view name) {
+  require(layout.rank() >= least_rank && layout.rank() <= most_rank,
+          "{}: the view has {} axes, but needs {}{}", name, layout.rank(), least_rank,
+          most_rank > least_rank ? " or 2" : "");
+  require(layout.size() > 0, "{}: the view is empty", name);
+}
+
 /// A host view of one or two axes.
-template <class T>
 struct Grid {
-  Grid(const View<const T>& view, int least_rank, int most_rank, std::string_view name)
+  Grid(const View<const double>& view, int most_rank, std::string_view name)
       : data(view.data()), layout(view.layout()) {
-    require(layout.rank() >= least_rank && layout.rank() <= most_rank,
-            "{}: the view has {} axes, but needs {}{}", name, layout.rank(), least_rank,
-            most_rank > least_rank ? " or 2" : "");
-    require(layout.size() > 0, "{}: the view is empty", name);
+    require_shape(layout, 1, most_rank, name);
     require(view.device() == Device::cpu, "{}: a cost is made from host memory", name);
     require(data != nullptr, "{}: the pointer is null", name);
   }
@@ -41,15 +46,19 @@ struct Grid {
     return all;
   }
 
-  const T* data;
+  const double* data;
   Layout layout;
 };
+
+void require_count(Index count) {
+  require(count <= Index{1} << 29, "a cost has at most 2^29 targets or sources");
+}
 
 /// For the numbers, and as many again for a solver's kernel.
 void require_room(Index rows, Index columns, std::string_view advice) {
   require_host_memory(16 * static_cast<double>(rows) * static_cast<double>(pitch_for(columns)),
                       fmt::format("a cost with {} by {} numbers{}", columns, rows, advice));
-  require(std::max(rows, columns) <= Index{1} << 29, "a cost has at most 2^29 targets or sources");
+  require_count(std::max(rows, columns));
 }
 
 Cost finish(CostModel model) {
@@ -58,47 +67,56 @@ Cost finish(CostModel model) {
   return Access::cost(std::make_shared<const CostModel>(std::move(model)));
 }
 
-template <class T>
-Cost from_matrix(const View<const T>& view) {
-  const Grid<T> costs(view, 2, 2, "costs");
-  require_room(costs.columns(), costs.rows(), " (a cost on criteria stores no matrix)");
-  CostModel model;
-  model.name = "matrix";
-  model.targets.count = costs.rows();
-  model.sources.count = costs.columns();
-  model.one_set = model.symmetric = costs.rows() == costs.columns();
-  model.least = HUGE_VAL;
-  model.largest = -HUGE_VAL;
-  const Index pitch = model.row_pitch();
-  model.entries.resize(static_cast<std::size_t>(costs.columns() * pitch));
-  constexpr Index band = 16;  // Transposing this many columns at a time uses whole cache lines.
-  for (Index first = 0; first < costs.columns(); first += band) {
-    for (Index i = 0; i < costs.rows(); ++i) {
-      for (Index j = first; j < std::min(first + band, costs.columns()); ++j) {
-        const double cost = costs(i, j);
-        require(
-            cost > -HUGE_VAL,
+/// Adds what a source's costs say to the model, unless they are bad.
+void take_source(CostModel& model, Index source, const SourceSummary& summary) {
+  for (Index i = 0; i < model.targets.count && summary.least == -HUGE_VAL; ++i) {
+    require(model.at(i, source) > -HUGE_VAL,
             "the cost from source {} to target {} (counting from 0) is {}; it must be finite, or "
             "+inf for a forbidden move",
-            j, i, cost);
-        model.entries[static_cast<std::size_t>(j * pitch + i)] = cost;
-        model.symmetric = model.symmetric && cost == costs(j, i);
-        model.forbids = model.forbids || std::isinf(cost);
-        model.least = std::min(model.least, cost);
-        if (std::isfinite(cost)) model.largest = std::max(model.largest, cost);
-      }
-    }
+            source, i, model.at(i, source));
   }
-  for (Index j = 0; j < costs.columns() && model.forbids; ++j) {
-    const double* row = model.entries.data() + j * pitch;
-    require(std::isfinite(*std::min_element(row, row + costs.rows())),
-            "every move from source {} (counting from 0) is forbidden", j);
-  }
+  require(summary.least < HUGE_VAL, "every move from source {} (counting from 0) is forbidden",
+          source);
+  model.least = std::min(model.least, summary.least);
+  model.largest = std::max(model.largest, summary.largest);
+  model.largest_stay = std::max(model.largest_stay, std::fabs(summary.stay));
+  model.forbids = model.forbids || summary.forbids;
+  model.symmetric = model.symmetric && summary.symmetric;
+}
+
+template <class T>
+Cost from_matrix(const Context& context, const View<const T>& view) {
+  require_shape(view.layout(), 2, 2, "costs");
+  const Index targets = view.layout().extent(0);
+  const Index sources = view.layout().extent(1);
+  const bool on_host = view.device() == Device::cpu;
+  require(on_host || context.device() == view.device(),
+          "costs: a cost is made from host memory, unless it is given the device's context");
+  if (on_host) require_room(sources, targets, " (a cost on criteria stores no matrix)");
+  require_count(std::max(targets, sources));
+  const std::shared_ptr<Backend> backend = Access::backend(on_host ? Context::cpu({1}) : context);
+  const Operand costs(*backend, view, {{problem_axis, learner_axis}}, {1, targets, sources},
+                      "costs");
+
+  CostModel model;
+  model.name = "matrix";
+  model.targets.count = targets;
+  model.sources.count = sources;
+  model.one_set = model.symmetric = targets == sources;
+  model.least = HUGE_VAL;
+  model.largest = -HUGE_VAL;
+  model.entries = std::make_shared<CostEntries>(backend, sources * model.row_pitch());
+  const Buffer<SourceSummary> summaries(*backend, sources);
+  CostTable table{{}, targets, sources, model.row_pitch(), model.entries->data(), summaries.data()};
+  table.costs.as<T>() = costs.table();
+  backend->copy_costs(table);
+  Index source = 0;
+  for (const SourceSummary& summary : summaries.read()) take_source(model, source++, summary);
   return finish(std::move(model));
 }
 
-Grid<double> criteria_of(const View<const double>& view, int most_rank, std::string_view name) {
-  const Grid<double> grid(view, 1, most_rank, name);
+Grid criteria_of(const View<const double>& view, int most_rank, std::string_view name) {
+  const Grid grid(view, most_rank, name);
   require_room(grid.columns(), grid.rows(), "");
   for (Index i = 0; i < grid.rows(); ++i) {
     for (Index k = 0; k < grid.columns(); ++k) {
@@ -110,7 +128,7 @@ Grid<double> criteria_of(const View<const double>& view, int most_rank, std::str
   return grid;
 }
 
-std::pair<double, double> extent_of(const Grid<double>& grid, Index column) {
+std::pair<double, double> extent_of(const Grid& grid, Index column) {
   std::pair extent{HUGE_VAL, -HUGE_VAL};
   for (Index i = 0; i < grid.rows(); ++i) {
     extent = {std::min(extent.first, grid(i, column)), std::max(extent.second, grid(i, column))};
@@ -121,10 +139,10 @@ std::pair<double, double> extent_of(const Grid<double>& grid, Index column) {
 /// Sorts the targets, and any sources of their own, into one list of places.
 Cost on_a_line(std::string name, double slope, double tilt, const View<const double>& criteria,
                const View<const double>& sources) {
-  const Grid<double> to = criteria_of(criteria, 1, "criteria");
-  const Grid<double> from = sources.given() ? criteria_of(sources, 1, "sources") : to;
+  const Grid to = criteria_of(criteria, 1, "criteria");
+  const Grid from = sources.given() ? criteria_of(sources, 1, "sources") : to;
   std::vector<std::pair<double, int>> sorted;
-  for (const Grid<double>* side : {&to, &from}) {
+  for (const Grid* side : {&to, &from}) {
     if (side == &from && !sources.given()) break;
     for (Index i = 0; i < side->rows(); ++i) sorted.emplace_back((*side)(i, 0), sorted.size());
   }
@@ -187,8 +205,14 @@ double Cost::operator()(Index target, Index source) const {
   return model_->at(target, source);
 }
 
-Cost matrix_cost(View<const double> costs) { return from_matrix(costs); }
-Cost matrix_cost(View<const float> costs) { return from_matrix(costs); }
+Cost matrix_cost(View<const double> costs) { return from_matrix(Context::cpu({1}), costs); }
+Cost matrix_cost(View<const float> costs) { return from_matrix(Context::cpu({1}), costs); }
+Cost matrix_cost(const Context& context, View<const double> costs) {
+  return from_matrix(context, costs);
+}
+Cost matrix_cost(const Context& context, View<const float> costs) {
+  return from_matrix(context, costs);
+}
 
 Cost absolute_cost(View<const double> criteria, View<const double> sources) {
   return on_a_line("absolute", 1, 0, criteria, sources);
@@ -201,8 +225,8 @@ Cost signed_cost(View<const double> criteria, View<const double> sources) {
 }
 
 Cost squared_cost(View<const double> criteria, View<const double> sources) {
-  const Grid<double> to = criteria_of(criteria, 2, "criteria");
-  const Grid<double> from = sources.given() ? criteria_of(sources, 2, "sources") : to;
+  const Grid to = criteria_of(criteria, 2, "criteria");
+  const Grid from = sources.given() ? criteria_of(sources, 2, "sources") : to;
   require(to.columns() == from.columns(), "the targets have {} criteria each, but the sources {}",
           to.columns(), from.columns());
   CostModel model;

@@ -10,7 +10,7 @@ namespace {
 std::vector<double> expected_by_matrix(const CostModel& cost, std::span<const double> prior) {
   std::vector<double> sums(static_cast<std::size_t>(cost.targets.count));
   for (std::size_t j = 0; j < prior.size(); ++j) {
-    const double* row = cost.entries.data() + static_cast<Index>(j) * cost.row_pitch();
+    const double* row = cost.entries->on_host().data() + static_cast<Index>(j) * cost.row_pitch();
     for (std::size_t i = 0; i < sums.size(); ++i)
       sums[i] += prior[j] * std::min(row[i], cost.largest);
   }
@@ -62,10 +62,17 @@ double least_move(const CostModel& cost, Index source) {
 
 }  // namespace
 
+std::span<const double> CostEntries::on_host() const {
+  if (backend_->device() == Device::cpu) return {data(), static_cast<std::size_t>(entries_.size())};
+  std::call_once(downloaded_, [&] { host_copy_ = entries_.read(); });
+  return host_copy_;
+}
+
 double CostModel::at(Index target, Index source) const {
   const auto i = static_cast<std::size_t>(targets.place(target));
   const auto j = static_cast<std::size_t>(sources.place(source));
-  if (kind == CostKind::matrix) return entries[j * static_cast<std::size_t>(row_pitch()) + i];
+  if (kind == CostKind::matrix)
+    return entries->on_host()[j * static_cast<std::size_t>(row_pitch()) + i];
   if (kind == CostKind::line) {
     const double d = targets.coordinates[i] - targets.coordinates[j];
     return slope * std::fabs(d) + tilt * d;
@@ -81,9 +88,7 @@ double CostModel::at(Index target, Index source) const {
 
 bool CostModel::is_self_cost() const {
   const double rounding = 1e-5 * (largest - least);  // Tables are often computed in float.
-  bool free_to_stay = true;
-  for (Index i = 0; i < targets.count; ++i) free_to_stay &= std::fabs(at(i, i)) <= rounding / 10;
-  if (free_to_stay) return true;
+  if (largest_stay <= rounding / 10) return true;
   // Such as a negated inner product: it is symmetric, and no two points gain by changing places.
   for (Index i = 0; i < targets.count; ++i) {
     for (Index j = 0; j < i; ++j) {

@@ -1,14 +1,35 @@
-// A cost on the host, laid out as the kernel reads it.
+// A cost, laid out as the kernel reads it.
 #pragma once
 
+#include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "bregot/cost.hpp"
 #include "kernels/transport/job.hpp"
+#include "src/core/buffer.hpp"
 
 namespace bregot::detail {
+
+/// A table's costs, [sources, row pitch], in the memory of the back end that copied them.
+class CostEntries {
+ public:
+  CostEntries(std::shared_ptr<Backend> backend, Index size)
+      : backend_(std::move(backend)), entries_(Buffer<double>::zeros(*backend_, size)) {}
+
+  [[nodiscard]] const Backend& backend() const { return *backend_; }
+  [[nodiscard]] double* data() const { return entries_.data(); }
+  /// The first call waits, if they are on a device.
+  [[nodiscard]] std::span<const double> on_host() const;
+
+ private:
+  std::shared_ptr<Backend> backend_;
+  Buffer<double> entries_;
+  mutable std::once_flag downloaded_;
+  mutable std::vector<double> host_copy_;
+};
 
 class CostModel {
  public:
@@ -33,11 +54,12 @@ class CostModel {
   Index dimensions = 0;
   double slope = 0;
   double tilt = 0;
-  std::vector<double> entries;   ///< [sources, row pitch]
+  std::shared_ptr<const CostEntries> entries;
   std::vector<double> criteria;  ///< The targets', as they were given, for checkpoints.
 
-  double least = 0;    ///< No cost is lower.
-  double largest = 0;  ///< No finite cost is higher.
+  double least = 0;         ///< No cost is lower.
+  double largest = 0;       ///< No finite cost is higher.
+  double largest_stay = 0;  ///< The largest size of a cost on a square table's diagonal.
   bool forbids = false;
 
   [[nodiscard]] Index places(const Points& side) const {

@@ -16,8 +16,8 @@ constexpr Index most_stored_pairs = Index{1} << 26;
 /// The library inverts K by its own choice only up to this size.
 constexpr Index most_inverted = 2048;
 
-template <class T>
-Buffer<std::byte> copy_to(Backend& backend, const std::vector<T>& values) {
+template <class Values>
+Buffer<std::byte> copy_to(Backend& backend, const Values& values) {
   return {backend, std::as_bytes(std::span(values))};
 }
 
@@ -29,8 +29,9 @@ T* DeviceCost::keep(Buffer<std::byte> buffer) {
 }
 
 /// For the model's own arrays, which the CPU reads where they lie.
-template <class T>
-const T* DeviceCost::share(const std::vector<T>& values) {
+template <class Values>
+const typename Values::value_type* DeviceCost::share(const Values& values) {
+  using T = typename Values::value_type;
   if (values.empty()) return nullptr;
   return backend_->device() == Device::cpu ? values.data() : keep<T>(copy_to(*backend_, values));
 }
@@ -62,7 +63,9 @@ DeviceCost::DeviceCost(Backend& backend, const Cost& cost, std::optional<double>
   plan_.largest = model.largest;
   plan_.forbids = model.forbids;
   plan_.symmetric = model.symmetric;
-  plan_.entries = share(model.entries);
+  if (const auto& entries = model.entries) {
+    plan_.entries = &entries->backend() == &backend ? entries->data() : share(entries->on_host());
+  }
   plan_.dimensions = model.dimensions;
   plan_.single = single && model.kind != CostKind::line;
   log_sums_ = Buffer<double>::zeros(backend, plan_.pitch);
@@ -75,9 +78,19 @@ DeviceCost::DeviceCost(Backend& backend, const Cost& cost, std::optional<double>
              plan_.targets.places * plan_.sources.places <= most_stored_pairs) {
     plan_.kernel = {keep<void>(zeros(plan_.sources.places * plan_.row_pitch * (single ? 4 : 8))),
                     keep<double>(zeros(8 * plan_.pitch)), keep<double>(zeros(8 * plan_.pitch))};
+    prepare();
   }
+}
+
+/// Stores the kernel, if there is room for one, and finds log Z.
+void DeviceCost::prepare() const {
   const TransportJob job{.task = Task::prepare, .problems = 1, .cost = plan_};
-  backend.prepare(job)->run(job);
+  backend_->prepare(job)->run(job);
+}
+
+std::vector<double> DeviceCost::log_sums() const {
+  if (plan_.kernel.rows == nullptr) prepare();
+  return log_sums_.read();
 }
 
 void DeviceCost::plan_line() {

@@ -17,8 +17,8 @@ class DeviceCost {
 
   [[nodiscard]] const CostModel& model() const { return *model_; }
   [[nodiscard]] const CostPlan& plan() const { return plan_; }
-  /// log Z_j, by place. Waits.
-  [[nodiscard]] std::vector<double> log_sums() const { return log_sums_.read(); }
+  /// log Z_j, by place. Waits. Only after this are the plan's sure to be filled.
+  [[nodiscard]] std::vector<double> log_sums() const;
 
   /// The tolerance that was asked for, or else `usual`, raised to the rounding error of C / α.
   [[nodiscard]] double tolerance(std::optional<double> wanted, double usual) const;
@@ -26,10 +26,11 @@ class DeviceCost {
   [[nodiscard]] TransportJob step_job(const StepSolver& solver, double usual_tolerance);
 
  private:
-  template <class T>
-  const T* share(const std::vector<T>& values);
+  template <class Values>
+  const typename Values::value_type* share(const Values& values);
   template <class T>
   T* keep(Buffer<std::byte> buffer);
+  void prepare() const;
   void plan_line();
   void invert();
   [[nodiscard]] bool is_dominant() const;
