@@ -54,6 +54,7 @@ struct SinkhornReport {
 /// target's mass.
 ///
 /// Calls queue work and return; they wait only if an output is in host memory, and then `check`.
+/// On a GPU, a call for a large batch or for large clouds returns when its iterations have ended.
 template <Precision Real>
 class BREGOT_API Sinkhorn {
  public:

@@ -115,12 +115,13 @@ class _Export:
 
     block: _core.Block
     context: Context
+    ready: bool = False
 
     def __dlpack_device__(self) -> tuple[int, int | None]:
         return 2, self.context._index
 
     def __dlpack__(self, *, stream: int | None = None, **_: object) -> object:
-        if (stream or 1) not in (self.context._stream, -1):
+        if not self.ready and (stream or 1) not in (self.context._stream, -1):
             self.context.synchronize()
         return self.block.capsule(self.context._index or 0)
 
@@ -139,7 +140,7 @@ class Call:
         self.library = library
         self.on_device = library.index is not None and library.serves(context._index)
         self._lent: list[Array] = []
-        self._foreign = False
+        self._foreign = self._waited = False
 
     @classmethod
     def of(cls, *arrays: Array, device: Device | None) -> Self:
@@ -162,8 +163,12 @@ class Call:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._foreign:
+        if self._foreign and not self._waited:
             self.context.synchronize()
+
+    def note_wait(self) -> None:
+        """The library has waited for the last of the call's work, so nothing else needs to."""
+        self._waited = True
 
     def take(self, value: Array, name: str, dtype: DType | None = None) -> Array:
         """None, a NumPy array, or an array on the context's device; of the right type."""
@@ -214,7 +219,7 @@ class Call:
         if isinstance(output, np.ndarray):
             return self.library.from_host(output if shape is None else output.reshape(shape))
         if isinstance(output, _core.Block):
-            output = self.library.adopt(_Export(output, self.context), copy=False)
+            output = self.library.adopt(_Export(output, self.context, self._waited), copy=False)
         return output if shape is None else output.reshape(shape)
 
     def fetch(self, result: Callable[[bool], _core.Block], shape: tuple[int, ...]) -> Array:

@@ -1,13 +1,14 @@
 """The costs of moving weight between learners."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
 
 from . import _core
-from ._call import FLOAT32, FLOAT64, on_host
-from ._libraries import Array
+from ._call import FLOAT32, FLOAT64, Call, on_host
+from ._context import Device, context_of
+from ._libraries import Array, library_of
 from ._names import Names, fields_of, framed, is_frame
 from ._numbers import integer
 from ._options import FixedOptions
@@ -37,10 +38,19 @@ def _copy(values: Array, name: str) -> Array:
     return np.array(on_host(plain, name, FLOAT32 if single else FLOAT64))
 
 
+def _copy_on_device(table: Array, device: Device | None) -> _core.Cost:
+    """On the table's own card: in the context of ``device``, if that is there."""
+    there = device is not None and context_of(device)._index == library_of(table).index
+    with Call.of(table, device=device if there else None) as call:
+        return _core.Cost.copy_table(call.context._core, call.argument(table, "values"))
+
+
 class Cost(FixedOptions):
     """C(i, j), the cost of moving mass from source j to target i. It never changes.
 
-    Wherever a cost is taken, a table [targets, sources] will do as well.
+    Wherever a cost is taken, a table [targets, sources] will do as well. A table on a GPU stays
+    there. A cost also keeps the last solver that a function made for it on a GPU, with its device
+    memory, so that a call with the same options and batch size allocates nothing.
 
     Args:
         kind: With d the target's criterion less the source's: ``"absolute"`` is |d|,
@@ -51,9 +61,21 @@ class Cost(FixedOptions):
     """
 
     # So that `vars` has what a subclass or a caller added, and nothing else, for pickling.
-    __slots__ = ("__dict__", "__weakref__", "_arrays", "_core", "_kind", "_sources", "_targets")
+    __slots__ = (
+        "__dict__",
+        "__weakref__",
+        "_core",
+        "_given",
+        "_idle_solver",
+        "_kind",
+        "_sources",
+        "_targets",
+    )
 
     def __init__(self, kind: str, values: Array, sources: Array = None) -> None:
+        self._make(kind, values, sources, None)
+
+    def _make(self, kind: str, values: Array, sources: Array, device: Device | None) -> None:
         if kind not in KINDS:
             raise ValueError(f"unknown cost {kind!r}; choose from {', '.join(KINDS)}")
         if kind == "matrix" and sources is not None:
@@ -68,11 +90,22 @@ class Cost(FixedOptions):
         self._sources = self._targets if sources is None else _rows_of(sources)
         if kind == "matrix":
             self._sources = Names.along(values, 1) if is_frame(values) else Names()
-        self._arrays = (
+        self._idle_solver: dict[Hashable, Any] = {}  # At most one, by what it was made from.
+        if kind == "matrix" and library_of(values).index is not None:
+            self._given: tuple[Array, Array] = None, None
+            self._core = _copy_on_device(values, device)
+            return
+        self._given = (
             _copy(values, "values" if kind == "matrix" else "criteria"),
             _copy(sources, "sources"),
         )
-        self._core = _core.Cost.make(kind, *self._arrays)
+        self._core = _core.Cost.make(kind, *self._given)
+
+    @property
+    def _arrays(self) -> tuple[Array, Array]:
+        """The values and the sources, on the host."""
+        values, sources = self._given
+        return self._core.entries().reshape(self.shape) if values is None else values, sources
 
     @property
     def kind(self) -> str:
@@ -129,7 +162,12 @@ class Cost(FixedOptions):
         return "<Cost {!r}, {} x {}>".format(self._kind, *self.shape)
 
 
-def cost_of(cost: Cost | Array) -> Cost:
+def cost_of(cost: Cost | Array, device: Device | None = None) -> Cost:
+    """``device`` is where it will be used."""
     if isinstance(cost, str):
         raise TypeError(f"cost: a name needs criteria, as in Cost({cost!r}, criteria)")
-    return cost if isinstance(cost, Cost) else Cost("matrix", cost)
+    if isinstance(cost, Cost):
+        return cost
+    made = Cost.__new__(Cost)
+    made._make("matrix", cost, None, device)
+    return made

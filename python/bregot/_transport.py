@@ -1,7 +1,8 @@
 """Entropic optimal transport, and the transport step."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,8 +11,8 @@ from . import _core
 from ._call import FLOAT32, Call
 from ._context import Device
 from ._costs import Cost, cost_of
-from ._errors import OnBadData
-from ._interrupts import abandonable
+from ._errors import DataError, OnBadData, Status
+from ._interrupts import abandonable, raise_statuses
 from ._libraries import Array, frame_kind
 from ._names import framed, index_of, is_frame, labelled, labels_of, rows_in_order_of
 from ._rules import StepMethod
@@ -55,6 +56,11 @@ class TransportStepResult:
     converged: Array
 
 
+def _is_constant(option: object) -> bool:
+    """An array of no axes will do for a number, but may change between calls."""
+    return option is None or isinstance(option, int | float | str | np.number)
+
+
 class _Problem:
     """A solver's arguments, each over the cost's targets or its sources, and their batch."""
 
@@ -67,7 +73,7 @@ class _Problem:
     ) -> None:
         """``square`` says that the cost's targets must be its sources."""
         cost = framed(cost, "cost") if frame_kind(cost) else cost
-        self.cost = cost_of(cost)
+        self.cost = cost_of(cost, device)
         sides = {name: (framed(value, name), side) for name, (value, side) in sides.items()}
         given = [value for value, _ in sides.values() if value is not None]
         self.call = Call.of(*given, *([] if cost is self.cost else [cost]), device=device)
@@ -94,18 +100,42 @@ class _Problem:
         self.lead = (self.batch,) if rows else ()
         self.index = None if not rows else index if index is not None else range(self.batch)
 
-    def solver(self, native: Native, **options: object) -> Native:
-        single = self.call.dtype == FLOAT32
+    @contextmanager
+    def solver(self, native: Native, **options: object) -> Iterator[Native]:
+        """Enters the call. On a GPU the cost keeps the solver for the next call like this one.
+
+        It is out of the cost while in use, so no two threads share it, and it goes back only after
+        a call that has ended well.
+        """
+        context, single = self.call.context, self.call.dtype == FLOAT32
         options["batch"] = self.batch
-        return native.make(self.call.context._core, single, self.cost._core, options)
+        kept = context._index is not None and all(map(_is_constant, options.values()))
+        idle = self.cost._idle_solver if kept else {}
+        settings = [(name, type(value), value) for name, value in options.items()]
+        key = (native, context, single, *settings) if kept else None
+        core = idle.pop(key, None)
+        idle.clear()  # Before a new one needs the memory.
+        with self.call:
+            core = core or native.make(context._core, single, self.cost._core, options)
+            yield core
+        idle.clear()
+        idle[key] = core
 
     def room(self, *sides: str) -> Array:
         return self.call.empty((self.batch, *(self.names[side].count or 0 for side in sides)))
 
     def run(self, solve: Callable[..., T], *outputs: Array) -> T:
+        """``solve`` must wait for its work."""
         lent = [self.call.lend(array) for array in (*self.arrays, *outputs)]
         targets, sources = self.cost.shape
-        return abandonable(lambda: solve(*lent), self.batch * targets * sources)
+        statuses: list[Status] = []
+        try:
+            found = abandonable(lambda: solve(*lent), self.batch * targets * sources)
+        except DataError as error:  # A solver that was kept counts its earlier calls too.
+            statuses = [replace(status, round=0) for status in error.statuses]
+        raise_statuses(statuses, from_solver=True)
+        self.call.note_wait()
+        return found
 
     def give(self, output: Array, *sides: str) -> Array:
         sizes = [self.names[side].count or 0 for side in sides]
@@ -161,16 +191,15 @@ def sinkhorn(
         source=(source, "sources"),
         start=(start, "targets"),
     )
-    with problem.call:
-        core = problem.solver(
-            _core.Sinkhorn,
-            alpha=alpha,
-            tolerance=tolerance,
-            max_iterations=max_iterations,
-            anneal=anneal,
-            accelerate=accelerate,
-            on_bad_data=on_bad_data,
-        )
+    with problem.solver(
+        _core.Sinkhorn,
+        alpha=alpha,
+        tolerance=tolerance,
+        max_iterations=max_iterations,
+        anneal=anneal,
+        accelerate=accelerate,
+        on_bad_data=on_bad_data,
+    ) as core:
         value, f, g = problem.room(), problem.room("targets"), problem.room("sources")
         table = problem.room("targets", "sources") if plan else None
         reports = problem.run(core.solve, value, f, g, table)
@@ -213,15 +242,14 @@ def sinkhorn_divergence(
     """
     if rho is None or pi is None:
         raise ValueError("rho and pi: both are needed")
-    two_clouds = anchor is None and isinstance(cost, Cost) and cost._arrays[1] is not None
+    two_clouds = anchor is None and isinstance(cost, Cost) and cost._given[1] is not None
     sides = {"rho": (rho, "targets"), "pi": (pi, "sources" if two_clouds else "targets")}
     if anchor is not None:
         sides["anchor"] = anchor, "sources"
     problem = _Problem(cost, device, anchor is None and not two_clouds, **sides)
-    with problem.call:
-        core = problem.solver(
-            _core.Sinkhorn, alpha=alpha, tolerance=tolerance, max_iterations=max_iterations
-        )
+    with problem.solver(
+        _core.Sinkhorn, alpha=alpha, tolerance=tolerance, max_iterations=max_iterations
+    ) as core:
         value = problem.room()
         _checked(problem, core, core.divergence if anchor is None else core.bregman, value)
         return problem.give(value)
@@ -256,15 +284,14 @@ def transport_step(
     problem = _Problem(
         cost, device, losses=(losses, "targets"), prior=(prior, "sources"), start=(start, "targets")
     )
-    with problem.call:
-        core = problem.solver(
-            _core.TransportStep,
-            alpha=alpha,
-            method=method,
-            tolerance=tolerance,
-            max_iterations=max_iterations,
-            on_bad_data=on_bad_data,
-        )
+    with problem.solver(
+        _core.TransportStep,
+        alpha=alpha,
+        method=method,
+        tolerance=tolerance,
+        max_iterations=max_iterations,
+        on_bad_data=on_bad_data,
+    ) as core:
         weights, value = problem.room("targets"), problem.room()
         reports = problem.run(core.solve, weights, value)
         return TransportStepResult(
@@ -285,8 +312,7 @@ def smooth(
     if weights is None:
         raise ValueError("weights: they are missing")
     problem = _Problem(cost, device, weights=(weights, "sources"))
-    with problem.call:
-        core = problem.solver(_core.TransportStep, alpha=alpha)
+    with problem.solver(_core.TransportStep, alpha=alpha) as core:
         smoothed, log_mass = problem.room("targets"), problem.room()
         _checked(problem, core, core.smooth, smoothed, log_mass)
         return problem.give(smoothed, "targets"), problem.give(log_mass)

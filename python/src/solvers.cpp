@@ -64,6 +64,23 @@ Cost make_cost(const std::string& name, Arg values, Arg sources) {
   return matrix_cost(View<const double>(values));
 }
 
+Cost copy_table(const Context& context, Arg table) {
+  const Unlocked unlocked;
+  if (table.holds<float>()) return matrix_cost(context, View<const float>(table));
+  return matrix_cost(context, View<const double>(table));
+}
+
+/// Row by row.
+nb::object entries_of(const Cost& cost) {
+  std::vector<double> entries(static_cast<std::size_t>(cost.targets() * cost.sources()));
+  Index k = 0;
+  for (double& entry : entries) {
+    entry = cost(k / cost.sources(), k % cost.sources());
+    ++k;
+  }
+  return numpy(std::move(entries));
+}
+
 /// What Sinkhorn and the transport step have in common.
 template <template <class> class Of, class OptionsOf>
 nb::class_<Either<Of>> bind_solver(nb::module_& module, const char* name, OptionsOf options_of) {
@@ -251,6 +268,8 @@ nb::dict find_oracle(const std::string& kind, Arg values, Arg targets, Arg awake
 void bind_solvers(nb::module_& module) {
   nb::class_<Cost>(module, "Cost")
       .def_static("make", &make_cost, "name"_a, "values"_a, maybe("sources"))
+      .def_static("copy_table", &copy_table, nb::keep_alive<0, 1>())
+      .def("entries", &entries_of)
       .def("targets", &Cost::targets)
       .def("sources", &Cost::sources)
       .def("at", &Cost::operator())

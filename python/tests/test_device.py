@@ -1,5 +1,6 @@
 """PyTorch, CuPy and JAX arrays on a CUDA device."""
 
+import ctypes
 import gc
 import os
 import pickle
@@ -204,6 +205,77 @@ def test_transport_equals_the_cpu(library):
     assert_allclose(
         library.get(bregot.smooth(cost, there)[0]), bregot.smooth(cost, masses)[0], 1e-4
     )
+
+
+def counted(work, *names):
+    """What ``work`` adds to each of the simulator's counters."""
+    counter = getattr(ctypes.CDLL(None), "ptxsim_counter", None)
+    if counter is None:
+        pytest.skip("only the PTX simulator counts this")
+    counter.restype = ctypes.c_ulonglong
+    before = [counter(name.encode()) for name in names]
+    kept = work()  # Freeing it would count too.
+    return kept, [counter(name.encode()) - was for name, was in zip(names, before, strict=True)]
+
+
+@pytest.mark.parametrize("regime", ["", "block"], ids=["one kernel", "in step"])
+@pytest.mark.parametrize("place", ["host", "device"])
+def test_a_repeated_sinkhorn_call_allocates_nothing_and_waits_twice(monkeypatch, regime, place):
+    monkeypatch.setenv("BREGOT_CUDA_REGIME", regime)
+    put = Bare().put if place == "device" else np.asarray
+    context, cost = bregot.Context("cuda"), bregot.Cost("matrix", table(40, 40))
+    masses = bregot.normalise(table(2, 4, 40))
+    rho, pi = put(masses[0]), put(masses[1])
+    first = bregot.sinkhorn(cost, rho, pi, device=context)
+    again, (mallocs, pooled, waits, uploaded) = counted(
+        lambda: bregot.sinkhorn(cost, rho, pi, device=context),
+        *("malloc_calls", "malloc_async_calls", "host_syncs", "h2d_bytes"),
+    )
+    assert (mallocs, pooled) == (0, 3 if place == "device" else 0)  # The results' own arrays.
+    assert waits <= 2
+    assert uploaded == (0 if place == "device" else masses.nbytes)
+    assert_array_equal(again.target_potential, first.target_potential)
+    assert_allclose(np.asarray(again.value), bregot.sinkhorn(cost, *masses).value, 1e-5)
+
+
+def test_a_kept_solver_changes_no_later_call():
+    cost, (rho, pi) = bregot.Cost("squared", table(9)), bregot.normalise(table(2, 9))
+    for alpha in (0.1, 0.1, 0.02):
+        found = bregot.sinkhorn(cost, rho, pi, alpha=alpha, device="cuda")
+        assert_allclose(found.value, bregot.sinkhorn(cost, rho, pi, alpha=alpha).value, 1e-4)
+    with pytest.raises(bregot.DataError, match="call 0, problem 0, learner 0"):
+        bregot.sinkhorn(cost, -rho, pi, alpha=0.02, device="cuda")
+    assert bregot.sinkhorn(cost, rho, pi, alpha=0.02, device="cuda").value == found.value
+    assert pickle.loads(pickle.dumps(cost))(2, 3) == cost(2, 3)
+
+
+def test_a_table_of_costs_on_the_device(library):
+    costs, rho, pi = table(30, 20), bregot.normalise(table(30)), bregot.normalise(table(20))
+    there, expected = library.put(costs), bregot.sinkhorn(costs, rho, pi).value
+    assert_allclose(library.get(bregot.sinkhorn(there, rho, pi).value), expected, 1e-4)
+    cost = bregot.Cost("matrix", there)
+    del there
+    for same in (cost, pickle.loads(pickle.dumps(cost))):
+        assert (same.shape, same(7, 3)) == ((30, 20), costs[7, 3])
+        assert bregot.sinkhorn(same, rho, pi).value == expected
+    with pytest.raises(ValueError, match="from source 1 to target 0"):
+        bregot.Cost("matrix", library.put(np.array([[0, np.nan], [1, 0]], np.float32)))
+
+
+def test_a_table_on_the_device_does_not_pass_through_the_host():
+    costs, rho = Bare().put(table(100, 100)), Bare().put(bregot.normalise(table(100)))
+    _, moved = counted(lambda: bregot.sinkhorn(costs, rho, rho), "h2d_bytes", "d2h_bytes")
+    assert sum(moved) < 4000
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_clouds_in_many_dimensions_and_far_from_the_origin(monkeypatch, dtype):
+    monkeypatch.setenv("BREGOT_CUDA_REGIME", "shared")
+    points = 1000 + table(130, 70).astype(float)
+    cost = bregot.Cost("squared", points[:100], points[100:])
+    rho, pi = np.full(100, 3, dtype), np.full(30, 10, dtype)
+    found = bregot.sinkhorn_divergence(cost, rho, pi, device=bregot.Context("cuda"))
+    assert_allclose(found, bregot.sinkhorn_divergence(cost, rho, pi), 2e-5)
 
 
 def test_models_equal_the_cpu(library):

@@ -27,7 +27,7 @@ template <class Job>
 class Runner {
  public:
   virtual ~Runner() = default;
-  /// Queues the job. It allocates nothing and does not wait for a device.
+  /// Queues the job. It allocates nothing, and does not wait for a device's queue to empty.
   virtual void run(const Job& job) = 0;
 };
 

@@ -1,6 +1,8 @@
 // What `Sinkhorn` and `TransportStep` share: a batch's views become a job, and its outcomes wait.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -45,6 +47,7 @@ class TransportSolver {
         status_log_(*backend_, options.batch, options.on_bad_data, true),
         staging_(*backend_, 8 * (3 * cost.targets() + 2 * cost.sources() + 1)),
         outcomes_(*backend_, options.batch) {
+    fetched_.reserve(static_cast<std::size_t>(options.batch));
     job_template_.problems = options.batch;
     job_template_.status_arrays = status_log_.log();
     runner_ = backend_->prepare(job_template_);
@@ -110,16 +113,30 @@ class TransportSolver {
                 job.plan.as<Real>()});
     ++job_template_.call;
     if (reported) last_problems_ = problems;
-    if (complete) status_log_.check();
+    only_waits_ = only_waits_ && complete;
+    fetched_.clear();
+    if (complete && !(reported && only_waits_ && fetch_solved())) status_log_.check();
   }
 
   /// Those of the last call that has any. Checks first.
   [[nodiscard]] std::vector<Outcome> outcomes() {
+    if (!fetched_.empty()) return fetched_;
     status_log_.check();
     return outcomes_.read(0, last_problems_);
   }
 
  private:
+  /// Whether every problem was solved, and so left no status. Then one wait serves both the check
+  /// and the reports.
+  bool fetch_solved() {
+    if (last_problems_ == 0) return false;
+    fetched_.resize(static_cast<std::size_t>(last_problems_));
+    backend_->download(fetched_.data(), outcomes_.data(), fetched_.size() * sizeof(Outcome));
+    return std::ranges::all_of(fetched_, [](const Outcome& outcome) {
+      return outcome.converged && std::isfinite(outcome.value);
+    });
+  }
+
   static std::shared_ptr<Backend> checked(const Context& context, const Cost& cost, Index batch) {
     require_sizes(batch, std::max(cost.targets(), cost.sources()), "batch");
     return Access::backend(context);
@@ -135,6 +152,8 @@ class TransportSolver {
   std::optional<DeviceCost> debiased_cost_;
   std::unique_ptr<Runner<TransportJob>> debiased_runner_;
   Index last_problems_ = 0;
+  bool only_waits_ = true;        // Every call so far has checked its own statuses.
+  std::vector<Outcome> fetched_;  // Of the last call, if it read them.
 };
 
 }  // namespace bregot::detail
