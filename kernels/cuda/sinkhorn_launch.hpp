@@ -92,8 +92,8 @@ struct SinkhornBatch {
 
   HeadStart* head_starts = nullptr;  ///< For all the job's problems, as are the `iterates`.
   double* iterates = nullptr;
-  unsigned* ended = nullptr;  ///< Counts the problems that are no longer active.
-  int* all_ended = nullptr;   ///< In host memory.
+  unsigned* ended = nullptr;       ///< Counts the problems that are no longer active.
+  std::byte* all_ended = nullptr;  ///< In host memory.
 };
 
 /// Each is launched with (TransportJob, SinkhornBatch) and a block for each problem.

@@ -93,7 +93,7 @@ struct SinkhornProblem {
   /// The transport kernel solves it from the beginning, unless it has had a head start.
   BREGOT_FN void end() {
     progress.active = false;
-    if (leads() && atomicAdd(batch.ended, 1) + 1 == batch.problems) *batch.all_ended = 1;
+    if (leads() && atomicAdd(batch.ended, 1) + 1 == batch.problems) *batch.all_ended = std::byte{1};
   }
 
   /// The transport kernel repeats this iteration, and goes on. It starts a divergence anew.

@@ -31,7 +31,6 @@ class SinkhornRunner final : public Runner<TransportJob> {
         head_starts_(backend, job.problems),
         iterates_(Buffer<double>::zeros(backend, job.problems * pitch_)),
         ended_(backend, 1),
-        stop_(card.stream),
         rest_(std::move(rest)) {}
 
   void run(const TransportJob& job) override {
@@ -105,7 +104,7 @@ class SinkhornRunner final : public Runner<TransportJob> {
       launch_kernel(card_, kernels_.scale_sources, shape, job, batch);
       products_.to_targets(batch);
       launch_kernel(card_, kernels_.advance, shape, job, batch);
-      stop_.mark();
+      stop_.mark(card_.stream);
       products_.to_sources(batch);  // It runs while the host learns whether it was needed.
     } while (!stop_.raised_by_mark());
   }
