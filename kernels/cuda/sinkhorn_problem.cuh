@@ -133,7 +133,7 @@ struct SinkhornProblem {
     batch.head_starts[index].concluded = true;
   }
 
-  /// Follows a barrier, so that every thread has its copy.
+  /// Waits first, until every thread has read its copy.
   BREGOT_FN void keep_progress() const {
     block.sync();
     if (leads()) batch.progress[blockIdx.x] = progress;

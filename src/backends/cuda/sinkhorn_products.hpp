@@ -7,9 +7,9 @@
 
 namespace bregot::detail::gpu {
 
-/// A barrier between launches costs microseconds, so a smaller batch is faster in one kernel.
+/// A launch costs microseconds, so a smaller batch is faster in one kernel.
 inline bool is_large_batch(const TransportJob& job) {
-  const double pairs = static_cast<double>(job.cost.targets.count * job.cost.sources.count);
+  const auto pairs = static_cast<double>(job.cost.targets.count * job.cost.sources.count);
   return job.problems >= 4 && static_cast<double>(job.problems) * pairs >= 0x1p23;
 }
 

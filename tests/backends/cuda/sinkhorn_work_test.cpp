@@ -30,6 +30,7 @@ class CudaWorkSinkhorn : public harness::CountedCudaTest {
                                           Work work) const {
     gpu().synchronize();
     std::vector<double> amounts;
+    amounts.reserve(counters.size());
     for (const char* counter : counters) amounts.push_back(-static_cast<double>(count(counter)));
     work();
     for (std::size_t k = 0; k < counters.size(); ++k)
