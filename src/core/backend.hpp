@@ -12,6 +12,7 @@
 
 namespace bregot::detail {
 
+struct CostTable;
 template <class Real>
 struct LearnerJob;
 template <class Real>
@@ -29,7 +30,7 @@ template <class Job>
 class Runner {
  public:
   virtual ~Runner() = default;
-  /// Queues the job. It allocates nothing and does not wait for a device.
+  /// Queues the job. It allocates nothing, and does not wait for a device's queue to empty.
   virtual void run(const Job& job) = 0;
 };
 
@@ -103,6 +104,8 @@ class Backend : public InBothPrecisions<NormaliseJob, RoundsJob, MetaJob, Quanti
 
   /// By LU factors. Allocates and waits. False if the matrix is singular.
   virtual bool solve(const LinearSystem& system) = 0;
+  /// Queues the copy of a table in this back end's memory.
+  virtual void copy_costs(const CostTable& table) = 0;
 };
 
 template <class Derived>

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <thread>
 
 #include "src/backends/cuda/check.hpp"
 
@@ -47,6 +48,11 @@ class Event {
     check(cudaStreamWaitEvent(stream, event_.get(), 0), "order two streams");
   }
   void synchronize() const { check(cudaEventSynchronize(event_.get()), "wait for a copy"); }
+  /// As `synchronize`, but the thread never sleeps, whatever the program has set for the device.
+  void poll() const {
+    while (cudaEventQuery(event_.get()) == cudaErrorNotReady) std::this_thread::yield();
+    check(cudaEventQuery(event_.get()), "finish the queued work");
+  }
 
  private:
   Owned<CUevent_st> event_;
