@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/backends/cuda/launch_planner.hpp"
+#include "src/backends/cuda/long_rounds_runner.hpp"
 
 namespace bregot::detail::gpu {
 
@@ -23,6 +24,10 @@ class CudaRunner final : public Runner<Job> {
       plain_kernel_ = kernel_for(job, Regime::block, true);
     } else if (!allows(job, Regime::shared) || !plan_shared(job)) {
       plan_grid(job);
+      if constexpr (Limit::rounds) {
+        if (LongRoundsRunner<Real>::suits(job))
+          long_rounds_.emplace(backend, card, job, planner_.describe(job.problems).scratch);
+      }
       return;
     }
     // A team reads a reference that all rows share just once, so few teams read the least.
@@ -35,6 +40,7 @@ class CudaRunner final : public Runner<Job> {
 
   void run(const Job& job) override {
     if constexpr (Limit::rounds) {
+      if (long_rounds_ && job.plain()) return long_rounds_->run(job);
       if (job.plain() && !job.allow_missing) return planner_.launch(job, plain_kernel_);
     }
     planner_.launch(job);
@@ -105,6 +111,7 @@ class CudaRunner final : public Runner<Job> {
 
   LaunchPlanner<Real> planner_;
   const void* plain_kernel_ = nullptr;  // Only rows in registers have one.
+  std::optional<LongRoundsRunner<Real>> long_rounds_;
 };
 
 }  // namespace bregot::detail::gpu
