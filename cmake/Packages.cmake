@@ -23,6 +23,11 @@ file(WRITE ${control}/triggers "activate-noawait ldconfig\n")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${control}/shlibs ${control}/triggers)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libopenblas0) # Opened at run time.
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS libhwy-dev) # For bregot::experimental.
+if(BREGOT_HAS_CUDA) # cuBLAS is opened at run time too. These are NVIDIA's name for it, and Debian's.
+  string(APPEND CPACK_DEBIAN_PACKAGE_SUGGESTS
+         ", libcublas-${CUDAToolkit_VERSION_MAJOR}-${CUDAToolkit_VERSION_MINOR}"
+         " | libcublas${CUDAToolkit_VERSION_MAJOR}")
+endif()
 
 include(CPack)
 # CPack's source package would take the build folders too. `git archive` and the sdist do that job.

@@ -22,7 +22,7 @@ if(BREGOT_HAS_CUDA)
 
   bregot_add_objects(bregot_cuda_kernels bregot_device cuda/learners.cu cuda/meta.cu
                      cuda/transport.cu cuda/variational.cu
-                     cuda/long_rounds.cu)
+                     cuda/learner_quantiles.cu cuda/long_rounds.cu)
   bregot_compile_per_job(bregot_cuda_kernels cuda/kernels.cu bregot_device Rounds Normalise)
   bregot_compile_per_job(bregot_cuda_kernels cuda/extended.cu bregot_device Rounds)
 endif()

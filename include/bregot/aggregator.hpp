@@ -125,6 +125,10 @@ class BREGOT_API Aggregator {
   /// This round's learner, drawn from the weights to play, [B]; -1 with nobody awake.
   [[nodiscard]] Result<Index> draw(View<const Real> awake = {}, View<const Real> forecasts = {});
 
+  /// `forecast` for each row of [T, p] or [T, B, p], into `mixtures`, [T, B]. It waits only if they
+  /// are in host memory, and then calls `check`.
+  void predict(View<const Real> forecasts, View<Real> mixtures, View<const Real> awake = {});
+
   /// The mean of the weights played in the rounds learned from, [B, p]; zeros before the first.
   /// Needs the option `average`.
   [[nodiscard]] Result<Real> averaged_weights();

@@ -57,6 +57,10 @@ class BREGOT_API Ensemble {
     return quantiles(features, std::span(levels.begin(), levels.size()));
   }
 
+  /// `forecast` or `probabilities` for each row of [T, d], into `mixtures`, [T, B] or [T, B, K].
+  /// With B = 1 they may lack that axis. It waits as `replay` does, and plays no round to update.
+  void predict(View<const Real> features, View<Real> mixtures);
+
   /// Learns from one round.
   void update(const Examples<Real>& round);
   void update(View<const Real> features, Real target) {

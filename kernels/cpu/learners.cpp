@@ -3,6 +3,7 @@
 #include "kernels/cpu/learners.hpp"
 
 #include <atomic>
+#include <bit>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/learners.cpp"
@@ -14,9 +15,9 @@ HWY_BEFORE_NAMESPACE();
 
 #include "kernels/cpu/learner_access.hpp"
 #include "kernels/cpu/learner_product.hpp"
+#include "kernels/cpu/learner_quantiles.hpp"
 #include "kernels/learners/forecasts.hpp"
 #include "kernels/learners/items.hpp"
-#include "kernels/learners/quantiles.hpp"
 #include "kernels/learners/sums.hpp"
 
 namespace bregot::detail::BREGOT_TARGET::sets {
@@ -56,16 +57,7 @@ BREGOT_FN void sum_slab(const LearnerJob<Real>& job, const Slab slab) {
 }
 
 template <class Real>
-BREGOT_FN void count_slab(const LearnerJob<Real>& job, const Slab slab) {
-  std::array<Count, Selection::bins> counts{};
-  count_digits(job, slab, 0, 1, [&](Count bin, Count weight) { counts[bin] += weight; });
-  for (std::size_t bin = 0; bin < counts.size(); ++bin) {
-    if (counts[bin] > 0) std::atomic_ref(job.selections[slab.search].counts[bin]) += counts[bin];
-  }
-}
-
-template <class Real>
-void run_share(const LearnerJob<Real>& job, Gemm<Real>* gemm, ThreadRank thread) {
+void run_share(const LearnerJob<Real>& job, const LearnerPass<Real>& pass, ThreadRank thread) {
   const auto share = [=](Index count) {
     return std::array{count * thread.rank / thread.size, count * (thread.rank + 1) / thread.size};
   };
@@ -79,7 +71,7 @@ void run_share(const LearnerJob<Real>& job, Gemm<Real>* gemm, ThreadRank thread)
     case SetStep::finish:
       // A panel is finished while it is still in the cache.
       for (auto [panel, end] = share(job.set.pitch / job.set.panel); panel < end; ++panel) {
-        if (job.step == SetStep::evaluate) evaluate_panel(job, gemm, panel * job.set.panel);
+        if (job.step == SetStep::evaluate) evaluate_panel(job, pass.gemm, panel * job.set.panel);
         if (job.finish != Finish::none) finish_panel(job, panel * job.set.panel);
       }
       return;
@@ -88,9 +80,13 @@ void run_share(const LearnerJob<Real>& job, Gemm<Real>* gemm, ThreadRank thread)
         sum_slab(job, slab_of(job, task));
       }
       return;
-    case SetStep::count:
-      for (auto [task, end] = share(job.tasks()); task < end; ++task) {
-        count_slab(job, slab_of(job, task));
+    case SetStep::select:
+      for (auto [task, end] = share(pass.narrows ? job.problems * job.outputs : job.tasks());
+           task < end; ++task) {
+        const Slab slab = slab_of(job, task);
+        Selection& selection = pass.selections[slab.search];
+        pass.narrows ? narrow(job, slab.search, pass.digit, selection)
+                     : count_digits(job, slab, pass.digit, selection);
       }
       return;
     default:

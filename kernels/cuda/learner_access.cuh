@@ -6,19 +6,11 @@
 
 namespace bregot::detail::gpu::sets {
 
+BREGOT_FN Index thread_index() { return Index{blockIdx.x} * blockDim.x + threadIdx.x; }
+
 template <class Real>
 BREGOT_FN Pack<Real> load(const Real* from) {
   return *reinterpret_cast<const Pack<Real>*>(from);
-}
-
-/// For what is read once, so that it does not push an aggregator's state out of the cache.
-template <class Real>
-BREGOT_FN Pack<Real> load_once(const Real* from) {
-  using Vector = std::conditional_t<std::is_same_v<Real, float>, float4, double2>;
-  const Vector vector = __ldcs(reinterpret_cast<const Vector*>(from));
-  Pack<Real> values;
-  memcpy(values.lanes, &vector, sizeof vector);
-  return values;
 }
 
 template <class Real>

@@ -9,7 +9,6 @@
 #include "kernels/learners/forecasts.hpp"
 #include "kernels/learners/job.hpp"
 #include "kernels/learners/parameters.hpp"
-#include "kernels/learners/quantiles.hpp"
 #include "kernels/learners/statuses.hpp"
 #include "kernels/learners/sums.hpp"
 
@@ -31,8 +30,6 @@ BREGOT_HOT void run_item(const LearnerJob<Real>& job, Index row, Index item) {
       return explain(job, item);
     case SetStep::total:
       return add_slabs(job, item);
-    case SetStep::narrow:
-      return narrow(job, item);
     default:
       return deliver(job, row, item);
   }

@@ -1,9 +1,8 @@
 // What the drivers of learner sets hand to a back end.
 #pragma once
 
-#include <array>
 #include <cstdint>
-#include <cstring>
+#include <span>
 
 #include "bregot/learner_set.hpp"
 #include "kernels/common/prelude.hpp"
@@ -61,8 +60,7 @@ enum class SetStep : std::uint8_t {
   explain,   ///< Rewrites the statuses that an aggregator left about `tile`, to name the cause.
   sum,       ///< Weighted sums over each slab of learners.
   total,     ///< Adds the slabs up, in order.
-  count,     ///< The weight at each value of one digit of the forecasts.
-  narrow,    ///< Picks that digit of each quantile.
+  select,    ///< Weighted quantiles of the tile's first row.
 };
 
 /// What becomes of margins, in place.
@@ -74,20 +72,9 @@ enum class Summand : std::uint8_t { parameters, probabilities, weights };
 /// Weights are counted in integers, whose sums do not depend on their order.
 using Count = unsigned long long;
 
-/// The search for one quantile, a digit of its bits at a time.
-struct Selection {
-  static constexpr int digit_bits = 8;
-  static constexpr int bins = 1 << digit_bits;
-
-  Count prefix;  ///< The digits found so far.
-  Count rank;    ///< The weight to pass among the forecasts that start with them.
-  Count counts[bins];
-};
-
 template <class Real>
 struct LearnerJob {
-  static constexpr int most_levels = 8;
-  static constexpr int digits = sizeof(Real);
+  static constexpr int most_levels = 128;
   static constexpr Count no_place = ~Count{0};
 
   SetPlan<Real> set{};
@@ -118,20 +105,19 @@ struct LearnerJob {
   Summand summand = Summand::weights;
   Index problems = 1;
   Index outputs = 0;  ///< Sums or levels, for each problem.
+  Index width = 0;    ///< So many of them make a row of `output`.
   Index slab = 0;     ///< The learners that one task covers; on the CPU, whole panels.
   Index slabs = 0;
-  const Real* weights = nullptr;  ///< [problems, learners]
-  const Real* mixture = nullptr;  ///< If given, NaN for each problem that met bad data.
-  double* partials = nullptr;     ///< [problems, outputs, slabs]
-  Selection* selections = nullptr;
-  int digit = 0;  ///< From the highest.
-  std::array<double, most_levels> levels{};
+  const Real* weights = nullptr;     ///< [problems, learners]
+  const Real* mixture = nullptr;     ///< If given, [rows, problems]: NaN where there was bad data.
+  double* partials = nullptr;        ///< [problems, outputs, slabs]
+  std::span<const double> levels{};  ///< In host memory.
 
   [[nodiscard]] constexpr Real* input_row(Index row) const {
     return inputs + row * set.input_pitch();
   }
   [[nodiscard]] constexpr Real* tile_row(Index row) const { return tile + row * set.row_size(); }
-  /// For `sum` and `count`.
+  /// For `sum`.
   [[nodiscard]] constexpr Index tasks() const { return problems * outputs * slabs; }
 };
 

@@ -59,8 +59,10 @@ BREGOT_HOT double weighted_sum(const LearnerJob<Real>& job, const Slab& slab, In
 template <class Real>
 BREGOT_HOT void put_result(const LearnerJob<Real>& job, Index search, Real result) {
   const Index problem = search / job.outputs;
-  const bool valid = job.mixture == nullptr || is_finite(job.mixture[problem]);
-  job.output.row(0, problem).data[search % job.outputs] = valid ? result : not_a_number<Real>;
+  const Index row = search % job.outputs / job.width;
+  const bool valid = job.mixture == nullptr || is_finite(job.mixture[row * job.problems + problem]);
+  const Row<Real> to = job.output.row(row, problem);
+  to.data[search % job.width * to.stride] = valid ? result : not_a_number<Real>;
 }
 
 template <class Real>

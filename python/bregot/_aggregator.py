@@ -259,13 +259,7 @@ class Aggregator(Learner, Plottable, options=RULE_SETTINGS):
 
     def _predict(self, call: Call, tables: list[Array]) -> None:
         """Of the values and the wakefulness, into the third table, which is on the host."""
-
-        def run(_: int, tile: list[Array]) -> None:
-            values, awake, found = tile
-            block = self._core.predict(call.lend(values), call.lend(awake))
-            found[:] = block.numpy().reshape(found.shape)
-
-        in_tiles(run, tables, self._cells)
+        in_tiles(lambda _, tile: self._core.predict(*map(call.lend, tile)), tables, self._cells)
 
     def _play_rest(self, call: Call, tables: list[Array]) -> None:
         """Fills the trace, on the host, of rows that have no target."""

@@ -21,7 +21,9 @@ from ._replay import Replay
 from ._rules import Rule
 
 _TILE_WORK = 1 << 28
-_TILE_ROUNDS = 32  # The most that share one read of a large set's parameters.
+# Multiples of the rounds that share one read of a large set's parameters.
+_CPU_TILE_ROUNDS = 32
+_GPU_TILE_ROUNDS = 256
 
 
 class _Played(NamedTuple):
@@ -177,10 +179,21 @@ class Ensemble(FixedOptions, options=Aggregator._option_names):
 
     def _predict(self, call: Call, features: Array, found: Host) -> None:
         def run(_: int, tile: list[Array]) -> None:
-            tile[1][:] = self._core.predict(call.lend(tile[0])).numpy().reshape(tile[1].shape)
+            self._core.predict(*map(call.lend, tile))
 
         self._evaluated = False
-        in_tiles(run, [features, found], self._mix._cells)
+        in_tiles(run, [features, found], self._work, size=self._tile_size(self._work))
+
+    @property
+    def _work(self) -> int:
+        """A measure of a round's, with the learners' forecasts."""
+        mix = self._mix
+        return mix.learners * self._set.features * (self._set.classes or 1) + 64 * mix._cells
+
+    def _tile_size(self, work: int) -> int:
+        """The rounding of the forecasts depends on the tiles, so the clock must not set them."""
+        rounds = _CPU_TILE_ROUNDS if self._set._context.device == "cpu" else _GPU_TILE_ROUNDS
+        return rounds * max(_TILE_WORK // (rounds * work), 1)
 
     def update(self, features: Array, target: Array) -> None:
         """Learns from one example.
@@ -226,11 +239,8 @@ class Ensemble(FixedOptions, options=Aggregator._option_names):
                 with self._learning(call, names):
                     self._core.replay(*map(call.lend, tile))
 
-            # The rounding of the forecasts depends on the tiles, so the clock must not set them.
-            work = mix.learners * self._set.features * (self._set.classes or 1) + 64 * mix._cells
-            size = _TILE_ROUNDS * max(_TILE_WORK // (_TILE_ROUNDS * work), 1)
-            if mix._facts.get("quadratic"):
-                size = min(size, _TILE_ROUNDS * max(_TILE_WORK // (_TILE_ROUNDS * mix._work), 1))
+            work = self._work
+            size = self._tile_size(max(work, mix._work) if mix._facts.get("quadratic") else work)
             replay.run(learn, lambda _, tile: self._play_rest(call, tile), outputs, work, size=size)
             outputs = replay.in_table_order(outputs)
             return replay.finish(mix._trace(call, outputs, index, mix._match_problems()))

@@ -134,17 +134,6 @@ bool try_update(const Mix& self, nb::handle values, nb::handle target) {
   });
 }
 
-/// `play(row)` for each row of a table, one after the other on the host.
-template <class Real, class Play>
-Block each_row(const View<const Real>& table, const Play& play) {
-  std::vector<Real> all;
-  for (Index row = 0; row < table.layout().extent(0); ++row) {
-    const std::vector<Real> played = play(row).to_vector();
-    all.insert(all.end(), played.begin(), played.end());
-  }
-  return Block::of(std::move(all));
-}
-
 /// The settings of each rule, by its name.
 nb::dict rule_table() {
   nb::dict table;
@@ -190,15 +179,10 @@ void bind_mix(nb::module_& module) {
           maybe("values"), maybe("awake"), "to_host"_a)
       .def(
           "predict",
-          [](const Mix& self, Arg values, Arg awake) {
-            return self([&]<class Real>(Aggregator<Real>& mix) {
-              return each_row<Real>(values, [&](Index row) {
-                return mix.forecast(row_of<const Real>(values, row),
-                                    row_of<const Real>(awake, row));
-              });
-            });
+          [](const Mix& self, Arg values, Arg awake, Arg mixtures) {
+            self([&](auto& mix) { mix.predict(values, mixtures, awake); });
           },
-          "values"_a, maybe("awake"))
+          "values"_a, maybe("awake"), "mixtures"_a)
       .def("ranks_forecasts",
            [](const Mix& self) {
              return self([](auto& mix) { return rule_info(mix.rule()).traits.ranks_forecasts; });
@@ -366,15 +350,8 @@ void bind_ensemble(nb::module_& module) {
                return Block::of(it.quantiles(features, levels.span()), to_host);
              });
            })
-      .def("predict",
-           [](const Held& self, Arg features) {
-             return self([&]<class Real>(Ensemble<Real>& it) {
-               return each_row<Real>(features, [&](Index row) {
-                 const auto one = row_of<const Real>(features, row);
-                 return it.set().classes() > 0 ? it.probabilities(one) : it.forecast(one);
-               });
-             });
-           })
+      .def("predict", [](const Held& self, Arg features,
+                         Arg mixtures) { self([&](auto& it) { it.predict(features, mixtures); }); })
       .def("posterior_mean",
            [](const Held& self, bool to_host) {
              return self([&](auto& it) { return Block::of(it.posterior_mean(), to_host); });

@@ -84,22 +84,6 @@ struct Block {
   [[nodiscard]] nb::object numpy() const;
 };
 
-/// One step along a view's first axis.
-template <class T>
-View<T> row_of(const View<T>& table, Index row) {
-  if (!table.given()) return {};
-  const Layout& layout = table.layout();
-  if (layout.rank() < 2 || row >= layout.extent(0)) {
-    throw ArgumentError("a table needs a row for each round");
-  }
-  const std::array extents{layout.extent(1), layout.extent(2)};
-  const std::array strides{layout.stride(1), layout.stride(2)};
-  const auto rank = static_cast<std::size_t>(layout.rank() - 1);
-  return {table.data() + row * layout.stride(0),
-          Layout::of(std::span(extents).first(rank), std::span(strides).first(rank)),
-          table.device()};
-}
-
 }  // namespace bregot::python
 
 template <>

@@ -70,6 +70,27 @@ struct [[gnu::visibility("hidden")]] Aggregator<Real>::State {
         Binding{by_learner(awake, 1, false, "awake"), call.awake});
   }
 
+  void predict(const View<const Real>& values, const View<Real>& mixtures,
+               const View<const Real>& awake) {
+    require(values.given(), "forecasts: they are missing");
+    require(mixtures.given(), "mixtures: the table for them is missing");
+    Rounds<Real> call;
+    call.allow_missing = sleeps_when_playing;
+    const Index rounds = values.layout().extent(0);
+    const Binding rows{by_learner(values, rounds, true, "forecasts"), call.values};
+    const Operand output(*backend, mixtures, {{round_axis}, {round_axis, problem_axis}},
+                         {rounds, problems, learners}, "mixtures");
+    const auto run = [&](Index count) {
+      call.rounds = count;
+      engine->run(call);
+    };
+    if (staging.in_tiles(round_axis, rounds, run, rows,
+                         Binding{by_learner(awake, rounds, true, "awake"), call.awake},
+                         Binding{output, call.traced_forecasts})) {
+      status_log.check();
+    }
+  }
+
   /// Whose value a bandit's feedback is. Left out, the round draws as `draw` does.
   [[nodiscard]] View<const Index> drawn_learner(const Feedback<Real>& feedback, bool replay) const {
     if (feedback.learner.given()) {
@@ -259,6 +280,12 @@ Result<Real> Aggregator<Real>::forecast(View<const Real> forecasts, View<const R
   call.traced_forecasts = {state_->forecasts.data(), 0, 1, 1};
   state_->play(call, forecasts, awake);
   return state_->status_log.result(state_->forecasts, {batch()});
+}
+
+template <Precision Real>
+void Aggregator<Real>::predict(View<const Real> forecasts, View<Real> mixtures,
+                               View<const Real> awake) {
+  state_->predict(forecasts, mixtures, awake);
 }
 
 template <Precision Real>

@@ -19,10 +19,19 @@ void multiply(const Cublas& blas, Index m, Index n, Index k, Matrix<const Real> 
               Matrix<const Real> b, Matrix<Real> c) {
   const Real one = 1;
   const Real zero = 0;
-  const auto narrow = [](Index size) { return static_cast<int>(size); };
-  blas(symbol_for<Real>(BREGOT_SYMBOL(cublasSgemm_v2), BREGOT_SYMBOL(cublasDgemm_v2)), a.operation,
-       b.operation, narrow(m), narrow(n), narrow(k), &one, a.data, narrow(a.pitch), b.data,
-       narrow(b.pitch), &zero, c.data, narrow(c.pitch));
+  blas(symbol_for<Real>(BREGOT_SYMBOL(cublasSgemm_v2_64), BREGOT_SYMBOL(cublasDgemm_v2_64)),
+       a.operation, b.operation, m, n, k, &one, a.data, a.pitch, b.data, b.pitch, &zero, c.data,
+       c.pitch);
+}
+
+/// Queues y = A x, where A is m × n before its operation.
+template <class Real>
+void multiply_vector(const Cublas& blas, Index m, Index n, Matrix<const Real> a, const Real* x,
+                     Real* y) {
+  const Real one = 1;
+  const Real zero = 0;
+  blas(symbol_for<Real>(BREGOT_SYMBOL(cublasSgemv_v2_64), BREGOT_SYMBOL(cublasDgemv_v2_64)),
+       a.operation, m, n, &one, a.data, a.pitch, x, 1, &zero, y, 1);
 }
 
 }  // namespace bregot::detail::gpu

@@ -4,7 +4,6 @@
 #include "kernels/cuda/learner_launch.hpp"
 #include "src/backends/cuda/cublas.hpp"
 #include "src/backends/cuda/launch_planner.hpp"
-#include "src/core/blas_switch.hpp"
 
 namespace bregot::detail::gpu {
 
@@ -13,10 +12,13 @@ class CudaRunner<LearnerJob<Real>> final : public Runner<LearnerJob<Real>> {
   using Job = LearnerJob<Real>;
 
  public:
-  CudaRunner(Backend& /*backend*/, const Card& card, const Job& job_template)
-      : card_(card),
-        kernels_(learner_kernels<Real>()),
-        blas_(wants_blas(job_template) ? &card.libraries->blas() : nullptr) {}
+  CudaRunner(Backend& backend, const Card& card, const Job& job_template)
+      : card_(card), kernels_(learner_kernels<Real>()) {
+    if (job_template.step == SetStep::evaluate && job_template.set.kind == SetKind::dense) {
+      blas_ = &card.libraries->blas();
+    }
+    if (job_template.step == SetStep::select) prepare_sort(backend, job_template);
+  }
 
   void run(const Job& job) override {
     const OnDevice scope(card_.device);
@@ -29,8 +31,9 @@ class CudaRunner<LearnerJob<Real>> final : public Runner<LearnerJob<Real>> {
       case SetStep::finish:
         return launch(kernels_.packs, job, job.set.pitch / width, job.rows);
       case SetStep::sum:
-      case SetStep::count:
         return launch(kernels_.slabs, job, job.tasks() * learner_threads, 1);
+      case SetStep::select:
+        return check(select_quantiles(job, sorted_, card_.stream), "find quantiles");
       default:
         return launch(kernels_.items, job, job.items, job.step == SetStep::deliver ? job.rows : 1);
     }
@@ -39,23 +42,30 @@ class CudaRunner<LearnerJob<Real>> final : public Runner<LearnerJob<Real>> {
  private:
   static constexpr Index width = pack_bytes / sizeof(Real);
 
+  void prepare_sort(Backend& backend, const Job& job) {
+    check(select_quantiles(job, sorted_, card_.stream), "plan a sort");
+    forecasts_ = {backend, job.set.learners};
+    learners_ = {backend, job.set.learners};
+    counts_ = {backend, job.problems * job.set.learners};
+    temporary_ = {backend, static_cast<Index>(sorted_.temporary_bytes)};
+    sorted_ = {forecasts_.data(), learners_.data(), counts_.data(), temporary_.data(),
+               sorted_.temporary_bytes};
+  }
+
   void evaluate(const Job& job) const {
     const SetPlan<Real>& set = job.set;
-    // A thread goes down a whole column, which suits one round unless columns are few and long.
-    const bool by_column = job.rows == 1 && (set.depth <= 128 || set.row_size() >= (1 << 17));
-    bool finished = job.finish == Finish::none;
+    const Matrix<const Real> models{set.parameters, set.row_size()};
     if (set.kind == SetKind::stumps) {
       launch(kernels_.packs, job, set.pitch / width, job.rows);
     } else if (set.kind == SetKind::sparse) {
       launch(kernels_.items, job, set.pitch, job.rows);
-    } else if (blas_ != nullptr && !by_column) {
-      multiply<Real>(*blas_, set.row_size(), job.rows, set.depth, {set.parameters, set.row_size()},
-                     {job.inputs, set.input_pitch()}, {job.tile, set.row_size()});
+    } else if (job.rows == 1) {
+      multiply_vector<Real>(*blas_, set.row_size(), set.depth, models, job.inputs, job.tile);
     } else {
-      launch(kernels_.multiply, job, set.row_size() / width, job.rows);
-      finished = set.classes == 1;
+      multiply<Real>(*blas_, set.row_size(), job.rows, set.depth, models,
+                     {job.inputs, set.input_pitch()}, {job.tile, set.row_size()});
     }
-    if (!finished) launch(kernels_.packs, job, set.pitch / width, job.rows);
+    if (job.finish != Finish::none) launch(kernels_.packs, job, set.pitch / width, job.rows);
   }
 
   void launch(const void* kernel, const Job& job, Index threads, Index rows) const {
@@ -71,7 +81,12 @@ class CudaRunner<LearnerJob<Real>> final : public Runner<LearnerJob<Real>> {
 
   Card card_;
   LearnerKernels kernels_;
-  const Cublas* blas_;
+  const Cublas* blas_ = nullptr;
+  SortedForecasts<Real> sorted_;
+  Buffer<Real> forecasts_;
+  Buffer<std::uint32_t> learners_;
+  Buffer<Count> counts_;
+  Buffer<std::byte> temporary_;
 };
 
 }  // namespace bregot::detail::gpu

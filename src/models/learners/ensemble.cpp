@@ -53,7 +53,9 @@ struct [[gnu::visibility("hidden")]] Ensemble<Real>::State {
         mix(std::move(aggregator)),
         status_log(StatusLog::of(mix.weights())),
         evaluator(status_log.backend(), plan),
-        posterior(status_log.backend(), evaluator, mix.batch(), max_levels) {
+        posterior(status_log.backend(), evaluator, mix.batch()),
+        class_mixtures(status_log.backend(), posterior.most_rows() * mix.batch()) {
+    static_assert(max_levels == LearnerJob<Real>::most_levels);
     mix.allow_missing(false);  // Here NaN stands for a bad feature.
     evaluator.job.status_arrays = status_log.log();
   }
@@ -70,6 +72,46 @@ struct [[gnu::visibility("hidden")]] Ensemble<Real>::State {
     evaluator.run(SetStep::explain, mix.batch());
     played = true;
     return mixture;
+  }
+
+  void predict(const View<const Real>& features, const View<Real>& mixtures) {
+    const Operand<const Real> input = evaluator.features(features, true);
+    const Index rounds = input.placement.extents[round_axis];
+    require(mixtures.given(), "mixtures: the table for them is missing");
+    const std::initializer_list<Axes> numbers{{round_axis}, {round_axis, problem_axis}};
+    const std::initializer_list<Axes> rows{{round_axis, learner_axis},
+                                           {round_axis, problem_axis, learner_axis}};
+    const Operand output(status_log.backend(), mixtures, multiclass() ? rows : numbers,
+                         {rounds, mix.batch(), plan.classes}, "mixtures",
+                         {"rounds", "batch", "classes"});
+
+    const Real* const weights = multiclass() ? mix.weights().data() : nullptr;
+    evaluator.job.finish = forecast_finish(plan);
+    played = false;
+    Table<Real> part;
+    evaluator.in_tiles(rounds, input, Binding{output, part},
+                       [&](Index) { predict_tile(weights, part); });
+    if (output.data != nullptr && output.device == Device::cpu) status_log.check();
+  }
+
+  void predict_tile(const Real* weights, const Table<Real>& output) {
+    const Index rows = evaluator.job.rows;
+    const Device device = status_log.backend().device();
+    const Held held(status_log);
+    if (!multiclass()) {
+      const auto layout =
+          Layout::strided({rows, mix.batch()}, {output.round_stride, output.problem_stride});
+      mix.predict(evaluator.values(), {output.data, layout, device});
+    }
+    for (Index first = 0; multiclass() && first < rows; first += posterior.most_rows()) {
+      const Index count = std::min(posterior.most_rows(), rows - first);
+      mix.predict(part_of(evaluator.values(), first, count),
+                  {class_mixtures.data(), {count, mix.batch()}, device});
+      Table<Real> part = output;
+      part.data = &output.at(first, 0);
+      posterior.probabilities(weights, class_mixtures.data(), first, count, part);
+    }
+    evaluator.run(SetStep::explain, mix.batch());
   }
 
   /// Checks all of a trace before the first tile changes anything. True if any is in host memory.
@@ -133,7 +175,8 @@ struct [[gnu::visibility("hidden")]] Ensemble<Real>::State {
   StatusLog& status_log;  // The aggregator's.
   Evaluator<Real> evaluator;
   Posterior<Real> posterior;
-  bool played = false;  // The tile holds this round's forecasts.
+  Buffer<Real> class_mixtures;  // Of the first class, which tell the rows with bad data.
+  bool played = false;          // The tile holds this round's forecasts.
 };
 
 template <Precision Real>
@@ -198,6 +241,11 @@ Result<Real> Ensemble<Real>::quantiles(View<const Real> features, std::span<cons
   return state.status_log.result(
       state.posterior.quantiles(state.mix.weights().data(), mixture, levels),
       {state.mix.batch(), std::ssize(levels)});
+}
+
+template <Precision Real>
+void Ensemble<Real>::predict(View<const Real> features, View<Real> mixtures) {
+  state_->predict(features, mixtures);
 }
 
 template <Precision Real>

@@ -4,19 +4,23 @@ namespace bregot::detail {
 namespace {
 
 /// A tile has rounds enough to share each read of the parameters, but is at most half their size.
-/// Small sets take more, up to a few MiB, to share each launch.
+/// Small sets take more, up to a few MiB, to share each launch. A GPU's rounds also share one read
+/// of the aggregator's state, so there a tile may take 256 MiB.
 template <class Real>
-Index tile_rows_for(const SetPlan<Real>& set) {
-  const Index fitting = (Index{1} << 18) / std::max(set.row_size(), set.input_pitch());
-  return std::max(std::clamp<Index>(set.depth / 8 * 4, 4, 32),
-                  std::min<Index>(fitting, 256) / 4 * 4);
+Index tile_rows_for(const SetPlan<Real>& set, Device device) {
+  const auto fitting = [&](Index values, Index most) {
+    return std::min(values / std::max(set.row_size(), set.input_pitch()), most) / 4 * 4;
+  };
+  const Index on_gpu = device == Device::cpu ? 0 : fitting((Index{256} << 20) / sizeof(Real), 64);
+  return std::max(
+      {std::clamp<Index>(set.depth / 8 * 4, 4, 32), fitting(Index{1} << 18, 256), on_gpu});
 }
 
 }  // namespace
 
 template <class Real>
 Evaluator<Real>::Evaluator(Backend& backend, const SetPlan<Real>& set)
-    : job{.set = set, .rows = tile_rows_for(set)},
+    : job{.set = set, .rows = tile_rows_for(set, backend.device())},
       backend_(&backend),
       tile_rows_(job.rows),
       inputs_(Buffer<Real>::zeros(backend, tile_rows_ * set.input_pitch())),

@@ -35,6 +35,8 @@ class Evaluator {
     staging_.in_tiles(round_axis, rounds, run_staged, Binding{features, job.features}, other);
   }
 
+  /// The most rounds in a tile.
+  [[nodiscard]] Index tile_rows() const { return tile_rows_; }
   /// Runs one step of `job`.
   void run(SetStep step, Index items = 0);
   /// The tile's forecasts or losses, [rows, p].

@@ -3,11 +3,8 @@
 namespace bregot::detail {
 
 template <class Real>
-Posterior<Real>::Posterior(Backend& backend, Evaluator<Real>& evaluator, Index problems,
-                           Index most_levels)
-    : evaluator_(&evaluator),
-      // A search takes 2 KiB, and a large batch has work enough with one for each problem.
-      levels_at_once_(std::clamp<Index>(512 / problems, 1, LearnerJob<Real>::most_levels)) {
+Posterior<Real>::Posterior(Backend& backend, Evaluator<Real>& evaluator, Index problems)
+    : evaluator_(&evaluator) {
   LearnerJob<Real>& job = evaluator.job;
   const SetPlan<Real>& set = job.set;
   // The slabs depend on the set alone, so that the order of every sum does.
@@ -16,63 +13,81 @@ Posterior<Real>::Posterior(Backend& backend, Evaluator<Real>& evaluator, Index p
   job.slab = (std::max<Index>(set.learners / 256, 4096) + step - 1) / step * step;
   job.slabs = (set.learners + job.slab - 1) / job.slab;
 
+  const bool multiclass = set.classes > 1;
   const Index parameters = set.kind == SetKind::dense ? set.classes * set.depth : 0;
+  if (multiclass) {
+    const Index fitting = (Index{1} << 18) / (problems * set.classes * job.slabs);  // In 2 MiB.
+    most_rows_ = std::clamp<Index>(fitting, 1, evaluator.tile_rows());
+  }
   means_ = {backend, problems * parameters};
   sizes_ = {backend, problems};
-  predictions_ = {backend, problems * (set.classes > 1 ? set.classes : most_levels)};
-  partials_ = {backend, problems * std::max<Index>(parameters, 1) * job.slabs};
-  if (set.classes == 1) selections_ = Buffer<Selection>::zeros(backend, problems * levels_at_once_);
+  predictions_ = {backend, problems * (multiclass ? set.classes : job.most_levels)};
+  partials_ = {backend,
+               problems * std::max<Index>({parameters, most_rows_ * set.classes, 1}) * job.slabs};
   job.partials = partials_.data();
-  job.selections = selections_.data();
+
+  LearnerJob<Real> job_template = job;
+  job_template.step = multiclass ? SetStep::sum : SetStep::select;
+  runner_ = backend.prepare(job_template);
 }
 
 template <class Real>
-void Posterior<Real>::sum(Summand summand, const Real* weights, const Real* mixture,
-                          const Buffer<Real>& answer) {
-  LearnerJob<Real>& job = evaluator_->job;
-  job.summand = summand;
+LearnerJob<Real> Posterior<Real>::job_for(const Real* weights, const Real* mixture,
+                                          const Buffer<Real>& answer, Index width) const {
+  LearnerJob<Real> job = evaluator_->job;
   job.weights = weights;
   job.mixture = mixture;
-  job.outputs = answer.size() / job.problems;
-  job.output = {answer.data(), 0, job.outputs};
-  evaluator_->run(SetStep::sum);
-  evaluator_->run(SetStep::total, answer.size());
+  job.outputs = job.width = width;
+  job.output = {answer.data(), 0, width};
+  return job;
+}
+
+template <class Real>
+void Posterior<Real>::sum(Summand summand, LearnerJob<Real> job) const {
+  job.summand = summand;
+  job.step = SetStep::sum;
+  runner_->run(job);
+  job.step = SetStep::total;
+  job.items = job.problems * job.outputs;
+  runner_->run(job);
 }
 
 template <class Real>
 const Buffer<Real>& Posterior<Real>::mean(const Real* weights) {
-  sum(Summand::parameters, weights, nullptr, means_);
+  const SetPlan<Real>& set = evaluator_->job.set;
+  sum(Summand::parameters, job_for(weights, nullptr, means_, set.classes * set.depth));
   return means_;
 }
 
 template <class Real>
 const Buffer<Real>& Posterior<Real>::sample_size(const Real* weights) {
-  sum(Summand::weights, weights, nullptr, sizes_);
+  sum(Summand::weights, job_for(weights, nullptr, sizes_, 1));
   return sizes_;
 }
 
 template <class Real>
 const Buffer<Real>& Posterior<Real>::probabilities(const Real* weights, const Real* mixture) {
-  sum(Summand::probabilities, weights, mixture, predictions_);
+  probabilities(weights, mixture, 0, 1, {predictions_.data(), 0, evaluator_->job.set.classes});
   return predictions_;
+}
+
+template <class Real>
+void Posterior<Real>::probabilities(const Real* weights, const Real* mixture, Index first,
+                                    Index rows, Table<Real> output) {
+  LearnerJob<Real> job = job_for(weights, mixture, predictions_, evaluator_->job.set.classes);
+  job.tile = job.tile_row(first);
+  job.outputs *= rows;
+  job.output = output;
+  sum(Summand::probabilities, job);
 }
 
 template <class Real>
 const Buffer<Real>& Posterior<Real>::quantiles(const Real* weights, const Real* mixture,
                                                std::span<const double> levels) {
-  LearnerJob<Real>& job = evaluator_->job;
-  job.weights = weights;
-  job.mixture = mixture;
-  const Index count = std::ssize(levels);
-  for (Index first = 0; first < count; first += levels_at_once_) {
-    job.outputs = std::min(levels_at_once_, count - first);
-    job.output = {predictions_.data() + first, 0, count};
-    std::copy_n(levels.begin() + first, job.outputs, job.levels.begin());
-    for (job.digit = 0; job.digit < job.digits; ++job.digit) {
-      evaluator_->run(SetStep::count);
-      evaluator_->run(SetStep::narrow, job.problems * job.outputs);
-    }
-  }
+  LearnerJob<Real> job = job_for(weights, mixture, predictions_, std::ssize(levels));
+  job.step = SetStep::select;
+  job.levels = levels;
+  runner_->run(job);
   return predictions_;
 }
 

@@ -7,12 +7,12 @@
 
 namespace bregot::detail {
 
-/// Each function queues its steps, and returns the buffer that will hold the answer, row-major.
+/// Each function queues its steps. Those that return a buffer leave the answer there, row-major.
 /// `weights` is [problems, p]. Where `mixture` is NaN, so is the problem's answer.
 template <class Real>
 class Posterior {
  public:
-  Posterior(Backend& backend, Evaluator<Real>& evaluator, Index problems, Index most_levels);
+  Posterior(Backend& backend, Evaluator<Real>& evaluator, Index problems);
 
   const Buffer<Real>& mean(const Real* weights);
   const Buffer<Real>& sample_size(const Real* weights);
@@ -21,16 +21,26 @@ class Posterior {
   const Buffer<Real>& quantiles(const Real* weights, const Real* mixture,
                                 std::span<const double> levels);
 
+  /// The same for `rows` of the tile from `first`, into (row, problem, class) of `output`.
+  /// `mixture` is [rows, problems].
+  void probabilities(const Real* weights, const Real* mixture, Index first, Index rows,
+                     Table<Real> output);
+  /// The most rows that it takes in one call.
+  [[nodiscard]] Index most_rows() const { return most_rows_; }
+
  private:
-  void sum(Summand summand, const Real* weights, const Real* mixture, const Buffer<Real>& answer);
+  /// The evaluator's job, set to give one row of `width` results for each problem.
+  [[nodiscard]] LearnerJob<Real> job_for(const Real* weights, const Real* mixture,
+                                         const Buffer<Real>& answer, Index width) const;
+  void sum(Summand summand, LearnerJob<Real> job) const;
 
   Evaluator<Real>* evaluator_;
-  Index levels_at_once_;
+  Index most_rows_ = 0;
   Buffer<Real> means_;
   Buffer<Real> sizes_;
   Buffer<Real> predictions_;  // Probabilities or quantiles: a set has only one of the two.
   Buffer<double> partials_;
-  Buffer<Selection> selections_;
+  std::unique_ptr<Runner<LearnerJob<Real>>> runner_;
 };
 
 }  // namespace bregot::detail

@@ -1,4 +1,4 @@
-set(cases bad_input_test.cpp sets_test.cpp)
+set(cases bad_input_test.cpp predict_test.cpp sets_test.cpp)
 # Optimising these doubles the build and saves no time.
 set_source_files_properties(${cases} PROPERTIES COMPILE_OPTIONS -O0)
 add_executable(bregot_learner_tests ${cases})

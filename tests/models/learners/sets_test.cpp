@@ -64,6 +64,7 @@ TEST_P(LearnerSets, ForecastsMatchTheReference) {
 }
 
 TEST_P(LearnerSets, WorkWithoutBlas) {
+  if (on_gpu()) GTEST_SKIP() << "a GPU always multiplies by cuBLAS";
   setenv("BREGOT_BLAS", "off", 1);
   expect_forecasts(models(Kind::linear, 600, 9, Link::logistic), 10, true);
   expect_forecasts(models(Kind::multiclass, 600, 3), 9, false);
@@ -363,7 +364,7 @@ TEST_P(LearnerSets, RoundsNeitherAllocateNorWait) {
     mix.update(1);
     EXPECT_EQ(counts(), before);
     EXPECT_EQ(mix.aggregator().account().rounds, 301);
-    EXPECT_EQ(counter("library_calls") - calls, 2);  // A product for each tile.
+    EXPECT_EQ(counter("library_calls") - calls, 3);  // A product for each tile, and the row.
   });
 }
 
