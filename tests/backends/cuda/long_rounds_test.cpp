@@ -98,7 +98,7 @@ TEST_P(CudaLongRounds, EverySignalAndRate) {
 
 TEST_P(CudaLongRounds, StateThatIsPartlyOrNotOnChip) {
   // The simulator has 4 processors, where an H100 has 132.
-  const Index scale = (simulated() ? 1 : 33) * (GetParam().single ? 2 : 1);
+  const Index scale = Index{simulated() ? 1 : 33} * (GetParam().single ? 2 : 1);
   for (const Index learners : {60000 * scale + 1, 120000 * scale + 2}) {
     expect_as_on_cpu(losses(2, 1, learners), Leader{.rate = 2}, {});
   }
