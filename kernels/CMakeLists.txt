@@ -34,8 +34,9 @@ if(BREGOT_HAS_CUDA)
   target_compile_options(bregot_device INTERFACE --expt-relaxed-constexpr)
 
   bregot_add_objects(bregot_cuda_kernels bregot_device cuda/clouds.cu cuda/cost_table.cu
-                     cuda/learners.cu cuda/meta.cu cuda/ridge.cu cuda/sinkhorn.cu
-                     cuda/transport.cu cuda/transpose.cu cuda/variational.cu)
+                     cuda/learner_quantiles.cu cuda/learners.cu cuda/long_rounds.cu cuda/meta.cu
+                     cuda/ridge.cu cuda/sinkhorn.cu cuda/transport.cu cuda/transpose.cu
+                     cuda/variational.cu)
   bregot_compile_per_job(bregot_cuda_kernels cuda/kernels.cu bregot_device Rounds Normalise)
   bregot_compile_per_job(bregot_cuda_kernels cuda/extended.cu bregot_device Rounds)
   bregot_compile_per_job(bregot_cuda_kernels cuda/threads.cu bregot_device Rounds Meta)
