@@ -42,18 +42,13 @@ __device__ __noinline__ void run_general_round(const RoundsJob<Real>& job,
   Job& part = in_shared_memory<Job>();
   if (threadIdx.x == 0) {
     part = job;
+    part.skip(round);
     part.rounds = 1;
-    part.lengths = {};
     if (only_traces) {
       part.learn = false;
       part.values = {};
       part.traced_losses = part.traced_forecasts = {};
     }
-    const auto advance = [=](auto&... tables) {
-      ((tables.data += tables ? round * tables.round_stride : 0), ...);
-    };
-    advance(part.values, part.targets, part.traced_losses, part.traced_forecasts, part.traced_draws,
-            part.traced_weights);
   }
   // The barriers also keep this team's reductions apart from the caller's.
   GridTeam<Job> team(job, launch);
@@ -213,8 +208,8 @@ class UsualRounds {
 
   /// w (e^r − 1 − r) for the move r, from the weight before and after it.
   BREGOT_FN P excess(P before, P after, P move) const {
-    return gap_term(Entropy<Real>(job_.geometry), gap_series(Real(0)), {before, 1}, {after, 1},
-                    move);
+    return gap_term(Entropy<Real>(job_.geometry), gap_series(Real(0)), Point<Real>{before, 1},
+                    Point<Real>{after, 1}, move);
   }
 
   /// λ · gap is log ⟨ρ, e^r⟩ for moves r of mean 0, which is log(1 + `mean_excess`) and needs no

@@ -141,12 +141,12 @@ BREGOT_HOT void run_round(Team& team, Rule& rule, const Job& job, Index round, I
   }
   trace(team, job, round, problem, columns, play, seen.mixture_loss);
 
-  const bool counts = rule.counts();
+  const bool counts = job.learn && rule.counts();
   if (play.status.cause != Cause::none) {
     report(team, job.status_arrays, problem, running.rounds, play.status);
-    ++running.skipped;
+    if (job.learn) ++running.skipped;
   } else if (play.idle) {
-    ++running.idle;
+    if (job.learn) ++running.idle;
   } else if (job.learn) {
     if constexpr (extended) {
       if (counts && rule.has_extras())

@@ -23,8 +23,12 @@ struct BaseRule {
   double clip = 0;
 };
 
+/// A GPU moves a record 16 bytes at a time.
 template <class Double>
-struct alignas(16) alignas(Double) RuleScalarsOf {
+inline constexpr std::size_t record_alignment = std::max<std::size_t>(16, alignof(Double));
+
+template <class Double>
+struct alignas(record_alignment<Double>) RuleScalarsOf {
   Double peak = 0;    ///< The largest |r| so far, which is the unit of the rule's arrays.
   Double energy = 0;  ///< Σ max r², in that unit; for `ogd`, the count of rounds.
 };
@@ -32,7 +36,7 @@ using RuleScalars = RuleScalarsOf<double>;
 
 /// What the guard knows of a problem's errors. guard.hpp defines the terms.
 template <class Double>
-struct alignas(16) alignas(Double) GuardScalarsOf {
+struct alignas(record_alignment<Double>) GuardScalarsOf {
   Double record = 0;        ///< D, of the median.
   Double least_record = 0;  ///< Of any learner.
   Double last_target = 0;

@@ -54,8 +54,6 @@ class MetaRounds {
       }
       run_round(team_, *this, job_, round_, problem_, /*source=*/problem_, columns, running_,
                 budget_state_);
-      // The guard goes by the count of rounds, to which one that is only played does not add.
-      if (!job_.learn) running_ = team_.read(job_.running[problem_]);
       team_.sync();
     }
     if (!job_.learn) return;

@@ -85,7 +85,9 @@ struct InterleavedBatch {
   Scalar magnitude = 0;
 
   /// The rounds that a problem had before this one.
-  [[nodiscard]] BREGOT_HOT Index rounds_of(Index lane) const { return rounds_before[lane] + round; }
+  [[nodiscard]] BREGOT_HOT Index rounds_of(Index lane) const {
+    return rounds_before[lane] + (job.learn ? round : 0);
+  }
 
   /// The problems whose sums stay far from overflow with this round.
   [[nodiscard]] BREGOT_HOT LaneSet fitting() const {
