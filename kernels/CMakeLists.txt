@@ -21,8 +21,18 @@ if(BREGOT_HAS_CUDA)
   target_compile_options(bregot_device INTERFACE --expt-relaxed-constexpr)
 
   bregot_add_objects(bregot_cuda_kernels bregot_device cuda/learners.cu cuda/meta.cu
-                     cuda/transport.cu cuda/variational.cu)
+                     cuda/step_batch.cu cuda/variational.cu)
   target_sources(bregot_cuda_kernels PRIVATE cuda/clouds.cu cuda/cost_table.cu cuda/sinkhorn.cu)
   bregot_compile_per_job(bregot_cuda_kernels cuda/kernels.cu bregot_device Rounds Normalise)
   bregot_compile_per_job(bregot_cuda_kernels cuda/extended.cu bregot_device Rounds)
+
+  # A transport kernel for each family of tasks and of costs.
+  foreach(tasks sinkhorn steps sweeps)
+    foreach(costs dense line)
+      set(part bregot_cuda_transport_${costs}_${tasks})
+      bregot_add_objects(${part} bregot_device cuda/transport.cu)
+      target_compile_definitions(${part} PRIVATE BREGOT_TASKS=${tasks} BREGOT_COSTS=${costs})
+      target_sources(bregot_cuda_kernels INTERFACE $<TARGET_OBJECTS:${part}>)
+    endforeach()
+  endforeach()
 endif()

@@ -1,6 +1,7 @@
 // The transport mathematics, compiled for each instruction set.
 
 #include "kernels/cpu/transport.hpp"
+#include "kernels/transport/newton_progress.hpp"
 #include "kernels/transport/product_rows.hpp"
 #include "kernels/transport/scan.hpp"
 #include "kernels/transport/workspace_layout.hpp"
@@ -14,13 +15,26 @@
 HWY_BEFORE_NAMESPACE();
 
 #include "kernels/cpu/array_team.hpp"
+
+namespace bregot::detail::BREGOT_TARGET {
+constexpr Served served;
+}  // namespace bregot::detail::BREGOT_TARGET
+
 #include "kernels/transport/tasks.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
 void transport(const TransportJob& job, const Assignment& assignment) {
   TransportTeam team({assignment.threads, assignment.slabs});
-  run(team, job, assignment.layout, assignment.memory, assignment.share);
+  Workspace workspace(team, job, assignment.layout, assignment.memory);
+  switch (family_of(job)) {
+    case TaskFamily::sinkhorn:
+      return run<TaskFamily::sinkhorn>(workspace, assignment.share);
+    case TaskFamily::steps:
+      return run<TaskFamily::steps>(workspace, assignment.share);
+    case TaskFamily::sweeps:
+      return run<TaskFamily::sweeps>(workspace, assignment.share);
+  }
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET

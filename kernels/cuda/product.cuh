@@ -1,9 +1,9 @@
 // A block's share of a product with a matrix, for rows that fit in its registers. Each entry is
-// read from memory once, for both the dot and the sum.
+// read from memory once, for both the dot and the sum, where two calls of gemv would read it twice.
 #pragma once
 
 #include "kernels/cuda/access.cuh"
-#include "kernels/cuda/groups.cuh"
+#include "kernels/cuda/array_team.cuh"
 #include "kernels/transport/product_rows.hpp"
 
 namespace bregot::detail::gpu {
@@ -93,5 +93,65 @@ __device__ __noinline__ void multiply_held(BlockGroup& shared_block, const Produ
     write_pack(Row<T>{sums}, true, start(k), length - start(k), sum[k]);
   shared_block = block;
 }
+
+/// For longer rows, only the sums stay in registers, and a row's second read is from the cache.
+template <class T>
+__device__ __noinline__ void multiply_cached(BlockGroup& shared_block, const Product<T>& product,
+                                             int first, int end, T* sums) {
+  constexpr int packs = 2 * held_packs;
+  BlockGroup block = shared_block;
+  const int own = block.rank() * pack_width<T>;
+  const int left = static_cast<int>(product.length) - own;
+  const int step = block.size() * pack_width<T>;
+  const auto row = [&](int k) { return product.backwards ? first + end - 1 - k : k; };
+  const auto pack = [=](const T* from, int at) {
+    return *reinterpret_cast<const Pack<T>*>(from + own + at);
+  };
+  Pack<T> sum[packs];
+  repeat<packs>([&](int k) { sum[k] = 0; });
+  for (int k = first; k < end; ++k) {
+    const T* entries = product.row(row(k));
+    const T* next = product.row(row(::min(k + 1, end - 1))) + own;
+    Reduction<1, T, 1> dot;
+#pragma unroll 4
+    for (int at = 0; at < left; at += step) {
+      prefetch(next + at);
+      ArrayCursor<T>{{0, left - at}}.fold(dot, std::array{pack(entries, at) * pack(product.x, at)});
+    }
+    block.combine(dot);
+    if (own == 0) product.dots[product.list[row(k)]] = dot.values[0];
+    const T weight = product.weight(product.mass_of(row(k)), dot.values[0]);
+    repeat<packs>([&](int j) {
+      if (j * step < left) sum[j] = fma(pack(entries, j * step), weight, sum[j]);
+    });
+  }
+  repeat<packs>(
+      [&](int k) { write_pack(Row<T>{sums}, true, own + k * step, left - k * step, sum[k]); });
+  shared_block = block;
+}
+
+/// The block that has a run of a matrix's rows.
+class SlabTeam : public GpuArrayTeam<double, BlockGroup> {
+ public:
+  static constexpr bool holds_rows = true;
+
+  using GpuArrayTeam::GpuArrayTeam;
+
+  /// False if the rows are too long. The matrix's padding must be 0.
+  template <class T>
+  BREGOT_FN bool multiply_on_chip(const Product<T>& product, Index first, Index end,
+                                  T* sums) const {
+    const Index pass = group_.size() * pack_width<T>;
+    if (product.length > 2 * held_packs * pass) return false;
+    if (product.length <= 2 * pass) {
+      multiply_held<2>(group_, product, first, end, sums);
+    } else if (product.length <= 4 * pass) {
+      multiply_held<4>(group_, product, first, end, sums);
+    } else {
+      multiply_cached(group_, product, first, end, sums);
+    }
+    return true;
+  }
+};
 
 }  // namespace bregot::detail::gpu

@@ -18,7 +18,7 @@
 namespace bregot::detail::BREGOT_TARGET {
 
 struct Step {
-  const double* scores;  ///< v; `nil` at places without a target.
+  double* scores;  ///< v; `nil` at places without a target.
   const double* prior;
   Sources sources;  ///< The prior with its least masses raised, which can only raise d.
   double* weights;  ///< ρ, summing to 1.
@@ -32,16 +32,11 @@ struct Step {
   }
 };
 
-/// Fills log u, log d and the outcome for the current weights.
-BREGOT_APART void certify(Workspace& workspace, Step& step) {
+/// Fills the outcome from a sweep of the current weights, and adds the scores to its log d.
+BREGOT_FN void judge(Workspace& workspace, Step& step) {
   TransportTeam& team = workspace.team;
   const double* scores = step.scores;
-  const double* weights = step.weights;
   double* log_d = step.log_d;
-  double* v = workspace.solver_column(0);
-  team.each(workspace.targets(),
-            [=](auto at) { at.set(v, max(log_or_nil(at(weights)) + at(scores), nil)); });
-  sweep(workspace, v, step.sources, step.log_u, log_d);
   const double gap = max_of(team, workspace.targets(), [=](auto at) {
     const Lane d = select(at(scores) > nil, at(log_d) + at(scores), nil);
     at.set(log_d, d);
@@ -62,8 +57,19 @@ BREGOT_APART void certify(Workspace& workspace, Step& step) {
   step.outcome.converged = step.outcome.residual <= larger(workspace.job.tolerance, leeway);
 }
 
+/// Fills log u, log d and the outcome for the current weights.
+BREGOT_APART void certify(Workspace& workspace, Step& step) {
+  const double* scores = step.scores;
+  const double* weights = step.weights;
+  double* v = workspace.solver_column(0);
+  workspace.team.each(workspace.targets(),
+                      [=](auto at) { at.set(v, max(log_or_nil(at(weights)) + at(scores), nil)); });
+  sweep(workspace, v, step.sources, step.log_u, step.log_d);
+  judge(workspace, step);
+}
+
 /// ρ ← ρ d: Sinkhorn's iteration with a free marginal. It never makes the value worse.
-BREGOT_APART void reweigh(Workspace& workspace, Step& step) {
+BREGOT_APART void reweigh(Workspace& workspace, const Step& step) {
   double* weights = step.weights;
   const double* log_d = step.log_d;
   workspace.team.each(workspace.targets(), [=](auto at) {
@@ -71,22 +77,34 @@ BREGOT_APART void reweigh(Workspace& workspace, Step& step) {
     at.set(weights, select(weight > 0, capped_exp(log_or_nil(weight) + at(log_d)), 0));
   });
   rescale(workspace.team, workspace.targets(), weights);
-  certify(workspace, step);
 }
 
-/// Sets to 0 the weights that are only on their way there, if the certificate then holds.
+/// Tells the weights that are only on their way to 0.
+struct Dust {
+  const double* weights;
+  const double* log_d;
+  double noise;
+
+  BREGOT_HOT explicit Dust(const Step& step)
+      : weights(step.weights), log_d(step.log_d), noise(100 * step.outcome.residual + 1e-13) {}
+  template <class At>
+  BREGOT_HOT auto operator()(At at) const {
+    return -at(log_d) > max(at(weights), noise) && at(weights) > 0;
+  }
+};
+
+/// Sets the dust to 0, if the certificate then holds.
 /// Otherwise only the weights and the outcome are as before.
 BREGOT_APART bool drop_dust(Workspace& workspace, Step& step) {
   TransportTeam& team = workspace.team;
   const Index size = workspace.targets();
   const Outcome before = step.outcome;
   double* weights = step.weights;
-  const double* log_d = step.log_d;
-  const double noise = 100 * before.residual + 1e-13;
+  const Dust is_dust(step);
   copy(team, size, weights, step.spare);
   const auto [kept, dropped] = team.reduce<2>(size, [=](auto at) {
     const Lane weight = at(weights);
-    const auto dust = -at(log_d) > max(weight, noise) && weight > 0;
+    const auto dust = is_dust(at);
     at.set(weights, select(dust, 0, weight));
     return std::array{select(dust, 0, weight), select(dust, Lane(1), 0)};
   });

@@ -1,5 +1,5 @@
 // A team's workspace, and the passes over a column that every solver uses. The back end first
-// names its array team `TransportTeam`.
+// names its array team `TransportTeam`, and says in `served` which costs it wants code for.
 #if defined(BREGOT_TRANSPORT_COLUMNS_HPP) == defined(HWY_TARGET_TOGGLE)
 #ifdef BREGOT_TRANSPORT_COLUMNS_HPP
 #undef BREGOT_TRANSPORT_COLUMNS_HPP
@@ -10,6 +10,7 @@
 #include "kernels/common/teams.hpp"
 #include "kernels/transport/job.hpp"
 #include "kernels/transport/scan.hpp"
+#include "kernels/transport/workspace_layout.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -22,11 +23,30 @@ struct Workspace {
   const CostPlan& cost;
   const WorkspaceLayout& layout;
   double* memory;
+  double* interior;  ///< The interior point's columns, which a back end may move to faster memory.
   Index problem = 0;
   double alpha = 0;       ///< The cost's, except while annealing.
   StoredKernel kernel{};  ///< The one that suits `alpha`, if any.
   Index products = 0;     ///< With a stored matrix, in this problem.
 
+  BREGOT_HOT Workspace(TransportTeam& own_team, const TransportJob& own_job,
+                       const WorkspaceLayout& own_layout, double* own_memory)
+      : team(own_team),
+        job(own_job),
+        cost(own_job.cost),
+        layout(own_layout),
+        memory(own_memory),
+        interior(solver_column(WorkspaceLayout::step_columns)) {}
+
+  BREGOT_HOT void begin(Index next_problem) {
+    problem = next_problem;
+    products = 0;
+    use_alpha(cost.alpha);
+  }
+
+  [[nodiscard]] BREGOT_HOT bool on_line() const {
+    return served.lines && (!served.dense || cost.kind == CostKind::line);
+  }
   [[nodiscard]] BREGOT_HOT double* cost_column(int k) const { return memory + k * cost.pitch; }
   [[nodiscard]] BREGOT_HOT double* task_column(int k) const {
     return cost_column(WorkspaceLayout::cost_columns + k);
@@ -43,6 +63,11 @@ struct Workspace {
     kernel = chosen == cost.alpha ? cost.kernel : StoredKernel{};
   }
 };
+
+BREGOT_HOT HeadStart head_start(const Workspace& workspace) {
+  const HeadStart* all = workspace.job.head_starts;
+  return all == nullptr ? HeadStart{} : all[workspace.problem];
+}
 
 BREGOT_HOT Lane log_or_nil(Lane x) {
   return select(x >= smallest<double>, log(max(x, smallest<double>)), nil);

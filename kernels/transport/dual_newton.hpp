@@ -43,7 +43,7 @@ struct CouplingGraph {
 };
 
 /// Fills a row for each of `count` removed nodes from `first` on, and their pivots.
-BREGOT_APART void fill_edges(TransportTeam& team, const CouplingGraph graph, Index first,
+BREGOT_APART void fill_edges(TransportTeam& team, const CouplingGraph& graph, Index first,
                              Index count, const GraphEdges rows) {
   team.rows(count, graph.kept.count, [=](auto& part, Index r) {
     const Index node = first + r;
@@ -58,7 +58,7 @@ BREGOT_APART void fill_edges(TransportTeam& team, const CouplingGraph graph, Ind
 }
 
 /// Leaves the graph among the kept nodes in `edges`. `rows` is scratch.
-BREGOT_APART void eliminate_side(TransportTeam& team, const CouplingGraph graph,
+BREGOT_APART void eliminate_side(TransportTeam& team, const CouplingGraph& graph,
                                  const GraphEdges edges, const GraphEdges rows) {
   const GraphNodes kept = graph.kept;
   const GraphNodes removed = graph.removed;
@@ -79,7 +79,7 @@ BREGOT_APART void eliminate_side(TransportTeam& team, const CouplingGraph graph,
 }
 
 /// Finds x at the removed nodes from x at the kept ones.
-BREGOT_APART void substitute_side(TransportTeam& team, const CouplingGraph graph,
+BREGOT_APART void substitute_side(TransportTeam& team, const CouplingGraph& graph,
                                   const GraphEdges rows) {
   const GraphNodes kept = graph.kept;
   const GraphNodes removed = graph.removed;

@@ -24,7 +24,7 @@ class InteriorPoint {
   BREGOT_HOT InteriorPoint(const Workspace& workspace, const Step& step)
       : size_(workspace.targets()),
         prior_(step.sources.mass),
-        memory_(workspace.solver_column(WorkspaceLayout::step_columns)),
+        memory_(workspace.interior),
         pitch_(workspace.cost.pitch) {}
 
   /// Absorbs the losses, and starts from equal weights and a y that is feasible.
@@ -193,7 +193,6 @@ BREGOT_APART void solve_by_interior_point(Workspace& workspace, Step& step) {
         return;
     }
     stuck = !point.advance(workspace.team);
-
     ++step.outcome.iterations;
   }
 }

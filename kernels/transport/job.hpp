@@ -129,11 +129,11 @@ struct Outcome {
   bool converged = false;
 };
 
-/// What the batched iterations did for a Sinkhorn problem before the transport kernel sees it.
+/// What the batched iterations did for a problem before the transport kernel sees it.
 struct HeadStart {
   bool concluded = false;  ///< Its outputs and its outcome are written.
   Index iterations = 0;
-  const double* iterate = nullptr;  ///< f / α, by place. Null: the solve begins anew.
+  const double* iterate = nullptr;  ///< f / α or a step's weights, by place. Null: none.
 };
 
 /// The scalars of one problem under a transport rule, beside its `RunningTotals`.

@@ -1,7 +1,8 @@
 // Solves (L + diag(leak)) x = b, where L is the Laplacian of a weighted graph.
 //
 // Eliminating a node hands its edges and its leak to its neighbours, and a pivot is the sum of
-// those that it has left. Nothing is subtracted, so weights of any range keep their digits.
+// those that it has left. Nothing is subtracted, so weights of any range keep their digits, which
+// they would not in the Cholesky factors of LAPACK or cuSOLVER.
 #if defined(BREGOT_TRANSPORT_LAPLACIAN_HPP) == defined(HWY_TARGET_TOGGLE)
 #ifdef BREGOT_TRANSPORT_LAPLACIAN_HPP
 #undef BREGOT_TRANSPORT_LAPLACIAN_HPP

@@ -4,7 +4,7 @@
 // the rest only through the mass R that comes down across it and the price φ of the mass that goes
 // up, so eliminating them leaves a quadratic form in two numbers. This is the banded LDLᵀ of the
 // system, arranged so that every pivot is a sum of positive terms. It never inverts K, and so it
-// needs no care for tied criteria, a kernel of rank one, or small α.
+// needs no care for tied criteria, a kernel of rank one, or small α, as a banded solver would.
 #if defined(BREGOT_TRANSPORT_RICCATI_HPP) == defined(HWY_TARGET_TOGGLE)
 #ifdef BREGOT_TRANSPORT_RICCATI_HPP
 #undef BREGOT_TRANSPORT_RICCATI_HPP
@@ -12,6 +12,7 @@
 #define BREGOT_TRANSPORT_RICCATI_HPP
 #endif
 
+#include "kernels/transport/elimination.hpp"
 #include "kernels/transport/line.hpp"
 #include "kernels/transport/scan.hpp"
 
@@ -33,33 +34,18 @@ struct Riccati {
   double* inverse;    ///< Of the pivot for x.
 };
 
-/// A chain of divisions, so one thread does it.
+/// The factors of all places, by a scan of their eliminations.
 BREGOT_APART void factor(TransportTeam& team, const Riccati r) {
-  team.alone([=] {
-    double stiffness = 0;
-    double echo = 1;
-    double yield = 0;
-    for (Index i = 0; i < r.size; ++i) {
-      const double up = r.line.up[i];
-      const double down = r.line.down[i];
-      const double own = r.line.own[i];
-      const double curvature = r.curvature[i];
-      const double barrier = r.barrier[i];
-      yield *= up * up;
-      const double open_echo = (1 - up * down) + up * down * echo;
-      const double damping = 1 / (1 + curvature * yield);
-      echo = open_echo * damping;
-      stiffness = stiffness * (down * down) + curvature * open_echo * echo;
-      const double inverse = 1 / (barrier + own * own * stiffness);
-      r.yield[i] = yield;
-      r.damping[i] = damping;
-      r.echo[i] = echo;
-      r.stiffness[i] = stiffness;
-      r.inverse[i] = inverse;
-      yield = yield * damping + (own * echo) * (own * echo) * inverse;
-      echo *= barrier * inverse;
-      stiffness *= barrier * inverse;
-    }
+  const auto place = [=](Index i) BREGOT_LAMBDA {
+    return Elimination{r.line.up[i], r.line.down[i], r.line.own[i], r.curvature[i], r.barrier[i]};
+  };
+  team.scan(r.size, Direction::up, place, [=](Index i, Form below, Form /*after*/) BREGOT_LAMBDA {
+    const Elimination::Factors found = place(i).factors(below);
+    r.yield[i] = found.form.yield;
+    r.damping[i] = found.damping;
+    r.echo[i] = found.form.echo;
+    r.stiffness[i] = found.form.stiffness;
+    r.inverse[i] = found.inverse;
   });
 }
 

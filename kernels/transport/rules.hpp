@@ -83,16 +83,26 @@ BREGOT_APART void play_logs(Workspace& workspace, const ProblemState& state, con
   }
 }
 
+/// Adds `raise` times the budget's costs to the sums, and returns the least that it then subtracts.
+BREGOT_APART double add_price(Workspace& workspace, const ProblemState& state, double raise) {
+  const double* costs = workspace.job.rule.costs.row(0, workspace.problem).data;
+  double* sums = state.sums;
+  const auto priced = [=](auto at) BREGOT_LAMBDA { return fma(at(costs), raise, at(sums)); };
+  const double least =
+      -max_of(workspace.team, workspace.targets(), [=](auto at) { return -priced(at); });
+  workspace.team.each(workspace.targets(), [=](auto at) { at.set(sums, priced(at) - least); });
+  return least;
+}
+
 /// `spread_prior` within the budget. The change of price goes into H, as for the other rules.
 BREGOT_APART double spread_within_budget(Workspace& workspace, ProblemState& state,
                                          const Sources sources, double range) {
   TransportState& scalars = state.scalars;
-  double* sums = state.sums;
   double* logs = workspace.task_column(3);
   const double speed = speed_in_use(workspace, state);
-  const PriceUpdate update =
-      sweep_within_budget(workspace, {sums, speed, speed * scalars.price, speed * range, nullptr},
-                          sources, scalars.give, logs);
+  const PriceUpdate update = sweep_within_budget(
+      workspace, {state.sums, speed, speed * scalars.price, speed * range, nullptr}, sources,
+      scalars.give, logs);
   if (!update.met) {
     // The last weights are within the budget, so they stay.
     const Index round = workspace.job.rule.running[workspace.problem].rounds - 1;
@@ -105,13 +115,9 @@ BREGOT_APART double spread_within_budget(Workspace& workspace, ProblemState& sta
   scalars.potential = update.potential;
   if (update.change == 0 || speed == 0) return update.potential;
 
-  const double* costs = workspace.job.rule.costs.row(0, workspace.problem).data;
   const double raise =
       clamp(update.change / speed, -scalars.price, largest<double> / 16 - scalars.price);
-  const auto priced = [=](auto at) BREGOT_LAMBDA { return fma(at(costs), raise, at(sums)); };
-  const double least =
-      -max_of(workspace.team, workspace.targets(), [=](auto at) { return -priced(at); });
-  workspace.team.each(workspace.targets(), [=](auto at) { at.set(sums, priced(at) - least); });
+  const double least = add_price(workspace, state, raise);
   scalars.price = update.free ? 0 : scalars.price + raise;
   scalars.potential += speed * least;
   return update.potential;
@@ -175,11 +181,11 @@ BREGOT_APART void move_by_step(Workspace& workspace, ProblemState& state, const 
     copy(workspace.team, size, state.atoms, before);
     const bool warm =
         scalars.learned > 0 || count_positive(workspace.team, size, before) <= few_sources;
-    outcome = solve_step(workspace, signal.values, 0, state.rate, before, warm, state.atoms);
+    outcome = solve_step(workspace, {signal.values, 0, state.rate, before, state.atoms, warm});
     scalars.step_sum += outcome.value - state.rate * signal.least;
   } else {
-    outcome = solve_step(workspace, state.sums, 0, state.rate, state.prior, scalars.learned > 0,
-                         state.atoms);
+    outcome = solve_step(
+        workspace, {state.sums, 0, state.rate, state.prior, state.atoms, scalars.learned > 0});
   }
   note(workspace, round, {}, outcome);
   scalars.log_mass_sum += scalars.log_mass;
@@ -195,24 +201,25 @@ BREGOT_FN void publish(Workspace& workspace, const ProblemState& state) {
   workspace.job.rule.running[workspace.problem].gap = state.gap;
 }
 
+// With `Steps`, these serve the rules that take steps, and otherwise the other two.
+
+template <bool Steps>
 BREGOT_APART void start_rule(Workspace& workspace) {
   ProblemState state(workspace);
   const Index size = workspace.targets();
-  switch (workspace.job.rule.kind) {
-    case TransportRuleKind::transport:
-      spread_prior(workspace, state, sources_of(workspace, state.prior), true, 0);
-      break;
-    case TransportRuleKind::tracking:
-      copy(workspace.team, size, state.prior, state.weights);
-      take_logs(workspace.team, size, state.prior, state.logs);
-      break;
-    default:
-      copy(workspace.team, size, state.prior, state.atoms);
-      state.scalars.log_mass = smooth(workspace, state.atoms, state.logs, state.weights);
+  if constexpr (Steps) {
+    copy(workspace.team, size, state.prior, state.atoms);
+    state.scalars.log_mass = smooth(workspace, state.atoms, state.logs, state.weights);
+  } else if (workspace.job.rule.kind == TransportRuleKind::transport) {
+    spread_prior(workspace, state, sources_of(workspace, state.prior), true, 0);
+  } else {
+    copy(workspace.team, size, state.prior, state.weights);
+    take_logs(workspace.team, size, state.prior, state.logs);
   }
   publish(workspace, state);
 }
 
+template <bool Steps>
 BREGOT_APART void move_rule(Workspace& workspace) {
   TransportTeam& team = workspace.team;
   ProblemState state(workspace);
@@ -236,15 +243,12 @@ BREGOT_APART void move_rule(Workspace& workspace) {
     if (floor != 0) at.set(h, at(h) - floor);
   });
   const Signal signal{h, paid - floor, high - floor, least - floor};
-  switch (workspace.job.rule.kind) {
-    case TransportRuleKind::transport:
-      move_transport(workspace, state, signal);
-      break;
-    case TransportRuleKind::tracking:
-      move_tracking(workspace, state, signal);
-      break;
-    default:
-      move_by_step(workspace, state, signal, running.rounds - 1);
+  if constexpr (Steps) {
+    move_by_step(workspace, state, signal, running.rounds - 1);
+  } else if (workspace.job.rule.kind == TransportRuleKind::transport) {
+    move_transport(workspace, state, signal);
+  } else {
+    move_tracking(workspace, state, signal);
   }
   state.scalars.learned = learned;
   publish(workspace, state);
@@ -268,12 +272,13 @@ BREGOT_APART bool read_wakefulness(Workspace& workspace, double* wake) {
 
 /// Measured from the largest among the awake, so that a float keeps their digits; and finite, so
 /// that a learner whose weight is 0 for now is not ruled out for good.
+template <bool Steps>
 BREGOT_APART void show_logs(Workspace& workspace) {
   const ProblemState state(workspace);
   double* logs = state.logs;
   double* column = workspace.task_column(0);
   if (!read_wakefulness(workspace, column)) return;
-  if (is_capped(workspace) && needs_new_price(workspace, column)) {
+  if (!Steps && is_capped(workspace) && needs_new_price(workspace, column)) {
     logs = workspace.task_column(3);
     const double speed = speed_in_use(workspace, state);
     const double price = speed * state.scalars.price;
@@ -292,8 +297,8 @@ BREGOT_APART void find_residual(Workspace& workspace) {
   const ProblemState state(workspace);
   Outcome outcome{.converged = true};
   if (state.scalars.learned > 0) {
-    outcome = solve_step(workspace, state.sums, 0, state.rate, state.prior, false,
-                         workspace.task_column(1));
+    outcome = solve_step(workspace,
+                         {state.sums, 0, state.rate, state.prior, workspace.task_column(1), false});
   }
   note(workspace, workspace.job.rule.running[workspace.problem].rounds - 1, {}, outcome);
   outcome.value = (state.scalars.step_sum - outcome.value) / state.rate;

@@ -128,7 +128,7 @@ BREGOT_APART void take_gradient(Workspace& workspace, const double* target, doub
 /// Goes on from the last trial by damped Newton steps, each after a plain iteration. At a small α
 /// the points fall into clusters that exchange almost no mass, and plain iterations take ever
 /// longer to balance those.
-BREGOT_APART void iterate_by_newton(Workspace& workspace, const Stage stage, Outcome& outcome) {
+BREGOT_APART void iterate_by_newton(Workspace& workspace, const Stage& stage, Outcome& outcome) {
   constexpr double shortest = 1e-6;
   TransportTeam& team = workspace.team;
   const Index size = workspace.targets();
@@ -168,7 +168,8 @@ BREGOT_APART void iterate_by_newton(Workspace& workspace, const Stage stage, Out
   }
 }
 
-BREGOT_APART void iterate_at(Workspace& workspace, const Stage stage, Outcome& outcome) {
+/// False if the iterations have stalled, and Newton's method should take over.
+BREGOT_APART bool extrapolate(Workspace& workspace, const Stage& stage, Outcome& outcome) {
   TransportTeam& team = workspace.team;
   double* x = Matching::iterate(workspace);
   const double* image = Matching::image(workspace);
@@ -178,11 +179,11 @@ BREGOT_APART void iterate_at(Workspace& workspace, const Stage stage, Outcome& o
   double best = 0;
   while (true) {
     const Trial trial = try_potential(workspace, stage.target, stage.sources);
-    if (ends_with(workspace, stage, trial, outcome)) return;
+    if (ends_with(workspace, stage, trial, outcome)) return true;
     if (anderson.leapt() && fell(workspace, trial, best)) {
       anderson.retreat(team, x);
     } else if (workspace.layout.hessian > 0 && outcome.iterations >= patience) {
-      return iterate_by_newton(workspace, stage, outcome);
+      return false;
     } else if (workspace.job.accelerate && outcome.iterations + 1 < stage.limit) {
       best = trial.value;
       anderson.advance(team, image, reach_of(workspace.cost, workspace.alpha), x);
@@ -190,6 +191,10 @@ BREGOT_APART void iterate_at(Workspace& workspace, const Stage stage, Outcome& o
       copy(team, workspace.targets(), image, x);
     }
   }
+}
+
+BREGOT_FN void iterate_at(Workspace& workspace, const Stage& stage, Outcome& outcome) {
+  if (!extrapolate(workspace, stage, outcome)) iterate_by_newton(workspace, stage, outcome);
 }
 
 /// For a distribution against itself under a symmetric cost. Then f and g are equal but for the
@@ -202,7 +207,8 @@ BREGOT_APART void iterate_mean(Workspace& workspace, const Sources sources, Outc
   workspace.use_alpha(workspace.cost.alpha);
   workspace.team.each(workspace.targets(), [=](auto at) { at.set(x, lean(at)); });
   while (true) {
-    iterate_at(workspace, {sources.mass, sources, workspace.job.tolerance, 0}, outcome);
+    ends_with(workspace, {sources.mass, sources, workspace.job.tolerance, 0},
+              try_potential(workspace, sources.mass, sources), outcome);
     const bool spent = outcome.iterations == most_mean_iterations ||
                        outcome.iterations == workspace.job.max_iterations;
     if (outcome.converged || spent || !is_finite(outcome.value)) return;
@@ -212,9 +218,9 @@ BREGOT_APART void iterate_mean(Workspace& workspace, const Sources sources, Outc
   }
 }
 
-BREGOT_HOT HeadStart head_start(const Workspace& workspace) {
-  const HeadStart* all = workspace.job.head_starts;
-  return all == nullptr ? HeadStart{} : all[workspace.problem];
+BREGOT_APART bool is_against_itself(Workspace& workspace, const Matching matching) {
+  const auto difference = [=](auto at) { return abs(at(matching.target) - at(matching.source)); };
+  return sum_of(workspace.team, workspace.targets(), difference) == 0;
 }
 
 /// W_α of two distributions. If `warm`, the iterate holds a start, which took `spent` iterations.
@@ -224,29 +230,29 @@ BREGOT_APART Outcome match(Workspace& workspace, const Matching matching, bool w
   const TransportJob& job = workspace.job;
   const CostPlan& cost = workspace.cost;
   double* x = Matching::iterate(workspace);
-  const Sources sources = sources_of(workspace, matching.source);
+  const Annealing annealing{job};
+  Stage stage{matching.target, sources_of(workspace, matching.source), annealing.tolerance(),
+              annealing.limit()};
   take_logs(team, workspace.targets(), matching.target, Matching::log_target(workspace));
   Outcome outcome{.iterations = spent};
-  const auto difference = [=](auto at) { return abs(at(matching.target) - at(matching.source)); };
-  if (cost.symmetric && job.accelerate && !warm &&
-      sum_of(team, workspace.targets(), difference) == 0) {
-    iterate_mean(workspace, sources, outcome);
+  if (cost.symmetric && job.accelerate && !warm && is_against_itself(workspace, matching)) {
+    iterate_mean(workspace, stage.sources, outcome);
     if (outcome.converged || outcome.iterations == job.max_iterations) return outcome;
   }
   if (!warm) fill(team, workspace.targets(), 0, x);
-  const Annealing annealing{job};
   double alpha = warm ? cost.alpha : annealing.first_alpha(outcome.iterations);
   while (alpha > cost.alpha) {
     workspace.use_alpha(alpha);
-    iterate_at(workspace, {matching.target, sources, annealing.tolerance(), annealing.limit()},
-               outcome);
+    iterate_at(workspace, stage, outcome);
     if (!is_finite(outcome.value)) return outcome;
     const double next = annealing.alpha_after(alpha, outcome.iterations);
     scale(team, workspace.targets(), Matching::image(workspace), alpha / next, x);
     alpha = next;
   }
   workspace.use_alpha(cost.alpha);
-  iterate_at(workspace, {matching.target, sources, job.tolerance, job.max_iterations}, outcome);
+  stage.tolerance = job.tolerance;
+  stage.limit = job.max_iterations;
+  iterate_at(workspace, stage, outcome);
   return outcome;
 }
 
@@ -262,7 +268,7 @@ BREGOT_APART void complete_sources(Workspace& workspace, const Matching matching
 }
 
 /// Writes `mass` times the coupling.
-BREGOT_APART void write_plan(Workspace& workspace, const Matching matching, double mass) {
+BREGOT_APART void write_plan(Workspace& workspace, const Matching& matching, double mass) {
   const LogKernel kernel(workspace);
   const Side targets = workspace.cost.targets;
   const Side sources = workspace.cost.sources;

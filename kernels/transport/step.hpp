@@ -31,31 +31,43 @@ BREGOT_APART void blend_with_uniform(Workspace& workspace, Step& step, double fa
   certify(workspace, step);
 }
 
-/// K z = exp(−v), Kᵀ x = π / z and ρ = exp(−v) x, which is one product with K⁻¹. Negative weights
-/// are cut off, and the certificate says whether what is left will do.
-BREGOT_APART void solve_in_closed_form(Workspace& workspace, Step& step) {
-  TransportTeam& team = workspace.team;
-  const Index size = workspace.targets();
-  const double* scores = step.scores;
-  double* weights = step.weights;
-  double* boost = step.spare;
-  step.outcome.method = StepMethod::closed_form;
-  ++step.outcome.iterations;
-  if (workspace.cost.inverse == nullptr) return blend_with_uniform(workspace, step, 0);
+// The closed form is K z = exp(−v), Kᵀ x = π / z and ρ = exp(−v) x: two products with K⁻¹.
 
-  const double top = max_of(team, size, [=](auto at) { return -at(scores); });
-  team.each(size, [=](auto at) { at.set(boost, exp(-at(scores) - top)); });
-  multiply<double>(workspace,
-                   {workspace.cost.inverse, workspace.cost.row_pitch, size, step.sources.list,
-                    boost, step.sources.mass, step.log_u, true},
-                   step.sources.count, weights);
-  const double sum = sum_of(team, size, [=](auto at) {
+/// exp(−v), up to a factor.
+BREGOT_FN void fill_boost(Workspace& workspace, const Step& step) {
+  const double* scores = step.scores;
+  double* boost = step.spare;
+  const double top =
+      max_of(workspace.team, workspace.targets(), [=](auto at) { return -at(scores); });
+  workspace.team.each(workspace.targets(), [=](auto at) { at.set(boost, exp(-at(scores) - top)); });
+}
+
+/// Turns x, which is in the weights' place, into ρ. Negative weights are cut off, and the
+/// certificate says whether what is left will do. False if nothing is.
+BREGOT_FN bool apply_boost(Workspace& workspace, const Step& step) {
+  const double* boost = step.spare;
+  double* weights = step.weights;
+  const double sum = sum_of(workspace.team, workspace.targets(), [=](auto at) {
     const Lane weight = at(weights) * at(boost);
     at.set(weights, select(weight > 0, weight, 0));
     return at(weights);
   });
-  if (sum < 1e-100 || !(sum < 1e100)) return blend_with_uniform(workspace, step, 0);
-  rescale(team, size, weights);
+  if (sum < 1e-100 || !(sum < 1e100)) return false;
+  rescale(workspace.team, workspace.targets(), weights);
+  return true;
+}
+
+BREGOT_APART void solve_in_closed_form(Workspace& workspace, Step& step) {
+  const CostPlan& cost = workspace.cost;
+  step.outcome.method = StepMethod::closed_form;
+  ++step.outcome.iterations;
+  if (cost.inverse == nullptr) return blend_with_uniform(workspace, step, 0);
+  fill_boost(workspace, step);
+  multiply<double>(workspace,
+                   {cost.inverse, cost.row_pitch, workspace.targets(), step.sources.list,
+                    step.spare, step.sources.mass, step.log_u, true},
+                   step.sources.count, step.weights);
+  if (!apply_boost(workspace, step)) return blend_with_uniform(workspace, step, 0);
   certify(workspace, step);
 }
 
@@ -65,32 +77,32 @@ BREGOT_APART void solve_by_sinkhorn(Workspace& workspace, Step& step, bool impat
   while (step.goes_on(workspace.job)) {
     const double before = step.outcome.residual;
     reweigh(workspace, step);
+    certify(workspace, step);
     ++step.outcome.iterations;
     if (impatient && !(step.outcome.residual < before / 2)) break;
   }
   if (step.outcome.converged) drop_dust(workspace, step);
 }
 
-/// Newton's method from the weights in place if `warm`, and otherwise from the least loss.
-BREGOT_APART void start_newton(Workspace& workspace, Step& step, bool warm) {
-  TransportTeam& team = workspace.team;
-  const Index size = workspace.targets();
+/// Where Newton's method begins if it is given no start.
+BREGOT_APART void start_at_least_loss(Workspace& workspace, const Step& step) {
   double* weights = step.weights;
-  if (!warm) {
-    const Index best = first_reaching(team, size, step.scores, 0);
-    team.each(size, [=](auto at) {
-      at.set(weights, select(at.before(best + 1) && !at.before(best), Lane(1), 0));
-    });
-  }
-  step.outcome.method = StepMethod::newton;
-  certify(workspace, step);
-  solve_by_newton(workspace, step);
-  if (step.outcome.converged) drop_dust(workspace, step);
+  const Index best = first_reaching(workspace.team, workspace.targets(), step.scores, 0);
+  workspace.team.each(workspace.targets(), [=](auto at) {
+    at.set(weights, select(at.before(best + 1) && !at.before(best), Lane(1), 0));
+  });
+}
+
+/// Whether the weights have few enough atoms for Newton's method to begin with them.
+BREGOT_FN bool is_sparse(Workspace& workspace, const Step& step) {
+  const Index most = workspace.layout.most_atoms;
+  return count_positive(workspace.team, workspace.targets(), step.weights) <=
+         larger(most / 2, most < 64 ? most : 64);
 }
 
 BREGOT_FN void choose_and_solve(Workspace& workspace, Step& step, bool warm) {
   const TransportJob& job = workspace.job;
-  const bool line = workspace.cost.kind == CostKind::line;
+  const bool line = workspace.on_line();
   if (workspace.cost.inverse != nullptr && step.sources.count == workspace.sources()) {
     double* start = workspace.solver_column(WorkspaceLayout::step_columns);
     if (warm) copy(workspace.team, workspace.targets(), step.weights, start);
@@ -107,7 +119,8 @@ BREGOT_FN void choose_and_solve(Workspace& workspace, Step& step, bool warm) {
     if (!step.goes_on(job)) return;
   }
   if (!line || step.sources.count <= few_sources) {
-    start_newton(workspace, step, warm);
+    if (!warm) start_at_least_loss(workspace, step);
+    solve_by_newton(workspace, step);
     if (!step.goes_on(job)) return;
   }
   if (line) solve_by_interior_point(workspace, step);
@@ -119,16 +132,16 @@ BREGOT_FN void choose_and_solve(Workspace& workspace, Step& step, bool warm) {
 
 /// The certificate feels a source however little mass it has, but Newton's model does not. So the
 /// least masses are raised, by a quarter of the tolerance in all.
-BREGOT_APART Sources raise_least(Workspace& workspace, const double* prior) {
-  Sources sources = sources_of(workspace, prior, true);
+BREGOT_FN void raise_least(Workspace& workspace, Step& step) {
+  const double* prior = step.prior;
+  const Sources sources = sources_of(workspace, prior, true);
   const double spare = clamp((workspace.job.tolerance - workspace.job.rounding) / 4, 0.0, 1e-9);
   const double floor = spare / static_cast<double>(sources.count);
   double* raised = workspace.solver_column(4);
   workspace.team.each(workspace.sources(), [=](auto at) {
     at.set(raised, select(at(prior) > 0, max(at(prior), floor), 0));
   });
-  sources.mass = raised;
-  return sources;
+  step.sources = {raised, sources.list, sources.count};
 }
 
 /// rate / α, kept finite, since it multiplies losses of 0.
@@ -136,29 +149,58 @@ BREGOT_HOT double speed_of(const Workspace& workspace, double rate) {
   return clamp(rate / workspace.alpha, 0.0, largest<double>);
 }
 
-/// Solves the step for `factor` times the losses, whose least is `least`. If `warm`, `weights`
-/// holds a start. The outcome is in the losses' units, for losses measured from their least.
-BREGOT_APART Outcome solve_step(Workspace& workspace, const double* losses, double least,
-                                double factor, const double* prior, bool warm, double* weights) {
-  TransportTeam& team = workspace.team;
-  workspace.use_alpha(workspace.cost.alpha);
-  double* scores = workspace.task_column(WorkspaceLayout::task_columns - 1);
-  const double speed = speed_of(workspace, factor);
-  team.each(workspace.targets(), [=](auto at) {
+/// A step in the workspace's columns. Only the mass of its sources is known.
+BREGOT_HOT Step step_in(const Workspace& workspace, const double* prior, double* weights) {
+  return {workspace.task_column(WorkspaceLayout::task_columns - 1),
+          prior,
+          {workspace.solver_column(4), nullptr, 0},
+          weights,
+          workspace.solver_column(1),
+          workspace.solver_column(2),
+          workspace.solver_column(3),
+          {}};
+}
+
+/// The step for `factor` times the losses, whose least is `least`.
+struct StepData {
+  const double* losses;
+  double least;
+  double factor;
+  const double* prior;
+  double* weights;
+  bool warm;        ///< `weights` holds a start.
+  Index spent = 0;  ///< The iterations that Newton's method took to reach it.
+};
+
+BREGOT_FN Step pose_step(Workspace& workspace, const StepData& data) {
+  Step step = step_in(workspace, data.prior, data.weights);
+  step.outcome.iterations = data.spent;
+  const double* losses = data.losses;
+  const double least = data.least;
+  const double speed = speed_of(workspace, data.factor);
+  double* scores = step.scores;
+  workspace.team.each(workspace.targets(), [=](auto at) {
     const Lane score = max((least - at(losses)) * speed, least_score);
     at.set(scores, select(at(losses) < infinity<double>, score, nil));
   });
-  Step step{scores,
-            prior,
-            raise_least(workspace, prior),
-            weights,
-            workspace.solver_column(1),
-            workspace.solver_column(2),
-            workspace.solver_column(3),
-            {}};
-  const Index most = workspace.layout.most_atoms;
-  const bool sparse_start = warm && count_positive(team, workspace.targets(), weights) <=
-                                        larger(most / 2, most < 64 ? most : 64);
+  raise_least(workspace, step);
+  return step;
+}
+
+/// The step's outcome in the losses' units, for losses measured from their least.
+BREGOT_HOT Outcome outcome_of(const Workspace& workspace, const Step& step) {
+  Outcome outcome = step.outcome;
+  const bool covered = outcome.residual < endless;
+  outcome.value = covered ? outcome.value * workspace.alpha : infinity<double>;
+  outcome.residual = covered ? outcome.residual * workspace.alpha : infinity<double>;
+  return outcome;
+}
+
+BREGOT_APART Outcome solve_step(Workspace& workspace, const StepData& data) {
+  workspace.use_alpha(workspace.cost.alpha);
+  Step step = pose_step(workspace, data);
+  const bool warm = data.warm;
+  const bool sparse_start = warm && (data.spent > 0 || is_sparse(workspace, step));
   switch (workspace.job.method) {
     case StepMethod::closed_form:
       solve_in_closed_form(workspace, step);
@@ -169,19 +211,16 @@ BREGOT_APART Outcome solve_step(Workspace& workspace, const double* losses, doub
       solve_by_sinkhorn(workspace, step, false);
       break;
     case StepMethod::newton:
-      start_newton(workspace, step, sparse_start);
+      if (!sparse_start) start_at_least_loss(workspace, step);
+      solve_by_newton(workspace, step);
       break;
     case StepMethod::interior_point:
-      solve_by_interior_point(workspace, step);
+      if (workspace.on_line()) solve_by_interior_point(workspace, step);
       break;
     default:
       choose_and_solve(workspace, step, sparse_start);
   }
-  Outcome outcome = step.outcome;
-  const bool covered = outcome.residual < endless;
-  outcome.value = covered ? outcome.value * workspace.alpha : infinity<double>;
-  outcome.residual = covered ? outcome.residual * workspace.alpha : infinity<double>;
-  return outcome;
+  return outcome_of(workspace, step);
 }
 
 /// Fills Π(ρ) and its logarithms, and returns log A(ρ).

@@ -23,7 +23,7 @@ namespace bregot::detail::BREGOT_TARGET {
 BREGOT_FN Sources sources_of(Workspace& workspace, const double* mass, bool always = false,
                              double level = 0) {
   auto* list = reinterpret_cast<int*>(workspace.cost_column(7));
-  if (workspace.cost.kind == CostKind::line && !always) return {mass, nullptr, 0};
+  if (workspace.on_line() && !always) return {mass, nullptr, 0};
   return {mass, list, list_above(workspace.team, workspace.sources(), mass, level, list)};
 }
 
@@ -93,10 +93,11 @@ BREGOT_APART void absorb_sweep(Workspace& workspace, const StoredKernel kernel,
 BREGOT_APART void sweep(Workspace& workspace, const double* v, const Sources sources, double* log_u,
                         double* log_d) {
   TransportTeam& team = workspace.team;
-  const bool line = workspace.cost.kind == CostKind::line;
-  if (workspace.kernel.rows != nullptr) {
-    if (workspace.cost.single ? sweep_stored<float>(workspace, v, sources, log_u, log_d)
-                              : sweep_stored<double>(workspace, v, sources, log_u, log_d)) {
+  const bool line = workspace.on_line();
+  if (!line && workspace.kernel.rows != nullptr) {
+    const bool single = served.float_kernels && workspace.cost.single;
+    if (single ? sweep_stored<float>(workspace, v, sources, log_u, log_d)
+               : sweep_stored<double>(workspace, v, sources, log_u, log_d)) {
       return;
     }
   }
@@ -133,7 +134,7 @@ BREGOT_APART void sweep(Workspace& workspace, const double* v, const Sources sou
 /// out = log (K exp(in)), where `in` is on the sources. Only those above `nil` cost time.
 BREGOT_APART void push(Workspace& workspace, const double* in, double* out) {
   TransportTeam& team = workspace.team;
-  if (workspace.cost.kind == CostKind::line) return blur_line(workspace, in, -1, out);
+  if (workspace.on_line()) return blur_line(workspace, in, -1, out);
   const Sources sources = sources_of(workspace, in, true, -endless);
   workspace.use_alpha(workspace.cost.alpha);
   if (const StoredKernel kernel = workspace.kernel; kernel.rows != nullptr) {

@@ -2,7 +2,8 @@
 //
 // Freeing or pinning a variable is one rank-one update of the tableau, which all of a team can
 // share, where updating a Cholesky factor is a chain. It solves for the move δ, so what the updates
-// lose to rounding is regained by the next Newton step.
+// lose to rounding is regained by the next Newton step. LAPACK and cuSOLVER have no solver with
+// bounds, and their Cholesky would have to factor anew for each variable that is freed or pinned.
 #if defined(BREGOT_TRANSPORT_TABLEAU_HPP) == defined(HWY_TARGET_TOGGLE)
 #ifdef BREGOT_TRANSPORT_TABLEAU_HPP
 #undef BREGOT_TRANSPORT_TABLEAU_HPP

@@ -1,5 +1,5 @@
-// The public solvers' calls, from reading their inputs to writing their outputs, and the loop over
-// a batch.
+// The calls of `Sinkhorn`, from reading their inputs to writing their outputs, and the loop over a
+// batch for every task.
 #if defined(BREGOT_TRANSPORT_TASKS_HPP) == defined(HWY_TARGET_TOGGLE)
 #ifdef BREGOT_TRANSPORT_TASKS_HPP
 #undef BREGOT_TRANSPORT_TASKS_HPP
@@ -14,8 +14,9 @@
 #include "kernels/transport/job.hpp"
 #include "kernels/transport/rules.hpp"
 #include "kernels/transport/sinkhorn.hpp"
-#include "kernels/transport/step.hpp"
+#include "kernels/transport/step_tasks.hpp"
 #include "kernels/transport/sweep.hpp"
+#include "kernels/transport/workspace_layout.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
@@ -47,6 +48,18 @@ BREGOT_HOT RoundStatus fault_of(const Reading& reading, const Outcome& outcome) 
   return {Cause::infeasible, -1, infinity<double>};
 }
 
+/// Makes the caller's start the iterate. It is only a hint, and an earlier solution has +inf for a
+/// target out of reach.
+BREGOT_APART void read_start(Workspace& workspace, const double* target) {
+  double* x = Matching::iterate(workspace);
+  read_in(workspace, workspace.job.extra, workspace.cost.targets, 0, x);
+  const double inverse = 1 / workspace.cost.alpha;
+  workspace.team.each(workspace.targets(), [=](auto at) {
+    const Lane start = at(x) * inverse;
+    at.set(x, select(abs(start) < 1e15 && at(target) > 0, start, 0));
+  });
+}
+
 BREGOT_APART void couple(Workspace& workspace) {
   if (head_start(workspace).concluded) return;
   TransportTeam& team = workspace.team;
@@ -62,14 +75,7 @@ BREGOT_APART void couple(Workspace& workspace) {
     if (head.iterate != nullptr) {
       copy(team, workspace.targets(), head.iterate, Matching::iterate(workspace));
     } else if (job.extra) {
-      double* x = Matching::iterate(workspace);
-      const double inverse = 1 / cost.alpha;
-      read_in(workspace, job.extra, cost.targets, 0, x);
-      // A start is only a hint, and an earlier solution has +inf for a target out of reach.
-      team.each(workspace.targets(), [=](auto at) {
-        const Lane start = at(x) * inverse;
-        at.set(x, select(abs(start) < 1e15 && at(matching.target) > 0, start, 0));
-      });
+      read_start(workspace, matching.target);
     }
     outcome = match(workspace, matching, head.iterate != nullptr || job.extra, head.iterations);
   }
@@ -88,8 +94,10 @@ BREGOT_APART void couple(Workspace& workspace) {
   conclude(workspace, status, outcome);
 }
 
-/// Adds `factor` times a term's value. An infeasible term makes the sum infinite.
-BREGOT_HOT void add_term(Outcome& sum, double factor, const Outcome& term) {
+/// Adds `factor` times W_α of the two. An infeasible term makes the sum infinite.
+BREGOT_APART void add_term(Workspace& workspace, Outcome& sum, double factor,
+                           const Matching matching) {
+  const Outcome term = match(workspace, matching, false);
   sum.value += is_finite(term.value) ? factor * term.value : infinity<double>;
   sum.residual = larger(sum.residual, term.residual);
   sum.iterations += term.iterations;
@@ -115,111 +123,49 @@ BREGOT_APART void compare(Workspace& workspace) {
 
   Outcome sum{.converged = true};
   if (job.task == Task::debiased) {
-    add_term(sum, 1, match(workspace, {rho, pi}, false));
-    add_term(sum, -0.5, match(workspace, {rho, rho}, false));
-    add_term(sum, -0.5, match(workspace, {pi, pi}, false));
+    add_term(workspace, sum, 1, {rho, pi});
+    add_term(workspace, sum, -0.5, {rho, rho});
+    add_term(workspace, sum, -0.5, {pi, pi});
   } else {
-    add_term(sum, -1, match(workspace, {pi, anchor}, false));
+    add_term(workspace, sum, -1, {pi, anchor});
     const double* log_d = Matching::log_d(workspace);
     const double slope = mean_of(workspace.team, workspace.targets(), rho, log_d) -
                          mean_of(workspace.team, workspace.targets(), pi, log_d);
     if (is_finite(sum.value)) {
       sum.value += cost.alpha * slope;
-      add_term(sum, 1, match(workspace, {rho, anchor}, false));
+      add_term(workspace, sum, 1, {rho, anchor});
     }
   }
   sum.value *= reading.mass;
   conclude(workspace, fault_of(reading, sum), sum);
 }
 
-BREGOT_APART void take_step(Workspace& workspace) {
-  const TransportJob& job = workspace.job;
-  const CostPlan& cost = workspace.cost;
-  double* losses = workspace.task_column(0);
-  double* prior = workspace.task_column(1);
-  double* weights = workspace.task_column(2);
-  read_in(workspace, job.on_targets, cost.targets, 0, losses);
-  RoundStatus status =
-      find_bad(workspace, job.on_targets, cost.targets, losses, -largest<double>, Cause::value);
-  if (!job.on_sources) {
-    fill_uniform(workspace, cost.sources, prior);
-  } else if (status.cause == Cause::none) {
-    status = read_distribution(workspace, job.on_sources, cost.sources, prior).status;
-  }
-  if (job.extra && status.cause == Cause::none) {
-    status = read_distribution(workspace, job.extra, cost.targets, weights).status;
-  }
-
-  Outcome outcome = failed_outcome();
-  if (status.cause == Cause::none) {
-    if (cost.targets.places > cost.targets.count) {
-      read_in(workspace, job.on_targets, cost.targets, infinity<double>, losses);
+template <TaskFamily Family>
+BREGOT_HOT void run_task(Workspace& workspace) {
+  const Task task = workspace.job.task;
+  if constexpr (Family == TaskFamily::sinkhorn) {
+    return task == Task::sinkhorn ? couple(workspace) : compare(workspace);
+  } else {
+    constexpr bool steps = Family == TaskFamily::steps;
+    if (task == Task::start_rule) return start_rule<steps>(workspace);
+    if (task == Task::move_rule) return move_rule<steps>(workspace);
+    if (task == Task::show_logs) return show_logs<steps>(workspace);
+    if constexpr (steps) {
+      if (task == Task::residual) return find_residual(workspace);
+      return task == Task::step ? take_step(workspace) : take_smoothing(workspace);
+    } else {
+      return prepare(workspace);
     }
-    const double least =
-        -max_of(workspace.team, workspace.targets(), [=](auto at) { return -at(losses); });
-    outcome = solve_step(workspace, losses, least, 1, prior, static_cast<bool>(job.extra), weights);
-    outcome.value += least;
-  } else {
-    fill_uniform(workspace, cost.targets, weights);
   }
-  write_out(workspace, weights, cost.targets, job.to_targets);
-  conclude(workspace, status, outcome);
 }
 
-BREGOT_APART void take_smoothing(Workspace& workspace) {
-  double* atoms = workspace.task_column(0);
-  double* weights = workspace.task_column(1);
-  const RoundStatus status =
-      read_distribution(workspace, workspace.job.on_sources, workspace.cost.sources, atoms).status;
-  Outcome outcome = failed_outcome();
-  if (status.cause == Cause::none) {
-    outcome = {.value = smooth(workspace, atoms, workspace.task_column(2), weights),
-               .converged = true};
-  } else {
-    fill_uniform(workspace, workspace.cost.targets, weights);
-  }
-  write_out(workspace, weights, workspace.cost.targets, workspace.job.to_targets);
-  conclude(workspace, status, outcome);
-}
-
-BREGOT_FN void run(TransportTeam& team, const TransportJob& job, const WorkspaceLayout& layout,
-                   double* memory, Share share) {
+/// The job's task must be of this family.
+template <TaskFamily Family>
+BREGOT_FN void run(Workspace& workspace, Share share) {
   static_assert(ArrayTeam<TransportTeam>);
-  Workspace workspace{team, job, job.cost, layout, memory};
-  for (workspace.problem = share.first; workspace.problem < share.end;
-       workspace.problem += share.step) {
-    workspace.use_alpha(job.cost.alpha);
-    workspace.products = 0;
-    switch (job.task) {
-      case Task::prepare:
-        prepare(workspace);
-        break;
-      case Task::sinkhorn:
-        couple(workspace);
-        break;
-      case Task::debiased:
-      case Task::bregman:
-        compare(workspace);
-        break;
-      case Task::step:
-        take_step(workspace);
-        break;
-      case Task::smooth:
-        take_smoothing(workspace);
-        break;
-      case Task::start_rule:
-        start_rule(workspace);
-        break;
-      case Task::move_rule:
-        move_rule(workspace);
-        break;
-      case Task::show_logs:
-        show_logs(workspace);
-        break;
-      case Task::residual:
-        find_residual(workspace);
-        break;
-    }
+  for (Index problem = share.first; problem < share.end; problem += share.step) {
+    workspace.begin(problem);
+    run_task<Family>(workspace);
   }
 }
 

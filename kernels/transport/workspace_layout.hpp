@@ -1,4 +1,4 @@
-// How much memory one team needs for a transport job.
+// What one team needs for a transport job: its code and its memory.
 #pragma once
 
 #include <algorithm>
@@ -18,17 +18,44 @@ inline Index sweep_size(const CostPlan& cost) {
   return cost.targets.places * (cost.kind == CostKind::line ? 1 : cost.sources.places);
 }
 
-inline bool solves_steps(const TransportJob& job_template) {
-  return job_template.task == Task::step ||
-         (job_template.task == Task::move_rule && takes_steps(job_template.rule.kind));
+inline Index tableau_size(Index atoms) { return (atoms + tableau_vectors) * pitch_for(atoms); }
+
+/// Tasks that share their code and their workspace. All the calls of one object are of one family.
+enum class TaskFamily : std::uint8_t {
+  sinkhorn,
+  steps,   ///< Also the rules that take steps.
+  sweeps,  ///< The other rules, and preparing a cost.
+};
+
+constexpr TaskFamily family_of(const TransportJob& job) {
+  switch (job.task) {
+    case Task::prepare:
+      return TaskFamily::sweeps;
+    case Task::sinkhorn:
+    case Task::debiased:
+    case Task::bregman:
+      return TaskFamily::sinkhorn;
+    case Task::step:
+    case Task::smooth:
+      return TaskFamily::steps;
+    default:
+      return takes_steps(job.rule.kind) ? TaskFamily::steps : TaskFamily::sweeps;
+  }
 }
+
+/// The costs that one compilation of the mathematics serves. It has no code for the others.
+struct Served {
+  bool lines = true;
+  bool dense = true;  ///< Matrices and points.
+  bool float_kernels = true;
+};
 
 /// For the tasks of the object that `job_template` describes, with products split into `slabs`.
 inline WorkspaceLayout plan_workspace(const TransportJob& job_template, Index slabs) {
   const CostPlan& cost = job_template.cost;
   const bool line = cost.kind == CostKind::line;
   const bool sinkhorn = job_template.task == Task::sinkhorn;
-  const bool steps = solves_steps(job_template);
+  const bool steps = family_of(job_template) == TaskFamily::steps;
   Index columns = WorkspaceLayout::cost_columns + Index{WorkspaceLayout::task_columns};
   if (sinkhorn) columns += WorkspaceLayout::sinkhorn_columns;
   if (steps) {
@@ -38,7 +65,7 @@ inline WorkspaceLayout plan_workspace(const TransportJob& job_template, Index sl
 
   WorkspaceLayout layout{.size = columns * cost.pitch};
   const auto take = [&](Index size) { return (layout.size += pitch_for(size)) - pitch_for(size); };
-  if (!line) layout.slabs = take(slabs * cost.row_pitch);
+  if (!line || cost.inverse != nullptr) layout.slabs = take(slabs * cost.row_pitch);
   // Within these ranges the shared kernel serves any potentials.
   const bool wide = cost.range / cost.alpha > (cost.single ? 25 : 200) || cost.forbids;
   if ((sinkhorn || steps) && cost.kernel.rows != nullptr && wide) {
@@ -56,7 +83,7 @@ inline WorkspaceLayout plan_workspace(const TransportJob& job_template, Index sl
     const Index row = pitch_for(small ? few_sources : cost.sources.places);
     const Index most = small ? 8 * few_sources : std::clamp<Index>((1 << 25) / row, 64, 2048);
     layout.most_atoms = std::min(most, cost.targets.places);
-    layout.tableau = take((layout.most_atoms + tableau_vectors) * pitch_for(layout.most_atoms));
+    layout.tableau = take(tableau_size(layout.most_atoms));
     layout.atom_rows = take(layout.most_atoms * row);
   }
   return layout;

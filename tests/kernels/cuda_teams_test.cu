@@ -1,6 +1,6 @@
 // The reductions, scans and barriers of the GPU's teams, in each group of threads.
 
-#include "kernels/cuda/array_team.cuh"
+#include "kernels/cuda/transport_team.cuh"
 #include "tests/kernels/team_checks.hpp"
 
 namespace bregot::detail::gpu {
@@ -31,8 +31,8 @@ __global__ void array_team(const TeamJob<Real> job, const __grid_constant__ Laun
 
 __global__ void scanning_team(const TeamJob<double> job,
                               const __grid_constant__ Launch<double> launch) {
-  GridGroup<double> group(launch);
-  TransportTeam team(group, launch.scratch);
+  TransportGroup group(launch);
+  GpuTransportTeam team(group, launch.scratch);
   check_scan(team, job, member());
 }
 
@@ -66,7 +66,7 @@ TeamCase<Real> launched(void (*kernel)(TeamJob<Real>, Launch<Real>), Index size,
                         int blocks = 1) {
   TeamCase<Real> row(size, threads * blocks);
   std::vector<Real> partials(2 * blocks * widest_reduction);
-  std::vector<Real> maps(blocks * sizeof(Affine2) / sizeof(Real));
+  std::vector<Real> maps(blocks * sizeof(MapRoom) / sizeof(Real));
   std::vector<Barrier> barriers(1);
   {
     const Mirrored input(row.input), output(row.output), spare(row.spare), sums(partials),
@@ -130,8 +130,10 @@ TYPED_TEST(CudaTeams, Grids) {
       SCOPED_TRACE(testing::Message() << size << " values, " << blocks << " blocks");
       launched(memory_team<Real, GridTeam<TeamJob<Real>>>, size, 96, blocks).expect_reduced();
       launched(array_team<Real, GridGroup<Real>>, size, 96, blocks).expect_reduced();
-      if constexpr (std::is_same_v<Real, double>)
-        launched(scanning_team, size, 96, blocks).expect_scanned();
+      if constexpr (std::is_same_v<Real, double>) {
+        for (const int threads : {32, 96})
+          launched(scanning_team, size, threads, blocks).expect_scanned();
+      }
     }
   }
 }

@@ -27,7 +27,7 @@ class TransportRunner final : public Runner<TransportJob> {
     job_ = &job;
     // A round of a rule takes a few sweeps, and a solve takes many.
     const bool brief =
-        job.task == Task::show_logs || (job.task == Task::move_rule && !solves_steps(job));
+        job.task == Task::show_logs || (job.task == Task::move_rule && !takes_steps(job.rule.kind));
     const Index sweeps = brief ? 8 : 256;
     const double work = static_cast<double>(job.problems) *
                         static_cast<double>((sweep_size(job.cost) + 64) * sweeps) / slab_grain;

@@ -1,5 +1,6 @@
 set(cases arguments_test.cpp fixture.cpp hard_cases_test.cpp invariance_test.cpp regret_test.cpp
-  rules_test.cpp sinkhorn_batch_test.cpp sinkhorn_test.cpp step_test.cpp two_clouds_test.cpp)
+  rules_test.cpp sinkhorn_batch_test.cpp sinkhorn_test.cpp step_batch_test.cpp step_test.cpp
+  two_clouds_test.cpp)
 # Optimising these doubles the build and saves no time. The reference is linked first, so that the
 # templates it shares with them are its own optimised ones.
 set_source_files_properties(${cases} PROPERTIES COMPILE_OPTIONS -O0)
@@ -17,6 +18,9 @@ foreach(precision f32 f64)
     bregot_add_suite(Cuda_transport_${regime}_${precision} cuda bregot_transport_tests
                      */Cuda_${regime}_${precision})
   endforeach()
+  # This forces the steps of a batch to iterate together.
+  bregot_add_suite(Cuda_steps_warp_${precision} cuda bregot_transport_tests
+                   */Cuda_warp_${precision})
   # These force Sinkhorn's batched iterations, by cuBLAS and from points.
   foreach(regime block shared)
     set(target Cuda_${regime}_${precision})

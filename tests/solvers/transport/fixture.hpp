@@ -113,3 +113,10 @@ class TransportSuite : public Suite {
 testing::AssertionResult is_distribution(const Vector& weights, double tolerance);
 
 }  // namespace harness
+
+/// Also runs a fixture where every step that can takes the GPU's path for large batches.
+#define BREGOT_IN_BATCHED_STEPS(Fixture)                                                          \
+  INSTANTIATE_TEST_SUITE_P(Batched, Fixture,                                                      \
+                           testing::Values(harness::Target{bregot::Device::cuda, "warp", true},   \
+                                           harness::Target{bregot::Device::cuda, "warp", false}), \
+                           harness::name_of)

@@ -97,5 +97,6 @@ TEST(Solvers, SayWhichAlphaAndToleranceTheyUse) {
 }
 
 BREGOT_ON_EVERY_TARGET(HardCases);
+BREGOT_IN_BATCHED_STEPS(HardCases);
 
 }  // namespace

@@ -121,7 +121,9 @@ TEST_P(Sinkhorn, SizesAroundEveryBoundary) {
 
 TEST_P(Sinkhorn, LongDenseRowsAndColumns) {
   const Index other = simulated() ? 5 : 37;
-  check(geometry(Kind::matrix, 0.1, 2100, other), distribution(2100), distribution(other));
+  for (const Index length : {2100, 4103}) {
+    check(geometry(Kind::matrix, 0.1, length, other), distribution(length), distribution(other));
+  }
   check(geometry(Kind::matrix, 0.1, other, 2100), distribution(other), distribution(2100));
 }
 

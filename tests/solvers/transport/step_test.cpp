@@ -268,7 +268,9 @@ TEST_P(Step, SizesAroundEveryBoundary) {
 
 TEST_P(Step, LongDenseRowsAndColumns) {
   const Index other = simulated() ? 3 : 19;
-  check(geometry(Kind::matrix, 0.1, 2100, other), uniform(2100, 0, 0.1));
+  for (const Index length : {2100, 8300}) {
+    check(geometry(Kind::matrix, 0.1, length, other), uniform(length, 0, 0.1));
+  }
   check(geometry(Kind::matrix, 0.1, other, 2100), uniform(other, 0, 0.1));
 }
 
@@ -380,5 +382,6 @@ TEST_P(Step, EachRoundOfAlgorithm3ObeysItsInequality) {
 }
 
 BREGOT_ON_EVERY_TARGET(Step);
+BREGOT_IN_BATCHED_STEPS(Step);
 
 }  // namespace
