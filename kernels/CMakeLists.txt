@@ -35,9 +35,19 @@ if(BREGOT_HAS_CUDA)
 
   bregot_add_objects(bregot_cuda_kernels bregot_device cuda/clouds.cu cuda/cost_table.cu
                      cuda/learner_quantiles.cu cuda/learners.cu cuda/long_rounds.cu cuda/meta.cu
-                     cuda/ridge.cu cuda/sinkhorn.cu cuda/transport.cu cuda/transpose.cu
+                     cuda/ridge.cu cuda/sinkhorn.cu cuda/step_batch.cu cuda/transpose.cu
                      cuda/variational.cu)
   bregot_compile_per_job(bregot_cuda_kernels cuda/kernels.cu bregot_device Rounds Normalise)
   bregot_compile_per_job(bregot_cuda_kernels cuda/extended.cu bregot_device Rounds)
   bregot_compile_per_job(bregot_cuda_kernels cuda/threads.cu bregot_device Rounds Meta)
+
+  # A transport kernel for each family of tasks and of costs.
+  foreach(tasks sinkhorn steps sweeps)
+    foreach(costs dense line)
+      set(part bregot_cuda_transport_${costs}_${tasks})
+      bregot_add_objects(${part} bregot_device cuda/transport.cu)
+      target_compile_definitions(${part} PRIVATE BREGOT_TASKS=${tasks} BREGOT_COSTS=${costs})
+      target_sources(bregot_cuda_kernels INTERFACE $<TARGET_OBJECTS:${part}>)
+    endforeach()
+  endforeach()
 endif()
