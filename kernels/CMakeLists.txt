@@ -10,7 +10,7 @@ target_compile_definitions(bregot_simd INTERFACE ${BREGOT_UNUSED_TARGETS})
 target_compile_options(bregot_simd INTERFACE -fno-math-errno)
 
 bregot_add_objects(bregot_cpu_kernels bregot_simd cpu/interleaved.cpp cpu/learners.cpp cpu/meta.cpp
-                   cpu/threads.cpp cpu/transport.cpp cpu/variational.cpp)
+                   cpu/partial_rounds.cpp cpu/threads.cpp cpu/transport.cpp cpu/variational.cpp)
 target_link_libraries(bregot_cpu_kernels PRIVATE OpenMP::OpenMP_CXX)
 bregot_compile_per_job(bregot_cpu_kernels cpu/kernels.cpp bregot_simd Rounds Normalise)
 

@@ -13,6 +13,7 @@
 #include "src/backends/cpu/instruction_sets.hpp"
 #include "src/backends/cpu/lapack.hpp"
 #include "src/backends/cpu/learner_runner.hpp"
+#include "src/backends/cpu/time_parallel_runner.hpp"
 #include "src/backends/cpu/transport_runner.hpp"
 #include "src/core/buffer.hpp"
 #include "src/core/memory.hpp"
@@ -161,6 +162,12 @@ class CpuBackend final : public BackendOf<CpuBackend> {
   template <class Real>
   std::unique_ptr<Runner<LearnerJob<Real>>> make_runner(const LearnerJob<Real>& job_template) {
     return cpu_learner_runner(job_template, set_, threads_);
+  }
+  template <class Real>
+  std::unique_ptr<Runner<RoundsJob<Real>>> make_runner(const RoundsJob<Real>& job_template) {
+    return with_time_parallel_replays<Real>(
+        std::make_unique<CpuRunner<RoundsJob<Real>>>(*this, job_template, set_, threads_), *this,
+        job_template, set_, threads_);
   }
   template <class Job>
   std::unique_ptr<Runner<Job>> make_runner(const Job& job_template) {
