@@ -20,8 +20,8 @@ if(BREGOT_HAS_CUDA)
   # The shared mathematics uses std::array, whose members are constexpr but not __device__.
   target_compile_options(bregot_device INTERFACE --expt-relaxed-constexpr)
 
-  bregot_add_objects(bregot_cuda_kernels bregot_device cuda/learners.cu cuda/meta.cu
-                     cuda/transport.cu cuda/variational.cu)
+  bregot_add_objects(bregot_cuda_kernels bregot_device cuda/chunks.cu cuda/learners.cu
+                     cuda/meta.cu cuda/transport.cu cuda/variational.cu)
   bregot_compile_per_job(bregot_cuda_kernels cuda/kernels.cu bregot_device Rounds Normalise)
   bregot_compile_per_job(bregot_cuda_kernels cuda/extended.cu bregot_device Rounds)
 endif()

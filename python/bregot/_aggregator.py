@@ -26,6 +26,8 @@ from ._screening import refuse_codes, refuse_keys
 from ._stateful import Learner, shown
 
 RULE_SETTINGS = frozenset(name for names in _core.rule_table().values() for name in names)
+_GPU_TILE_CELLS = 1 << 24
+_GPU_TILE_ROUNDS = 1 << 14
 
 
 def rule_settings(rule: Rule, names: Names, criteria: Host | None) -> dict[str, Any]:
@@ -419,11 +421,26 @@ class Aggregator(Learner, Plottable, options=RULE_SETTINGS):
                         labels,
                     )
 
-            replay.run(learn, lambda _, tile: self._play_rest(call, tile), outputs, self._work)
+            def play(_: int, tile: list[Array]) -> None:
+                self._play_rest(call, tile)
+
+            replay.run(learn, play, outputs, self._work, size=self._fixed_tile_rounds)
             if lengths is not None:
                 beyond = np.arange(rounds)[:, None] >= np.broadcast_to(lengths, self._lead or 1)
                 mark_idle(outputs, beyond if self._lead else beyond[:, 0])
             return replay.finish(self._trace(call, replay.in_table_order(outputs), index, problems))
+
+    @property
+    def _fixed_tile_rounds(self) -> int:
+        """0, unless the rounding may depend on the tiles, so that the clock must not set them.
+
+        It may where a GPU computes a replay parallel in time.
+        """
+        facts = self._facts
+        on_losses = not facts["forecasting"] or facts.get("gradient") is False
+        if self._context.device == "cpu" or not on_losses or facts.get("quadratic"):
+            return 0
+        return min(max(_GPU_TILE_CELLS // self._cells, 1), _GPU_TILE_ROUNDS)
 
     def _room_for_trace(
         self, call: Call, rounds: int, forecasts: bool, draws: bool, weights: bool

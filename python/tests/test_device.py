@@ -305,3 +305,16 @@ def test_a_slow_producer_in_jax():
         gpu.replay(slowly(jax.numpy.asarray(table(30, 64))))
         cpu.replay(table(30, 64))
         assert_allclose(np.asarray(gpu.weights()), cpu.weights(), 1e-3)
+
+
+def test_the_clock_changes_no_bit_of_a_long_replay(monkeypatch):
+    losses = np.random.default_rng(0).random((600, 4))
+
+    def weights():
+        mix = bregot.Aggregator(4, device="cuda")
+        mix.replay(losses)
+        return mix.weights()
+
+    in_one_call = weights()
+    monkeypatch.setattr("bregot._interrupts.FIRST_TILE_CELLS", 400)
+    assert_array_equal(weights(), in_one_call)

@@ -8,6 +8,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "kernels/rounds/time_parallel.hpp"
 #include "src/core/text/text.hpp"
 #include "src/streams/row_arguments.hpp"
 
@@ -16,7 +17,11 @@ namespace {
 
 // A padded call is long enough to pay for itself, and short enough to stay in the cache.
 constexpr Index most_cells_in_call = Index{1} << 17;
-constexpr Index most_rounds_in_call = 4096;
+
+/// On a GPU the bits of a longer call could depend on how the rows are cut.
+Index most_rounds_in_call(Device device) {
+  return device == Device::cpu ? 4096 : fewest_time_parallel_rounds - 1;
+}
 
 template <class T>
 View<T> view_if_any(std::vector<T>& values, const Layout& layout) {
@@ -176,8 +181,8 @@ void RowScheduler<Real>::play_next(SeriesPart<Real>& part, RowKind kind) {
   const Index learners = store_->learners();
   // The variants of a lone series can share a row.
   const Index copies = part.size > 1 || wanted_.weights ? problems : copies_in(given_->values);
-  const Index most =
-      std::clamp<Index>(most_cells_in_call / (copies * learners), 1, most_rounds_in_call);
+  const Index most = std::clamp<Index>(most_cells_in_call / (copies * learners), 1,
+                                       most_rounds_in_call(store_->device()));
   const Index rounds = take(kind, kind == RowKind::no_target ? 1 : most);
   if (rounds == 0) return;
   gather(part, kind, rounds);

@@ -32,6 +32,7 @@ class SeriesStore {
   SeriesStore(const SeriesStore& like, const Checkpoint& checkpoint);
 
   [[nodiscard]] const SeriesSettings& settings() const { return settings_; }
+  [[nodiscard]] Device device() const { return context_.device(); }
   [[nodiscard]] Index learners() const { return std::ssize(settings_.learners); }
   [[nodiscard]] Index variants() const { return settings_.options.batch; }
   [[nodiscard]] SeriesRecords& records() { return records_; }

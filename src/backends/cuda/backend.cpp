@@ -10,6 +10,7 @@
 #include "src/backends/cuda/learner_runner.hpp"
 #include "src/backends/cuda/meta_runner.hpp"
 #include "src/backends/cuda/row_runner.hpp"
+#include "src/backends/cuda/time_parallel_runner.hpp"
 #include "src/backends/cuda/transport_runner.hpp"
 #include "src/backends/cuda/uploader.hpp"
 #include "src/backends/cuda/variational_runner.hpp"
@@ -146,6 +147,11 @@ class CudaBackend final : public BackendOf<CudaBackend> {
   template <class Job>
   std::unique_ptr<Runner<Job>> make_runner(const Job& job_template) {
     const OnDevice scope(card_.device);
+    if constexpr (std::is_same_v<Job, RoundsJob<float>> || std::is_same_v<Job, RoundsJob<double>>) {
+      using TimeParallel = TimeParallelRunner<typename Job::Real>;
+      if (TimeParallel::gains(card_, job_template))
+        return std::make_unique<TimeParallel>(*this, card_, job_template);
+    }
     return std::make_unique<CudaRunner<Job>>(*this, card_, job_template);
   }
 
