@@ -21,7 +21,7 @@ if(BREGOT_HAS_CUDA)
   target_compile_options(bregot_device INTERFACE --expt-relaxed-constexpr)
 
   bregot_add_objects(bregot_cuda_kernels bregot_device cuda/chunks.cu cuda/learners.cu
-                     cuda/meta.cu cuda/transport.cu cuda/variational.cu)
+                     cuda/long_rows.cu cuda/meta.cu cuda/transport.cu cuda/variational.cu)
   bregot_compile_per_job(bregot_cuda_kernels cuda/kernels.cu bregot_device Rounds Normalise)
   bregot_compile_per_job(bregot_cuda_kernels cuda/extended.cu bregot_device Rounds)
 endif()

@@ -2,6 +2,7 @@
 // build in parallel.
 
 #include "kernels/cuda/kernels.cuh"
+#include "kernels/cuda/long_rows.hpp"
 
 namespace bregot::detail::gpu {
 
@@ -17,7 +18,13 @@ auto* register_kernel([[maybe_unused]] Regime regime) {
 template <class Job>
 const void* kernel_for(const Job& job_template, Regime regime, bool plain) {
   return with_variant(job_template, [=]<class Variant>(Variant) {
-    if (regime >= Regime::shared) return memory_kernel_of<Variant>(regime);
+    if constexpr (has_long_row_kernel<Variant>) {
+      if (regime == Regime::grid) return long_row_kernel(job_template);
+      if (regime == Regime::shared)
+        return reinterpret_cast<const void*>(&in_memory<Variant, SharedTeam<Job>>);
+    } else if (regime >= Regime::shared) {
+      return memory_kernel_of<Variant>(regime);
+    }
     auto* kernel = register_kernel<Variant>(regime);
     if constexpr (Limits<Job>::rounds) {
       if (plain) kernel = register_kernel<Plain<Variant>>(regime);

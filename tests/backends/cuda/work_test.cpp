@@ -83,8 +83,8 @@ TEST_F(CudaWork, LongRowsAreReadAFewTimes) {
   const auto reads = [&](const Divergence& divergence) {
     return normalising("global_load_bytes", 1, size, divergence) / sizeof(float);
   };
-  expect_within("reads of a row, kl", reads(kl()), 3.3);
-  expect_within("reads of a row, euclidean", reads(euclidean()), 13.3);
+  expect_within("reads of a row, kl", reads(kl()), 2.2);
+  expect_within("reads of a row, euclidean", reads(euclidean()), 2.3);
   expect_within("reads of a row, tsallis:1.25", reads(tsallis(1.25)), 5.5);
   const auto columns = [&](const Rule& rule) {
     return (replaying("global_load_bytes", 1, size / 4, rule) +
