@@ -9,8 +9,9 @@ target_link_libraries(bregot_simd INTERFACE bregot_internal hwy::hwy)
 target_compile_definitions(bregot_simd INTERFACE ${BREGOT_UNUSED_TARGETS})
 target_compile_options(bregot_simd INTERFACE -fno-math-errno)
 
-bregot_add_objects(bregot_cpu_kernels bregot_simd cpu/learners.cpp cpu/meta.cpp cpu/ridge.cpp
-                   cpu/threads.cpp cpu/transport.cpp cpu/variational.cpp)
+bregot_add_objects(bregot_cpu_kernels bregot_simd cpu/learners.cpp cpu/meta.cpp
+                   cpu/partial_rounds.cpp cpu/ridge.cpp cpu/threads.cpp cpu/transport.cpp
+                   cpu/variational.cpp)
 target_link_libraries(bregot_cpu_kernels PRIVATE OpenMP::OpenMP_CXX)
 bregot_compile_per_job(bregot_cpu_kernels cpu/kernels.cpp bregot_simd Rounds Normalise)
 # The compiler must not fuse operations by itself here. It might do so in only one of two paths that a lane
@@ -33,10 +34,10 @@ if(BREGOT_HAS_CUDA)
   # The shared mathematics uses std::array, whose members are constexpr but not __device__.
   target_compile_options(bregot_device INTERFACE --expt-relaxed-constexpr)
 
-  bregot_add_objects(bregot_cuda_kernels bregot_device cuda/clouds.cu cuda/cost_table.cu
-                     cuda/learner_quantiles.cu cuda/learners.cu cuda/long_rounds.cu cuda/meta.cu
-                     cuda/ridge.cu cuda/sinkhorn.cu cuda/step_batch.cu cuda/transpose.cu
-                     cuda/variational.cu)
+  bregot_add_objects(bregot_cuda_kernels bregot_device cuda/chunks.cu cuda/clouds.cu
+                     cuda/cost_table.cu cuda/learner_quantiles.cu cuda/learners.cu
+                     cuda/long_rounds.cu cuda/long_rows.cu cuda/meta.cu cuda/ridge.cu
+                     cuda/sinkhorn.cu cuda/step_batch.cu cuda/transpose.cu cuda/variational.cu)
   bregot_compile_per_job(bregot_cuda_kernels cuda/kernels.cu bregot_device Rounds Normalise)
   bregot_compile_per_job(bregot_cuda_kernels cuda/extended.cu bregot_device Rounds)
   bregot_compile_per_job(bregot_cuda_kernels cuda/threads.cu bregot_device Rounds Meta)

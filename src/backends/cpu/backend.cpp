@@ -15,6 +15,7 @@
 #include "src/backends/cpu/lapack.hpp"
 #include "src/backends/cpu/learner_runner.hpp"
 #include "src/backends/cpu/ridge_runner.hpp"
+#include "src/backends/cpu/time_parallel_runner.hpp"
 #include "src/backends/cpu/transport_runner.hpp"
 #include "src/core/buffer.hpp"
 #include "src/core/memory.hpp"
@@ -188,6 +189,12 @@ class CpuBackend final : public BackendOf<CpuBackend> {
   template <class Real>
   std::unique_ptr<Runner<RidgeJob<Real>>> make_runner(const RidgeJob<Real>& job_template) {
     return std::make_unique<CpuRidgeRunner<Real>>(*this, job_template, threads_);
+  }
+  template <class Real>
+  std::unique_ptr<Runner<RoundsJob<Real>>> make_runner(const RoundsJob<Real>& job_template) {
+    return with_time_parallel_replays<Real>(
+        std::make_unique<CpuRunner<RoundsJob<Real>>>(*this, job_template, set_, threads_), *this,
+        job_template, set_, threads_);
   }
   template <class Job>
   std::unique_ptr<Runner<Job>> make_runner(const Job& job_template) {
