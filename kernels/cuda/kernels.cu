@@ -19,7 +19,7 @@ template <class Job>
 const void* kernel_for(const Job& job_template, Regime regime, bool plain) {
   return with_variant(job_template, [=]<class Variant>(Variant) {
     if constexpr (has_long_row_kernel<Variant>) {
-      if (regime == Regime::grid) return long_row_kernel(job_template);
+      if (regime == Regime::grid) return long_row_kernel<typename Variant::Job::Real>(job_template);
       if (regime == Regime::shared)
         return reinterpret_cast<const void*>(&in_memory<Variant, SharedTeam<Job>>);
     } else if (regime >= Regime::shared) {
