@@ -9,7 +9,7 @@ namespace bregot {
 using namespace detail;
 
 template <class T>
-struct Array<T>::State {
+struct [[gnu::visibility("hidden")]] Array<T>::State {
   State(std::shared_ptr<Backend> owner, Index size)
       : backend(std::move(owner)), buffer(Buffer<T>::zeros(*backend, size)) {}
   State(const State&) = delete;
