@@ -4,6 +4,11 @@
 #include "kernels/common/variants.hpp"
 #include "kernels/cuda/thread_launch.hpp"
 #include "kernels/cuda/thread_team.cuh"
+
+// Inlined, the search for a price keeps the running totals in registers and needs no stack.
+#undef BREGOT_APART
+#define BREGOT_APART BREGOT_FN
+
 #include "kernels/rounds/rounds.hpp"
 #include "kernels/rules/meta_rounds.hpp"
 
@@ -17,8 +22,8 @@ BREGOT_FN void clear_shared(int packs) {
 }
 
 template <class Variant, class Job = typename Variant::Job, class Real = typename Job::Real>
-__global__ __launch_bounds__(warp_size) void rounds_in_threads(const __grid_constant__ Job job,
-                                                               const __grid_constant__ Launch<Real> /*launch*/) {
+__global__ __launch_bounds__(warp_size, 1) void rounds_in_threads(
+    const __grid_constant__ Job job, const __grid_constant__ Launch<Real> /*launch*/) {
   clear_shared<Real>(thread_memory(job).scratch);
   ThreadTeam<Real> team(job.learners);
   run<Variant>(team, job, team.share(job.problems));
@@ -30,11 +35,13 @@ class HeldMixture {
   using Team = ThreadTeam<Real>;
 
  public:
-  BREGOT_FN HeldMixture(const MetaJob<Real>& job, const Launch<Real>& launch, const Team& team) : job_(job) {
+  BREGOT_FN HeldMixture(const MetaJob<Real>& job, const Launch<Real>& launch, const Team& team)
+      : job_(job) {
     constexpr int pack_pitch = warp_size * pack_width<Real>;
     const ThreadMemory memory = thread_memory(job);
-    Real* next = Team::own(launch.scratch == nullptr ? dynamic_shared<Real>() + memory.scratch * pack_pitch
-                                                     : launch.scratch + Index{blockIdx.x} * memory.state * pack_pitch);
+    Real* next = Team::own(launch.scratch == nullptr
+                               ? dynamic_shared<Real>() + memory.scratch * pack_pitch
+                               : launch.scratch + Index{blockIdx.x} * memory.state * pack_pitch);
     const auto take = [&](Index count, Index pitch) {
       next += count * pitch;
       return next - count * pitch;
@@ -46,22 +53,27 @@ class HeldMixture {
     state.guard_arrays = take(job.guard_rows().count, state.pitch);
     state.prior = job.origin ? take(1, state.pitch) : nullptr;
     state.meta_arrays = take(job.most_arrays, state.meta_pitch);
-    state.meta_prior = job.meta_prior == nullptr ? nullptr : Team::fetch(job.meta_prior, job.size, take(1, state.meta_pitch));
+    state.meta_prior = job.meta_prior == nullptr
+                           ? nullptr
+                           : Team::fetch(job.meta_prior, job.size, take(1, state.meta_pitch));
     state.scalars = reinterpret_cast<RuleScalars*>(next);
     state.scalar_stride = warp_size;
   }
 
   BREGOT_FN void load(Index problem) {
     const rules::MixtureState<Real> stored = rules::state_in_job(job_, problem);
-    each_row(problem, [](Real* row, Index length, Real* column) { Team::fetch(row, length, column); });
+    each_row(problem,
+             [](Real* row, Index length, Real* column) { Team::fetch(row, length, column); });
     if (job_.origin) Team::fetch(stored.prior, job_.learners, Team::column(state.prior));
-    for (int rule = 0; rule <= job_.size; ++rule) state.scalars[rule * warp_size] = stored.scalars[rule];
+    for (int rule = 0; rule <= job_.size; ++rule)
+      state.scalars[rule * warp_size] = stored.scalars[rule];
     state.guard_scalars = stored.guard_scalars;
   }
 
   BREGOT_FN void store(Index problem) const {
     RuleScalars* const stored = rules::state_in_job(job_, problem).scalars;
-    each_row(problem, [](Real* row, Index length, Real* column) { Team(length).store(column, {row}); });
+    each_row(problem,
+             [](Real* row, Index length, Real* column) { Team(length).store(column, {row}); });
     for (int rule = 0; rule <= job_.size; ++rule) stored[rule] = state.scalars[rule * warp_size];
   }
 
@@ -72,7 +84,8 @@ class HeldMixture {
   BREGOT_FN void each_row(Index problem, const Visit visit) const {
     const auto visit_all = [&](const StateRows<Real> rows, Real* columns, Index pitch) {
 #pragma unroll 1
-      for (Index k = 0; k < rows.count; ++k) visit(rows.of(problem) + k * rows.pitch, rows.length, columns + k * pitch);
+      for (Index k = 0; k < rows.count; ++k)
+        visit(rows.of(problem) + k * rows.pitch, rows.length, columns + k * pitch);
     };
     visit_all(job_.base_rows(), state.base_arrays, state.pitch);
     visit_all(job_.meta_rows(), state.meta_arrays, state.meta_pitch);
@@ -83,8 +96,8 @@ class HeldMixture {
 };
 
 template <class Real>
-__global__ __launch_bounds__(warp_size) void meta_rounds_in_threads(const __grid_constant__ MetaJob<Real> job,
-                                                                    const __grid_constant__ Launch<Real> launch) {
+__global__ __launch_bounds__(warp_size, 1) void meta_rounds_in_threads(
+    const __grid_constant__ MetaJob<Real> job, const __grid_constant__ Launch<Real> launch) {
   clear_shared<Real>(thread_memory(job).scratch);
   ThreadTeam<Real> team(job.learners);
   HeldMixture<Real> held(job, launch, team);

@@ -141,13 +141,16 @@ BREGOT_HOT void run_round(Team& team, Rule& rule, const Job& job, Index round, I
   }
   trace(team, job, round, problem, columns, play, seen.mixture_loss);
 
-  const bool counts = job.learn && rule.counts();
-  if (play.status.cause != Cause::none) {
-    report(team, job.status_arrays, problem, running.rounds, play.status);
-    if (job.learn) ++running.skipped;
+  const bool refused = play.status.cause != Cause::none;
+  if (refused) report(team, job.status_arrays, problem, running.rounds, play.status);
+  if (!job.learn) return;  // A round that is only played counts for nothing.
+
+  const bool counts = rule.counts();
+  if (refused) {
+    ++running.skipped;
   } else if (play.idle) {
-    if (job.learn) ++running.idle;
-  } else if (job.learn) {
+    ++running.idle;
+  } else {
     if constexpr (extended) {
       if (counts && rule.has_extras())
         record_extras(team, columns, running, play, drawn, budget_state);
