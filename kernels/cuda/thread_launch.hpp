@@ -28,7 +28,8 @@ constexpr ThreadMemory thread_memory(const MetaJob<Real>& job) {
   static_assert(sizeof(RuleScalars) == pack_bytes);
   const int row = packs_of<Real>(job.learners);
   const int meta_row = packs_of<Real>(job.size);
-  const auto rows = static_cast<int>(job.base_rows().count + job.guard_rows().count) + (job.origin ? 1 : 0);
+  const auto rows =
+      static_cast<int>(job.base_rows().count + job.guard_rows().count) + (job.origin ? 1 : 0);
   return {job.slots_used() * row + job.meta_slots * meta_row,
           rows * row + (job.most_arrays + 1) * meta_row + job.size + 1};
 }

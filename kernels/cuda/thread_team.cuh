@@ -27,7 +27,9 @@ class ThreadTeam : public TeamOf<ThreadTeam<R>, R, OneThread> {
 
   struct Cursor : Place<Real, int> {
     BREGOT_FN Pack<Real> operator()(Column column) const { return pack_at(column, this->index); }
-    BREGOT_FN void set(Column column, Pack<Real> pack) const { pack_at(column, this->index) = pack; }
+    BREGOT_FN void set(Column column, Pack<Real> pack) const {
+      pack_at(column, this->index) = pack;
+    }
   };
 
   BREGOT_FN explicit ThreadTeam(Index size) : Base(OneThread{}), size_(static_cast<int>(size)) {}
@@ -40,10 +42,14 @@ class ThreadTeam : public TeamOf<ThreadTeam<R>, R, OneThread> {
   BREGOT_FN Index size() const { return size_; }
   static BREGOT_FN void sync() {}
   template <class T>
-  static BREGOT_FN T read(const T& from) { return from; }
+  static BREGOT_FN T read(const T& from) {
+    return from;
+  }
   static BREGOT_FN RunningTotals hold(const RunningTotals& from) { return from; }
   template <class T>
-  static BREGOT_FN void write(T& to, const T& record) { to = record; }
+  static BREGOT_FN void write(T& to, const T& record) {
+    to = record;
+  }
 
   template <class Work>
   static BREGOT_FN void on_short_row(Index size, const Work work) {
@@ -51,7 +57,9 @@ class ThreadTeam : public TeamOf<ThreadTeam<R>, R, OneThread> {
     work(smaller);
   }
 
-  BREGOT_FN Column scratch(int slot) const { return own(dynamic_shared<Real>()) + slot * pitch(size_); }
+  BREGOT_FN Column scratch(int slot) const {
+    return own(dynamic_shared<Real>()) + slot * pitch(size_);
+  }
   BREGOT_FN Column stage(Row<Real> /*row*/, int slot) const { return scratch(slot); }
   static BREGOT_FN Column column(const Real* values) { return const_cast<Real*>(values); }
   static BREGOT_FN Real& element(Column column, int learner) {
@@ -72,7 +80,9 @@ class ThreadTeam : public TeamOf<ThreadTeam<R>, R, OneThread> {
     copy_in(values, 1, static_cast<int>(length), spare);
     return spare;
   }
-  BREGOT_FN void store(Column column, Row<Real> row) const { copy_out(column, size_, row.data, row.stride); }
+  BREGOT_FN void store(Column column, Row<Real> row) const {
+    copy_out(column, size_, row.data, row.stride);
+  }
 
   /// Every pack, so that the threads of a warp stay together.
   template <class Pass, class Flush>
@@ -91,7 +101,8 @@ class ThreadTeam : public TeamOf<ThreadTeam<R>, R, OneThread> {
   }
 
   // Out of line, since inlined for every column they make up much of a kernel.
-  static __device__ __noinline__ void copy_in(const Real* data, Index stride, int size, Column column) {
+  static __device__ __noinline__ void copy_in(const Real* data, Index stride, int size,
+                                              Column column) {
     const Row<const Real> row{data, stride};
 #pragma unroll 4
     for (int index = 0; index < size; index += width)

@@ -9,7 +9,8 @@ namespace bregot::detail::gpu {
 /// False if larger teams suit the job better.
 template <class Job, class Real = typename Job::Real>
 bool plan_threads(LaunchPlanner<Real>& planner, const Job& job) {
-  // Up to this length a thread is no slower than a warp, even for a lone problem. Longer rows need a batch that fills the card.
+  // Up to this length a thread is no slower than a warp, even for a lone problem. Longer rows need
+  // a batch that fills the card.
   constexpr Index short_row = 16;
   constexpr Index longest_row = 64;
   const Card& card = planner.card();
@@ -28,7 +29,8 @@ bool plan_threads(LaunchPlanner<Real>& planner, const Job& job) {
   planner.in_warps(kernel, warp_size, 1, on_chip ? all_bytes : memory.scratch * warp_bytes);
   if (on_chip) return true;
   planner.limit_blocks(planner.resident_blocks());
-  planner.allocate_scratch(job.problems, divide_up(Index{memory.state} * pack_bytes, planner.column_bytes()));
+  planner.allocate_scratch(job.problems,
+                           divide_up(Index{memory.state} * pack_bytes, planner.column_bytes()));
   return true;
 }
 

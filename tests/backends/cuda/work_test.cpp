@@ -91,7 +91,7 @@ TEST_F(CudaWork, LongRowsAreReadAFewTimes) {
             replaying("global_store_bytes", 1, size / 4, rule)) /
            sizeof(float);
   };
-  expect_within("columns a round, leader", columns(Leader{.rate = 0.01}), 2.3);
+  expect_within("columns a round, leader", columns(Leader{.rate = 0.01}), 1.2);
   expect_within("columns a round, ml-poly", columns(MlPoly{}), 26);
 }
 
