@@ -158,7 +158,6 @@ class CudaBackend final : public BackendOf<CudaBackend> {
   }
 
   void copy_costs(const CostTable& table) override {
-    const OnDevice scope(card_.device);
     const LaunchShape shape{{divide_up(table.sources, cost_table_warps), 1, 1},
                             Index{cost_table_warps} * warp_size};
     launch_kernel(card_, cost_table_kernel(), shape, table);

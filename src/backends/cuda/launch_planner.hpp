@@ -1,9 +1,7 @@
 // Lays a kernel's teams out on the card, holds the memory that they share, and launches them.
 #pragma once
 
-#include <array>
-
-#include "src/backends/cuda/card.hpp"
+#include "src/backends/cuda/launch_kernel.hpp"
 #include "src/core/buffer.hpp"
 
 namespace bregot::detail::gpu {
@@ -111,16 +109,12 @@ class LaunchPlanner {
 
   /// For a kernel whose second argument holds more than `describe` gives.
   template <class Job, class Argument>
-  void launch_with(const Job& job, Argument argument, const void* kernel = nullptr) const {
-    const OnDevice scope(card_.device);
+  void launch_with(const Job& job, const Argument& argument, const void* kernel = nullptr) const {
     const Index each = blocks_per_team(job.problems);
-    const dim3 blocks(static_cast<unsigned>(teams(job.problems) / teams_per_block_ * each));
-    std::array<void*, 2> arguments{const_cast<Job*>(&job), &argument};
-    // Blocks that wait for each other must be resident together.
-    const auto start = each > 1 ? &cudaLaunchCooperativeKernel : &cudaLaunchKernel;
-    check(start(kernel == nullptr ? kernel_ : kernel, blocks, dim3(static_cast<unsigned>(threads_)),
-                arguments.data(), shared_bytes_, card_.stream),
-          "launch a kernel");
+    const Index blocks = teams(job.problems) / teams_per_block_ * each;
+    launch_kernel(card_, kernel == nullptr ? kernel_ : kernel,
+                  {{blocks, 1, 1}, threads_, static_cast<Index>(shared_bytes_), each > 1}, job,
+                  argument);
   }
 
  private:

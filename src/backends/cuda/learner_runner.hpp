@@ -69,14 +69,8 @@ class CudaRunner<LearnerJob<Real>> final : public Runner<LearnerJob<Real>> {
   }
 
   void launch(const void* kernel, const Job& job, Index threads, Index rows) const {
-    const Index block =
-        std::min<Index>((threads + warp_size - 1) / warp_size * warp_size, learner_threads);
-    const dim3 grid(static_cast<unsigned>((threads + block - 1) / block),
-                    static_cast<unsigned>(rows));
-    void* argument = const_cast<Job*>(&job);
-    check(cudaLaunchKernel(kernel, grid, dim3(static_cast<unsigned>(block)), &argument, 0,
-                           card_.stream),
-          "launch a kernel");
+    const Index block = std::min<Index>(divide_up(threads, warp_size) * warp_size, learner_threads);
+    launch_kernel(card_, kernel, {{divide_up(threads, block), rows, 1}, block}, job);
   }
 
   Card card_;

@@ -122,12 +122,8 @@ class TimeParallelRunner final : public Runner<RoundsJob<Real>> {
     launch(kernels_.commit, 1, job);
   }
 
-  void launch(const void* kernel, Index blocks, ChunksJob<Real>& job) const {
-    const OnDevice scope(card_.device);
-    std::array<void*, 1> arguments{&job};
-    check(cudaLaunchKernel(kernel, dim3(static_cast<unsigned>(blocks)), dim3(chunk_threads),
-                           arguments.data(), 0, card_.stream),
-          "launch a kernel");
+  void launch(const void* kernel, Index blocks, const ChunksJob<Real>& job) const {
+    launch_kernel(card_, kernel, {{blocks, 1, 1}, chunk_threads}, job);
   }
 
   Card card_;

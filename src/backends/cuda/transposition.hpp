@@ -5,7 +5,7 @@
 #include <ranges>
 
 #include "kernels/cuda/transpose_launch.hpp"
-#include "src/backends/cuda/card.hpp"
+#include "src/backends/cuda/launch_kernel.hpp"
 #include "src/core/tile_copier.hpp"
 
 namespace bregot::detail::gpu {
@@ -48,12 +48,8 @@ inline void transpose(const Card& card, const TileCopy& shape, DenseArray from, 
   const auto boxed = [&](const DenseArray& array) {
     return BoxedArray{array.data, axes[array.order[0]], axes[array.order[1]], axes[array.order[2]]};
   };
-  BoxedArray source = boxed(from);
-  BoxedArray target = boxed(to);
-  std::array<void*, 2> arguments{&source, &target};
-  check(cudaLaunchKernel(transpose_kernel(shape.element_bytes), dim3(boxes),
-                         dim3(transpose_threads), arguments.data(), 0, card.stream),
-        "launch a kernel");
+  launch_kernel(card, transpose_kernel(shape.element_bytes), {{boxes, 1, 1}, transpose_threads},
+                boxed(from), boxed(to));
 }
 
 }  // namespace bregot::detail::gpu
