@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <mutex>
 #include <optional>
@@ -18,46 +19,55 @@ namespace bregot::detail::gpu {
 class Copier {
  public:
   explicit Copier(cudaStream_t stream)
-      : stream_(stream), pinned_(pinned_memory((segments + 1) * segment_bytes)) {}
+      : stream_(stream), pinned_(pinned_memory(upload_bytes + download_bytes)) {}
   Copier(const Copier&) = delete;
   Copier& operator=(const Copier&) = delete;
   ~Copier() { cudaStreamSynchronize(stream_); }
 
   [[nodiscard]] cudaStream_t stream() const { return stream_; }
 
-  /// The source is free on return. It waits only to reuse a segment of pinned memory whose copies
-  /// the GPU has not yet reached.
+  /// The source is free on return. It waits only to reuse pinned memory whose copies
+  /// the GPU may not have reached.
   void upload(std::byte* to, const HostRuns& from) {
     const std::scoped_lock lock(upload_mutex_);
     for (Index done = 0; done < from.bytes();) {
-      if (used_ == segment_bytes) advance();
-      const Index count = std::min(from.bytes() - done, segment_bytes - used_);
-      std::byte* pinned = segment(current_) + used_;
+      const Index first = queued_;
+      const Index segment_end = (first / segment_bytes + 1) * segment_bytes;
+      const Index count = std::min(from.bytes() - done, segment_end - first);
+      const Index end = first + whole_lines(count);
+      const Event& drained = drained_[first / segment_bytes % segments];
+      if (end - upload_bytes > arrived_) {
+        drained.synchronize();
+        arrived_ = segment_end - upload_bytes;
+      }
+      std::byte* pinned = pinned_.get() + first % upload_bytes;
       from.gather(pinned, done, count);
       queue(to + done, pinned, count, cudaMemcpyHostToDevice);
-      used_ += whole_lines(count);
+      if (end == segment_end) drained.record(stream_);
+      queued_ = end;
       done += count;
     }
   }
 
-  /// Fills each `host` from its `dense`, and waits. Small outputs share one wait.
+  /// Fills each `host` from its `dense`, and waits. Outputs that fit in pinned memory together
+  /// share one wait.
   void download(std::span<const TileCopy> outputs) {
     const std::scoped_lock lock(download_mutex_);
     std::vector<Piece> pieces;
     Index used = 0;
     for (const TileCopy& output : outputs) {
       const Index bytes = output.host.bytes();
-      if (bytes > segment_bytes && output.host.contiguous()) {
+      if (bytes > download_bytes && output.host.contiguous()) {
         queue(output.host.data(), output.dense, bytes, cudaMemcpyDeviceToHost);
         continue;
       }
       for (Index done = 0; done < bytes;) {
-        if (used == segment_bytes) {
+        if (used == download_bytes) {
           deliver(pieces);
           used = 0;
         }
-        const Index count = std::min(bytes - done, segment_bytes - used);
-        pieces.push_back({&output.host, segment(segments) + used, done, count});
+        const Index count = std::min(bytes - done, download_bytes - used);
+        pieces.push_back({&output.host, pinned_.get() + upload_bytes + used, done, count});
         queue(pieces.back().pinned, output.dense + done, count, cudaMemcpyDeviceToHost);
         used += whole_lines(count);
         done += count;
@@ -67,8 +77,10 @@ class Copier {
   }
 
  private:
-  static constexpr Index segments = 4;  // For uploads. Downloads have one more.
+  static constexpr Index segments = 4;
   static constexpr Index segment_bytes = Index{2} << 20;
+  static constexpr Index upload_bytes = segments * segment_bytes;  // A ring buffer.
+  static constexpr Index download_bytes = Index{12} << 20;
 
   /// Some bytes of an output, on their way.
   struct Piece {
@@ -79,23 +91,16 @@ class Copier {
   };
 
   static Index whole_lines(Index bytes) { return (bytes + 63) / 64 * 64; }
-  [[nodiscard]] std::byte* segment(Index k) const { return pinned_.get() + k * segment_bytes; }
 
   void queue(std::byte* to, const std::byte* from, Index bytes, cudaMemcpyKind kind) const {
     check(cudaMemcpyAsync(to, from, static_cast<std::size_t>(bytes), kind, stream_),
           kind == cudaMemcpyHostToDevice ? "copy to the device" : "copy to the host");
   }
 
-  void advance() {
-    drained_[current_].record(stream_);
-    current_ = (current_ + 1) % segments;
-    used_ = 0;
-    lapped_ = lapped_ || current_ == 0;
-    if (lapped_) drained_[current_].synchronize();
-  }
-
-  void deliver(std::vector<Piece>& pieces) const {
+  void deliver(std::vector<Piece>& pieces) {
+    const Index queued = queued_;
     check(cudaStreamSynchronize(stream_), "finish the queued work");
+    arrived_ = queued;
     for (const Piece& piece : pieces) piece.host->scatter(piece.pinned, piece.first, piece.count);
     pieces.clear();
   }
@@ -105,9 +110,8 @@ class Copier {
   std::array<Event, segments> drained_;
   std::mutex upload_mutex_;
   std::mutex download_mutex_;
-  Index current_ = 0;
-  Index used_ = 0;
-  bool lapped_ = false;
+  std::atomic<Index> queued_ = 0;   // The bytes of the ring that all uploads so far have taken.
+  std::atomic<Index> arrived_ = 0;  // At least so many of them have been copied.
 };
 
 /// A context's two copiers. Pinning memory is slow, so each is made when it is first needed.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <tuple>
 
 #include "tests/backends/cuda/fixture.hpp"
 
@@ -118,6 +119,35 @@ TEST_F(CudaWorkOfStaging, ALargeBatchHasManyRoundsInATile) {
   mix.replay({.values = view(losses, {rounds, batch, 10}), .lengths = lengths},
              {.mixture_loss = {played.data(), Layout::strided({rounds, batch}, {1, rounds})}});
   EXPECT_EQ(count("launches") - launches, 2);  // The rounds, and the trace's transposition.
+}
+
+TEST_F(CudaWorkOfStaging, ARepeatedCallOnTablesOfFourMegabytesWaitsTwice) {
+  constexpr Index rounds = 256;
+  constexpr Index batch = 1000;
+  const Layout rows{rounds, batch, 4};
+  Aggregator<float> mix(gpu(), 4, MlPoly{}, {.batch = batch});
+  const std::vector<float> ones(rows.size(), 1);
+  const std::vector<Index> lengths(batch);  // So that there is little to simulate.
+  std::vector<float> weights(rows.size());
+  std::vector<float> played(rounds * batch);
+  for (int call = 0; call < 3; ++call) {
+    const Index waits = count("host_syncs");
+    mix.replay({.values = view(ones, rows), .awake = view(ones, rows), .lengths = lengths},
+               {.mixture_loss = view(played, {rounds, batch}), .weights = view(weights, rows)});
+    EXPECT_TRUE(call == 0 || count("host_syncs") - waits == 2) << count("host_syncs") - waits;
+  }
+}
+
+TEST_F(CudaStaging, PinnedMemoryIsNotReusedBeforeItsCopiesHaveRun) {
+  const Context gpu = Context::cuda();
+  const std::vector<Index> numbers = counting<Index>(1700000);
+  std::vector<std::pair<std::span<const Index>, Array<Index>>> arrays;
+  for (const std::size_t size : {300001, 5, 700003, 1600001, 262144, 1048576, 3}) {
+    const auto part = std::span(numbers).subspan(arrays.size(), size);
+    arrays.emplace_back(part, Array<Index>(gpu, part));
+    if (size == 5) std::ignore = arrays.back().second.to_vector();  // A wait within a segment.
+  }
+  for (const auto& [part, array] : arrays) EXPECT_TRUE(std::ranges::equal(array.to_vector(), part));
 }
 
 TEST_F(CudaWorkOfStaging, ManySeriesShareACallForManyRounds) {
