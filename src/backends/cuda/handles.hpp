@@ -5,15 +5,28 @@
 #include <memory>
 #include <thread>
 
-#include "src/backends/cuda/check.hpp"
+#include "src/backends/cuda/on_device.hpp"
 
 namespace bregot::detail::gpu {
 
-struct Destroy {
-  void operator()(cudaEvent_t event) const { cudaEventDestroy(event); }
-  void operator()(cudaStream_t stream) const { cudaStreamDestroy(stream); }
-  void operator()(cudaMemPool_t pool) const { cudaMemPoolDestroy(pool); }
-  void operator()(std::byte* pinned) const { cudaFreeHost(pinned); }
+/// Works on the device that was current when it was made. On a thread that has none, the runtime
+/// would open device 0.
+class Destroy {
+ public:
+  Destroy() noexcept { cudaGetDevice(&device_); }
+
+  void operator()(auto* handle) const {
+    const OnDevice scope(device_, std::nothrow);
+    destroy(handle);
+  }
+
+ private:
+  static void destroy(cudaEvent_t event) { cudaEventDestroy(event); }
+  static void destroy(cudaStream_t stream) { cudaStreamDestroy(stream); }
+  static void destroy(cudaMemPool_t pool) { cudaMemPoolDestroy(pool); }
+  static void destroy(std::byte* pinned) { cudaFreeHost(pinned); }
+
+  int device_ = 0;
 };
 
 template <class T>

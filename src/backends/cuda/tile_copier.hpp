@@ -12,13 +12,6 @@ namespace bregot::detail::gpu {
 class CudaTileCopier final : public TileCopier {
  public:
   CudaTileCopier(const Card& card, Copiers& copiers) : card_(card), copiers_(&copiers) {}
-  CudaTileCopier(const CudaTileCopier&) = delete;
-  CudaTileCopier& operator=(const CudaTileCopier&) = delete;
-  ~CudaTileCopier() override {
-    if (!events_) return;
-    const OnDevice scope(card_.device, std::nothrow);
-    events_.reset();
-  }
 
   void begin(bool overlap) override {
     const OnDevice scope(card_.device);

@@ -71,7 +71,10 @@ cudaError_t cudaSetDevice(int device) {
 }
 cudaError_t cudaGetLastError() { return cudaSuccess; }
 const char* cudaGetErrorString(cudaError_t) { return "busy or unavailable"; }
-cudaError_t cudaGetDeviceProperties(cudaDeviceProp*, int) { return cudaSuccess; }
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int) {
+  properties->multiProcessorCount = 1;
+  return cudaSuccess;
+}
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr, int) {
   *value = 1;
   return cudaSuccess;
@@ -103,6 +106,12 @@ cudaError_t cudaMemcpyAsync(void*, const void*, size_t, cudaMemcpyKind, cudaStre
 cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus*) { return in_context(); }
 cudaError_t cudaMemsetAsync(void*, int, size_t, cudaStream_t) { return in_context(); }
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes*, const void*) { return in_context(); }
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int*, const void*, int, size_t) {
+  return in_context();
+}
+cudaError_t cudaLaunchKernel(const void*, dim3, dim3, void**, size_t, cudaStream_t) {
+  return in_context();
+}
 cudaError_t cudaDeviceSynchronize() { return in_context(); }
 cudaError_t cudaStreamSynchronize(cudaStream_t) { return in_context(); }
 

@@ -4,6 +4,7 @@
 
 #include <bregot/array.hpp>
 #include <bregot/error.hpp>
+#include <bregot/sinkhorn.hpp>
 
 #include "stand_in.hpp"
 
@@ -29,6 +30,15 @@ TEST_F(SecondCard, DoesNotOpenTheFirst) {
   EXPECT_EQ(cards.retained[1], 0);
   EXPECT_EQ(cards.pools, (std::array{0, 1}));
   EXPECT_TRUE(cards.contexts.empty());
+}
+
+// So many points are iterated in step, with a flag in pinned memory.
+TEST_F(SecondCard, ASolverOfCloudsIsDestroyedThere) {
+  const bregot::Cost cost = bregot::squared_cost(std::vector<double>(9000));
+  {
+    const bregot::Sinkhorn<float> solver(bregot::Context::cuda({.device = 1}), cost);
+  }
+  EXPECT_FALSE(cards.opened[0]);
 }
 
 TEST_F(SecondCard, GetsEveryCallAndLeavesTheCallersCardCurrent) {
