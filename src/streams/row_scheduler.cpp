@@ -76,17 +76,12 @@ void RowScheduler<Real>::replay(SeriesStore<Real>& store, const SeriesRows<Real>
   order_.resize(count);
   std::iota(order_.begin(), order_.end(), Index{0});
   classify();
-
-  Index start = 0;
-  for (Index row = 0; row < count; ++row) {
-    if (rows_[row].series < store.parts().back().end()) continue;
-    if (store.parts().size() == 1) {  // The rows before it go first, in the batch as it was.
-      play_rows(std::span(order_).subspan(start, row - start));
-      start = row;
-    }
-    store.make_room(rows_[row].series + 1);
+  try {
+    play_all();
+  } catch (...) {  // Such as running out of memory. The records must agree with the states.
+    count_only_played_rows();
+    throw;
   }
-  play_rows(std::span(order_).subspan(start));
   count_coverage();
   raise_bad_rows();
 }
@@ -107,6 +102,8 @@ template <Precision Real>
 void RowScheduler<Real>::classify() {
   const SeriesRows<Real>& given = *given_;
   const bool complete = !given.awake.given() && !may_have_missing(given.values);
+  for (const EarlierRecords& earlier : earlier_) in_earlier_[earlier.series] = false;
+  earlier_.clear();
   for (Index row = 0; row < std::ssize(rows_); ++row) {
     Index series = given.series.empty() ? 0 : given.series[row];
     if (!given.names.empty()) {
@@ -117,12 +114,47 @@ void RowScheduler<Real>::classify() {
     Row& facts = rows_[row] = {series, store_->records().totals[series].rounds, RowKind::no_target};
     const bool is_round = !given.targets.given() || !std::isnan(target_of(given, row));
     trace_->rounds[row] = is_round ? facts.round : -1;
-    if (is_round) count_round(row, facts, complete);
+    if (!is_round) continue;
+    save_records(series);
+    count_round(row, facts, complete);
   }
+  note_last_rounds();
+}
+
+template <Precision Real>
+void RowScheduler<Real>::save_records(Index series) {
+  if (series >= std::ssize(in_earlier_)) in_earlier_.resize(series + 1);
+  if (in_earlier_[series]) return;
+  const SeriesTotals& totals = store_->records().totals[series];
+  earlier_.push_back({series, totals.rounds, totals.full_spend, totals.last_round,
+                      totals.has_sleepers, store_->records().masked[series]});
+  in_earlier_[series] = true;
+}
+
+template <Precision Real>
+void RowScheduler<Real>::count_only_played_rows() {
+  SeriesRecords& records = store_->records();
+  for (const EarlierRecords& earlier : earlier_) {
+    SeriesTotals& totals = records.totals[earlier.series];
+    totals.rounds = earlier.rounds;
+    totals.full_spend = earlier.full_spend;
+    totals.last_round = earlier.last_round;
+    totals.has_sleepers = earlier.has_sleepers;
+    records.masked[earlier.series] = earlier.masked;
+  }
+  for (Index row = 0; row < std::ssize(rows_); ++row) {
+    if (rows_[row].played && trace_->rounds[row] >= 0) count_round(row, rows_[row], false);
+  }
+  note_last_rounds();
+  count_coverage();
+}
+
+template <Precision Real>
+void RowScheduler<Real>::note_last_rounds() {
   for (Index row = 0; row < std::ssize(rows_); ++row) {
     SeriesTotals& totals = store_->records().totals[rows_[row].series];
     if (trace_->rounds[row] >= 0 && trace_->rounds[row] + 1 == totals.rounds)
-      totals.last_round = outline(given, row, store_->learners());
+      totals.last_round = outline(*given_, row, store_->learners());
   }
 }
 
@@ -153,6 +185,20 @@ void RowScheduler<Real>::count_round(Index row, Row& facts, bool complete) {
     if (awake && !std::isnan(Cells<Real>(given_->values, row, 0)[i]))
       totals.full_spend += options.criteria[i];
   }
+}
+
+template <Precision Real>
+void RowScheduler<Real>::play_all() {
+  Index start = 0;
+  for (Index row = 0; row < std::ssize(rows_); ++row) {
+    if (rows_[row].series < store_->parts().back().end()) continue;
+    if (store_->parts().size() == 1) {  // The rows before it go first, in the batch as it was.
+      play_rows(std::span(order_).subspan(start, row - start));
+      start = row;
+    }
+    store_->make_room(rows_[row].series + 1);
+  }
+  play_rows(std::span(order_).subspan(start));
 }
 
 template <Precision Real>
@@ -196,7 +242,10 @@ void RowScheduler<Real>::play_next(SeriesPart<Real>& part, RowKind kind) {
     learn(part, rounds);
   }
   scatter(part);
-  for (Queue& queue : queues_) queue.rows = queue.rows.subspan(queue.taken);
+  for (Queue& queue : queues_) {
+    for (const Index row : queue.rows.first(queue.taken)) rows_[row].played = true;
+    queue.rows = queue.rows.subspan(queue.taken);
+  }
   std::erase_if(queues_, [](const Queue& queue) { return queue.rows.empty(); });
 }
 
@@ -319,6 +368,7 @@ template <Precision Real>
 void RowScheduler<Real>::count_coverage() {
   const Index levels = std::ssize(store_->settings().options.levels);
   for (Index row = 0; row < std::ssize(rows_) && levels > 0; ++row) {
+    if (!rows_[row].played) continue;
     std::vector<Index>& covered = store_->records().totals[rows_[row].series].covered;
     for (Index level = 0; level < levels; ++level) {
       if (target_of(*given_, row) <= trace_->forecasts[row * levels + level]) ++covered[level];

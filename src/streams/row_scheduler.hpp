@@ -1,6 +1,7 @@
 // Turns interleaved rows of many series into batched calls of their aggregators, and back.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <span>
@@ -30,6 +31,16 @@ class RowScheduler {
     Index series;
     Index round;  // Of its series; for a row without a target, the coming one.
     RowKind kind;
+    bool played = false;
+  };
+  /// What `classify` changes in a series' records, as it was before the replay.
+  struct EarlierRecords {
+    Index series;
+    Index rounds;
+    double full_spend;
+    std::array<double, 3> last_round;
+    bool has_sleepers;
+    bool masked;
   };
   /// What is left of one series' rows.
   struct Queue {
@@ -44,7 +55,11 @@ class RowScheduler {
 
   void look_up_series();
   void classify();
+  void save_records(Index series);
   void count_round(Index row, Row& facts, bool complete);
+  void note_last_rounds();
+  void count_only_played_rows();
+  void play_all();
   void play_rows(std::span<Index> rows);
   void play_next(SeriesPart<Real>& part, RowKind kind);
   Index take(RowKind kind, Index most);
@@ -63,6 +78,8 @@ class RowScheduler {
   TraceRequest wanted_;
   SeriesTrace<Real>* trace_ = nullptr;
   std::vector<Row> rows_;
+  std::vector<EarlierRecords> earlier_;
+  std::vector<bool> in_earlier_;      // By series.
   std::vector<Index> order_;          // The rows, by series between growths.
   std::vector<Queue> queues_;         // Of the part at hand.
   std::map<Index, BadRow> bad_rows_;  // The first of each problem.

@@ -94,6 +94,36 @@ TEST_F(CudaMemory, AReplayTakesShorterTilesOrElseLearnsNothing) {
   EXPECT_TRUE(replay(mix, by_column) == replay(undisturbed, by_column));
 }
 
+TEST_F(CudaMemory, ASeriesBatchThatRunsOutInACallCountsTheRowsThatItLearned) {
+  const SeriesSettings settings{{"a", "b"}, MlPoly{}, {.levels = {0.2, 0.8}}};
+  const std::vector<Index> series{0, 0, 1, 0, 1};
+  const std::vector<float> values{1, 4, 2, 3, 5, 6, NAN, 7, 8, 9};
+  const std::vector<float> targets{2, 1, 5, 3, 0};
+  const auto replay = [&](SeriesBatch<float>& batch, Index first, Index end) {
+    batch.replay({.series = std::span(series).subspan(first, end - first),
+                  .values = {&values[2 * first], {end - first, 2}},
+                  .targets = {&targets[first], {end - first}}});
+  };
+  SeriesBatch<float> undisturbed(gpu(), settings);
+  SeriesBatch<float> batch(gpu(), settings);
+  for (SeriesBatch<float>* each : {&undisturbed, &batch}) {
+    each->add_series("x");
+    each->add_series("y");
+    replay(*each, 0, 1);
+  }
+  {
+    const Shortage shortage(gpu(), 0);  // The second series has no place yet.
+    EXPECT_TRUE(refused<MemoryError>([&] { replay(batch, 1, 5); }, {"cannot allocate"}));
+  }
+  replay(undisturbed, 1, 2);
+  EXPECT_EQ(batch.totals()[0].rounds, 2);
+  EXPECT_EQ(batch.totals()[1].rounds, 0);
+  EXPECT_TRUE(batch.checkpoint().to_bytes() == undisturbed.checkpoint().to_bytes());
+  replay(undisturbed, 2, 5);
+  replay(batch, 2, 5);
+  EXPECT_TRUE(batch.checkpoint().to_bytes() == undisturbed.checkpoint().to_bytes());
+}
+
 TEST_F(CudaMemory, WhatADestroyedObjectHeldServesTheNext) {
   const auto large = [] { return Aggregator<float>(gpu(), 1000, Leader{}, {.batch = 150}); };
   const std::size_t before = free_bytes();
