@@ -33,7 +33,7 @@ class CudaRunner<LearnerJob<Real>> final : public Runner<LearnerJob<Real>> {
       case SetStep::sum:
         return launch(kernels_.slabs, job, job.tasks() * learner_threads, 1);
       case SetStep::select:
-        return check(select_quantiles(job, sorted_, card_.stream), "find quantiles");
+        return select(job, "find quantiles");
       default:
         return launch(kernels_.items, job, job.items, job.step == SetStep::deliver ? job.rows : 1);
     }
@@ -42,8 +42,13 @@ class CudaRunner<LearnerJob<Real>> final : public Runner<LearnerJob<Real>> {
  private:
   static constexpr Index width = pack_bytes / sizeof(Real);
 
+  void select(const Job& job, const char* doing) {
+    cudaGetLastError();  // CUB would take an error that the program has handled for its own.
+    check(select_quantiles(job, sorted_, card_.stream), doing);
+  }
+
   void prepare_sort(Backend& backend, const Job& job) {
-    check(select_quantiles(job, sorted_, card_.stream), "plan a sort");
+    select(job, "plan a sort");
     forecasts_ = {backend, job.set.learners};
     learners_ = {backend, job.set.learners};
     counts_ = {backend, job.problems * job.set.learners};

@@ -110,6 +110,21 @@ TEST_F(CudaRuntime, TheContextSurvivesRunningOutOfMemory) {
   EXPECT_EQ(Aggregator<float>(gpu, 2).forecast(Floats{1, 3}).item(), 2);
 }
 
+TEST_F(CudaRuntime, TheProgramsOwnFailedAllocationDoesNotFailAnEnsemble) {
+  const auto fail = [] {
+    void* memory = nullptr;
+    EXPECT_EQ(cudaMalloc(&memory, std::size_t{1} << 50U), cudaErrorMemoryAllocation);
+  };
+  const Context gpu = Context::cuda();
+  const auto set = LearnerSet<float>::draws(gpu, {.learners = 9, .features = 1});
+  const std::vector<double> levels{0.5};
+  const float median = Ensemble<float>(set).quantiles(Floats{1}, levels).item();
+  fail();
+  Ensemble<float> mix(set);
+  fail();
+  EXPECT_EQ(mix.quantiles(Floats{1}, levels).item(), median);
+}
+
 TEST_F(CudaCounts, RoundsNeitherAllocateNorWaitAndEachCallIsOneLaunch) {
   const Context gpu = Context::cuda();
   for (const bool adaptive : {false, true}) {
