@@ -83,8 +83,8 @@ TEST_F(CudaWorkOfEnsembles, PredictIsOneJobForAllRows) {
     const auto [launches, host_waits] = added([&] { predict(on_host); }, "launches", "host_syncs");
     return std::array{launches, waits, host_waits};
   };
-  // A wait for the output, and one for the statuses. The simulator counts each copy as another.
-  constexpr Index waits = 4;
+  // A wait for the output, and one for the statuses.
+  constexpr Index waits = 2;
   for (const Rule& rule : std::vector<Rule>{Auto{}, Leader{}, MlPoly{}}) {
     Aggregator<float> mix(gpu(), features, rule, {.loss = square_loss()});
     EXPECT_EQ(work([&](View<float> out) { mix.predict(inputs, out); }),
