@@ -4,6 +4,7 @@
 
 #include "kernels/cuda/access.cuh"
 #include "kernels/cuda/array_team.cuh"
+#include "kernels/cuda/transport_launch.hpp"
 #include "kernels/transport/product_rows.hpp"
 
 namespace bregot::detail::gpu {
@@ -95,6 +96,7 @@ __device__ __noinline__ void multiply_held(BlockGroup& shared_block, const Produ
 }
 
 /// For longer rows, only the sums stay in registers, and a row's second read is from the cache.
+/// The block must be a full one, so that the packs' offsets are constants and take no registers.
 template <class T>
 __device__ __noinline__ void multiply_cached(BlockGroup& shared_block, const Product<T>& product,
                                              int first, int end, T* sums) {
@@ -102,21 +104,22 @@ __device__ __noinline__ void multiply_cached(BlockGroup& shared_block, const Pro
   BlockGroup block = shared_block;
   const int own = block.rank() * pack_width<T>;
   const int left = static_cast<int>(product.length) - own;
-  const int step = block.size() * pack_width<T>;
+  constexpr int step = transport_threads * pack_width<T>;
+  const T* x = product.x + own;
   const auto row = [&](int k) { return product.backwards ? first + end - 1 - k : k; };
   const auto pack = [=](const T* from, int at) {
-    return *reinterpret_cast<const Pack<T>*>(from + own + at);
+    return *reinterpret_cast<const Pack<T>*>(from + at);
   };
   Pack<T> sum[packs];
   repeat<packs>([&](int k) { sum[k] = 0; });
   for (int k = first; k < end; ++k) {
-    const T* entries = product.row(row(k));
+    const T* entries = product.row(row(k)) + own;
     const T* next = product.row(row(::min(k + 1, end - 1))) + own;
     Reduction<1, T, 1> dot;
 #pragma unroll 4
     for (int at = 0; at < left; at += step) {
       prefetch(next + at);
-      ArrayCursor<T>{{0, left - at}}.fold(dot, std::array{pack(entries, at) * pack(product.x, at)});
+      ArrayCursor<T>{{0, left - at}}.fold(dot, std::array{pack(entries, at) * pack(x, at)});
     }
     block.combine(dot);
     if (own == 0) product.dots[product.list[row(k)]] = dot.values[0];
@@ -142,13 +145,14 @@ class SlabTeam : public GpuArrayTeam<double, BlockGroup> {
   BREGOT_FN bool multiply_on_chip(const Product<T>& product, Index first, Index end,
                                   T* sums) const {
     const Index pass = group_.size() * pack_width<T>;
-    if (product.length > 2 * held_packs * pass) return false;
     if (product.length <= 2 * pass) {
       multiply_held<2>(group_, product, first, end, sums);
     } else if (product.length <= 4 * pass) {
       multiply_held<4>(group_, product, first, end, sums);
-    } else {
+    } else if (product.length <= 2 * held_packs * pass && group_.size() == transport_threads) {
       multiply_cached(group_, product, first, end, sums);
+    } else {
+      return false;
     }
     return true;
   }

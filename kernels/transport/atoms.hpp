@@ -39,6 +39,9 @@ struct Atoms {
   template <class At>
   [[nodiscard]] BREGOT_HOT Lane change(At at, const double* move) const {
     Lane sum = 0;
+#ifdef __CUDA_ARCH__
+#pragma unroll 8  // As in `LogKernel`.
+#endif
     for (Index k = 0; k < count; ++k) sum = fma(at(row(k)), move[k], sum);
     return sum / at(roots);
   }

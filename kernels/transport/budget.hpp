@@ -46,18 +46,61 @@ struct PriceUpdate {
   bool met;   ///< The weights are within the budget.
 };
 
+/// The budget's costs, which count as far as a learner is awake.
+struct AwakeCosts {
+  const double* full;
+  const double* wake;
+
+  BREGOT_HOT AwakeCosts(const Workspace& workspace, const PricedSums& priced)
+      : full(workspace.job.rule.costs.row(0, workspace.problem).data), wake(priced.wake) {}
+  template <class At>
+  BREGOT_HOT Lane operator()(At at) const {
+    return wake != nullptr ? at(wake) * at(full) : at(full);
+  }
+};
+
+/// Fills v for the search's next price, less its largest entry. Returns all that has been taken
+/// from v, which was `removed` at the last price.
+BREGOT_FN double fill_priced_scores(Workspace& workspace, const PricedSums& priced,
+                                    const PriceSearch<double>& search, double removed) {
+  const AwakeCosts cost(workspace, priced);
+  double* v = workspace.task_column(1);
+  const bool bans = search.bans();
+  const bool refines = search.refines() && !bans;
+  const double change = bans ? 0 : (refines ? search.step() : search.total());
+  const double top = max_of(workspace.team, workspace.targets(), [=](auto at) {
+    Lane y = refines ? at(v)
+                     : fma(at(cost.full) - cost(at), priced.price, at(priced.sums) * -priced.speed);
+    y = min(max(fma(cost(at), -change, y), least_score / 4), -least_score / 4);
+    if (priced.wake != nullptr) y = select(at(priced.wake) > 0, y, least_score);
+    if (bans) y = select(cost(at) > 0, least_score, y);
+    at.set(v, y);
+    return y;
+  });
+  workspace.team.each(workspace.targets(), [=](auto at) { at.set(v, at(v) - top); });
+  return (refines ? removed : 0) + top;
+}
+
+/// Turns log d into the weights' logarithms. Returns their mass, and their sums of the costs over
+/// and under the budget, and of the squares of those.
+BREGOT_FN std::array<double, 5> sum_spending(Workspace& workspace, const PricedSums& priced,
+                                             double* logs) {
+  const AwakeCosts cost(workspace, priced);
+  const double* v = workspace.task_column(1);
+  return workspace.team.reduce<5>(workspace.targets(), [=](auto at) {
+    at.set(logs, max(at(logs) + at(v), nil));
+    const Lane weight = capped_exp(at(logs));
+    const Lane dear = max(cost(at), 0);
+    const Lane cheap = dear - cost(at);
+    return std::array{weight, weight * dear, weight * cheap, weight * dear * dear,
+                      weight * cheap * cheap};
+  });
+}
+
 /// Leaves the logarithms of the weights in `logs`. The spending's slope would take a second sweep,
 /// so the steps use that of plain softmax, times the `give` that the last step showed.
-BREGOT_APART PriceUpdate sweep_within_budget(Workspace& workspace, const PricedSums priced,
-                                             const Sources sources, double give, double* logs) {
-  TransportTeam& team = workspace.team;
-  const Index size = workspace.targets();
-  const double* costs = workspace.job.rule.costs.row(0, workspace.problem).data;
-  double* v = workspace.task_column(1);
-  double* log_u = workspace.task_column(2);
-  const auto cost = [=](auto at) BREGOT_LAMBDA {
-    return priced.wake != nullptr ? at(priced.wake) * at(costs) : at(costs);
-  };
+BREGOT_APART PriceUpdate sweep_within_budget(Workspace& workspace, const PricedSums& priced,
+                                             const Sources& sources, double give, double* logs) {
   PriceSearch<double> search(priced.price, priced.price, priced.reach,
                              workspace.job.rule.spend_tolerance,
                              workspace.job.rule.budget_states[workspace.problem].grain);
@@ -68,29 +111,9 @@ BREGOT_APART PriceUpdate sweep_within_budget(Workspace& workspace, const PricedS
   double last_excess = infinity<double>;
   double last_slope = 0;
   for (;;) {
-    const bool bans = search.bans();
-    const bool refines = search.refines() && !bans;
-    const double change = bans ? 0 : (refines ? search.step() : search.total());
-    const double top = max_of(team, size, [=](auto at) {
-      Lane y = refines ? at(v)
-                       : fma(at(costs) - cost(at), priced.price, at(priced.sums) * -priced.speed);
-      y = min(max(fma(cost(at), -change, y), least_score / 4), -least_score / 4);
-      if (priced.wake != nullptr) y = select(at(priced.wake) > 0, y, least_score);
-      if (bans) y = select(cost(at) > 0, least_score, y);
-      at.set(v, y);
-      return y;
-    });
-    team.each(size, [=](auto at) { at.set(v, at(v) - top); });
-    removed = (refines ? removed : 0) + top;
-    sweep(workspace, v, sources, log_u, logs);
-    const auto [mass, over, under, up, down] = team.reduce<5>(size, [=](auto at) {
-      at.set(logs, max(at(logs) + at(v), nil));
-      const Lane weight = capped_exp(at(logs));
-      const Lane dear = max(cost(at), 0);
-      const Lane cheap = dear - cost(at);
-      return std::array{weight, weight * dear, weight * cheap, weight * dear * dear,
-                        weight * cheap * cheap};
-    });
+    removed = fill_priced_scores(workspace, priced, search, removed);
+    sweep(workspace, workspace.task_column(1), sources, workspace.task_column(2), logs);
+    const auto [mass, over, under, up, down] = sum_spending(workspace, priced, logs);
     Spend spend{over, under};
     const double excess = spend.log_excess(search.tolerance());
     const double slope = up / over + down / under;
@@ -105,7 +128,9 @@ BREGOT_APART PriceUpdate sweep_within_budget(Workspace& workspace, const PricedS
     met = over <= under && std::fabs(mass - 1) < 0.5;
     if (search.passes() >= most_passes || search.accepts(spend)) break;
   }
-  return {search.total(), mean_of(team, size, sources.mass, log_u) + removed, give,
+  const double* log_u = workspace.task_column(2);
+  return {search.total(),
+          mean_of(workspace.team, workspace.targets(), sources.mass, log_u) + removed, give,
           search.at_floor(), met};
 }
 

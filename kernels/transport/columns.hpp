@@ -1,5 +1,9 @@
 // A team's workspace, and the passes over a column that every solver uses. The back end first
 // names its array team `TransportTeam`, and says in `served` which costs it wants code for.
+//
+// On a GPU, what a function keeps across a call adds to its callee's registers, and the longest
+// chains end in a sweep. So the functions on them take structs by reference, and look their columns
+// up after the call.
 #if defined(BREGOT_TRANSPORT_COLUMNS_HPP) == defined(HWY_TARGET_TOGGLE)
 #ifdef BREGOT_TRANSPORT_COLUMNS_HPP
 #undef BREGOT_TRANSPORT_COLUMNS_HPP
@@ -53,6 +57,10 @@ struct Workspace {
   }
   [[nodiscard]] BREGOT_HOT double* solver_column(int k) const {
     return task_column(WorkspaceLayout::task_columns + k);
+  }
+  template <class T>
+  [[nodiscard]] BREGOT_HOT T* slabs() const {
+    return reinterpret_cast<T*>(memory + layout.slabs);
   }
   [[nodiscard]] BREGOT_HOT Index targets() const { return cost.targets.places; }
   [[nodiscard]] BREGOT_HOT Index sources() const { return cost.sources.places; }

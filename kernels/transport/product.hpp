@@ -22,7 +22,8 @@ struct Sources {
 /// before from the cache, so that memory never idles. The four are a quarter of the run apart, so
 /// each goes on where the last pass ended, which is what a processor fetches ahead.
 template <class T, class Team>
-BREGOT_FN void stream_rows(Team& part, const Product<T>& product, Index first, Index end, T* sums) {
+BREGOT_APART void stream_rows(Team& part, const Product<T>& product, Index first, Index end,
+                              T* sums) {
   constexpr int ways = 4;
   using P = Pack<T>;
   const T* x = product.x;
@@ -59,11 +60,12 @@ BREGOT_FN void stream_rows(Team& part, const Product<T>& product, Index first, I
   }
 }
 
-/// Fills the product's dots for the listed sources, and `sums` for every target.
+/// Fills the product's dots for the listed sources, and `sums` for every target. The matrix must
+/// have the cost's shape.
 template <class T>
-BREGOT_APART void multiply(Workspace& workspace, Product<T> product, Index count, double* sums) {
+BREGOT_FN void multiply(Workspace& workspace, Product<T> product, Index count, double* sums) {
   product.backwards = workspace.products++ % 2 == 1;
-  T* slabs = reinterpret_cast<T*>(workspace.memory + workspace.layout.slabs);
+  T* slabs = workspace.slabs<T>();
   const Index used = workspace.team.slabs(
       count, product.length, [=]<class Team>(Team& part, Index slab, Index first, Index end) {
         T* own = slabs + slab * product.pitch;
@@ -72,7 +74,8 @@ BREGOT_APART void multiply(Workspace& workspace, Product<T> product, Index count
         }
         stream_rows(part, product, first, end, own);
       });
-  workspace.team.merge<true>(slabs, product.pitch, used, product.length, sums);
+  workspace.team.merge<true>(workspace.slabs<T>(), workspace.cost.row_pitch, used,
+                             workspace.targets(), sums);
 }
 
 }  // namespace bregot::detail::BREGOT_TARGET

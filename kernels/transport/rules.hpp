@@ -96,7 +96,7 @@ BREGOT_APART double add_price(Workspace& workspace, const ProblemState& state, d
 
 /// `spread_prior` within the budget. The change of price goes into H, as for the other rules.
 BREGOT_APART double spread_within_budget(Workspace& workspace, ProblemState& state,
-                                         const Sources sources, double range) {
+                                         const Sources& sources, double range) {
   TransportState& scalars = state.scalars;
   double* logs = workspace.task_column(3);
   const double speed = speed_in_use(workspace, state);
@@ -125,7 +125,7 @@ BREGOT_APART double spread_within_budget(Workspace& workspace, ProblemState& sta
 
 /// Sweeps v = −λ H / α, and returns Σ π_j log u_j, which it also notes for the next round. With
 /// `play`, also sets the weights, exp(v) d. `range` is that of the round's signal.
-BREGOT_APART double spread_prior(Workspace& workspace, ProblemState& state, const Sources sources,
+BREGOT_APART double spread_prior(Workspace& workspace, ProblemState& state, const Sources& sources,
                                  bool play, double range) {
   if (is_capped(workspace)) return spread_within_budget(workspace, state, sources, range);
   const double* sums = state.sums;
@@ -139,7 +139,7 @@ BREGOT_APART double spread_prior(Workspace& workspace, ProblemState& state, cons
   return state.scalars.potential = mean_of(workspace.team, workspace.targets(), state.prior, log_u);
 }
 
-BREGOT_APART void move_transport(Workspace& workspace, ProblemState& state, const Signal signal) {
+BREGOT_APART void move_transport(Workspace& workspace, ProblemState& state, const Signal& signal) {
   const bool automatic = workspace.job.rule.automatic;
   const Sources sources = sources_of(workspace, state.prior);
   // At an infinite rate the rounds job has found the gap, which needs no kernel.
@@ -155,7 +155,7 @@ BREGOT_APART void move_transport(Workspace& workspace, ProblemState& state, cons
   spread_prior(workspace, state, sources, true, signal.range);
 }
 
-BREGOT_APART void move_tracking(Workspace& workspace, ProblemState& state, const Signal signal) {
+BREGOT_APART void move_tracking(Workspace& workspace, ProblemState& state, const Signal& signal) {
   TransportTeam& team = workspace.team;
   const Index size = workspace.targets();
   const double* logs = state.logs;
@@ -171,7 +171,7 @@ BREGOT_APART void move_tracking(Workspace& workspace, ProblemState& state, const
   normalise_logs(team, size, state.logs, state.weights);
 }
 
-BREGOT_APART void move_by_step(Workspace& workspace, ProblemState& state, const Signal signal,
+BREGOT_APART void move_by_step(Workspace& workspace, ProblemState& state, const Signal& signal,
                                Index round) {
   const Index size = workspace.targets();
   TransportState& scalars = state.scalars;

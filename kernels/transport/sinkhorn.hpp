@@ -51,7 +51,7 @@ struct Trial {
 };
 
 BREGOT_APART Trial try_potential(Workspace& workspace, const double* target,
-                                 const Sources sources) {
+                                 const Sources& sources) {
   TransportTeam& team = workspace.team;
   const double* log_target = Matching::log_target(workspace);
   const double* x = Matching::iterate(workspace);
@@ -130,33 +130,33 @@ BREGOT_APART void take_gradient(Workspace& workspace, const double* target, doub
 /// longer to balance those.
 BREGOT_APART void iterate_by_newton(Workspace& workspace, const Stage& stage, Outcome& outcome) {
   constexpr double shortest = 1e-6;
-  TransportTeam& team = workspace.team;
-  const Index size = workspace.targets();
   double* x = Matching::iterate(workspace);
   double* origin = Matching::history(workspace);
   double* move = origin + workspace.cost.pitch;
   double* gradient = move + workspace.cost.pitch;
-  const SweptCoupling coupling{stage.target, stage.sources.mass, x, Matching::log_u(workspace)};
   const double reach = reach_of(workspace.cost, workspace.alpha);
   const auto slope = [&]() BREGOT_LAMBDA {
     take_gradient(workspace, stage.target, gradient);
-    return sum_of(team, size, [=](auto at) { return at(gradient) * at(move); });
+    return sum_of(workspace.team, workspace.targets(),
+                  [=](auto at) { return at(gradient) * at(move); });
   };
   double stride = 1;  // About how far a potential moves where the dual is flat.
   while (true) {
-    copy(team, size, Matching::image(workspace), x);
+    copy(workspace.team, workspace.targets(), Matching::image(workspace), x);
     const Trial start = try_potential(workspace, stage.target, stage.sources);
     if (ends_with(workspace, stage, start, outcome)) return;
     take_gradient(workspace, stage.target, move);
+    const SweptCoupling coupling{stage.target, stage.sources.mass, x, Matching::log_u(workspace)};
     find_newton_move(workspace, coupling, clamp(start.error / stride, 1e-30, 1.0), gradient, move);
-    team.each(size, [=](auto at) {
+    workspace.team.each(workspace.targets(), [=](auto at) {
       at.set(origin, at(x));
       at.set(move, max(min(at(move), reach), -reach));
     });
     const double first_slope = slope();
     double length = 1;
     while (true) {
-      team.each(size, [=](auto at) { at.set(x, fma(at(move), length, at(origin))); });
+      workspace.team.each(workspace.targets(),
+                          [=](auto at) { at.set(x, fma(at(move), length, at(origin))); });
       const Trial trial = try_potential(workspace, stage.target, stage.sources);
       if (ends_with(workspace, stage, trial, outcome)) return;
       // Near the optimum the value has no digits left, but the slope still shows an overshoot.
@@ -226,27 +226,26 @@ BREGOT_APART bool is_against_itself(Workspace& workspace, const Matching matchin
 /// W_α of two distributions. If `warm`, the iterate holds a start, which took `spent` iterations.
 BREGOT_APART Outcome match(Workspace& workspace, const Matching matching, bool warm,
                            Index spent = 0) {
-  TransportTeam& team = workspace.team;
   const TransportJob& job = workspace.job;
   const CostPlan& cost = workspace.cost;
-  double* x = Matching::iterate(workspace);
   const Annealing annealing{job};
   Stage stage{matching.target, sources_of(workspace, matching.source), annealing.tolerance(),
               annealing.limit()};
-  take_logs(team, workspace.targets(), matching.target, Matching::log_target(workspace));
+  take_logs(workspace.team, workspace.targets(), matching.target, Matching::log_target(workspace));
   Outcome outcome{.iterations = spent};
   if (cost.symmetric && job.accelerate && !warm && is_against_itself(workspace, matching)) {
     iterate_mean(workspace, stage.sources, outcome);
     if (outcome.converged || outcome.iterations == job.max_iterations) return outcome;
   }
-  if (!warm) fill(team, workspace.targets(), 0, x);
+  if (!warm) fill(workspace.team, workspace.targets(), 0, Matching::iterate(workspace));
   double alpha = warm ? cost.alpha : annealing.first_alpha(outcome.iterations);
   while (alpha > cost.alpha) {
     workspace.use_alpha(alpha);
     iterate_at(workspace, stage, outcome);
     if (!is_finite(outcome.value)) return outcome;
     const double next = annealing.alpha_after(alpha, outcome.iterations);
-    scale(team, workspace.targets(), Matching::image(workspace), alpha / next, x);
+    scale(workspace.team, workspace.targets(), Matching::image(workspace), alpha / next,
+          Matching::iterate(workspace));
     alpha = next;
   }
   workspace.use_alpha(cost.alpha);

@@ -56,6 +56,9 @@ struct LogKernel {
   [[nodiscard]] BREGOT_HOT T unless_line(At at, Index source) const {
     if (entries != nullptr) return at(entries + source * row_pitch);
     T sum = 0;
+#ifdef __CUDA_ARCH__
+#pragma unroll 4  // ptxas would go further, at the price of every caller's registers.
+#endif
     for (Index k = 0; k < dimensions; ++k) {
       const T d = at(targets + k * pitch) - sources[k * pitch + source];
       sum = sum + d * d;
@@ -89,7 +92,7 @@ BREGOT_APART void push_by_logs(Workspace& workspace, const double* in, const Sou
   const LogKernel kernel(workspace);
   const Index size = workspace.targets();
   const Index pitch = workspace.cost.row_pitch;
-  double* slabs = workspace.memory + workspace.layout.slabs;
+  double* slabs = workspace.slabs<double>();
   double* top = workspace.cost_column(0);
   const auto fold = [&](double start, auto add) BREGOT_LAMBDA {
     return team.slabs(sources.count, size, [=](auto& part, Index slab, Index first, Index end) {

@@ -48,14 +48,13 @@ struct Unscale {
 
 /// A sweep in one read of the stored kernel. False if underflow may have spoiled it.
 template <class T>
-BREGOT_APART bool sweep_stored(Workspace& workspace, const double* v, const Sources sources,
-                               double* log_u, double* log_d) {
-  TransportTeam& team = workspace.team;
-  const StoredKernel kernel = workspace.kernel;
+BREGOT_FN bool sweep_stored(Workspace& workspace, const double* v, const Sources& sources,
+                            double* log_u, double* log_d) {
+  const StoredKernel& kernel = workspace.kernel;
   T* x = reinterpret_cast<T*>(workspace.cost_column(1));
   const auto exponent = [=](auto at) BREGOT_LAMBDA { return at(v) - at(kernel.target_offsets); };
-  const double top = max_of(team, workspace.targets(), exponent);
-  team.each(workspace.targets(), [=](auto at) { put(at, x, exp(exponent(at) - top)); });
+  const double top = max_of(workspace.team, workspace.targets(), exponent);
+  workspace.team.each(workspace.targets(), [=](auto at) { put(at, x, exp(exponent(at) - top)); });
   double* sums = log_d != nullptr ? log_d : workspace.cost_column(0);
   multiply<T>(workspace,
               {static_cast<const T*>(kernel.rows), workspace.cost.row_pitch, workspace.targets(),
@@ -67,9 +66,9 @@ BREGOT_APART bool sweep_stored(Workspace& workspace, const double* v, const Sour
     at.set(log_u, select(mass > 0, log_or_nil(dot) - at(kernel.source_offsets) + top, 0));
     return std::array{-dot, mass / max(dot, trusted<T>)};
   };
-  const auto both = team.reduce_both<0, 0>(workspace.sources(), at_sources,
-                                           log_d != nullptr ? workspace.targets() : 0,
-                                           Unscale{sums, kernel.target_offsets, -top});
+  const auto both = workspace.team.reduce_both<0, 0>(workspace.sources(), at_sources,
+                                                     log_d != nullptr ? workspace.targets() : 0,
+                                                     Unscale{sums, kernel.target_offsets, -top});
   const auto [lack, heaviest] = both.first;
   if (!(-lack >= trusted<T>)) return false;
   return log_d == nullptr || -both.second[0] >= trusted<T> * larger(heaviest, 1.0);
@@ -90,9 +89,8 @@ BREGOT_APART void absorb_sweep(Workspace& workspace, const StoredKernel kernel,
 
 /// Fills log u for the sources with mass and, unless it is null, log d. Where the stored kernel
 /// fails, it goes through logarithms and stores a better one, which serves these sources only.
-BREGOT_APART void sweep(Workspace& workspace, const double* v, const Sources sources, double* log_u,
-                        double* log_d) {
-  TransportTeam& team = workspace.team;
+BREGOT_APART void sweep(Workspace& workspace, const double* v, const Sources& sources,
+                        double* log_u, double* log_d) {
   const bool line = workspace.on_line();
   if (!line && workspace.kernel.rows != nullptr) {
     const bool single = served.float_kernels && workspace.cost.single;
@@ -112,7 +110,7 @@ BREGOT_APART void sweep(Workspace& workspace, const double* v, const Sources sou
 
   double* log_y = workspace.cost_column(4);
 
-  const double heaviest = max_of(team, workspace.sources(), [=](auto at) {
+  const double heaviest = max_of(workspace.team, workspace.sources(), [=](auto at) {
     const Lane mass = at(sources.mass);
     const Lane y = select(mass > 0, log_or_nil(mass) - at(log_u), nil);
     at.set(log_y, y);

@@ -62,7 +62,6 @@ BREGOT_APART void read_start(Workspace& workspace, const double* target) {
 
 BREGOT_APART void couple(Workspace& workspace) {
   if (head_start(workspace).concluded) return;
-  TransportTeam& team = workspace.team;
   const TransportJob& job = workspace.job;
   const CostPlan& cost = workspace.cost;
   const Matching matching{workspace.task_column(0), workspace.task_column(1)};
@@ -73,7 +72,7 @@ BREGOT_APART void couple(Workspace& workspace) {
   if (reading.status.cause == Cause::none) {
     const HeadStart head = head_start(workspace);
     if (head.iterate != nullptr) {
-      copy(team, workspace.targets(), head.iterate, Matching::iterate(workspace));
+      copy(workspace.team, workspace.targets(), head.iterate, Matching::iterate(workspace));
     } else if (job.extra) {
       read_start(workspace, matching.target);
     }
@@ -86,8 +85,8 @@ BREGOT_APART void couple(Workspace& workspace) {
     outcome.value *= reading.mass;
     if (job.to_sources) complete_sources(workspace, matching);
   } else {
-    fill(team, workspace.targets(), 0, Matching::log_d(workspace));
-    fill(team, workspace.sources(), 0, Matching::log_u(workspace));
+    fill(workspace.team, workspace.targets(), 0, Matching::log_d(workspace));
+    fill(workspace.team, workspace.sources(), 0, Matching::log_u(workspace));
   }
   write_logs(workspace, Matching::log_d(workspace), cost.targets, job.to_targets, -cost.alpha);
   write_logs(workspace, Matching::log_u(workspace), cost.sources, job.to_sources, -cost.alpha);
