@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/transport/workspace_layout.hpp"
 #include "tests/solvers/transport/fixture.hpp"
 
 namespace {
@@ -142,6 +143,38 @@ TEST_P(Step, ClosedFormWhereTheOptimumHasFullSupport) {
   // Asymmetric, so that a solve with the wrong transpose shows.
   check(from_table({0, 0.3, 0.9, 0.6, 0, 0.4, 0.35, 0.8, 0}, 3, 0.1), {0, 0.03125, 0.0625},
         {0.5, 0.25, 0.25}, {StepMethod::closed_form});
+}
+
+TEST_P(Step, ClosedFormOnALine) {
+  const Index size = simulated() ? 130 : 601;
+  Numbers places;  // Out of order, and four α apart, so that every learner has weight.
+  for (Index i = 0; i < size; ++i) places.push_back(static_cast<double>(7 * i % size));
+  const Steps got = check(on_criteria(Kind::absolute, 0.25, places), uniform(2 * size, 0, 0.05), {},
+                          {StepMethod::closed_form});
+  EXPECT_GT(std::ranges::min(got.weights), 0);
+}
+
+// A GPU splits the product with K⁻¹ among enough blocks to overwrite a column that is in use only
+// beyond 9,000 places, which are too many to invert here.
+TEST(StepWorkspace, TheClosedFormOnALongLineHasRoomForEachBlocksSums) {
+  namespace detail = bregot::detail;
+  using Layout = detail::WorkspaceLayout;
+  constexpr Index places = 16384;
+  constexpr Index blocks = 16;
+  constexpr Index columns = Index{Layout::cost_columns} + Layout::task_columns +
+                            Layout::step_columns + Layout::interior_columns;
+  const double inverse = 1;
+  const detail::TransportJob job{.task = detail::Task::step,
+                                 .cost{.kind = detail::CostKind::line,
+                                       .targets{places, places},
+                                       .sources{places, places},
+                                       .pitch = places,
+                                       .row_pitch = places,
+                                       .inverse = &inverse},
+                                 .method = StepMethod::closed_form};
+  const Layout layout = detail::plan_workspace(job, blocks);
+  EXPECT_GE(layout.slabs, columns * places);
+  EXPECT_LE(layout.slabs + blocks * places, layout.size);
 }
 
 TEST_P(Step, ClosedFormIsRejectedElsewhere) {
