@@ -61,8 +61,8 @@ struct AwakeCosts {
 
 /// Fills v for the search's next price, less its largest entry. Returns all that has been taken
 /// from v, which was `removed` at the last price.
-BREGOT_FN double fill_priced_scores(Workspace& workspace, const PricedSums& priced,
-                                    const PriceSearch<double>& search, double removed) {
+BREGOT_HOT double fill_priced_scores(Workspace& workspace, const PricedSums& priced,
+                                     const PriceSearch<double>& search, double removed) {
   const AwakeCosts cost(workspace, priced);
   double* v = workspace.task_column(1);
   const bool bans = search.bans();
@@ -83,8 +83,8 @@ BREGOT_FN double fill_priced_scores(Workspace& workspace, const PricedSums& pric
 
 /// Turns log d into the weights' logarithms. Returns their mass, and their sums of the costs over
 /// and under the budget, and of the squares of those.
-BREGOT_FN std::array<double, 5> sum_spending(Workspace& workspace, const PricedSums& priced,
-                                             double* logs) {
+BREGOT_HOT std::array<double, 5> sum_spending(Workspace& workspace, const PricedSums& priced,
+                                              double* logs) {
   const AwakeCosts cost(workspace, priced);
   const double* v = workspace.task_column(1);
   return workspace.team.reduce<5>(workspace.targets(), [=](auto at) {
@@ -99,7 +99,7 @@ BREGOT_FN std::array<double, 5> sum_spending(Workspace& workspace, const PricedS
 
 /// Leaves the logarithms of the weights in `logs`. The spending's slope would take a second sweep,
 /// so the steps use that of plain softmax, times the `give` that the last step showed.
-BREGOT_APART PriceUpdate sweep_within_budget(Workspace& workspace, const PricedSums& priced,
+BREGOT_APART PriceUpdate sweep_within_budget(Workspace& workspace, const PricedSums priced,
                                              const Sources& sources, double give, double* logs) {
   PriceSearch<double> search(priced.price, priced.price, priced.reach,
                              workspace.job.rule.spend_tolerance,
