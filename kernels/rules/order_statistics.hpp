@@ -19,6 +19,13 @@ BREGOT_HOT auto mass_of(const Inputs<Team>& inputs, At at) {
   return inputs.awake(at, inputs.has_prior ? at(inputs.prior) : PackOf<ScalarOf<Team>>(1));
 }
 
+/// The CPU flushes subnormal results to 0, a reduction's too, but compares subnormal inputs as they
+/// are. Adding 0 flushes those alike; otherwise a search would never meet the forecast it found.
+template <class Team, class At>
+BREGOT_HOT auto flushed_value(const Inputs<Team>& inputs, At at) {
+  return at(inputs.value) + 0;
+}
+
 /// The forecasts of the learners that have mass.
 template <class Scalar>
 struct Extent {
@@ -39,8 +46,8 @@ BREGOT_FN Extent<Scalar> find_extent(Team& team, const Inputs<Team> inputs) {
   const auto [mass, count, below, most] = team.template reduce<2>([=](auto at) {
     const auto counts = mass_of(inputs, at) > 0;
     return std::array{mass_of(inputs, at), select(counts, PackOf<Scalar>(1), 0),
-                      select(counts, -at(inputs.value), -infinity<Real>),
-                      select(counts, at(inputs.value), -infinity<Real>)};
+                      select(counts, -flushed_value(inputs, at), -infinity<Real>),
+                      select(counts, flushed_value(inputs, at), -infinity<Real>)};
   });
   return {mass, count, -below, most};
 }
@@ -93,7 +100,7 @@ BREGOT_FN std::array<Cut<Scalar>, 2> find_cuts(Team& team, const Inputs<Team> in
     const Scalar low = lower.pivot();
     const Scalar high = upper.pivot();
     const auto sums = team.template reduce<2>([=](auto at) {
-      const auto x = at(inputs.value);
+      const auto x = flushed_value(inputs, at);
       const auto own = measure(at);
       const auto among = [=](auto test, auto y)
                              BREGOT_LAMBDA { return select(test && own > 0, y, -infinity<Real>); };
@@ -106,7 +113,7 @@ BREGOT_FN std::array<Cut<Scalar>, 2> find_cuts(Team& team, const Inputs<Team> in
   const Scalar low = lower.low;
   const Scalar high = larger(-upper.low, low);
   const auto sums = team.template reduce<4>([=](auto at) {
-    const auto x = at(inputs.value);
+    const auto x = flushed_value(inputs, at);
     const auto own = measure(at);
     return std::array{select(x <= low && x >= low, own, 0), select(x <= low, own, 0),
                       select(x <= high && x >= high, own, 0), select(x >= high, own, 0)};
@@ -124,7 +131,7 @@ BREGOT_FN Bracket<Scalar> find_middle(Team& team, const Inputs<Team> inputs,
   while (any(bracket.open())) {
     const auto [below, before, minus_after] =
         team.template reduce<1>([=, pivot = bracket.pivot()](auto at) {
-          const auto x = at(inputs.value);
+          const auto x = flushed_value(inputs, at);
           const auto counts = mass_of(inputs, at) > 0;
           return std::array{select(counts && x <= pivot, PackOf<Scalar>(1), 0),
                             select(counts && x <= pivot, x, -infinity<Real>),
@@ -153,7 +160,7 @@ template <class Team, class Scalar>
 BREGOT_FN DirectWeights<Scalar> kept_weights(Team& team, const Inputs<Team> inputs,
                                              const Kept<Scalar> kept) {
   return {team.template reduce<1>([=](auto at) {
-    const auto x = at(inputs.value);
+    const auto x = flushed_value(inputs, at);
     auto share = select(x < kept.high, PackOf<Scalar>(kept.between), kept.at_high);
     share = select(x <= kept.low, kept.at_low, share);
     const auto weight = select(x >= kept.low && x <= kept.high, share * inputs.prior_of(at), 0);

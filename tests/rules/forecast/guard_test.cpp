@@ -1,6 +1,7 @@
 // The guard of `Auto`, and the best learner among sleepers.
 
 #include <algorithm>
+#include <limits>
 
 #include "tests/rules/forecast/fixture.hpp"
 
@@ -82,6 +83,19 @@ TEST_P(Guard, OnEveryTeam) { expect_the_formula(contest(6, simulated() ? 70 : 50
 TEST_P(Guard, SetsAsideWhatTheFormulaDoes) {
   expect_the_formula(contest(rounds(), 6), 1);
   expect_the_formula(contest(rounds(), 7), 3);
+}
+
+TEST_P(Guard, FindsTheMedianOfSubnormalForecasts) {
+  constexpr double least_normal = std::numeric_limits<float>::min();
+  Rounds data = contest(simulated() ? 6 : 40, 8);
+  for (double& x : data.values) x = uniform(1, -2, 2)[0] * least_normal;
+  std::ranges::fill(data.targets, 0);
+  for (const Rule& rule : {Rule(Auto{}), Rule(Median{}), Rule(TrimmedMean{})})
+    EXPECT_EQ(replay(data, rule, square()).accounts[0].rounds, data.rounds);
+
+  Rounds row = contest(1, 5);
+  row.values = {least_normal / 8, least_normal / 4, least_normal / 2, 1, 2};
+  EXPECT_NEAR(replay(row, Median{}, square()).forecasts[0], 0, least_normal);
 }
 
 TEST_P(Guard, AForecasterInOtherUnitsCostsNothing) {
