@@ -167,8 +167,8 @@ void AdaptiveEngine<Real>::visit_state(StateVisitor& visitor) {
     visit("record", scalars.record);
     visit("least_record", scalars.least_record);
     visit("last_target", scalars.last_target);
-    visit("targets", scalars.targets);
-    visit("suspects", scalars.suspects);
+    visit("targets", scalars.targets, Index{});
+    visit("suspects", scalars.suspects, Index{});
   };
   visitor.unless_zero([&] {
     visitor.within("guard", [&] {

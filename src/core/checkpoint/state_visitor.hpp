@@ -57,13 +57,13 @@ class StateVisitor {
   }
 
   /// An array of structs, as one array for each member that `members(record, visit)` passes to
-  /// `visit(name, member)`.
+  /// `visit(name, member)`. A third argument gives the type to store, where that differs.
   template <class S, class Members>
   void records(const Buffer<S>& buffer, Members members) {
     if (buffer.size() == 0) return;
     std::vector<S> all = read(buffer);
-    members(all.front(), [&]<class T>(std::string_view name, T& first) {
-      using Stored = std::conditional_t<std::is_floating_point_v<T>, T, Index>;
+    members(all.front(), [&]<class T, class As = T>(std::string_view name, T& first, As = {}) {
+      using Stored = std::conditional_t<std::is_floating_point_v<As>, As, Index>;
       const auto offset = reinterpret_cast<char*>(&first) - reinterpret_cast<char*>(all.data());
       const auto member = [&](S& record) -> T& {
         return *reinterpret_cast<T*>(reinterpret_cast<char*>(&record) + offset);

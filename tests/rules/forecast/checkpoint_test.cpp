@@ -9,6 +9,7 @@
 #include <sstream>
 #include <thread>
 
+#include "src/core/checkpoint/fields.hpp"
 #include "tests/rules/forecast/fixture.hpp"
 
 namespace {
@@ -135,6 +136,17 @@ Checkpoint through_bytes(const Checkpoint& checkpoint) {
 }
 
 class Checkpoints : public Forecasting {};
+
+TEST_P(Checkpoints, HoldTheGuardsCountsAsIntegers) {
+  Aggregator<double> mix(context(), learners, Auto{}, {.loss = square_loss()});
+  const Numbers forecasts{1, 2, 3, 4, 1e9};
+  const Numbers target{2.5};
+  for (int round = 0; round < 3; ++round) mix.update({.values = forecasts, .targets = target});
+  const Checkpoint saved = mix.checkpoint();
+  const detail::Fields& fields = detail::CheckpointAccess::fields(saved);
+  EXPECT_EQ(fields.at("state.guard.targets"), detail::Field(std::vector<Index>{3}));
+  EXPECT_EQ(fields.at("state.guard.suspects"), detail::Field(std::vector<Index>{1}));
+}
 
 TEST_P(Checkpoints, ResumingEqualsGoingOnBitForBit) {
   const Rounds data = series(simulated() ? 5 : 12);
