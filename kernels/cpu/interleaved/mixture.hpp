@@ -93,7 +93,9 @@ class InterleavedMixture {
   }
 
   BREGOT_FN void learn(LaneSet usual) {
-    each_lane(job_.absences ? usual & where(partly_awake_ > 0) : 0, [&](Index lane) BREGOT_LAMBDA {
+    each_lane(usual & where(partly_awake_ > 0), [&](Index lane) BREGOT_LAMBDA {
+      if (job_.extended()) ++job_.budget_states[batch_.first + lane].partly_awake;
+      if (job_.absences == nullptr) return;
       Absence* const absences = job_.absences + (batch_.first + lane) * job_.learners;
       for (Index i = 0; i < job_.learners; ++i)
         record_absence(absences[i], lane_of(batch_.wake[i], lane), lane_of(batch_.paid, lane));
@@ -194,7 +196,8 @@ class InterleavedMixture {
     partly_awake_ = sleep;
     const Scalar allowed = inputs.confined ? awake_.prior : awake_.count;
     const LaneSet sound = moderate() & where(bad < 1 && allowed >= smallest<Real>);
-    return job_.extended() ? sound & where(sleep <= 0) : sound;
+    // Under a cap, the awake may all be too dear.
+    return sound & where(sleep <= 0 || batch_.capped <= 0);
   }
 
   BREGOT_FN void find_slots() {

@@ -120,6 +120,15 @@ TEST_P(InterleavedRules, AgreeAmongSleepersAndWildOrMissingForecasts) {
   EXPECT_EQ(outcome.accounts[3].set_aside.size(), 1U);
 }
 
+TEST_P(InterleavedRules, AccountForSpendingAmongMissingForecasts) {
+  const AggregatorOptions options{.loss = square_loss(),
+                                  .criteria = {3, 1, 0, 2, 1, 1},
+                                  .average = true,
+                                  .allow_missing = true};
+  for (const Rule& rule : {Rule(Auto{}), Rule(Mirror{})})
+    expect_agreement(rough_data(14, true), rule, options, loose());
+}
+
 TEST_P(InterleavedRules, OweNoBitToTheirNeighbours) {
   constexpr Index rounds = 12;
   for (auto [name, rule, options] : all_cases()) {
