@@ -21,7 +21,7 @@ struct MlProd : RuleDefaults {
   template <class Team, class Scalar = ScalarOf<Team>>
   static BREGOT_FN ScoredWeights<Scalar> weights(Team& team, const Inputs<Team> inputs,
                                                  const RuleArrays<Team>& arrays) {
-    const Scalar one = unit_variance<Scalar>(arrays.scalars);
+    const auto one = unit_variance<Scalar>(arrays.scalars);
     return fill_scores(team, inputs,
                        [=, logs = arrays.regret, variance = arrays.variance, extent = arrays.third](
                            auto at, PackOf<Scalar> prior) {
@@ -34,7 +34,7 @@ struct MlProd : RuleDefaults {
   template <class Team, class Scalar, class Real = typename Team::Real>
   static BREGOT_FN void update(Team& team, const Inputs<Team> inputs,
                                const RuleArrays<Team>& arrays, const Step<Scalar> step) {
-    const Scalar one = unit_variance<Scalar>(arrays.scalars);
+    const auto one = unit_variance<Scalar>(arrays.scalars);
     const Scalar past = step.to.past;
     update_sums(
         team, inputs, arrays, step.to,

@@ -32,7 +32,7 @@ struct Ogd : RuleDefaults {
   static BREGOT_FN RoundSize<Scalar> measure(Team& team, const Inputs<Team> inputs,
                                              const Regrets<Scalar> regrets, Scalar widest) {
     const Scalar centre = regrets.centre;
-    const Scalar unit = larger(larger(abs(centre), regrets.widest()), smallest<RealOf<Scalar>>);
+    const auto unit = larger(larger(abs(centre), regrets.widest()), smallest<RealOf<Scalar>>);
     const Scalar inverse = 1 / unit;
     const auto [squares] = team.template reduce<1>([=](auto at) {
       const auto term = (centre - at(inputs.signal)) * inverse;

@@ -103,7 +103,7 @@ struct Power {
   /// g from θ. Never 0 or infinite, which would make NaN of a score of -inf or 0.
   template <class Scalar>
   [[nodiscard]] BREGOT_HOT Scalar slope_at(Scalar top_base) const {
-    const Scalar size =
+    const auto size =
         clamp(quotient(std::fabs(a), scale * top_base), smallest<Real>, largest<Real>);
     return a > 0 ? size : -size;
   }

@@ -92,7 +92,7 @@ BREGOT_APART void push_by_logs(Workspace& workspace, const double* in, const Sou
   const LogKernel kernel(workspace);
   const Index size = workspace.targets();
   const Index pitch = workspace.cost.row_pitch;
-  double* slabs = workspace.slabs<double>();
+  auto* slabs = workspace.slabs<double>();
   double* top = workspace.cost_column(0);
   const auto fold = [&](double start, auto add) BREGOT_LAMBDA {
     return team.slabs(sources.count, size, [=](auto& part, Index slab, Index first, Index end) {

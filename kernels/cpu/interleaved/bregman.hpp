@@ -237,22 +237,23 @@ class InterleavedBregman {
       shift = select(tiny, 0, shift);
     }
 
-    return team_.template reduce<1>([=, next = next_, term = solver_.term, own = signal_,
-                                     factor = factor_, least = least_,
-                                     forgiving = job_.mirror && generator.a > 0,
-                                     series = gap_series<Real>(generator.a)](auto at) {
-      Point<Scalar> to{at(term) * factor, 1};
-      const Point<Scalar> from = before(at);
-      const Scalar move = fma(centre - at(own), speed, shift);
-      at.set(next.weight, to.weight);
-      if constexpr (!G::closed_form) {
-        const Scalar score = scores_of(next, least, rate)(at);
-        to.base = base_of(generator, score, Scalar(0), top_base);
-        const Scalar cut_off = -top_base * generator.scale * generator.inverse_a;
-        if (forgiving) next.sum.replace(at, score < cut_off, least - cut_off / rate);
-      }
-      return std::array{gap_term(generator, series, from, to, move)};
-    })[0];
+    [[maybe_unused]] const Scalar least = least_;
+    [[maybe_unused]] const bool forgiving = job_.mirror && generator.a > 0;
+    const auto series = gap_series<Real>(generator.a);
+    return team_.template reduce<1>(
+        [=, next = next_, term = solver_.term, own = signal_, factor = factor_](auto at) {
+          Point<Scalar> to{at(term) * factor, 1};
+          const Point<Scalar> from = before(at);
+          const Scalar move = fma(centre - at(own), speed, shift);
+          at.set(next.weight, to.weight);
+          if constexpr (!G::closed_form) {
+            const Scalar score = scores_of(next, least, rate)(at);
+            to.base = base_of(generator, score, Scalar(0), top_base);
+            const Scalar cut_off = -top_base * generator.scale * generator.inverse_a;
+            if (forgiving) next.sum.replace(at, score < cut_off, least - cut_off / rate);
+          }
+          return std::array{gap_term(generator, series, from, to, move)};
+        })[0];
   }
 
   BREGOT_HOT void measure(RunningLanes<Double>& running) const {
