@@ -86,8 +86,8 @@ class InterleavedBregman {
     price_ = batch_.budget.price;
     usual = solve(rate, usual);
     const Double range = widened(range_);
-    const Double gap = widened(step(rate)) / widened(rate / generator_.scale) +
-                       widened(raise_) * batch_.budget.slack;
+    Double gap = widened(step(rate) / (rate / generator_.scale));
+    if (job_.costs) gap = gap + widened(raise_) * batch_.budget.slack;
     const Double counted = select(is_finite(gap), clamp(gap, 0, range), range);
     gap_ = running.gap + counted;
     if (!job_.automatic) return usual;
@@ -149,11 +149,14 @@ class InterleavedBregman {
     least_ = -team_.template reduce<0>([signal, own = signal_, from = now_.sum, to = next_.sum,
                                         least = narrowed<Scalar>(batch_.running.least)](auto at) {
       const Scalar h = signal.slope * (at(signal.column) - signal.origin);
-      const Scalar sum = at(from.value);
-      if constexpr (Job::compensated) at.set(to.error, at(from.error));
       at.set(own, h);
-      at.set(to.value, sum);
-      return std::array{-to.add(at, h - least)};
+      // `Accumulator::add`, from one state into the other.
+      const Scalar before = at(from.value);
+      const Scalar term = Job::compensated ? h - least + at(from.error) : h - least;
+      const Scalar after = before + term;
+      if constexpr (Job::compensated) at.set(to.error, term - (after - before));
+      at.set(to.value, after);
+      return std::array{-after};
     })[0];
   }
 
@@ -172,7 +175,7 @@ class InterleavedBregman {
 
   /// Solves for the next H, and returns the lanes that it could. A budget's change of price goes
   /// into H and `signal_`.
-  __attribute__((noinline)) BREGOT_FN LaneSet solve(Scalar rate, LaneSet wanted) {
+  BREGOT_FN LaneSet solve(Scalar rate, LaneSet wanted) {
     const auto scores = scores_of(next_, least_, rate);
     const LaneRoot<Scalar> root =
         job_.costs ? meet_budget(scores, rate, wanted) : solver_.solve(scores, ratio_, wanted);
@@ -257,13 +260,15 @@ class InterleavedBregman {
   }
 
   BREGOT_HOT void measure(RunningLanes<Double>& running) const {
-    const Double range = widened(select(range_ < smallest<Real>, 0, range_));
-    const Double before = running.range_max;
-    running.range_max = max(before, range);
-    const Double share = min(before, range) / max(running.range_max, smallest<Real>);
-    running.variation = select(range > before, fma(running.variation, share * share, variation_),
+    const Scalar range = select(range_ < smallest<Real>, 0, range_);
+    const auto before = narrowed<Scalar>(running.range_max);
+    const Scalar widest = max(before, range);
+    const Double share = widened(min(before, range) / max(widest, smallest<Real>));
+    running.variation = select(widened(range) > running.range_max,
+                               fma(running.variation, share * share, variation_),
                                fma(share * share, variation_, running.variation));
-    running.range_sum = running.range_sum + range;
+    running.range_max = widened(widest);
+    running.range_sum = running.range_sum + widened(range);
   }
 
   const Job& job_;

@@ -44,9 +44,15 @@ class InterleavedRounds {
     if (job_.levels && batch_.live != 0) batch_.read(job_.levels, 1, &batch_.loss.level);
     while (batch_.live != 0) {
       look_ahead(more);
+      // In a short call, the next batch's state comes in parts, behind this one's arithmetic.
+      const bool expects = more && job_.learn && batch_.round + 1 == job_.rounds;
+      if (expects)
+        expect_next(Table<char>{reinterpret_cast<char*>(job_.running), 0, sizeof(RunningTotals)});
       const LaneSet played = play();
+      if (expects) expect_next(job_.weights, job_.sums, job_.sum_errors);
       const LaneSet usual = job_.learn ? rule_.observe(with_good_target(played)) : played;
       const LaneSet unusual = batch_.live & ~usual;
+      if (expects) expect_next(job_.totals, job_.total_errors);
       trace(usual);
       if (unusual != 0) hand_over(unusual, played);
       if (job_.learn && usual != 0) {
@@ -98,6 +104,14 @@ class InterleavedRounds {
     expect(job_.traced_forecasts, 1);
     expect(job_.traced_losses, 1);
     expect(job_.traced_weights, job_.learners);
+  }
+
+  template <class... Tables>
+  BREGOT_HOT void expect_next(const Tables&... tables) const {
+    constexpr Index count = lane_count<Real>;
+    (prefetch<true>(tables.data, (batch_.first + count) * tables.problem_stride,
+                    count * tables.problem_stride),
+     ...);
   }
 
   /// Plays and draws, and returns the lanes whose round is usual so far.
