@@ -32,8 +32,20 @@ class Resources(NamedTuple):
 
 # The kernels that are over the limits, with their present figures. * stands for any text.
 CEILINGS: dict[str, Limits] = {
-    "transport": Limits(2048, 568),
-    "in_memory<Extended<*(Form)0*GridTeam*": Limits(1664, 0),
+    "in_memory<Extended<*GridTeam*": Limits(stack=1664),
+    # These are held to few registers, so that more warps fit.
+    "in_memory<Variant<NormaliseJob<float>, (Form)5*GridTeam*": Limits(spills_in_loops=1),
+    "in_memory<Variant<RoundsJob<float>, (Form)0*GridTeam*": Limits(spills_in_loops=50),
+    "in_memory<Variant<RoundsJob<float>, (Form)6*GridTeam*": Limits(spills_in_loops=116),
+    "in_registers<Plain<*(Form)6*BlockGroup*": Limits(spills_in_loops=1),
+    "in_registers<Plain<*(Form)6*WarpGroup*": Limits(spills_in_loops=39),
+    "in_registers<Variant<NormaliseJob<float>, (Form)5*": Limits(spills_in_loops=14),
+    "in_registers<Variant<NormaliseJob<float>, (Form)6, true, true*": Limits(spills_in_loops=1),
+    "long_rounds<float>": Limits(spills_in_loops=233),  # Between the passes, and in none.
+    "quantiles<float>": Limits(spills_in_loops=23),
+    # These have all 255.
+    "meta_rounds<float, GridGroup*": Limits(spills_in_loops=188),
+    "meta_rounds<float, WarpGroup*": Limits(spills_in_loops=61),
 }
 
 CACHE_FORMAT = 1  # Raise it when `resources_of` counts differently.

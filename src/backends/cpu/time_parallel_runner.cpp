@@ -98,7 +98,7 @@ class TimeParallelRunner final : public Runner<RoundsJob<Real>> {
   static constexpr Index least_work = Index{1} << 17;  // In learner-rounds.
   static constexpr Index round_overhead = 64;          // In learners.
   /// The time to add a round's losses over that to play it, which also bounds the gain.
-  static constexpr double adding_cost = 0.2;
+  static constexpr double adding_cost = 0.25;
   static constexpr Index most_sharers = 8;
   /// How many times in a window the automatic rates are handed over.
   static constexpr int stages = 32;
@@ -141,7 +141,10 @@ class TimeParallelRunner final : public Runner<RoundsJob<Real>> {
     const Index place = rank % sharers_;
     window.end = std::clamp(job_->rounds_of(problem), window.begin, window.end);
     Worker& worker = copy_problem(rank, problem, window);
-    if (!job_->automatic) {
+    if (!job_->automatic && place == 0) {
+      // It has the true running totals, so it needs no note of each round.
+      play(worker, problem, only_rounds(worker.job, share_of(0, window.size())));
+    } else if (!job_->automatic) {
       play_at_fixed_rate(worker, problem, share_of(place, window.size()));
     } else if (place == 0) {
       find_rates(worker, problem);
@@ -192,8 +195,8 @@ class TimeParallelRunner final : public Runner<RoundsJob<Real>> {
   }
 
   /// False once any thread of the problem has met bad data.
-  bool play(Worker& worker, Index problem, const Job& round) {
-    whole_rounds_(round, {0, 1, 1}, worker.workspace, {});
+  bool play(Worker& worker, Index problem, const Job& rounds) {
+    whole_rounds_(rounds, {0, 1, 1}, worker.workspace, {});
     if (worker.status.count > 0) progress_[problem].failed = true;
     return !has_failed(problem);
   }
@@ -253,9 +256,10 @@ class TimeParallelRunner final : public Runner<RoundsJob<Real>> {
     if (has_failed(problem)) return false;
     if (!job_->automatic) {
       const RoundTerms* const terms = terms_.data() + problem * window_rounds;
+      const Index noted = share_of(1, last.job.rounds).begin;
       for (std::size_t k = 0; k < summed_totals.size(); ++k) {
-        double total = job_->running[problem].*summed_totals[k];
-        for (Index round = 0; round < last.job.rounds; ++round) total += terms[round][k];
+        double total = workers_[problem * sharers_].running.*summed_totals[k];
+        for (Index round = noted; round < last.job.rounds; ++round) total += terms[round][k];
         last.running.*summed_totals[k] = total;
       }
       if (!(last.running.magnitude < largest<Real> / 16)) return false;
