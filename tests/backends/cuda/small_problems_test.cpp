@@ -96,4 +96,25 @@ TEST_F(CudaSmallProblems, AgreeWithTheCpuAndRepeatTheirBits) {
   }
 }
 
+TEST_F(CudaSmallProblems, AgreeWithTheCpuOnLongerRows) {
+  // On few processors this batch fills the card, so these rows get a thread each too.
+  constexpr Index batch = 130;
+  constexpr Index rounds = 4;
+  const Series<double> pool(rounds * 7, batch);  // Enough values for rows of 70.
+  for (const Index length : {17, 64}) {
+    const Feedback<double> data{{pool.values.data(), {rounds, batch, length}},
+                                {pool.targets.data(), {rounds, batch}}};
+    for (const bool bandit : {false, true}) {
+      const auto weights = [&](const Context& context) {
+        Aggregator<double> mix(context, length, Auto{},
+                               {.batch = batch, .loss = square_loss(), .bandit = bandit});
+        mix.replay(data);
+        return mix.weights().to_vector();
+      };
+      EXPECT_LE(harness::max_distance(weights(Context::cuda()), weights(Context::cpu())), 1e-9)
+          << length;
+    }
+  }
+}
+
 }  // namespace
