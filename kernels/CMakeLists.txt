@@ -28,7 +28,9 @@ if(BREGOT_HAS_MOVE_MAX)
 endif()
 bregot_compile_per_job(bregot_cpu_kernels cpu/interleaved/interleaved.cpp bregot_lanes Rounds Meta Normalise)
 bregot_add_objects(bregot_cpu_combine bregot_lanes cpu/combine.cpp)
-target_sources(bregot_cpu_kernels INTERFACE $<TARGET_OBJECTS:bregot_cpu_combine>)
+bregot_add_objects(bregot_cpu_calibration bregot_lanes cpu/calibration.cpp)
+target_sources(bregot_cpu_kernels INTERFACE $<TARGET_OBJECTS:bregot_cpu_combine>
+               $<TARGET_OBJECTS:bregot_cpu_calibration>)
 
 if(BREGOT_HAS_CUDA)
   add_library(bregot_device INTERFACE)
@@ -36,8 +38,8 @@ if(BREGOT_HAS_CUDA)
   # The shared mathematics uses std::array, whose members are constexpr but not __device__.
   target_compile_options(bregot_device INTERFACE --expt-relaxed-constexpr)
 
-  bregot_add_objects(bregot_cuda_kernels bregot_device cuda/chunks.cu cuda/clouds.cu cuda/combine.cu
-                     cuda/cost_table.cu cuda/learner_quantiles.cu cuda/learners.cu
+  bregot_add_objects(bregot_cuda_kernels bregot_device cuda/calibration.cu cuda/chunks.cu cuda/clouds.cu
+                     cuda/combine.cu cuda/cost_table.cu cuda/learner_quantiles.cu cuda/learners.cu
                      cuda/long_rounds.cu cuda/long_rows.cu cuda/meta.cu cuda/ridge.cu
                      cuda/sinkhorn.cu cuda/step_batch.cu cuda/transpose.cu cuda/variational.cu)
   # Without fused operations it gives the CPU's bits.

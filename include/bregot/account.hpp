@@ -21,6 +21,22 @@ struct SetAside {
   Index rounds = 0;  ///< In float, the count stops at 2^24.
 };
 
+/// How a prediction interval has fared, in the rounds in which it was finite.
+struct IntervalAccount {
+  double level = 0;  ///< The coverage that it aims at.
+  Index rounds = 0;
+  Index covered = 0;  ///< Those whose target lay in it, the ends included.
+  double width = 0;   ///< The sum of its widths.
+  /// The sum of its interval scores: the width, plus 2 / (1 − level) times the distance by which
+  /// the target lay outside.
+  double score = 0;
+
+  /// NaN without any round.
+  [[nodiscard]] double coverage() const {
+    return static_cast<double>(covered) / static_cast<double>(rounds);
+  }
+};
+
 /// How one problem has fared. Losses are sums over the rounds that it learned from.
 struct Account {
   Index rounds = 0;          ///< All that were offered, idle and skipped ones included.
@@ -71,8 +87,8 @@ struct Account {
   /// As `regret_bound`, against those weights.
   std::optional<double> mixture_regret_bound{};
 
-  /// With levels: the pinball loss of this level's forecasts after sorting. `forecast_loss` has it
-  /// before.
+  /// With levels: the pinball loss of this level's forecasts after calibration and sorting.
+  /// `forecast_loss` has it before.
   std::optional<double> quantile_loss{};
   /// With levels: the total CRPS of the distribution that this problem belongs to. That is twice
   /// the mean `quantile_loss`, each level weighted by the distance between its neighbours, 0 and 1
@@ -81,6 +97,12 @@ struct Account {
 
   /// In the learners' order. The losses above include the forecasts that were set aside.
   std::vector<SetAside> set_aside{};
+
+  std::vector<IntervalAccount> intervals{};  ///< One for each of the option `intervals`.
+  /// With `debias`: the loss of the mixture's own forecasts. `forecast_loss` and `regret` are then
+  /// those of the corrected ones, which have no regret bound.
+  std::optional<double> uncorrected_loss{};
+  bool calibrated = false;  ///< With levels: whether the calibration has learned from any round.
 };
 
 }  // namespace bregot

@@ -58,6 +58,16 @@ struct AggregatorOptions {
   /// A learner whose value is NaN sleeps in that round. Otherwise NaN is bad data, as it always is
   /// for a bandit, whose draw a sleeper would change, and under a budget with a delay or blocks.
   bool allow_missing = false;
+  /// K rising levels between 0 and 1, at most 64. Each gives the forecast a prediction interval,
+  /// which learns from past errors to cover that share of the targets.
+  std::vector<double> intervals{};
+  /// Corrects the forecast for errors that last or that all learners share. It is then no longer
+  /// the weights times the learners' forecasts.
+  bool debias = false;
+  /// With `levels`: whether each quantile is moved, so that its level's share of the targets falls
+  /// below it. By default that is done for point forecasts: while there are several levels, and
+  /// every learner has always given the same forecast at all of them.
+  std::optional<bool> calibrate{};
 };
 
 /// The settings of learners that join an aggregator.
@@ -105,6 +115,20 @@ struct Trace {
   View<Real> forecasts{};     ///< [T, B]; only with a loss.
   View<Index> draws{};        ///< [T, B]
   View<Real> weights{};       ///< [T, B, p]
+  /// The ends of the `intervals`, [T, B, K]; with one interval they may lack that axis too. They
+  /// are infinite until a target is known, and NaN where the forecast is.
+  View<Real> lower{};
+  View<Real> upper{};
+  View<Real> corrections{};  ///< [T, B]: what `debias` has added to `forecasts`.
+};
+
+/// Where `predict` writes. The views are optional, and shaped like those of a `Trace`.
+template <Precision Real>
+struct ForecastOutput {
+  View<Real> forecasts{};
+  View<Real> lower{};
+  View<Real> upper{};
+  View<Real> corrections{};
 };
 
 /// Online aggregation of p learners, for a batch of B independent problems.
@@ -144,20 +168,36 @@ class BREGOT_API Aggregator {
   /// Appends problems, which start afresh. With levels, `count` is a multiple of their number.
   void add_problems(Index count, const NewProblems& added = {});
 
-  // These three use all that has been learned, whatever the delay and the block. The round's
-  // `forecasts` tell `weights` and `draw` who is missing or wild. A rule that ranks them needs them
-  // too, and without them plays the prior.
+  // These use all that has been learned, whatever the delay and the block. The round's `forecasts`
+  // tell `weights` and `draw` who is missing or wild. A rule that ranks them needs them too, and
+  // without them plays the prior.
+  //
+  // Intervals, `debias` and calibrated quantiles also depend on how far `ahead` the round is, [1]
+  // or [B]: how many come before it and have no target yet. By default that is the delay. With
+  // blocks it is the delay plus the round's place in its block, and the first two need it.
 
   /// The weights to play, [B, p]; zeros for a problem with nobody awake.
   [[nodiscard]] Result<Real> weights(View<const Real> awake = {}, View<const Real> forecasts = {});
   /// The mixture of the learners' forecasts, [B]; NaN with nobody awake.
-  [[nodiscard]] Result<Real> forecast(View<const Real> forecasts, View<const Real> awake = {});
+  [[nodiscard]] Result<Real> forecast(View<const Real> forecasts, View<const Real> awake = {},
+                                      View<const Index> ahead = {});
+  /// The lower and the upper end of each of the `intervals` around that, [B, K, 2].
+  [[nodiscard]] Result<Real> interval(View<const Real> forecasts, View<const Real> awake = {},
+                                      View<const Index> ahead = {});
   /// This round's learner, drawn from the weights to play, [B]; -1 with nobody awake.
   [[nodiscard]] Result<Index> draw(View<const Real> awake = {}, View<const Real> forecasts = {});
 
-  /// `forecast` for each row of [T, p] or [T, B, p], into `mixtures`, [T, B]. It waits only if they
-  /// are in host memory, and then calls `check`.
-  void predict(View<const Real> forecasts, View<Real> mixtures, View<const Real> awake = {});
+  /// `forecast` for each row of [T, p] or [T, B, p], into `mixtures`, [T, B]. The rows are rounds
+  /// that follow each other, and `ahead` is the first one's. It waits only if the output is in host
+  /// memory, and then calls `check`.
+  void predict(View<const Real> forecasts, View<Real> mixtures, View<const Real> awake = {},
+               View<const Index> ahead = {});
+  /// The same with intervals and corrections.
+  template <std::same_as<ForecastOutput<Real>> Output>  // So that braces mean the view above.
+  void predict(View<const Real> forecasts, const Output& output, View<const Real> awake = {},
+               View<const Index> ahead = {}) {
+    predict_all(forecasts, output, awake, ahead);
+  }
 
   /// The mean of the weights played in the rounds learned from, [B, p]; zeros before the first.
   /// Needs the option `average`.
@@ -208,6 +248,8 @@ class BREGOT_API Aggregator {
              const AggregatorOptions& options, const detail::CustomMaths* custom);
   /// For an ensemble, which refers to the state and is made for its sizes.
   void fix_sizes() noexcept;
+  void predict_all(View<const Real> forecasts, const ForecastOutput<Real>& output,
+                   View<const Real> awake, View<const Index> ahead);
 
   struct State;
   std::unique_ptr<State> state_;

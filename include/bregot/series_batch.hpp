@@ -46,6 +46,10 @@ struct SeriesRows {
   /// The date or other label of a row, for the report. Few are asked for.
   std::function<std::string(Index row)> labels{};
   NameMatching matching = NameMatching::same;  ///< Of `names`.
+  /// A series' rows without a target, one after another, are each one round further ahead, which
+  /// matters to intervals, `debias` and calibrated quantiles. With this, that count goes on from
+  /// the last replay, as it must for the pieces of one table.
+  bool continues = false;
 };
 
 /// Which members of a `SeriesTrace` to fill.
@@ -54,6 +58,8 @@ struct TraceRequest {
   bool forecasts = false;  ///< Only with a loss. With levels they are always filled.
   bool draws = false;
   bool weights = false;
+  bool intervals = false;    ///< `lower` and `upper`; only with the option `intervals`.
+  bool corrections = false;  ///< Only with `debias`.
 };
 
 /// What each row played, in the order of the rows. An idle or bad row has NaN, NaN, -1 and zeros.
@@ -64,6 +70,9 @@ struct SeriesTrace {
   std::vector<Real> forecasts;     ///< [T, V]
   std::vector<Index> draws;        ///< [T, V]
   std::vector<Real> weights;       ///< [T, V, p]
+  std::vector<Real> lower;         ///< [T, V, K]
+  std::vector<Real> upper;         ///< [T, V, K]
+  std::vector<Real> corrections;   ///< [T, V]
 };
 
 /// What is known of a series' rounds beside its accounts.

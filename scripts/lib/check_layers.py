@@ -12,6 +12,7 @@ LAYERS = [
     ["kernels/simplex"],
     ["kernels/rounds"],
     [f"kernels/{name}" for name in ("rules", "transport", "learners", "variational", "combine")],
+    ["kernels/calibration"],
     ["kernels/cpu", "kernels/cuda"],
     ["src/core"],
     ["src/backends"],

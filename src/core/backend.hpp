@@ -24,6 +24,10 @@ template <class Real>
 struct QuantileJob;
 template <class Real>
 struct RidgeJob;
+template <class Real>
+struct SummaryJob;
+template <class Real>
+struct CalibrationJob;
 class TileCopier;
 
 /// Runs jobs of one shape, with the kernel and workspace chosen for it.
@@ -77,7 +81,7 @@ template <template <class> class... Jobs>
 using InBothPrecisions = Preparers<TransportJob, CombineJob, Jobs<float>..., Jobs<double>...>;
 
 class Backend : public InBothPrecisions<NormaliseJob, RoundsJob, MetaJob, QuantileJob, LearnerJob,
-                                        VariationalJob, RidgeJob> {
+                                        VariationalJob, RidgeJob, SummaryJob, CalibrationJob> {
  public:
   [[nodiscard]] virtual Device device() const noexcept = 0;
   [[nodiscard]] virtual std::string description() const = 0;

@@ -7,8 +7,8 @@
 #include "src/models/aggregator_fields.hpp"
 #include "src/models/aggregator_growth.hpp"
 #include "src/models/open_draws.hpp"
-#include "src/rules/engine.hpp"
 #include "src/rules/footprint.hpp"
+#include "src/rules/pipeline.hpp"
 #include "src/solvers/price_relatives.hpp"
 
 namespace bregot {
@@ -25,12 +25,14 @@ struct [[gnu::visibility("hidden")]] Aggregator<Real>::State {
         problems(request.options.batch),
         backend(Access::backend(context)),
         status_log(*backend, problems, request.options.on_bad_data, false),
-        engine(make(configuration)),
+        intervals(std::ssize(request.options.intervals)),
+        pipeline(make(configuration)),
         // Values, wakefulness and traced weights; two inputs, two traced numbers, a draw, a
-        // length and a learner.
-        staging(*backend, problems * (3 * learners + 10) * Index{sizeof(Real)}),
+        // length and a learner; the intervals' ends and a correction.
+        staging(*backend, problems * (3 * learners + 2 * intervals + 11) * Index{sizeof(Real)}),
         played(*backend, problems * learners),
         forecasts(*backend, problems),
+        ends(*backend, problems * intervals * 2),
         draws(*backend, problems) {
     allow_missing(request.options.allow_missing);
     if (configuration.custom != nullptr) keep(*configuration.custom);
@@ -38,8 +40,8 @@ struct [[gnu::visibility("hidden")]] Aggregator<Real>::State {
         problems, footprint(configuration, learners, request.options, single).working);
   }
 
-  [[nodiscard]] std::unique_ptr<RuleEngine<Real>> make(const RuleConfiguration& rule) const {
-    return make_engine<Real>({*backend, learners, request.options, status_log.log()}, rule);
+  [[nodiscard]] Pipeline<Real> make(const RuleConfiguration& rule) const {
+    return {{*backend, learners, request.options, status_log.log()}, rule};
   }
 
   /// The caller's is gone once the constructor returns.
@@ -74,33 +76,93 @@ struct [[gnu::visibility("hidden")]] Aggregator<Real>::State {
             name};
   }
 
-  /// Plays the coming round into the traces, without learning.
+  /// One end of each interval in each round.
+  [[nodiscard]] Operand<Real> by_interval(const View<Real>& view, Index rounds,
+                                          std::string_view name) const {
+    if (!view.given()) return {};
+    require(intervals > 0, "{}: it needs the option intervals", name);
+    const std::initializer_list<Axes> several{{round_axis, learner_axis},
+                                              {round_axis, problem_axis, learner_axis}};
+    const std::initializer_list<Axes> one{
+        {round_axis}, {round_axis, problem_axis}, {round_axis, problem_axis, learner_axis}};
+    return {*backend,
+            view,
+            intervals > 1 ? several : one,
+            {rounds, problems, intervals},
+            name,
+            {"rounds", "batch", "intervals"}};
+  }
+
+  [[nodiscard]] Operand<Real> corrections(const View<Real>& view, Index rounds,
+                                          std::string_view name) const {
+    require(!view.given() || request.options.debias, "{}: it needs the option debias", name);
+    return {
+        *backend, view, {{round_axis}, {round_axis, problem_axis}}, {rounds, problems, 1}, name};
+  }
+
+  [[nodiscard]] Operand<const Index> rounds_ahead(const View<const Index>& view) const {
+    const Operand ahead(*backend, view, {{problem_axis}}, {1, problems, 1}, "ahead");
+    if (ahead.data == nullptr || ahead.device != Device::cpu) return ahead;
+    for (Index problem = 0; problem < ahead.placement.extents[problem_axis]; ++problem) {
+      const Index count = ahead.table().at(0, problem);
+      require(count >= 0, "ahead: it counts rounds, so it cannot be {}", count);
+    }
+    return ahead;
+  }
+
+  /// Plays one round into `call`'s forecasts or `tables`' ends, without learning.
+  void forecast(Rounds<Real>& call, CalibrationTables<Real>& tables, const View<const Real>& values,
+                const View<const Real>& awake, const View<const Index>& ahead) {
+    const AggregatorOptions& options = request.options;
+    require(values.given(), "forecasts: they are missing");
+    tables.knows_place = ahead.given() || options.block == 1;
+    require(tables.knows_place || (intervals == 0 && !options.debias),
+            "ahead: with blocks, say how many rounds come before this one and have no target yet; "
+            "or give the whole block to predict");
+    call.rounds = 1;
+    call.allow_missing = sleeps_when_playing;
+    staging.in_tiles(
+        round_axis, 1, [&](Index) { pipeline.run(call, tables); },
+        Binding{by_learner(values, 1, false, "forecasts"), call.values},
+        Binding{by_learner(awake, 1, false, "awake"), call.awake},
+        Binding{rounds_ahead(ahead), tables.ahead});
+  }
+
+  /// Plays the coming round into the traced weights or draws, without learning.
   void play(Rounds<Real>& call, const View<const Real>& values, const View<const Real>& awake) {
     call.rounds = 1;
     call.allow_missing = sleeps_when_playing;
     staging.in_tiles(
-        round_axis, 1, [&](Index) { engine->run(call); },
+        round_axis, 1, [&](Index) { pipeline.run(call); },
         Binding{by_learner(values, 1, false, "forecasts"), call.values},
         Binding{by_learner(awake, 1, false, "awake"), call.awake});
   }
 
-  void predict(const View<const Real>& values, const View<Real>& mixtures,
-               const View<const Real>& awake) {
+  void predict(const View<const Real>& values, const ForecastOutput<Real>& wanted,
+               const View<const Real>& awake, const View<const Index>& ahead) {
     require(values.given(), "forecasts: they are missing");
-    require(mixtures.given(), "mixtures: the table for them is missing");
+    require(wanted.forecasts.given() || wanted.lower.given() || wanted.upper.given() ||
+                wanted.corrections.given(),
+            "mixtures: the table for them is missing");
     Rounds<Real> call;
+    CalibrationTables<Real> tables;
     call.allow_missing = sleeps_when_playing;
     const Index rounds = values.layout().extent(0);
     const Binding rows{by_learner(values, rounds, true, "forecasts"), call.values};
-    const Operand output(*backend, mixtures, {{round_axis}, {round_axis, problem_axis}},
+    const Operand output(*backend, wanted.forecasts, {{round_axis}, {round_axis, problem_axis}},
                          {rounds, problems, learners}, "mixtures");
     const auto run = [&](Index count) {
       call.rounds = count;
-      engine->run(call);
+      pipeline.run(call, tables);
+      call.first_round += count;
     };
-    if (staging.in_tiles(round_axis, rounds, run, rows,
-                         Binding{by_learner(awake, rounds, true, "awake"), call.awake},
-                         Binding{output, call.traced_forecasts})) {
+    if (staging.in_tiles(
+            round_axis, rounds, run, rows,
+            Binding{by_learner(awake, rounds, true, "awake"), call.awake},
+            Binding{rounds_ahead(ahead), tables.ahead}, Binding{output, call.traced_forecasts},
+            Binding{by_interval(wanted.lower, rounds, "lower"), tables.lower},
+            Binding{by_interval(wanted.upper, rounds, "upper"), tables.upper},
+            Binding{corrections(wanted.corrections, rounds, "corrections"), tables.corrections})) {
       status_log.check();
     }
   }
@@ -122,6 +184,7 @@ struct [[gnu::visibility("hidden")]] Aggregator<Real>::State {
 
   void learn(const Feedback<Real>& feedback, const Trace<Real>& trace, bool replay) {
     Rounds<Real> call;
+    CalibrationTables<Real> tables;
     call.learn = true;
     call.allow_missing = sleeps_when_learning;
     const bool drawn = feedback.drawn.given();
@@ -157,7 +220,7 @@ struct [[gnu::visibility("hidden")]] Aggregator<Real>::State {
         round_axis, rounds,
         [&](Index count) {
           call.rounds = count;
-          engine->run(call);
+          pipeline.run(call, tables);
           call.first_round += count;
         },
         values, Binding{seen, call.drawn},
@@ -171,7 +234,10 @@ struct [[gnu::visibility("hidden")]] Aggregator<Real>::State {
         Binding{Operand(on, trace.forecasts, each, sizes, "trace.forecasts"),
                 call.traced_forecasts},
         Binding{Operand(on, trace.draws, each, sizes, "trace.draws"), call.traced_draws},
-        Binding{Operand(on, trace.weights, rows, sizes, "trace.weights"), call.traced_weights});
+        Binding{Operand(on, trace.weights, rows, sizes, "trace.weights"), call.traced_weights},
+        Binding{by_interval(trace.lower, rounds, "trace.lower"), tables.lower},
+        Binding{by_interval(trace.upper, rounds, "trace.upper"), tables.upper},
+        Binding{corrections(trace.corrections, rounds, "trace.corrections"), tables.corrections});
     if (drawn && !replay) {
       open_draws.close_one();
     } else {
@@ -190,12 +256,12 @@ struct [[gnu::visibility("hidden")]] Aggregator<Real>::State {
   /// Checks afterwards too, since an account can take a solve of its own.
   std::vector<Account> accounts(Index first, Index count) {
     check(first);
-    std::vector<Account> found = engine->accounts(first, count);
+    std::vector<Account> found = pipeline.accounts(first, count);
     status_log.check();
     return found;
   }
 
-  void load(RuleEngine<Real>& into, const Checkpoint& checkpoint) const {
+  void load(Pipeline<Real>& into, const Checkpoint& checkpoint) const {
     StateVisitor visitor(*backend, CheckpointAccess::fields(checkpoint), checkpoint.batch(),
                          request.options.batch);
     into.visit_state(visitor);
@@ -213,13 +279,13 @@ struct [[gnu::visibility("hidden")]] Aggregator<Real>::State {
     Fields fields;
     StateVisitor saver(*backend, fields);
     saver.carry_over();
-    engine->visit_state(saver);
+    pipeline.visit_state(saver);
     StateVisitor loader(*backend, fields, problems, larger->problems);
     loader.carry_over(size - learners);
-    larger->engine->visit_state(loader);
+    larger->pipeline.visit_state(loader);
     loader.commit();
     larger->status_log.take_over(status_log);
-    if (size > learners) larger->engine->admit_learners(*backend, *engine);
+    if (size > learners) larger->pipeline.engine().admit_learners(*backend, pipeline.engine());
 
     larger->open_draws = open_draws;
     if (open_draws.any()) {
@@ -244,10 +310,12 @@ struct [[gnu::visibility("hidden")]] Aggregator<Real>::State {
   bool fixed_sizes = false;
   std::shared_ptr<Backend> backend;
   StatusLog status_log;
-  std::unique_ptr<RuleEngine<Real>> engine;
+  Index intervals;
+  Pipeline<Real> pipeline;
   Staging staging;
   Buffer<Real> played;
   Buffer<Real> forecasts;
+  Buffer<Real> ends;  // Of the intervals.
   Buffer<Index> draws;
   OpenDraws open_draws;
 };
@@ -273,7 +341,7 @@ Aggregator<Real>::Aggregator(const Context& context, const Checkpoint& checkpoin
           "those, and restore it");
   state_ = std::make_unique<State>(context, part.size(), request,
                                    resolve_stored<Real>(part.size(), request, saved));
-  state_->load(*state_->engine, part);
+  state_->load(state_->pipeline, part);
 }
 
 template <Precision Real>
@@ -330,7 +398,7 @@ template <Precision Real>
 Result<Real> Aggregator<Real>::weights(View<const Real> awake, View<const Real> forecasts) {
   const Layout layout{batch(), learners()};
   if (!awake.given() && !forecasts.given())
-    return state_->status_log.result(state_->engine->weights(), layout);
+    return state_->status_log.result(state_->pipeline.engine().weights(), layout);
   Rounds<Real> call;
   call.traced_weights = {state_->played.data(), 0, learners(), 1};
   state_->play(call, forecasts, awake);
@@ -338,18 +406,37 @@ Result<Real> Aggregator<Real>::weights(View<const Real> awake, View<const Real> 
 }
 
 template <Precision Real>
-Result<Real> Aggregator<Real>::forecast(View<const Real> forecasts, View<const Real> awake) {
-  require(forecasts.given(), "forecasts: they are missing");
+Result<Real> Aggregator<Real>::forecast(View<const Real> forecasts, View<const Real> awake,
+                                        View<const Index> ahead) {
   Rounds<Real> call;
+  CalibrationTables<Real> tables;
   call.traced_forecasts = {state_->forecasts.data(), 0, 1, 1};
-  state_->play(call, forecasts, awake);
+  state_->forecast(call, tables, forecasts, awake, ahead);
   return state_->status_log.result(state_->forecasts, {batch()});
 }
 
 template <Precision Real>
+Result<Real> Aggregator<Real>::interval(View<const Real> forecasts, View<const Real> awake,
+                                        View<const Index> ahead) {
+  const Index count = state_->intervals;
+  require(count > 0, "interval needs the option intervals");
+  Rounds<Real> call;
+  CalibrationTables<Real> tables{.lower = {state_->ends.data(), 0, 2 * count, 2},
+                                 .upper = {state_->ends.data() + 1, 0, 2 * count, 2}};
+  state_->forecast(call, tables, forecasts, awake, ahead);
+  return state_->status_log.result(state_->ends, {batch(), count, 2});
+}
+
+template <Precision Real>
 void Aggregator<Real>::predict(View<const Real> forecasts, View<Real> mixtures,
-                               View<const Real> awake) {
-  state_->predict(forecasts, mixtures, awake);
+                               View<const Real> awake, View<const Index> ahead) {
+  state_->predict(forecasts, {mixtures}, awake, ahead);
+}
+
+template <Precision Real>
+void Aggregator<Real>::predict_all(View<const Real> forecasts, const ForecastOutput<Real>& output,
+                                   View<const Real> awake, View<const Index> ahead) {
+  state_->predict(forecasts, output, awake, ahead);
 }
 
 template <Precision Real>
@@ -363,9 +450,10 @@ Result<Index> Aggregator<Real>::draw(View<const Real> awake, View<const Real> fo
 
 template <Precision Real>
 Result<Real> Aggregator<Real>::averaged_weights() {
-  require(state_->engine->averaged_weights().size() > 0,
+  require(state_->pipeline.engine().averaged_weights().size() > 0,
           "averaged_weights needs the option average");
-  return state_->status_log.result(state_->engine->averaged_weights(), {batch(), learners()});
+  return state_->status_log.result(state_->pipeline.engine().averaged_weights(),
+                                   {batch(), learners()});
 }
 
 template <Precision Real>
@@ -406,7 +494,7 @@ std::vector<Account> Aggregator<Real>::accounts() {
 template <Precision Real>
 std::vector<double> Aggregator<Real>::learner_losses(Index problem) {
   state_->check(problem);
-  return state_->engine->learner_losses(problem, 1);
+  return state_->pipeline.engine().learner_losses(problem, 1);
 }
 
 template <Precision Real>
@@ -414,7 +502,7 @@ Checkpoint Aggregator<Real>::checkpoint() {
   check();
   Fields fields = request_fields(state_->request, state_->configuration);
   StateVisitor visitor(*state_->backend, fields);
-  state_->engine->visit_state(visitor);
+  state_->pipeline.visit_state(visitor);
   return CheckpointAccess::make(std::move(fields), Checkpoint::Kind::aggregator, State::single,
                                 learners(), batch());
 }
@@ -427,13 +515,13 @@ void Aggregator<Real>::restore(const Checkpoint& checkpoint) {
   const Fields own = request_fields(state.request, state.configuration);
   require_same_settings(part, own, learners(), batch());
   if (same_configuration(saved, own)) {
-    state.load(*state.engine, part);
+    state.load(state.pipeline, part);
   } else {  // `Auto` was another rule when the checkpoint began, and goes on as that.
     RuleConfiguration configuration = resolve_stored<Real>(learners(), state.request, saved);
-    auto engine = state.make(configuration);
-    state.load(*engine, part);
+    Pipeline<Real> pipeline = state.make(configuration);
+    state.load(pipeline, part);
     state.configuration = std::move(configuration);
-    state.engine = std::move(engine);
+    state.pipeline = std::move(pipeline);
   }
   state.open_draws = {};
 }

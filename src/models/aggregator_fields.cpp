@@ -94,6 +94,14 @@ void list_options(const Archive& archive, Options& options) {
   archive("delay", options.delay);
   archive("block", options.block);
   archive("levels", options.levels);
+  archive("calibrate", options.calibrate);
+  // These have no field while they are off.
+  const auto in_use = [&](std::string_view name, bool on) {
+    if constexpr (Archive::reads) on = archive.has(name);
+    return on;
+  };
+  if (in_use("intervals", !options.intervals.empty())) archive("intervals", options.intervals);
+  if (in_use("debias", options.debias)) archive("debias", options.debias);
 }
 
 /// The numbers that store one `BaseRule`.

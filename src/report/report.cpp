@@ -247,7 +247,10 @@ void Report::replay(Aggregator<Real>& mix, const Feedback<Real>& rounds, const T
     Trace<Real> played = {slice.of("traced losses", trace.mixture_loss),
                           slice.of("traced forecasts", trace.forecasts),
                           slice.of("traced draws", trace.draws),
-                          slice.of("traced weights", trace.weights)};
+                          slice.of("traced weights", trace.weights),
+                          slice.of("traced lower ends", trace.lower),
+                          slice.of("traced upper ends", trace.upper),
+                          slice.of("traced corrections", trace.corrections)};
     if (!played.weights.given()) {
       scratch.resize(static_cast<std::size_t>(slice.count * batch * mix.learners()));
       played.weights = view(scratch, {slice.count, batch, mix.learners()});

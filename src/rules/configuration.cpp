@@ -32,6 +32,42 @@ void require_levels(const AggregatorOptions& options) {
   }
 }
 
+/// For `option`, which needs mixed forecasts in the unit of their targets.
+void require_point_forecasts(std::string_view option, const AggregatorOptions& options,
+                             bool forecasting) {
+  require(forecasting, "`{}` is for forecasts of a `target`, and these learners give losses",
+          option);
+  require(options.levels.empty(), "`{}` is for point forecasts, so it does not go with `levels`",
+          option);
+  require(!options.bandit, "with `bandit` no forecasts are mixed, so there is no `{}`", option);
+  require(!options.loss || suits_guard(options),
+          "`{}` needs forecasts in the unit of their targets, which the loss {} does not have",
+          option, options.loss.value_or(Loss()).name());
+}
+
+void require_calibration(const AggregatorOptions& options, bool forecasting) {
+  require(!options.calibrate || !options.levels.empty(),
+          "`calibrate` is for quantiles, so it needs `levels`");
+  if (options.debias) {
+    require_point_forecasts("debias", options, forecasting);
+    require(options.loss.has_value(), "`debias` does not run with a loss of your own");
+  }
+  const std::vector<double>& levels = options.intervals;
+  if (levels.empty()) return;
+  constexpr std::size_t most = 64;
+  require(levels.size() <= most, "`interval` takes at most {} levels, not {}", most, levels.size());
+  for (std::size_t k = 0; k < levels.size(); ++k) {
+    require(levels[k] > 0 && levels[k] < 1,
+            "the level of an `interval` must lie between 0 and 1, as 0.9 does for 90%, not {}",
+            levels[k]);
+    if (k > 0) {
+      require(levels[k] > levels[k - 1], "the levels of `interval` must rise, but {} follows {}",
+              levels[k], levels[k - 1]);
+    }
+  }
+  require_point_forecasts("interval", options, forecasting);
+}
+
 bool lags(const AggregatorOptions& options) {
   constexpr Index longest = Index{1} << 40;
   require(options.delay >= 0 && options.delay <= longest,
@@ -144,6 +180,7 @@ RuleConfiguration resolve(Index learners, const Rule& rule, const AggregatorOpti
   const bool forecasting = loss_of(options) || (custom != nullptr && custom->has_loss);
   require(forecasting || !options.gradient.value_or(false),
           "the gradient trick needs forecasts, so it needs a loss");
+  require_calibration(options, forecasting);
   const Problem problem{learners, options,
                         forecasting && options.gradient.value_or(!options.bandit),
                         custom != nullptr};

@@ -4,7 +4,6 @@
 #include "src/rules/bregman_engine.hpp"
 #include "src/rules/footprint.hpp"
 #include "src/rules/meta_engine.hpp"
-#include "src/rules/quantile_engine.hpp"
 #include "src/rules/ridge_engine.hpp"
 #include "src/rules/transport_engine.hpp"
 
@@ -37,13 +36,11 @@ std::unique_ptr<RuleEngine<Real>> make_engine(const EngineSetup& setup,
                    fmt::format("a batch of {} with {} learners{}", options.batch, setup.learners,
                                options.delay > 0 ? " and this delay" : ""));
   }
-  auto engine = std::visit(
+  return std::visit(
       [&](const auto& own) -> std::unique_ptr<RuleEngine<Real>> {
         return std::make_unique<decltype(engine_for<Real>(own))>(setup, configuration, own);
       },
       configuration.engine);
-  if (options.levels.empty()) return engine;
-  return std::make_unique<QuantileEngine<Real>>(setup, std::move(engine));
 }
 
 template std::unique_ptr<RuleEngine<float>> make_engine(const EngineSetup&,

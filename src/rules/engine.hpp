@@ -26,6 +26,8 @@ class RuleEngine {
   [[nodiscard]] virtual const Buffer<Real>& averaged_weights() const = 0;
   /// Whether a learner without prior weight never gets any.
   [[nodiscard]] virtual bool confined() const = 0;
+  /// One for each problem, in the back end's memory.
+  [[nodiscard]] virtual const RunningTotals* running_totals() const = 0;
 
   // These wait.
   [[nodiscard]] virtual std::vector<Account> accounts(Index first, Index problems) = 0;

@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "kernels/rules/list.hpp"
+#include "src/rules/calibrator.hpp"
+#include "src/rules/round_tiles.hpp"
 
 namespace bregot::detail {
 namespace {
@@ -26,6 +28,22 @@ class EngineArrays {
 
   /// What only the outermost engine keeps, and stores only once a learner has slept.
   void add_account() { add_scratch(learners_, sizeof(Absence)); }
+
+  void add_calibration(const AggregatorOptions& options) {
+    const auto trackers = static_cast<double>(trackers_of(options));
+    if (trackers == 0 && !options.debias) return;
+    const double copies = 1 + slots_;
+    add_state(trackers * copies, 1, sizeof(LevelTracker));
+    add_state(trackers * copies, static_cast<double>(places_of(options)),
+              sizeof(calibration::PlaceMean));
+    add_state(static_cast<double>(options.intervals.size()), 1, sizeof(IntervalTotals));
+    if (options.debias) {
+      add_state(copies, 1, sizeof(calibration::Corrector));
+      add_state(1, 1, sizeof(calibration::CorrectionFit) + sizeof(double));
+    }
+    const double levels = std::max(static_cast<double>(options.levels.size()), 1.0);
+    add_scratch(least_pipeline_tile, real_ + sizeof(RoundSummary) / levels);
+  }
 
   [[nodiscard]] Footprint total() const { return total_; }
 
@@ -101,6 +119,7 @@ Footprint footprint(const RuleConfiguration& configuration, Index learners,
   EngineArrays arrays(learners, options, single);
   arrays.add_engine(configuration, 1);
   arrays.add_account();
+  arrays.add_calibration(options);
   return arrays.total();
 }
 

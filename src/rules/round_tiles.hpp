@@ -25,4 +25,7 @@ inline Index tile_rounds(Device device, Index bytes) {
   return std::clamp<Index>(room / bytes, 1, 1024);
 }
 
+/// With fewer rounds in a tile, a large batch would spend its time on loading the rule's state.
+inline constexpr Index least_pipeline_tile = 16;
+
 }  // namespace bregot::detail

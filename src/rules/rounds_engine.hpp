@@ -16,6 +16,7 @@ class RoundsEngine : public RuleEngine<Real> {
  public:
   const Buffer<Real>& weights() override { return weights_; }
   [[nodiscard]] const Buffer<Real>& averaged_weights() const final { return budget_arrays_.means; }
+  [[nodiscard]] const RunningTotals* running_totals() const final { return running_.data(); }
   std::vector<Account> accounts(Index first, Index problems) override;
   [[nodiscard]] std::vector<double> learner_losses(Index first, Index problems) const final;
   void visit_state(StateVisitor& visitor) override;

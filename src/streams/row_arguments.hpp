@@ -106,6 +106,9 @@ void check_rows(const SeriesRows<Real>& rows, const TraceRequest& wanted,
   const bool forecasting = options.loss || !options.levels.empty();
   const bool targeted = options.loss ? options.loss->has_target() : forecasting;
   require(forecasting || !wanted.forecasts, "forecasts: there are none without a loss");
+  require(!wanted.intervals || !options.intervals.empty(),
+          "intervals: there are none without that option");
+  require(!wanted.corrections || options.debias, "corrections: there are none without debias");
   require(targeted || !rows.targets.given(),
           "targets: there are none without a loss that has them");
   const Layout& targets = rows.targets.layout();

@@ -48,7 +48,12 @@ std::array<double, 3> outline(const SeriesRows<Real>& rows, Index row, Index lea
 /// `plays` is rows times variants.
 template <Precision Real>
 void resize_trace(SeriesTrace<Real>& trace, const TraceRequest& wanted, Index plays,
-                  Index learners) {
+                  const SeriesSettings& settings) {
+  const Index learners = std::ssize(settings.learners);
+  const Index ends = wanted.intervals ? plays * std::ssize(settings.options.intervals) : 0;
+  trace.lower.resize(ends);
+  trace.upper.resize(ends);
+  trace.corrections.resize(wanted.corrections ? plays : 0);
   trace.mixture_loss.resize(wanted.mixture_loss ? plays : 0);
   trace.forecasts.resize(wanted.forecasts ? plays : 0);
   trace.draws.resize(wanted.draws ? plays : 0);
@@ -72,7 +77,7 @@ void RowScheduler<Real>::replay(SeriesStore<Real>& store, const SeriesRows<Real>
   rows_.resize(count);
   look_up_series();
   trace.rounds.resize(count);
-  resize_trace(trace, wanted, count * store.variants(), store.learners());
+  resize_trace(trace, wanted, count * store.variants(), store.settings());
   order_.resize(count);
   std::iota(order_.begin(), order_.end(), Index{0});
   classify();
@@ -104,6 +109,7 @@ void RowScheduler<Real>::classify() {
   const bool complete = !given.awake.given() && !may_have_missing(given.values);
   for (const EarlierRecords& earlier : earlier_) in_earlier_[earlier.series] = false;
   earlier_.clear();
+  if (!given.continues) waiting_.clear();
   for (Index row = 0; row < std::ssize(rows_); ++row) {
     Index series = given.series.empty() ? 0 : given.series[row];
     if (!given.names.empty()) {
@@ -114,7 +120,11 @@ void RowScheduler<Real>::classify() {
     Row& facts = rows_[row] = {series, store_->records().totals[series].rounds, RowKind::no_target};
     const bool is_round = !given.targets.given() || !std::isnan(target_of(given, row));
     trace_->rounds[row] = is_round ? facts.round : -1;
-    if (!is_round) continue;
+    if (!is_round) {
+      facts.ahead = waiting_[series]++;
+      continue;
+    }
+    if (!waiting_.empty()) waiting_.erase(series);
     save_records(series);
     count_round(row, facts, complete);
   }
@@ -235,7 +245,7 @@ void RowScheduler<Real>::play_next(SeriesPart<Real>& part, RowKind kind) {
   const Index rounds = take(kind, kind == RowKind::no_target ? 1 : most);
   if (rounds == 0) return;
   gather(part, kind, rounds);
-  resize_trace(played_, wanted_, rounds * problems, learners);
+  resize_trace(played_, wanted_, rounds * problems, store_->settings());
   if (kind == RowKind::no_target) {
     forecast(part);
   } else {
@@ -276,7 +286,10 @@ void RowScheduler<Real>::gather(const SeriesPart<Real>& part, RowKind kind, Inde
   awake_.resize(kind == RowKind::plain ? 0 : values_.size());
   targets_.resize(given.targets.given() ? places * targets : 0);
   lengths_.assign(alone ? 0 : part.size * variants, 0);
+  ahead_.assign(kind == RowKind::no_target ? part.size * variants : 0, 0);
   for (const Queue& queue : queues_) {
+    if (kind == RowKind::no_target)
+      std::fill_n(&ahead_[queue.slot * variants], variants, rows_[queue.rows[0]].ahead);
     if (!alone) std::fill_n(&lengths_[queue.slot * variants], variants, queue.taken);
     for (Index round = 0; round < queue.taken; ++round) {
       const Index row = queue.rows[round];
@@ -296,6 +309,7 @@ void RowScheduler<Real>::learn(SeriesPart<Real>& part, Index rounds) try {
   Aggregator<Real>& mix = part.mix;
   const Layout each = {rounds, mix.batch()};
   const Layout by_learner = {rounds, mix.batch(), mix.learners()};
+  const Layout ends = {rounds, mix.batch(), std::ssize(mix.options().intervals)};
   const bool shared = std::ssize(values_) == rounds * mix.learners();
   const Layout rows = shared ? Layout{rounds, mix.learners()} : by_learner;
   const Feedback<Real> feedback = {
@@ -306,7 +320,10 @@ void RowScheduler<Real>::learn(SeriesPart<Real>& part, Index rounds) try {
   const Trace<Real> trace = {.mixture_loss = view_if_any(played_.mixture_loss, each),
                              .forecasts = view_if_any(played_.forecasts, each),
                              .draws = view_if_any(played_.draws, each),
-                             .weights = view_if_any(played_.weights, by_learner)};
+                             .weights = view_if_any(played_.weights, by_learner),
+                             .lower = view_if_any(played_.lower, ends),
+                             .upper = view_if_any(played_.upper, ends),
+                             .corrections = view_if_any(played_.corrections, each)};
   if (Report* report = part.first == 0 ? store_->report() : nullptr) {
     report->replay(mix, feedback, trace, [&](Index round, Index problem) {
       return given_->labels ? given_->labels(row_of(problem, round)) : "";
@@ -327,10 +344,16 @@ void RowScheduler<Real>::forecast(SeriesPart<Real>& part) {
   const View<const Real> values = view(values_, row);
   const View<const Real> awake = view(awake_, row);
   std::ranges::fill(played_.mixture_loss, std::numeric_limits<Real>::quiet_NaN());
+  // Whatever is wanted, so that bad data is always found.
+  played_.forecasts.resize(mix.batch());
+  const Layout each{1, mix.batch()};
+  const Layout rows{1, shared ? 1 : mix.batch(), mix.learners()};
+  const Layout ends{1, mix.batch(), std::ssize(mix.options().intervals)};
+  const ForecastOutput<Real> output{view(played_.forecasts, each), view_if_any(played_.lower, ends),
+                                    view_if_any(played_.upper, ends),
+                                    view_if_any(played_.corrections, each)};
   const auto play = [&] {
-    // Whatever is wanted, so that bad data is always found.
-    std::vector<Real> forecasts = mix.forecast(values, awake).to_vector();
-    if (wanted_.forecasts) played_.forecasts = std::move(forecasts);
+    mix.predict(view(values_, rows), output, view(awake_, rows), ahead_);
     if (wanted_.draws) played_.draws = mix.draw(awake, values).to_vector();
     if (wanted_.weights) played_.weights = mix.weights(awake, values).to_vector();
   };
@@ -362,6 +385,10 @@ void RowScheduler<Real>::scatter(const SeriesPart<Real>& part) const {
   copy(played_.forecasts, trace_->forecasts, variants);
   copy(played_.draws, trace_->draws, variants);
   copy(played_.weights, trace_->weights, variants * store_->learners());
+  const Index ends = variants * std::ssize(store_->settings().options.intervals);
+  copy(played_.lower, trace_->lower, ends);
+  copy(played_.upper, trace_->upper, ends);
+  copy(played_.corrections, trace_->corrections, variants);
 }
 
 template <Precision Real>

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "src/streams/series_store.hpp"
@@ -18,7 +19,7 @@ enum class RowKind : std::uint8_t {
   no_target,  ///< It is only forecast.
 };
 
-/// It keeps nothing between replays but memory.
+/// Between replays it keeps only memory, and the count for `SeriesRows::continues`.
 template <Precision Real>
 class RowScheduler {
  public:
@@ -32,6 +33,7 @@ class RowScheduler {
     Index round;  // Of its series; for a row without a target, the coming one.
     RowKind kind;
     bool played = false;
+    Index ahead = 0;  // The rows without a target that came since the last round of its series.
   };
   /// What `classify` changes in a series' records, as it was before the replay.
   struct EarlierRecords {
@@ -78,6 +80,7 @@ class RowScheduler {
   TraceRequest wanted_;
   SeriesTrace<Real>* trace_ = nullptr;
   std::vector<Row> rows_;
+  std::unordered_map<Index, Index> waiting_;  // The next `Row::ahead`, by series, unless it is 0.
   std::vector<EarlierRecords> earlier_;
   std::vector<bool> in_earlier_;      // By series.
   std::vector<Index> order_;          // The rows, by series between growths.
@@ -86,7 +89,7 @@ class RowScheduler {
 
   // One call's arguments and results.
   std::vector<Real> values_, awake_, targets_;
-  std::vector<Index> lengths_;
+  std::vector<Index> lengths_, ahead_;
   SeriesTrace<Real> played_;
 };
 

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "kernels/cpu/calibration.hpp"
 #include "kernels/cpu/interleaved/interleaved.hpp"
 #include "kernels/rules/job.hpp"
 #include "kernels/transport/cost_table.hpp"

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "kernels/cuda/cost_table_launch.hpp"
+#include "src/backends/cuda/calibration_runner.hpp"
 #include "src/backends/cuda/combine_runner.hpp"
 #include "src/backends/cuda/cusolver.hpp"
 #include "src/backends/cuda/learner_runner.hpp"

@@ -91,18 +91,20 @@ struct [[gnu::visibility("hidden")]] Ensemble<Real>::State {
     played = false;
     Table<Real> part;
     evaluator.in_tiles(rounds, input, Binding{output, part},
-                       [&](Index) { predict_tile(weights, part); });
+                       [&](Index first) { predict_tile(weights, part, first); });
     if (output.data != nullptr && output.device == Device::cpu) status_log.check();
   }
 
-  void predict_tile(const Real* weights, const Table<Real>& output) {
+  void predict_tile(const Real* weights, const Table<Real>& output, Index first_row) {
     const Index rows = evaluator.job.rows;
     const Device device = status_log.backend().device();
     const Held held(status_log);
     if (!multiclass()) {
       const auto layout =
           Layout::strided({rows, mix.batch()}, {output.round_stride, output.problem_stride});
-      mix.predict(evaluator.values(), {output.data, layout, device});
+      const std::array ahead{mix.options().delay + first_row};
+      mix.predict(evaluator.values(), {output.data, layout, device}, {},
+                  mix.options().block > 1 ? View<const Index>(ahead) : View<const Index>());
     }
     for (Index first = 0; multiclass() && first < rows; first += posterior.most_rows()) {
       const Index count = std::min(posterior.most_rows(), rows - first);
@@ -119,6 +121,8 @@ struct [[gnu::visibility("hidden")]] Ensemble<Real>::State {
   [[nodiscard]] bool check_trace(const Trace<Real>& trace, Index rounds) const {
     require(!multiclass() || !trace.forecasts.given(),
             "trace.forecasts: multiclass models forecast no single number");
+    require(!trace.lower.given() && !trace.upper.given() && !trace.corrections.given(),
+            "trace: an ensemble has neither intervals nor corrections");
     const auto on_host = [&](const auto& view, std::initializer_list<Axes> shapes,
                              std::string_view name) {
       const Operand operand(status_log.backend(), view, shapes,
@@ -194,6 +198,8 @@ Ensemble<Real>::Ensemble(const LearnerSet<Real>& set, Aggregator<Real>&& aggrega
   require(
       &StatusLog::of(aggregator.weights()).backend() == Access::backend(set.data_->context).get(),
       "the aggregator and the set must be made on the same context");
+  require(aggregator.options().intervals.empty() && !aggregator.options().debias,
+          "an ensemble has neither `interval` nor `debias`; it has the quantiles of its learners");
   state_ = std::make_unique<State>(set, std::move(aggregator));
 }
 
