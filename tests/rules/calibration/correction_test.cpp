@@ -42,9 +42,13 @@ TEST_P(Correction, FollowsTheReferenceOnEverySchedule) {
 TEST_P(Correction, RemovesASharedBiasAndLastingErrors) {
   Rounds biased = series(600, 4);
   for (double& target : biased.targets) target = rounded(target + 5);
-  // A perfect correction would leave 1 / 22 of the loss, and 1 − 0.9² of it.
-  EXPECT_LT(gain(biased, debiased()), 0.1);
-  EXPECT_LT(gain(biased, debiased(6, 6)), 0.15);
+  for (const AggregatorOptions& options : {debiased(), debiased(6, 6)}) {
+    const Numbers forecasts = issued(biased, MlPoly{}, options).forecasts;
+    double loss = 0;
+    for (Index t = 300; t < 600; ++t) loss += std::pow(forecasts[t] - biased.targets[t], 2);
+    EXPECT_LT(loss / 300, 1.5);  // The noise alone costs 1, and the bias 25.
+  }
+  // A perfect correction would leave 1 − 0.9² of the loss.
   EXPECT_LT(gain(series(600, 4, 1, {}, 0.9), debiased()), 0.3);
 }
 

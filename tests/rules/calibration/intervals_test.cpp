@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <limits>
 
 #include "tests/rules/calibration/fixture.hpp"

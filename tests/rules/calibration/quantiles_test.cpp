@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <numbers>
+
 #include "tests/rules/calibration/fixture.hpp"
 
 namespace harness {
@@ -75,8 +78,9 @@ TEST_P(CalibratedQuantiles, OnEveryTeam) {
       return std::pair(centre, middle());
     };
     const double error = points.targets[0] - spread(0).first;
+    const double multiple = 1.6448536269514727 * std::sqrt(std::numbers::pi / 2);
     const double ratio = learners == 1 ? 1 : spread(1).second / spread(0).second;
-    const double offset = 2 * 2.061518323826063 * std::fabs(error) * (2 + (1 + ratio) / 2) / 3;
+    const double offset = 2 * multiple * std::fabs(error) * (2 + (1 + ratio) / 2) / 3;
     for (Index level = 0; level < 3; ++level) {
       EXPECT_NEAR(found[level], spread(0).first, tolerance());
       EXPECT_NEAR(found[3 + level],

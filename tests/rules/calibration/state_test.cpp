@@ -1,5 +1,7 @@
 // Intervals and corrections through single rounds, checkpoints, growth and named series.
 
+#include <algorithm>
+
 #include "tests/rules/calibration/fixture.hpp"
 
 namespace harness {
