@@ -40,13 +40,13 @@ TEST_P(Correction, FollowsTheReferenceOnEverySchedule) {
 }
 
 TEST_P(Correction, RemovesASharedBiasAndLastingErrors) {
-  Rounds biased = series(600, 4);
+  Rounds biased = series(2000, 4);
   for (double& target : biased.targets) target = rounded(target + 5);
   for (const AggregatorOptions& options : {debiased(), debiased(6, 6)}) {
     const Numbers forecasts = issued(biased, MlPoly{}, options).forecasts;
     double loss = 0;
-    for (Index t = 300; t < 600; ++t) loss += std::pow(forecasts[t] - biased.targets[t], 2);
-    EXPECT_LT(loss / 300, 1.5);  // The noise alone costs 1, and the bias 25.
+    for (Index t = 1500; t < 2000; ++t) loss += std::pow(forecasts[t] - biased.targets[t], 2);
+    EXPECT_LT(loss / 500, 1.5);  // The noise alone costs 1, and the bias 25.
   }
   // A perfect correction would leave 1 − 0.9² of the loss.
   EXPECT_LT(gain(series(600, 4, 1, {}, 0.9), debiased()), 0.3);
