@@ -198,10 +198,15 @@ int compare(const std::map<std::string, Outcome>& found, const std::string& plat
   int failed = 0;
   for (const auto& [label, now] : found) {
     const Outcome& old = recorded[label];
-    const double tolerance = label.ends_with("f32") ? 1e-4 : 1e-8;
-    const bool close = std::fabs(now.loss - old.loss) <= tolerance &&
-                       std::fabs(now.position - old.position) <= tolerance;
-    if (close && (!exact || now.digest == old.digest)) continue;
+    const auto close = [&](const Outcome& one, const Outcome& other) {
+      const double tolerance = label.ends_with("f32") ? 1e-4 : 1e-8;
+      return std::fabs(one.loss - other.loss) <= tolerance &&
+             std::fabs(one.position - other.position) <= tolerance;
+    };
+    // Two results in float may be rounded to either side of the true one, which double gives.
+    const Outcome& in_double = recorded[label.substr(0, label.size() - 2) + "64"];
+    const Outcome& expected = close(old, in_double) ? in_double : old;
+    if (close(now, expected) && (!exact || now.digest == old.digest)) continue;
     ++failed;
     std::printf("%s: %s %.10f %.10f, but the baseline has %s %.10f %.10f\n", label.c_str(),
                 now.digest.c_str(), now.loss, now.position, old.digest.c_str(), old.loss,
