@@ -8,7 +8,7 @@
 """
 
 from . import _core, _rules
-from ._accounts import Account, Spending, Trace
+from ._accounts import Account, IntervalAccount, Spending, Trace
 from ._aggregator import Aggregator
 from ._combiner import Combiner
 from ._combiner_scores import CombinerScore, CombinerScores, Coverage, Rival
@@ -59,6 +59,7 @@ __all__ = [
     "Ensemble",
     "FitReport",
     "Gaussian",
+    "IntervalAccount",
     "LearnerSet",
     "LossSample",
     "Normaliser",

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ._intervals import IntervalLevels
 from ._libraries import Array
 from ._plottable import Plottable
 from ._stateful import shown
@@ -20,6 +21,21 @@ class Spending:
     drawn_mean: float
     """Of the drawn learners' criteria."""
     drawn_most: float
+
+
+@dataclass(frozen=True)
+class IntervalAccount:
+    """How a prediction interval has fared. Without any round, the last three are NaN."""
+
+    level: float
+    """The coverage that it aims at."""
+    rounds: int
+    """Those learned from in which it was finite."""
+    coverage: float
+    """The share of their targets that lay in it, the ends included."""
+    mean_width: float
+    mean_score: float
+    """Of the width, plus 2 / (1 - level) times the distance by which the target lay outside."""
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -65,22 +81,39 @@ class Account:
     mixture_regret_bound: float | None
     """As ``regret_bound``, against those weights."""
     quantile_loss: float | None
-    """With levels: the pinball loss of this level's forecasts after sorting."""
+    """With levels: the pinball loss of this level's forecasts after calibration and sorting."""
     crps: float | None
     """With levels: the total CRPS of the distribution that this problem belongs to."""
     set_aside: dict[Hashable, int] | None = field(default=None, hash=False)
     """By name or else index: in how many rounds ``auto`` gave a wild forecast no weight."""
+    coverage: float | dict[float, float] | None = field(default=None, hash=False)
+    """With ``interval``: the share of the targets that lay in it; for a list, by level."""
+    intervals: tuple[IntervalAccount, ...] | None = None
+    """With ``interval``: one for each level."""
+    uncorrected_loss: float | None = None
+    """With ``debias``: the mixture's own loss. ``forecast_loss`` is that after the correction."""
+    calibrated: bool | None = None
+    """With levels: whether the calibration has learned from any round."""
 
     def __repr__(self) -> str:
         return shown("Account", **vars(self))
 
 
-def account_of(fields: dict[str, Any], names: Sequence[Hashable] | None) -> Account:
+def account_of(
+    fields: dict[str, Any], names: Sequence[Hashable] | None, levels: IntervalLevels
+) -> Account:
     """From the extension's fields, and the learners' names."""
     spending = fields.pop("spending", None)
     wild = {i if names is None else names[i]: n for i, n in fields.pop("set_aside").items()}
+    by_level = {one[0]: IntervalAccount(*one) for one in fields.pop("intervals")}
+    intervals = tuple(by_level[level] for level in levels.axis or by_level)
+    coverage = {one.level: one.coverage for one in intervals}
+    if fields["quantile_loss"] is None:
+        del fields["calibrated"]
     return Account(
         **fields,
+        coverage=coverage if levels.axis else next(iter(coverage.values()), None),
+        intervals=intervals or None,
         set_aside=wild or None,
         spending=spending and Spending(*spending),
         best_name=None if names is None else names[fields["best_learner"]],
@@ -102,3 +135,12 @@ class Trace(Plottable):
     """[T]: the index of the learner drawn. None unless it was asked for."""
     weights: Array
     """[T, p]. None unless they were asked for."""
+    lower: Array = None
+    """With ``interval``: its lower end, [T], or [T, K] for a list of K levels.
+
+    The ends are infinite until a target is known, and NaN where the forecast is.
+    """
+    upper: Array = None
+    """Its upper end."""
+    corrections: Array = None
+    """With ``debias``, [T]: what has been added to the mixture in ``forecasts``."""

@@ -16,6 +16,7 @@ from ._core import Checkpoint
 from ._costs import Cost
 from ._errors import DataError, OnBadData
 from ._growth import learner_settings, problem_settings, with_newcomers
+from ._intervals import Interval, IntervalLevels
 from ._libraries import NUMPY, Array, Host
 from ._names import Names, framed, has_axes
 from ._plottable import Plottable
@@ -27,9 +28,9 @@ from ._stateful import shown
 class Aggregator(Replaying, Plottable, options=RULE_SETTINGS):
     """Online aggregation of p learners, for one problem or a batch of B independent ones.
 
-    A round is play (`weights`, `forecast` or `draw`, none of which changes anything), then
-    `update`. `replay` takes many rounds at once. With a batch, results gain an axis for it, and
-    arguments have one or are shared by all problems.
+    A round is play (`weights`, `forecast`, `interval` or `draw`, none of which changes anything),
+    then `update`. `replay` takes many rounds at once. With a batch, results gain an axis for it,
+    and arguments have one or are shared by all problems.
 
     Args:
         learners: Their number, or their names. Series, DataFrames and dicts are matched by name;
@@ -48,6 +49,12 @@ class Aggregator(Replaying, Plottable, options=RULE_SETTINGS):
         bandit: Learns only from the learner that `draw` names, so that no other needs to run.
         levels: Rising quantile levels, in place of a loss. Problem b has level b mod L, and the
             forecasts of each run of L problems never cross.
+        calibrate: With ``levels``: whether each quantile is moved, so that its level's share of the
+            targets falls below it. By default that is done where the learners give point forecasts.
+        interval: The share of the targets that a prediction interval around the forecast should
+            cover, such as 0.9. With a list of levels, the ends gain a last axis in its order.
+        debias: Corrects the forecast for errors that last or that all learners share. It is then no
+            longer the weights times the learners' forecasts.
         delay: A round's target arrives so many rounds late.
         block: So many rounds are forecast at once, with the weights of the first.
         average: Keeps `averaged_weights`.
@@ -77,6 +84,9 @@ class Aggregator(Replaying, Plottable, options=RULE_SETTINGS):
         budget: Array = None,
         bandit: bool = False,
         levels: Sequence[float] | Host | None = None,
+        calibrate: bool | None = None,
+        interval: Interval = None,
+        debias: bool = False,
         delay: int = 0,
         block: int = 1,
         average: bool = False,
@@ -101,6 +111,7 @@ class Aggregator(Replaying, Plottable, options=RULE_SETTINGS):
         if has_axes(lists["rate"]) or (problems.reordered and np.ndim(rate) == 1):
             rule = dataclasses.replace(rule, rate=vector(rate, "rate").tolist())  # type: ignore[call-arg]
         settings = rule_settings(rule, self._names, criteria)
+        self._intervals = IntervalLevels(interval)
         options = {
             "batch": self._batch,
             "loss": loss,
@@ -109,6 +120,9 @@ class Aggregator(Replaying, Plottable, options=RULE_SETTINGS):
             "budget": vector(budget, "budget"),
             "bandit": bandit,
             "levels": vector(levels, "levels"),
+            "calibrate": calibrate,
+            "intervals": self._intervals.rising,
+            "debias": debias,
             "delay": delay,
             "block": block,
         }
@@ -137,6 +151,12 @@ class Aggregator(Replaying, Plottable, options=RULE_SETTINGS):
             self._facts |= self._core.options()
             self._facts["forecasting"] = bool(self._facts["loss"] or self._facts["levels"])
         self._core.allow_missing(self._allows_missing)
+        self._intervals = IntervalLevels.stored(saved, self._facts.get("intervals"))
+
+    def _checkpoint(self) -> Checkpoint:
+        saved = super()._checkpoint()
+        self._intervals.store(saved)
+        return saved
 
     @property
     def learners(self) -> int:
@@ -265,12 +285,14 @@ class Aggregator(Replaying, Plottable, options=RULE_SETTINGS):
     def account(self, problem: Hashable = 0) -> Account:
         """One problem's losses, its regret and the bounds on that. An integer is its place."""
         with self._lock:
-            return account_of(self._core.account(self._place(problem)), self.names)
+            return account_of(self._core.account(self._place(problem)), self.names, self._intervals)
 
     def accounts(self) -> list[Account]:
         """Every problem's."""
         with self._lock:
-            return [account_of(fields, self.names) for fields in self._core.accounts()]
+            return [
+                account_of(fields, self.names, self._intervals) for fields in self._core.accounts()
+            ]
 
     def learner_losses(self, problem: Hashable = 0) -> Array:
         """Each learner's total loss, [p], on the host. A sleeper pays what the mixture paid."""
@@ -280,7 +302,8 @@ class Aggregator(Replaying, Plottable, options=RULE_SETTINGS):
 
     def __repr__(self) -> str:
         facts = self._facts
-        options = {key: facts.get(key) or None for key in ("loss", "bandit", "delay")}
+        options = {key: facts.get(key) or None for key in ("loss", "bandit", "delay", "debias")}
+        options |= {"interval": self._intervals.given, "calibrate": facts.get("calibrate")}
         rule = [facts["rule"]] if "rule" in facts else []
         return shown(
             "Aggregator", self._size, *rule, **options, batch=self._batch, **self._placement()

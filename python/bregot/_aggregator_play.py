@@ -7,17 +7,23 @@ import numpy as np
 
 from . import _core
 from ._batches import Problems
-from ._call import Call, has_nan
+from ._call import INDEX, Call, has_nan, on_host
 from ._core import Block
 from ._interrupts import in_tiles
-from ._libraries import Array
-from ._names import Names, framed, in_order_of, index_of
+from ._intervals import IntervalLevels
+from ._libraries import Array, Host
+from ._names import Axis, Names, framed, in_order_of, index_of
 from ._replay import rows_of
 from ._stateful import Learner
+from ._times import in_table_order, reordered, time_order
+
+_FARTHEST = 1 << 60  # So that rows can be added to it.
 
 
 class Playing(Learner):
+    __slots__ = ("_intervals",)
     _core: _core.Aggregator
+    _intervals: IntervalLevels
 
     def _by_name(
         self,
@@ -88,16 +94,63 @@ class Playing(Learner):
             given = self._lend_round(call, self._names.draft(), problems, awake, forecasts)
             return self._by_problem(call, partial(self._core.draw, *given), problems)
 
-    def forecast(self, forecasts: Array, *, awake: Array = None) -> Array:
-        """The mixture of one round's forecasts, [p] or [B, p]; NaN with nobody awake."""
+    def forecast(self, forecasts: Array, *, awake: Array = None, ahead: Array = None) -> Array:
+        """The mixture of one round's forecasts, [p] or [B, p]; NaN with nobody awake.
+
+        Args:
+            forecasts: The learners'. NaN puts one to sleep.
+            awake: Each learner's wakefulness in [0, 1].
+            ahead: How many rounds come before this one and have no target yet; one, or [B]. By
+                default the delay. It matters to intervals, ``debias`` and calibrated quantiles,
+                and with blocks the first two need it.
+        """
         forecasts = framed(forecasts, "forecasts")
         with self._lock, self._call(forecasts) as call:
             problems = self._match_problems()
             awake, values = self._lend_round(call, self._names.draft(), problems, awake, forecasts)
-            return self._by_problem(call, partial(self._core.forecast, values, awake), problems)
+            play = partial(self._core.forecast, values, awake, _rounds_ahead(ahead, problems))
+            return self._by_problem(call, play, problems)
 
-    def predict(self, forecasts: Array, *, awake: Array = None) -> Array:
-        """`forecast` for each row of a table, [T, p] or [T, B, p], all with today's weights."""
+    def interval(
+        self, forecasts: Array, *, awake: Array = None, ahead: Array = None
+    ) -> tuple[Array, Array]:
+        """The lower and the upper end of the prediction interval around `forecast`.
+
+        It needs the option ``interval``. The ends are infinite until a target is known.
+        """
+        self._intervals.require("interval")
+        forecasts = framed(forecasts, "forecasts")
+        with self._lock, self._call(forecasts) as call:
+            problems = self._match_problems()
+            awake, values = self._lend_round(call, self._names.draft(), problems, awake, forecasts)
+            found = self._core.interval(values, awake, _rounds_ahead(ahead, problems))
+            shape = self._intervals.shape(self._lead)
+            lower, upper = (found[..., side].reshape(shape).copy() for side in (0, 1))
+            return self._ends(call, lower, problems), self._ends(call, upper, problems)
+
+    def _ends(self, call: Call, ends: Array, problems: Problems, *index: Axis) -> Array:
+        """One end of each interval, as a result."""
+        levels = self._intervals
+        found = call.give(levels.as_given(ends))
+        return problems.label(call.library, found, *index, last=levels.axis)
+
+    def predict(self, forecasts: Array, *, awake: Array = None, ahead: Array = None) -> Array:
+        """`forecast` for each row of a table, [T, p] or [T, B, p], all with today's weights.
+
+        The rows are rounds that follow each other, in time order if they have dates, and
+        ``ahead`` is that of the first.
+        """
+        return self._play_table(forecasts, awake, ahead, ends=False)
+
+    def predict_interval(
+        self, forecasts: Array, *, awake: Array = None, ahead: Array = None
+    ) -> tuple[Array, Array]:
+        """`interval` for each row of a table, around what `predict` gives."""
+        self._intervals.require("predict_interval")
+        lower, upper = self._play_table(forecasts, awake, ahead, ends=True)
+        return lower, upper
+
+    def _play_table(self, forecasts: Array, awake: Array, ahead: Array, *, ends: bool) -> Array:
         forecasts = framed(forecasts, "forecasts")
         index = index_of(forecasts)
         with self._lock, self._call(forecasts) as call:
@@ -106,14 +159,44 @@ class Playing(Learner):
             values, awake = self._by_name(
                 call, names, problems.tables, forecasts, awake, "forecasts"
             )
-            rows = rows_of(values, "forecasts", "forecast")
+            rows = rows_of(values, "forecasts", "interval" if ends else "forecast")
             if awake is not None and rows_of(awake, "awake", "forecast") != rows:
                 raise ValueError(f"awake: it has {awake.shape[0]} rows, not {rows}")
-            found = np.empty((rows, *self._lead), self._dtype)
             self._refuse_missing_for_bandit(values, awake)
-            self._predict(call, [values, awake, found])
-            return problems.label(call.library, call.give(found), index)
+            shape, ahead = (rows, *self._lead), _rounds_ahead(ahead, problems)
+            order = time_order(index) if self._depends_on_ahead else None
+            given = reordered([values, awake], order)
+            if ends:
+                both = [np.empty(self._intervals.shape(shape), self._dtype) for _ in range(2)]
+                self._predict(call, [*given, None, *both, None], ahead)
+                return [
+                    self._ends(call, one, problems, index) for one in in_table_order(both, order)
+                ]
+            found = np.empty(shape, self._dtype)
+            self._predict(call, [*given, found, None, None, None], ahead)
+            return problems.label(call.library, call.give(in_table_order([found], order)[0]), index)
 
-    def _predict(self, call: Call, tables: list[Array]) -> None:
-        """Of the values and the wakefulness, into the third table, which is on the host."""
-        in_tiles(lambda _, tile: self._core.predict(*map(call.lend, tile)), tables, self._cells)
+    @property
+    def _depends_on_ahead(self) -> bool:
+        """A correction fades with it, and a width depends on the place in a block."""
+        facts = self._facts
+        widths = facts.get("intervals") or facts.get("levels")
+        return bool(facts.get("debias") or (widths and facts["block"] > 1))
+
+    def _predict(self, call: Call, tables: list[Array], ahead: Host | None) -> None:
+        """From the values and the wakefulness to the forecasts, both ends and the corrections."""
+        start = np.array([self._facts.get("delay") or 0], INDEX) if ahead is None else ahead
+
+        def run(first: int, tile: list[Array]) -> None:
+            values, awake, mixed, lower, upper, corrections = map(call.lend, tile)
+            count = start + first if first else ahead
+            self._core.predict(values, awake, mixed, lower, upper, corrections, count)
+
+        in_tiles(run, tables, self._cells)
+
+
+def _rounds_ahead(ahead: Array, problems: Problems) -> Host | None:
+    if ahead is None:
+        return None
+    counts = on_host(problems.each(ahead, "ahead"), "ahead", INDEX)
+    return np.atleast_1d(np.minimum(counts, _FARTHEST))

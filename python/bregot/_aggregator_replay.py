@@ -89,29 +89,18 @@ class Replaying(Playing):
             if (timing := timing_levels(dates)) and same_rows(rounds, inputs):
                 self._refuse_look_ahead(timing, values, targets, replay.order)
             call.on_device &= not (report and weights)  # A report reads them on the host.
+            call.on_device &= not self._intervals.reordered
             forecasts = drawn is None and (targets is not None or self._facts["forecasting"])
             outputs = self._room_for_trace(call, rounds, forecasts, draws, weights)
 
             def learn(first: int, tile: list[Array], lengths: Host | None) -> None:
                 with self._learning(call, names, problems):
                     page, labels = report and report(names, problems), replay.labels_from(first)
-                    rows, truths, wakeful, seen, losses, mixed, picks, played = map(call.lend, tile)
-                    self._core.replay(
-                        rows,
-                        truths,
-                        wakeful,
-                        seen,
-                        losses,
-                        mixed,
-                        picks,
-                        played,
-                        lengths,
-                        page,
-                        labels,
-                    )
+                    arguments: list[Array] = [*map(call.lend, tile), lengths, page, labels]
+                    self._core.replay(*arguments)
 
-            def play(_: int, tile: list[Array]) -> None:
-                self._play_rest(call, tile)
+            def play(first: int, tile: list[Array]) -> None:
+                self._play_rest(call, tile, replay.ahead(first))
 
             replay.run(learn, play, outputs, self._work, size=self._fixed_tile_rounds)
             if lengths is not None:
@@ -142,31 +131,37 @@ class Replaying(Playing):
     def _room_for_trace(
         self, call: Call, rounds: int, forecasts: bool, draws: bool, weights: bool
     ) -> list[Array]:
-        shape = (rounds, *self._lead)
+        """In the order of `Trace`'s fields."""
+        shape, levels = (rounds, *self._lead), self._intervals
         return [
             call.empty(shape),
             call.empty(shape) if forecasts else None,
             call.empty(shape, INDEX) if draws else None,
             call.empty((*shape, self._size)) if weights else None,
+            None if levels.given is None else call.empty(levels.shape(shape)),
+            None if levels.given is None else call.empty(levels.shape(shape)),
+            call.empty(shape) if self._facts.get("debias") else None,
         ]
 
     def _trace(self, call: Call, outputs: list[Array], index: Axis, problems: Problems) -> Trace:
-        if call.library is NUMPY and not problems.reordered:
+        if call.library is NUMPY and not (problems.reordered or self._intervals.reordered):
             return Trace(*outputs)
-        *numbers, weights = map(call.give, outputs)
-        losses, forecasts, draws = (
-            None if found is None else problems.label(call.library, found, index)
-            for found in numbers
+        *numbers, weights, lower, upper, corrections = outputs
+        losses, forecasts, draws, corrections = (
+            None if found is None else problems.label(call.library, call.give(found), index)
+            for found in (*numbers, corrections)
         )
         if weights is not None:
-            weights = problems.as_given(weights, 1)
+            weights = problems.as_given(call.give(weights), 1)
             weights = self._names.label(call.library, weights, index, problems.axis)
-        return Trace(losses, forecasts, draws, weights)
+        if lower is not None:
+            lower, upper = (self._ends(call, ends, problems, index) for ends in (lower, upper))
+        return Trace(losses, forecasts, draws, weights, lower, upper, corrections)
 
-    def _play_rest(self, call: Call, tables: list[Array]) -> None:
+    def _play_rest(self, call: Call, tables: list[Array], ahead: Host) -> None:
         """Fills the trace, on the host, of rows that have no target."""
         values, _, awake, _, *outputs = tables
-        _, forecasts, _, weights = outputs
+        _, forecasts, _, weights, *calibrated = outputs
         mark_idle(outputs, slice(None))
         if values is None:  # Of a bandit that is given only the drawn learner's.
             values = [None] * len(outputs[0])
@@ -176,4 +171,4 @@ class Replaying(Playing):
                 played = self._core.weights(wakeful, call.lend(values[row]), True)
                 weights[row] = played.numpy().reshape(weights.shape[1:])
         if forecasts is not None:
-            self._predict(call, [values, awake, forecasts])
+            self._predict(call, [values, awake, forecasts, *calibrated], ahead)

@@ -125,10 +125,10 @@ class Problems:
             return result
         return result[(slice(None),) * axis + (np.argsort(self._order),)]
 
-    def label(self, library: Library, result: Array, *index: Axis) -> Array:
-        """Of [B], or with an ``index`` of [T, B]."""
+    def label(self, library: Library, result: Array, *index: Axis, last: Axis = None) -> Array:
+        """Of [B], or with an ``index`` of [T, B]. With labels for it, one more axis comes last."""
         result = self.as_given(result, len(index))
-        return labelled(library, result, *index, self.axis) if library is PANDAS else result
+        return labelled(library, result, *index, self.axis, last) if library is PANDAS else result
 
     def _match(self, value: Array, name: str, ndim: int, axis: int) -> Array:
         if value is None:

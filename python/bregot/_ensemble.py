@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
@@ -181,8 +182,10 @@ class Ensemble(FixedOptions, options=Aggregator._option_names):
         def run(_: int, tile: list[Array]) -> None:
             self._core.predict(*map(call.lend, tile))
 
-        self._evaluated = False
-        in_tiles(run, [features, found], self._work, size=self._tile_size(self._work))
+        self._evaluated, size = False, self._tile_size(self._work)
+        if self._mix._depends_on_ahead:  # Each tile then starts at the same place in a block.
+            size = math.lcm(size, self._mix._facts["block"])
+        in_tiles(run, [features, found], self._work, size=size)
 
     @property
     def _work(self) -> int:
@@ -237,7 +240,7 @@ class Ensemble(FixedOptions, options=Aggregator._option_names):
 
             def learn(_: int, tile: list[Array], __: Host | None) -> None:
                 with self._learning(call, names):
-                    self._core.replay(*map(call.lend, tile))
+                    self._core.replay(*map(call.lend, tile[:6]))  # It has no intervals.
 
             work = self._work
             size = self._tile_size(max(work, mix._work) if mix._facts.get("quadratic") else work)
@@ -248,7 +251,7 @@ class Ensemble(FixedOptions, options=Aggregator._option_names):
     def _play_rest(self, call: Call, tables: list[Array]) -> None:
         """Fills the trace, on the host, of rows that have no target."""
         features, _, *outputs = tables
-        _, forecasts, _, weights = outputs
+        _, forecasts, _, weights, *_ = outputs
         mark_idle(outputs, slice(None))
         mix = self._mix._core
         if weights is not None and not mix.ranks_forecasts():

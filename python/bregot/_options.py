@@ -28,10 +28,14 @@ class FixedOptions:
             cls._option_names = cls._option_names.union(parameters_of(cls.__init__), options)
 
     def __setattr__(self, name: str, value: object) -> None:
-        # A subclass may declare the name, as a property for example.
-        if name in self._option_names and not hasattr(type(self), name):
+        if name in self._option_names and not self._declares(name):
             raise AttributeError(
                 f"{name} is an option, which is fixed when the {type(self).__name__} is made; "
                 "make a new one to change it, or give an attribute of your own another name"
             )
         super().__setattr__(name, value)
+
+    @classmethod
+    def _declares(cls, name: str) -> bool:
+        """As a subclass may, with a property for example. A method, like `interval`, is none."""
+        return hasattr(cls, name) and not inspect.isfunction(getattr(cls, name))

@@ -1,5 +1,6 @@
 """How every learner goes through a table: in time order, and past missing targets."""
 
+import functools
 from collections.abc import Callable, Iterator
 from typing import TypeAlias, TypeVar
 
@@ -78,6 +79,18 @@ class Replay:
                 model._refuse_gap(f"targets: row {row} (counting from 0) has none")
                 gaps = gaps & ~followed
         return gaps
+
+    def ahead(self, row: int) -> Host:
+        """How many rows without a target come just before this one, [1] or [B]."""
+        counts: Host = row - 1 - self._last_known[row]
+        return counts
+
+    @functools.cached_property
+    def _last_known(self) -> Host:
+        """For each row and problem, the last earlier row that has a target; -1 if none has."""
+        assert self._gaps is not None
+        rows = np.where(self._gaps, -1, np.arange(self._rounds)[:, None])
+        return np.maximum.accumulate(np.insert(rows, 0, -1, axis=0))
 
     def labels_from(self, first: int) -> Callable[[int], str] | None:
         """For a report: what a tile's rounds are called."""
@@ -164,7 +177,7 @@ class Replay:
 
 def mark_idle(outputs: list[Array], where: Array) -> None:
     """In a trace on the host."""
-    for output, idle in zip(outputs, (np.nan, np.nan, -1, 0), strict=True):
+    for output, idle in zip(outputs, (np.nan, np.nan, -1, 0, np.nan, np.nan, np.nan), strict=True):
         if output is not None:
             output[where] = idle
 

@@ -147,7 +147,10 @@ class Report(_Page):
 
     def _make(self, names: Names) -> _core.Report:
         facts = self._model._facts
-        lists = {key: vector(facts.get(key), key) for key in ("criteria", "budget", "levels")}
+        lists = {
+            key: vector(facts.get(key), key)
+            for key in ("criteria", "budget", "levels", "intervals")
+        }
         options = facts | lists | {"batch": self._model.batch}
         return _core.Report.make(options, _texts(names), self._runs)
 

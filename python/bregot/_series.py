@@ -18,7 +18,8 @@ from ._files import Path, read_checkpoint, write_checkpoint
 from ._forks import new_lock
 from ._growth import learner_settings, with_newcomers
 from ._interrupts import in_tiles
-from ._libraries import NUMPY, PANDAS, Array, DType, Host, frame_kind, frames
+from ._intervals import Interval, IntervalLevels
+from ._libraries import NUMPY, PANDAS, Array, DType, Host, Library, frame_kind, frames
 from ._names import Axis, Names, framed, in_order_of, index_of, is_frame, labelled
 from ._options import FixedOptions
 from ._origins import pointing_to_combiner, refuse_look_ahead, timing_levels
@@ -47,7 +48,7 @@ def _texts(series: Array, index: Axis, rows: int) -> Host:
 class SeriesBatch(FixedOptions, options=RULE_SETTINGS):
     """Aggregates any number of named series, each by itself, under one rule.
 
-    Series need not be known ahead, and their rows may interleave. The results have the same bits
+    Series need not be known ahead, and their rows may interleave. What is learned has the same bits
     however the rows are cut into calls. It shares its files with ``bregot run --group --state``.
 
     With several ``levels`` or a list for ``budget``, each series has a *variant* for each, and
@@ -55,7 +56,16 @@ class SeriesBatch(FixedOptions, options=RULE_SETTINGS):
     learners and series are kept as text, and a number of learners names them "0", "1" and so on.
     """
 
-    __slots__ = ("__dict__", "__weakref__", "_context", "_core", "_dtype", "_lock", "_settings")
+    __slots__ = (
+        "__dict__",
+        "__weakref__",
+        "_context",
+        "_core",
+        "_dtype",
+        "_intervals",
+        "_lock",
+        "_settings",
+    )
 
     def __init__(
         self,
@@ -69,6 +79,9 @@ class SeriesBatch(FixedOptions, options=RULE_SETTINGS):
         budget: float | Sequence[float] | Host | None = None,
         bandit: bool = False,
         levels: Sequence[float] | Host | None = None,
+        calibrate: bool | None = None,
+        interval: Interval = None,
+        debias: bool = False,
         delay: int = 0,
         block: int = 1,
         seed: int = 0,
@@ -78,6 +91,7 @@ class SeriesBatch(FixedOptions, options=RULE_SETTINGS):
         rule, names = rule_of(rule), Names.of(learners, "learners")
         names = Names(list(map(str, names.axis(names.count or 0))))
         criteria = vector(names.match(criteria, "criteria"), "criteria")
+        self._intervals = IntervalLevels(interval)
         options = {
             "loss": loss,
             "gradient": gradient,
@@ -86,6 +100,9 @@ class SeriesBatch(FixedOptions, options=RULE_SETTINGS):
             "budget": vector(budget, "budget"),
             "bandit": bandit,
             "levels": vector(levels, "levels"),
+            "calibrate": calibrate,
+            "intervals": self._intervals.rising,
+            "debias": debias,
             "delay": delay,
             "block": block,
             "seed": seed,
@@ -167,7 +184,8 @@ class SeriesBatch(FixedOptions, options=RULE_SETTINGS):
         Args:
             values: The learners' losses or forecasts, [T, p] or [T, V, p]. NaN puts one to sleep.
             targets: [T], or the name of their column in the frame ``values``. A row whose target
-                is NaN is forecast, and teaches nothing.
+                is NaN is forecast, and teaches nothing. A series' next such row in the same call is
+                one round further ahead.
             series: Each row's series, [T], or the name of that column. A new name adds a series.
                 If either is a column's name, the frame may also have columns of no learner.
                 Without it, all rows belong to the only series.
@@ -211,25 +229,38 @@ class SeriesBatch(FixedOptions, options=RULE_SETTINGS):
         tables.append(None if series is None else _texts(series, index, rows))
         if is_frame(values):
             refuse_codes(names, *tables[:3])
-        shape = (rows, *self._lead)
+        shape, levels = (rows, *self._lead), self._intervals
         forecasting = self._settings["loss"] or self._settings["levels"]
         outputs = [
             np.empty(shape, self._dtype),
             np.empty(shape, self._dtype) if forecasting else None,
             np.empty(shape, INDEX) if draws else None,
             np.empty((*shape, len(self.names)), self._dtype) if weights else None,
+            None if levels.given is None else np.empty(levels.shape(shape), self._dtype),
+            None if levels.given is None else np.empty(levels.shape(shape), self._dtype),
+            np.empty(shape, self._dtype) if self._settings["debias"] else None,
         ]
         dated = index_of(values, given["targets"], given["awake"])
         order = self._checked_order(dated, dates, tables) if same_rows(rows, tables) else None
         places = range(rows) if order is None else order
         error = self._play(reordered(tables, order), outputs, places, exact_names)
-        outputs = in_table_order(outputs, order)
-        losses, mixed, picks = (labelled(library, o, index, self.variants) for o in outputs[:3])
-        trace = Trace(losses, mixed, picks, names.label(library, outputs[3], index, self.variants))
+        trace = self._trace(library, in_table_order(outputs, order), index)
         if error is None:
             return trace
         error.trace = trace
         raise error.saying("All other rows were learned, so do not give them again")
+
+    def _trace(self, library: Library, outputs: list[Array], index: Axis) -> Trace:
+        *numbers, weights, lower, upper, corrections = outputs
+        axes, levels = (index, self.variants), self._intervals
+        losses, mixed, picks, corrections = (
+            labelled(library, found, *axes) for found in (*numbers, corrections)
+        )
+        lower, upper = (
+            labelled(library, levels.as_given(ends), *axes, levels.axis) for ends in (lower, upper)
+        )
+        weights = Names(self.names).label(library, weights, *axes)
+        return Trace(losses, mixed, picks, weights, lower, upper, corrections)
 
     def _checked_order(
         self, index: Axis, columns: dict[str, Host], tables: list[Array]
@@ -267,8 +298,11 @@ class SeriesBatch(FixedOptions, options=RULE_SETTINGS):
         def run(first: int, tile: list[Array]) -> None:
             values, targets, awake, series, *results = tile
             texts = [] if series is None else series.tolist()
-            wanted = (result is not None for result in results[1:])
-            arrays, error = self._core.replay(texts, values, targets, awake, exact, *wanted)
+            _, mixed, picks, played, ends, _, corrections = results
+            wanted = (result is not None for result in (mixed, picks, played, ends, corrections))
+            arrays, error = self._core.replay(
+                texts, values, targets, awake, exact, first > 0, *wanted
+            )
             for result, array in zip(results, arrays, strict=True):
                 if result is not None:
                     result[:] = array.reshape(result.shape)
@@ -309,7 +343,9 @@ class SeriesBatch(FixedOptions, options=RULE_SETTINGS):
         """Each series' `Account`, or a list with one for each of its `variants`."""
         with self._lock:
             series = self.series
-            found: list[Account] = [account_of(one, self.names) for one in self._core.accounts()]
+            found: list[Account] = [
+                account_of(one, self.names, self._intervals) for one in self._core.accounts()
+            ]
         if self.variants is None:
             return dict(zip(series, found, strict=True))
         count = len(self.variants)
@@ -317,11 +353,14 @@ class SeriesBatch(FixedOptions, options=RULE_SETTINGS):
 
     def _checkpoint(self) -> _core.Checkpoint:
         with self._lock:
-            return self._core.checkpoint()
+            saved = self._core.checkpoint()
+        self._intervals.store(saved)
+        return saved
 
     def _resume(self, saved: _core.Checkpoint, context: Context) -> None:
         core = _core.SeriesBatch.resume(context._core, saved)
         self._hold(core, context, FLOAT32 if saved.single_precision() else FLOAT64)
+        self._intervals = IntervalLevels.stored(saved, self._settings["intervals"])
         if warning := core.history_warning():
             warnings.warn(f"the report's charts start afresh: {warning}", stacklevel=3)
 
@@ -349,5 +388,8 @@ class SeriesBatch(FixedOptions, options=RULE_SETTINGS):
         vars(self).update(state["attributes"])
 
     def __repr__(self) -> str:
-        rule, loss = repr(self._settings["rule"]), self._settings["loss"]
-        return shown("SeriesBatch", len(self.names), rule, loss=loss, series=len(self.series))
+        settings = self._settings
+        options = {"loss": settings["loss"], "debias": settings["debias"] or None}
+        options |= {"interval": self._intervals.given, "calibrate": settings["calibrate"]}
+        rule = repr(settings["rule"])
+        return shown("SeriesBatch", len(self.names), rule, **options, series=len(self.series))

@@ -2,9 +2,9 @@
 
 #include <bregot/ensemble.hpp>
 #include <bregot/rule_table.hpp>
-#include <cmath>
 
 #include "binding.hpp"
+#include "plain_rounds.hpp"
 
 namespace bregot::python {
 
@@ -51,6 +51,9 @@ AggregatorOptions options_of(const Settings& get) {
   get("block", options.block);
   get("levels", options.levels);
   get("allow_missing", options.allow_missing);
+  get("intervals", options.intervals);
+  get("debias", options.debias);
+  get("calibrate", options.calibrate);
   return options;
 }
 
@@ -70,11 +73,14 @@ nb::dict fields_of(const AggregatorOptions& options) {
   put("criteria", options.criteria);
   put("budget", options.budgets);
   put("levels", options.levels);
+  put("intervals", options.intervals);
   fields["loss"] = options.loss ? nb::cast(options.loss->name()) : nb::none();
   fields["gradient"] = options.gradient;
   fields["bandit"] = options.bandit;
   fields["delay"] = options.delay;
   fields["block"] = options.block;
+  fields["debias"] = options.debias;
+  fields["calibrate"] = options.calibrate;
   return fields;
 }
 
@@ -102,6 +108,15 @@ nb::dict fields_of(const Account& account) {
   put("mixture_regret_bound", account.mixture_regret_bound);
   put("quantile_loss", account.quantile_loss);
   put("crps", account.crps);
+  put("uncorrected_loss", account.uncorrected_loss);
+  put("calibrated", account.calibrated);
+  nb::list intervals;
+  for (const IntervalAccount& one : account.intervals) {
+    const auto rounds = static_cast<double>(one.rounds);
+    intervals.append(nb::make_tuple(one.level, one.rounds, one.coverage(), one.width / rounds,
+                                    one.score / rounds));
+  }
+  put("intervals", intervals);
   nb::dict set_aside;
   for (const auto& [learner, rounds] : account.set_aside) set_aside[nb::int_(learner)] = rounds;
   put("set_aside", set_aside);
@@ -122,25 +137,6 @@ namespace {
 using namespace nb::literals;
 using Mix = Either<Aggregator>;
 using Set = Either<LearnerSet>;
-
-/// A round of one plain row on a CPU context, in a single call. False, with nothing done, for
-/// anything that the package must first convert or check.
-bool try_update(const Mix& self, nb::handle values, nb::handle target) {
-  Argument row;
-  const bool targeted = !target.is_none();
-  double wide = 0;
-  if (targeted && !PyFloat_Check(target.ptr()) && !PyLong_Check(target.ptr())) return false;
-  if ((targeted && !nb::try_cast(target, wide)) || std::isnan(wide)) return false;
-  if (!row.borrow(values)) return false;
-  return self([&]<class Real>(Aggregator<Real>& mix) {
-    if (!row.holds<Real>()) return false;
-    const View<const Real> view = row;
-    if (view.layout().rank() != 1 || mix.options().bandit) return false;
-    targeted ? mix.update(view, static_cast<Real>(wide)) : mix.update(view);
-    mix.check();
-    return true;
-  });
-}
 
 /// The settings of each rule, by its name.
 nb::dict rule_table() {
@@ -181,16 +177,31 @@ void bind_mix(nb::module_& module) {
           maybe("awake"), maybe("values"), "to_host"_a)
       .def(
           "forecast",
-          [](const Mix& self, Arg values, Arg awake, bool to_host) {
-            return self([&](auto& mix) { return Block::of(mix.forecast(values, awake), to_host); });
+          [](const Mix& self, Arg values, Arg awake, Arg ahead, bool to_host) {
+            return self(
+                [&](auto& mix) { return Block::of(mix.forecast(values, awake, ahead), to_host); });
           },
-          maybe("values"), maybe("awake"), "to_host"_a)
+          maybe("values"), maybe("awake"), maybe("ahead"), "to_host"_a)
+      .def(
+          "interval",
+          [](const Mix& self, Arg values, Arg awake, Arg ahead) {
+            return self([&](auto& mix) {
+                     return Block::of(mix.interval(values, awake, ahead), true);
+                   })
+                .numpy();
+          },
+          maybe("values"), maybe("awake"), maybe("ahead"))
       .def(
           "predict",
-          [](const Mix& self, Arg values, Arg awake, Arg mixtures) {
-            self([&](auto& mix) { mix.predict(values, mixtures, awake); });
+          [](const Mix& self, Arg values, Arg awake, Arg mixtures, Arg lower, Arg upper,
+             Arg corrections, Arg ahead) {
+            self([&]<class Real>(Aggregator<Real>& mix) {
+              mix.predict(values, ForecastOutput<Real>{mixtures, lower, upper, corrections}, awake,
+                          ahead);
+            });
           },
-          "values"_a, maybe("awake"), "mixtures"_a)
+          "values"_a, maybe("awake"), maybe("mixtures"), maybe("lower"), maybe("upper"),
+          maybe("corrections"), maybe("ahead"))
       .def("ranks_forecasts",
            [](const Mix& self) {
              return self([](auto& mix) { return rule_info(mix.rule()).traits.ranks_forecasts; });
@@ -225,6 +236,7 @@ void bind_mix(nb::module_& module) {
            [](const Mix& self) {
              return self([](auto& mix) { return std::string(rule_info(mix.rule()).name); });
            })
+      .def("try_forecast", &try_forecast)
       .def("try_update", &try_update, "values"_a, maybe("target"))
       .def(
           "update",
@@ -239,18 +251,19 @@ void bind_mix(nb::module_& module) {
       .def(
           "replay",
           [](const Mix& self, Arg values, Arg targets, Arg awake, Arg drawn, Arg mixture_loss,
-             Arg forecasts, Arg draws, Arg weights, Arg lengths, Report* report,
-             nb::handle labels) {
+             Arg forecasts, Arg draws, Arg weights, Arg lower, Arg upper, Arg corrections,
+             Arg lengths, Report* report, nb::handle labels) {
             const RoundLabels label = round_labels(labels);
             self([&]<class Real>(Aggregator<Real>& mix) {
               const Feedback<Real> rounds{values, targets, awake, drawn, lengths};
-              const Trace<Real> trace{mixture_loss, forecasts, draws, weights};
+              const Trace<Real> trace{mixture_loss, forecasts, draws,      weights,
+                                      lower,        upper,     corrections};
               report ? report->replay(mix, rounds, trace, label) : mix.replay(rounds, trace);
             });
           },
           maybe("values"), maybe("targets"), maybe("awake"), maybe("drawn"), maybe("mixture_loss"),
-          maybe("forecasts"), maybe("draws"), maybe("weights"), maybe("lengths"), maybe("report"),
-          maybe("labels"))
+          maybe("forecasts"), maybe("draws"), maybe("weights"), maybe("lower"), maybe("upper"),
+          maybe("corrections"), maybe("lengths"), maybe("report"), maybe("labels"))
       .def("options",
            [](const Mix& self) { return fields_of(self([](auto& mix) { return mix.options(); })); })
       .def("account",

@@ -12,28 +12,35 @@ using namespace nb::literals;
 using Batch = Either<SeriesBatch>;
 using Texts = std::vector<std::string>;
 
-/// The trace's four arrays; and for bad data the message, the statuses and their rows, or else
-/// None.
+/// The trace's arrays; and for bad data the message, the statuses and their rows, or else None.
 nb::tuple replay(const Batch& self, const Texts& names, Arg values, Arg targets, Arg awake,
-                 bool exact, bool forecasts, bool draws, bool weights) {
+                 bool exact, bool continues, bool forecasts, bool draws, bool weights,
+                 bool intervals, bool corrections) {
   std::optional<RowError> bad;
   const std::array blocks = self([&]<class Real>(SeriesBatch<Real>& batch) {
     SeriesTrace<Real> trace;
     try {
-      batch.replay(
-          {.names = names,
-           .values = values,
-           .targets = targets,
-           .awake = awake,
-           .matching = exact ? NameMatching::exact : NameMatching::same},
-          {.mixture_loss = true, .forecasts = forecasts, .draws = draws, .weights = weights},
-          trace);
+      batch.replay({.names = names,
+                    .values = values,
+                    .targets = targets,
+                    .awake = awake,
+                    .matching = exact ? NameMatching::exact : NameMatching::same,
+                    .continues = continues},
+                   {.mixture_loss = true,
+                    .forecasts = forecasts,
+                    .draws = draws,
+                    .weights = weights,
+                    .intervals = intervals,
+                    .corrections = corrections},
+                   trace);
     } catch (const RowError& error) {
       bad = error;
     }
-    return std::array{Block::of(std::move(trace.mixture_loss)),
-                      Block::of(std::move(trace.forecasts)), Block::of(std::move(trace.draws)),
-                      Block::of(std::move(trace.weights))};
+    return std::array{
+        Block::of(std::move(trace.mixture_loss)), Block::of(std::move(trace.forecasts)),
+        Block::of(std::move(trace.draws)),        Block::of(std::move(trace.weights)),
+        Block::of(std::move(trace.lower)),        Block::of(std::move(trace.upper)),
+        Block::of(std::move(trace.corrections))};
   });
   nb::list arrays;
   for (const Block& block : blocks) arrays.append(block.numpy());
@@ -87,7 +94,7 @@ void bind_series(nb::module_& module) {
              self([&](auto& batch) { batch.add_learners(names, added); });
            })
       .def("replay", &replay, "names"_a, "values"_a, maybe("targets"), maybe("awake"), "exact"_a,
-           "forecasts"_a, "draws"_a, "weights"_a)
+           "continues"_a, "forecasts"_a, "draws"_a, "weights"_a, "intervals"_a, "corrections"_a)
       .def("weights",
            [](const Batch& self) {
              return self([](auto& batch) { return Block::of(batch.weights()); }).numpy();

@@ -8,8 +8,9 @@ import pytest
 LEARNERS = bregot.LearnerSet.draws(3, 2)
 OPTIONS = [
     (bregot.Aggregator(2), "budget rate rule loss prior delay forget criteria allow_missing batch"),
+    (bregot.Aggregator(2), "interval debias calibrate"),
     (bregot.Ensemble(LEARNERS), "budget rate rule loss learners"),
-    (bregot.SeriesBatch(2), "budget rate rule loss levels"),
+    (bregot.SeriesBatch(2), "budget rate rule loss levels interval debias calibrate"),
     (bregot.VariationalLinear(2), "rule loss steps forget standardize"),
     (bregot.VariationalModel(2), "rule samples centre prior_scale"),
     (bregot.Normaliser(1, 2), "divergence reference method"),

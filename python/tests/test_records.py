@@ -141,4 +141,4 @@ def test_dlpack_of_version_1_is_offered_first():
     assert library.capsule(Older(), 7) == 7
     # The extension reads the capsule, and so finds that it is not for the CPU.
     with pytest.raises(ValueError, match="device memory"):
-        mixture()._core.forecast(library.capsule(ReadOnly(), 1), None, True)
+        mixture()._core.forecast(library.capsule(ReadOnly(), 1), None, None, True)

@@ -59,7 +59,8 @@ def mixture(**options):
 @pytest.mark.parametrize("kind", INDICES)
 @pytest.mark.parametrize("rows", [np.arange(T)[::-1], SHUFFLED], ids=["falling", "shuffled"])
 def test_every_kind_of_date(kind, rows):
-    table, mix, plain = pd.DataFrame(X, INDICES[kind]).iloc[rows], mixture(), mixture()
+    table = pd.DataFrame(X, INDICES[kind]).iloc[rows]
+    mix, plain = (mixture(interval=[0.5, 0.9], debias=True) for _ in range(2))
     found = mix.replay(table, Y[rows], awake=X[rows] / 2, weights=True, draws=True)
     expected = plain.replay(X, Y, awake=X / 2, weights=True, draws=True)
     for field, values in vars(found).items():
