@@ -29,7 +29,7 @@ enum class CombiningRule : std::uint8_t {
 [[nodiscard]] BREGOT_API CombiningRule combining_rule(std::string_view name);
 
 struct CombinerOptions {
-  // These four are fixed once a combiner has been given any row.
+  // These six are fixed once a combiner has been given any row.
   CombiningRule rule = CombiningRule::automatic;
   double trim = 0.25;  ///< The share of the weight that a trimmed mean leaves out at each end.
   /// A task takes outcomes until so many origins, and so many of the times that are forecast, have
@@ -38,6 +38,11 @@ struct CombinerOptions {
   /// An outcome without `as_of` is known this long after its time: in days, or in the times' own
   /// unit if they are whole numbers.
   double lag = 0;
+  /// Rising levels between 0 and 1, at most 64. Each gives point forecasts a prediction interval,
+  /// which learns from past errors to cover that share of the outcomes.
+  std::vector<double> intervals{};
+  /// Widens or narrows combined quantiles, so that their central intervals cover as they should.
+  bool calibrate = false;
 
   ColumnNames columns{};
   /// The combination's model or column. By default "bregot-ensemble" or "bregot". Forecasts under
@@ -69,6 +74,9 @@ struct CombinationWeights {
 ///
 /// With a column of models, there is a row for each task and level, by origin, series, time and
 /// level. Without, all rows stay as they stand, and one without a forecast has NaN.
+///
+/// The ends of `intervals` are further rows if the table has a column of levels, and otherwise
+/// further `columns`. A task has no such rows, or NaN, until its series and horizon have an error.
 struct Combination {
   struct Values {
     std::string name;
@@ -85,6 +93,9 @@ struct Combination {
   std::string name;
   std::vector<Index> rows;
   std::vector<Values> columns;
+  /// Empty unless intervals come as rows. Then each row takes its level from here, which is 0.5 for
+  /// the point forecast, and "quantile" in any column of output types.
+  std::vector<double> levels;
   std::vector<Blanks> blanks;
   CombinationWeights weights;
   std::vector<std::string> notes;  ///< What was passed over or mended, in whole sentences.
@@ -100,9 +111,12 @@ struct CombinerScore {
     double relative = 0;  ///< The combination's loss in those tasks over the rival's.
   };
   struct Coverage {
-    int percent = 0;  ///< Of the central interval: 50, 80, 90 or 95.
-    Index tasks = 0;  ///< Those that have both of its levels.
+    double percent = 0;  ///< Of one of the `intervals`, or of a central one: 50, 80, 90 or 95.
+    Index tasks = 0;     ///< Those that have both of its ends.
     double covered = 0;
+    /// Of one of the `intervals`, the mean width and the mean interval score. That is the width,
+    /// plus 2 / (1 − level) times the distance by which the outcome lay outside.
+    std::optional<double> width{}, score{};
   };
 
   std::optional<Index> horizon;  ///< Nothing for all together.

@@ -46,7 +46,7 @@ struct ColumnNames {
   /// With these two, a row has one model's value. Without, each other column is a model.
   std::string model{}, value{};
   std::string level{};    ///< Of the quantile, from 0 to 1. Without it, all values are at 0.5.
-  std::string horizon{};  ///< Only for the scores. Without it, a series' times count from 1.
+  std::string horizon{};  ///< For scores and intervals. Without it, times count from 1.
   std::string outcome{};
   std::string outcome_time{};         ///< In a table of outcomes, if it is not named like `time`.
   std::string as_of{};                ///< When that version of the outcome became known.

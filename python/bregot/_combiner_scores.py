@@ -20,12 +20,16 @@ class Rival:
 class Coverage:
     """How often the outcome lay in a central interval of the combination."""
 
-    percent: int
-    """50, 80, 90 or 95."""
+    percent: float
+    """That of a level of ``interval``, or else 50, 80, 90 or 95. It is an `int` if it is whole."""
     tasks: int
-    """Those that have both of its levels."""
+    """Those that have both of its ends."""
     covered: float
     """The share of them, from 0 to 1."""
+    width: float | None = None
+    """The mean, for a level of ``interval``."""
+    interval_score: float | None = None
+    """Likewise. It is the width, plus 2 / (1 - level) times the outcome's distance outside."""
 
 
 @dataclass(frozen=True)
@@ -67,16 +71,26 @@ class CombinerScores:
                 "relative_to_median": score.median.relative,
                 "relative_to_mean": score.mean.relative,
             }
-            | {f"coverage_{interval.percent}": None for interval in self.all.coverage}
-            | {f"coverage_{interval.percent}": interval.covered for interval in score.coverage}
+            | dict.fromkeys(_interval_cells(self.all))
+            | _interval_cells(score)
             for score in (self.all, *self.by_horizon)
         ]
+
+
+def _interval_cells(score: CombinerScore) -> dict[str, float | None]:
+    cells: dict[str, float | None] = {}
+    for interval in score.coverage:
+        cells[f"coverage_{interval.percent}"] = interval.covered
+        if interval.width is not None:
+            cells[f"width_{interval.percent}"] = interval.width
+            cells[f"interval_score_{interval.percent}"] = interval.interval_score
+    return cells
 
 
 def _score_of(record: tuple[Any, ...]) -> CombinerScore:
     horizon, tasks, loss, median, mean, models, coverage = record
     rivals = [Rival(*model) for model in models]
-    intervals = [Coverage(*interval) for interval in coverage]
+    intervals = [Coverage(int(its) if its.is_integer() else its, *rest) for its, *rest in coverage]
     return CombinerScore(horizon, tasks, loss, Rival(*median), Rival(*mean), rivals, intervals)
 
 

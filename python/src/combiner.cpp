@@ -153,8 +153,8 @@ nb::tuple record_of(const CombinerScore& score) {
   nb::list models;
   for (const auto& model : score.models) models.append(record_of(model));
   nb::list coverage;
-  for (const auto& interval : score.coverage)
-    coverage.append(nb::make_tuple(interval.percent, interval.tasks, interval.covered));
+  for (const auto& [percent, tasks, covered, width, interval_score] : score.coverage)
+    coverage.append(nb::make_tuple(percent, tasks, covered, width, interval_score));
   return nb::make_tuple(score.horizon, score.tasks, score.loss, record_of(score.median),
                         record_of(score.mean), models, coverage);
 }

@@ -222,8 +222,12 @@ Json object_of(const CombinerScore& score) {
   for (const auto& model : score.models) models.emplace_back(model.name, object_of(model));
   object["models"] = models;
   object["coverage"] = Json::object();
-  for (const auto& [percent, tasks, covered] : score.coverage)
-    object["coverage"][std::to_string(percent)] = {{"tasks", tasks}, {"covered", covered}};
+  for (const CombinerScore::Coverage& interval : score.coverage) {
+    Json& its = object["coverage"][fmt::format("{}", interval.percent)];
+    its = {{"tasks", interval.tasks}, {"covered", interval.covered}};
+    if (interval.width) its["width"] = *interval.width;
+    if (interval.score) its["interval_score"] = *interval.score;
+  }
   return object;
 }
 

@@ -35,7 +35,7 @@ std::vector<Figure> relative_losses(const CombinedRun& run) {
   return figures;
 }
 
-Figure coverage_of(int nominal, std::string style) {
+Figure coverage_of(double nominal, std::string style) {
   return {fmt::format("{}% interval", nominal), std::move(style),
           [nominal](const CombinerScore& score) {
             const auto found =

@@ -16,8 +16,8 @@ std::string counted_index(Index count, std::string_view noun) {
 std::string ratio(double value) { return std::isnan(value) ? "" : fmt::format("{:.3f}", value); }
 
 /// The summary shows the coverage of up to two intervals: the narrowest and the widest.
-std::vector<int> shown_intervals(const CombinerScore& score) {
-  std::vector<int> widths;
+std::vector<double> shown_intervals(const CombinerScore& score) {
+  std::vector<double> widths;
   for (const CombinerScore::Coverage& interval : score.coverage) {
     if (interval.tasks > 0) widths.push_back(interval.percent);
   }
@@ -26,16 +26,16 @@ std::vector<int> shown_intervals(const CombinerScore& score) {
 }
 
 std::string score_table(const CombinerScores& scores) {
-  const std::vector<int> widths = shown_intervals(scores.all);
+  const std::vector<double> widths = shown_intervals(scores.all);
   std::vector<Row> rows = {{"Scores", "tasks", upper_case(scores.metric), "/ median", "/ mean"}};
-  for (const int width : widths) rows[0].push_back(fmt::format("in {}%", width));
+  for (const double width : widths) rows[0].push_back(fmt::format("in {}%", width));
   const auto add = [&](const CombinerScore& score) {
     if (score.tasks == 0) return;
     Row& row =
         rows.emplace_back(Row{score.horizon ? fmt::format("  horizon {}", *score.horizon) : "  all",
                               std::to_string(score.tasks), figure(score.loss),
                               ratio(score.median.relative), ratio(score.mean.relative)});
-    for (const int width : widths) {
+    for (const double width : widths) {
       const auto its = std::ranges::find(score.coverage, width, &CombinerScore::Coverage::percent);
       row.push_back(its == score.coverage.end() || its->tasks == 0 ? "" : percent(its->covered));
     }

@@ -117,7 +117,7 @@ CombinerScore Accuracy::Sums::score(const std::function<std::string(Key)>& model
   for (std::size_t k = 0; k < percents.size(); ++k) {
     if (intervals[k] > 0)
       found.coverage.push_back(
-          {percents[k], intervals[k],
+          {static_cast<double>(percents[k]), intervals[k],
            static_cast<double>(covered[k]) / static_cast<double>(intervals[k])});
   }
   return found;
