@@ -7,6 +7,8 @@
 #include <optional>
 #include <span>
 
+#include "run/calibration.hpp"
+
 namespace bregot::command {
 namespace {
 
@@ -30,6 +32,43 @@ Json heading_of(const RunSettings& settings, const Outcome& outcome, const Run& 
   return object;
 }
 
+/// A list of one gives way to its item.
+Json item_or_list(Json list) { return list.size() == 1 ? list[0] : std::move(list); }
+
+/// The keys of --interval and --debias.
+void add_calibration(Json& object, const Account& account) {
+  if (account.uncorrected_loss) {
+    object["forecast_loss"] = account.forecast_loss.value_or(0);
+    object["uncorrected_loss"] = *account.uncorrected_loss;
+  }
+  if (account.intervals.empty()) return;
+  Json coverages;
+  Json intervals;
+  for (const IntervalAccount& interval : account.intervals) {
+    const auto rounds = static_cast<double>(interval.rounds);
+    coverages.push_back(interval.coverage());
+    intervals.push_back({{"level", interval.level},
+                         {"rounds", interval.rounds},
+                         {"coverage", interval.coverage()},
+                         {"mean_width", interval.width / rounds},
+                         {"mean_score", interval.score / rounds}});
+  }
+  object["coverage"] = item_or_list(std::move(coverages));
+  object["intervals"] = std::move(intervals);
+}
+
+/// Those keys over all groups, in lists if there are several budgets.
+Json pooled_keys(const Outcome& outcome) {
+  Json lists = Json::object();
+  for (std::size_t variant = 0; variant < outcome.runs_of(0).size(); ++variant) {
+    Json own = Json::object();
+    add_calibration(own, pooled(outcome, variant).account);
+    for (const auto& [key, value] : own.items()) lists[key].push_back(value);
+  }
+  for (Json& list : lists) list = item_or_list(list);
+  return lists;
+}
+
 /// Each forecast is that of `variant`, or else the list of all.
 void add_pending_forecasts(Json& object, const Series& series, std::optional<std::size_t> variant) {
   if (series.pending.empty()) return;
@@ -42,6 +81,16 @@ void add_pending_forecasts(Json& object, const Series& series, std::optional<std
     labels.push_back(pending.label);
   }
   object["forecasts"] = forecasts;
+  for (const PendingForecast& pending : series.pending) {
+    const std::size_t count = pending.lower.size() / pending.forecasts.size();
+    const auto own = [&](std::span<const double> ends) {
+      ends = ends.subspan(variant.value_or(0) * count, count);
+      return item_or_list(std::vector(ends.begin(), ends.end()));
+    };
+    if (count == 0) break;
+    object["forecast_lower"].push_back(own(pending.lower));
+    object["forecast_upper"].push_back(own(pending.upper));
+  }
   object["forecast_lines"] = lines;
   if (!std::ranges::all_of(labels, &std::string::empty)) object["forecast_labels"] = labels;
 }
@@ -52,8 +101,9 @@ Json as_scored(Json object, const Outcome& outcome) {
   Json rest;
   for (const char* key :
        {"group", "budget", "rounds", "idle_rounds", "rows_without_target", "device", "levels",
-        "uniform_loss", "best_learner", "best_loss", "learners", "weights", "set_aside",
-        "forecasts", "forecast_lines", "forecast_labels"}) {
+        "calibrated", "uniform_loss", "best_learner", "best_loss", "learners", "weights",
+        "set_aside", "forecasts", "forecast_lower", "forecast_upper", "forecast_lines",
+        "forecast_labels"}) {
     if (object.contains(key)) rest[key] = std::move(object[key]);
   }
   return rest;
@@ -79,6 +129,7 @@ Json object_of(const RunSettings& settings, const Outcome& outcome, const Run& r
     object["mean_loss"] = run.per_round(run.loss());
     if (settings.has_rmse()) object["rmse"] = std::sqrt(run.per_round(run.loss()));
   }
+  add_calibration(object, account);
   if (settings.has_wealth()) {
     object["wealth"] = std::exp(-run.loss());
     object["uniform_wealth"] = std::exp(-account.uniform_loss);
@@ -130,6 +181,7 @@ Json quantiles_of(const RunSettings& settings, const Outcome& outcome, std::size
   object["crps"] = first.account.crps.value_or(0);
   if (first.scored() > 0) object["mean_crps"] = first.per_round(first.account.crps.value_or(0));
   object["levels"] = outcome.levels;
+  object["calibrated"] = first.account.calibrated;
   add("quantile_loss", [](const Run& run) { return run.account.quantile_loss.value_or(0); });
   if (first.scored() > 0) add("coverage", [&](const Run& run) { return outcome.coverage(run); });
   add("uniform_loss", [](const Run& run) { return run.account.uniform_loss; });
@@ -194,12 +246,15 @@ Json object_of(const FitSettings& settings, const FitOutcome& outcome, const Fit
   return object;
 }
 
-/// The one object, or all as the list `runs`. Each is text before the next is made, since there may
-/// be very many.
+/// The one object, or all as the list `runs` after the keys of `totals`. Each is text before the
+/// next is made, since there may be very many.
 std::string listed(bool several, std::size_t count,
-                   const std::function<Json(std::size_t)>& object_at) {
+                   const std::function<Json(std::size_t)>& object_at,
+                   const Json& totals = Json::object()) {
   if (!several) return line(object_at(0));
-  std::string text = R"({"runs":[)";
+  std::string text = totals.dump();
+  text.pop_back();
+  text += totals.empty() ? R"("runs":[)" : R"(,"runs":[)";
   for (std::size_t place = 0; place < count; ++place) {
     text += line(object_at(place));
     text.back() = place + 1 < count ? ',' : ']';
@@ -239,8 +294,10 @@ std::string as_json(const RunSettings& settings, const Outcome& outcome) {
     return listed(grouped, outcome.series.size(),
                   [&](std::size_t series) { return quantiles_of(settings, outcome, series); });
   }
-  return listed(grouped || outcome.runs.size() > 1, outcome.runs.size(),
-                [&](std::size_t run) { return object_of(settings, outcome, outcome.runs[run]); });
+  return listed(
+      grouped || outcome.runs.size() > 1, outcome.runs.size(),
+      [&](std::size_t run) { return object_of(settings, outcome, outcome.runs[run]); },
+      grouped && outcome.scored ? pooled_keys(outcome) : Json::object());
 }
 
 std::string as_json(const FitSettings& settings, const FitOutcome& outcome) {

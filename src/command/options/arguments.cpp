@@ -16,6 +16,8 @@ constexpr const char* examples = R"(Examples:
     bregot run forecasts.csv --target y
   Keep each round's forecast and weights, scored by the absolute error:
     bregot run forecasts.csv --target y --loss absolute --trace trace.csv --weights weights.csv
+  Give each forecast an interval that covers 90% of the targets:
+    bregot run forecasts.csv --target y --interval 0.9 --trace trace.csv
   Every morning, learn the spreadsheet's new rows and forecast those without a target:
     bregot run export.csv --target y --state mix.state --report today.html
   One series for each shop, forecast a week at a time, as nine quantiles:
@@ -96,6 +98,12 @@ void add_flags(CLI::App& command, const std::vector<Flag>& flags, bool& json) {
         std::get<1>(place)->push_back(text);
       }
     };
+    if (flag.value.empty()) {
+      command.add_flag_callback(
+                 flag.name, [keep] { keep(""); }, wrapped(flag.help))
+          ->group(flag.section);
+      continue;
+    }
     CLI::Option* added =
         command.add_option_function<std::string>(flag.name, keep, wrapped(flag.help));
     added->type_name(flag.value)->group(flag.section)->trigger_on_parse(flag.given.index() == 1);

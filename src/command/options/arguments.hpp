@@ -26,7 +26,7 @@ struct CommonArguments {
 };
 
 struct RunArguments : CommonArguments {
-  Given gradient, quantiles;
+  Given gradient, quantiles, calibrate, interval, debias;
   Given group, group_names, delay, block, awake;
   FormatArguments awake_format;
   Given rule, divergence, rate, correction, feedback, seed;

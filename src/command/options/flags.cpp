@@ -113,9 +113,19 @@ std::vector<Flag> flags_of(RunArguments& given) {
         "square (default), absolute, percentage, pinball:TAU, hinge, logistic, log (probabilities) "
         "or, without --target, log-wealth (portfolios)",
         Kept::library},
+       {"--interval", "LEVELS", &given.interval,
+        "Gives each forecast an interval that learns to cover this share of the targets, such as "
+        "0.9; or several, as 0.8,0.95",
+        Kept::command},
+       {"--debias", "", &given.debias,
+        "Corrects the forecast for errors that last or that all learners share", Kept::command},
        {"--quantiles", "LEVELS", &given.quantiles,
         "A list 0.1,0.5,0.9, a count (99 is 0.01 to 0.99), or header; a column named like "
         "model@0.1 forecasts just that level",
+        Kept::command},
+       {"--calibrate", "on|off", &given.calibrate,
+        "Moves each quantile so that its coverage nears its level; by default only if all learners "
+        "give point forecasts",
         Kept::command},
        {"--gradient", "on|off", &given.gradient,
         "Compete with the best fixed mixture (default), or with the best learner, as a bandit must",
@@ -153,7 +163,8 @@ std::vector<Flag> flags_of(RunArguments& given) {
         "A table of the costs from each column's learner to each row's; inf forbids a move",
         Kept::path}});
   add(flags, "Output",
-      {{"--trace", "FILE", &given.trace, "CSV of each round's draw, loss, forecast and criterion"},
+      {{"--trace", "FILE", &given.trace,
+        "CSV of each round's draw, loss, forecast, intervals and criterion"},
        {"--weights", "FILE", &given.weights, "CSV of the weights played in each round"}});
   add_daily(flags, given);
   add_common(flags, given, "learners");

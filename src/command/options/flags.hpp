@@ -21,7 +21,7 @@ enum class Kept : std::uint8_t {
 
 struct Flag {
   std::string name;
-  std::string value;                                      ///< What the help calls it.
+  std::string value;                                      ///< Its name; empty for a switch.
   std::variant<Given*, std::vector<std::string>*> given;  ///< A list if it may be repeated.
   std::string help;
   Kept kept = Kept::no;

@@ -40,8 +40,9 @@ std::string carried_header(const Table& table, std::span<const std::size_t> colu
   std::string text;
   for (const std::size_t column : columns) {
     const std::string& name = table.unnamed(column) ? "label" : table.names()[column];
-    const bool taken = is_one_of(name, {"round", "budget", "level", "rule", "draw", "mixture_loss",
-                                        "forecast", "criterion", "stddev", "loss", "line"});
+    const bool taken =
+        is_one_of(name, {"round", "budget", "level", "rule", "draw", "mixture_loss", "forecast",
+                         "lower", "upper", "correction", "criterion", "stddev", "loss", "line"});
     append_name(text, taken ? "table_" + name : name);
   }
   return text;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <unordered_map>
+#include <utility>
 
 #include "options/values.hpp"
 #include "table/matching.hpp"
@@ -16,6 +17,15 @@ constexpr std::size_t most_levels = 9'999;
 constexpr double same_level = 1e-9;  // As a third written with ten digits.
 
 bool is_level(double value) { return value > 0 && value < 1; }
+
+std::vector<double> rising(std::vector<double> levels, std::string_view flag,
+                           std::string_view text) {
+  std::ranges::sort(levels);
+  if (const auto twice = std::ranges::adjacent_find(levels); twice != levels.end()) {
+    throw InputError("{} {} has {} twice", flag, quote(text), *twice);
+  }
+  return levels;
+}
 
 /// One learner's columns by level. A point forecast's is under 0.
 using ByLevel = std::map<double, std::size_t>;
@@ -73,11 +83,20 @@ std::vector<double> parse_levels(std::string_view text) {
         "header, not {}",
         most_levels, quote(text));
   }
-  std::ranges::sort(levels);
-  if (const auto twice = std::ranges::adjacent_find(levels); twice != levels.end()) {
-    throw InputError("--quantiles {} has {} twice", quote(text), *twice);
+  return rising(std::move(levels), "--quantiles", text);
+}
+
+std::vector<double> parse_intervals(std::string_view text) {
+  std::vector<double> levels;
+  for (const std::string_view item : split(text, ',')) {
+    if (is_level(levels.emplace_back(parse_finite(item).value_or(0)))) continue;
+    const double share = parse_finite(trim(item.substr(0, item.find('%')))).value_or(0) / 100;
+    throw InputError(
+        "--interval must be levels between 0 and 1, such as 0.9 or 0.8,0.95, not {}{}", quote(text),
+        share > 0.01 && share < 1 ? fmt::format("; for {:.10g}%, write {:.10g}", 100 * share, share)
+                                  : "");
   }
-  return levels;
+  return rising(std::move(levels), "--interval", text);
 }
 
 std::vector<std::size_t> LearnerColumns::table_order() const {
@@ -101,7 +120,6 @@ LearnerColumns learner_columns(const Table& table, std::span<const std::size_t> 
 
   std::vector<ByLevel> learners;
   std::unordered_map<std::string_view, std::size_t> places;
-  bool by_level = false;
   for (const std::size_t column : inputs) {
     const auto [name, level] = split_name(table, column);
     const auto [place, fresh] = places.emplace(name, learners.size());
@@ -114,10 +132,11 @@ LearnerColumns learner_columns(const Table& table, std::span<const std::size_t> 
                        quote(name));
     }
     learner[level] = column;
-    by_level = by_level || level > 0;
+    found.by_level = found.by_level || level > 0;
   }
   found.levels = levels->empty() ? levels_named(table, learners) : *levels;
-  for (const double level : std::span(found.levels).first(by_level ? found.levels.size() : 1)) {
+  const std::size_t copies = found.by_level ? found.levels.size() : 1;
+  for (const double level : std::span(found.levels).first(copies)) {
     for (std::size_t learner = 0; learner < learners.size(); ++learner) {
       found.columns.push_back(column_at(table, found.names[learner], learners[learner], level));
     }

@@ -1,4 +1,4 @@
-// The value of --quantiles, and the columns that hold each learner's forecast of each level.
+// The values of --quantiles and --interval, and the columns that hold each level's forecasts.
 #pragma once
 
 #include <cstddef>
@@ -15,6 +15,8 @@ namespace bregot::command {
 
 /// A list with commas, or a count of evenly spaced levels; rising. Empty for "header".
 std::vector<double> parse_levels(std::string_view text);
+/// A list with commas; rising.
+std::vector<double> parse_intervals(std::string_view text);
 
 struct LearnerColumns {
   /// In place of a column, for a learner of the state that the table lacks.
@@ -24,6 +26,7 @@ struct LearnerColumns {
   std::vector<double> levels;
   /// [copies, learners]: one copy for each level if any learner tells the levels apart, else one.
   std::vector<std::size_t> columns;
+  bool by_level = false;  ///< Some column's name has a level.
 
   [[nodiscard]] std::size_t copies() const { return columns.size() / names.size(); }
   /// The learners, by their first columns.

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "output/layout.hpp"
+#include "run/calibration.hpp"
 #include "text.hpp"
 
 namespace bregot::command {
@@ -12,9 +13,10 @@ namespace {
 
 constexpr std::size_t most_forecast_columns = 5;
 
-/// The first forecasts. A row has its label, and then a figure for each of some variants.
+/// The first forecasts. A row has its label, and then the forecast and some intervals of each of
+/// some variants.
 struct Listing {
-  std::vector<std::string> variants;
+  std::vector<std::string> columns;
   std::vector<Row> rows;
   std::string rest;  ///< Where to find the others; empty if there are none.
 };
@@ -23,12 +25,17 @@ struct Listing {
 Listing listing(const RunSettings& settings, const Outcome& outcome,
                 std::string PendingForecast::* name_of_row) {
   const std::span<const Run> variants = outcome.runs_of(0);
-  const std::vector<std::size_t> shown = evenly_spaced(variants.size(), most_forecast_columns);
+  const std::vector<double>& levels = settings.options.intervals;
+  const std::vector<std::size_t> intervals =
+      evenly_spaced(levels.size(), variants.size() > 1 ? 1 : 3);
+  const std::vector<std::size_t> shown =
+      evenly_spaced(variants.size(), most_forecast_columns / (1 + intervals.size()));
   Listing list;
   for (const std::size_t variant : shown) {
-    std::string& name = list.variants.emplace_back("forecast");
+    std::string& name = list.columns.emplace_back("forecast");
     if (const auto budget = variants[variant].budget) name = "budget " + figure(*budget);
     if (settings.quantiles) name = "level " + figure(outcome.levels[variant]);
+    for (const std::size_t k : intervals) list.columns.push_back(interval_name(levels[k]));
   }
   std::size_t count = 0;
   bool cut = false;
@@ -44,6 +51,12 @@ Listing listing(const RunSettings& settings, const Outcome& outcome,
       for (const std::size_t variant : shown) {
         const double forecast = pending.forecasts[variant];
         row.push_back(std::isnan(forecast) ? "nobody awake" : figure(forecast));
+        for (const std::size_t k : intervals) {
+          const std::size_t end = variant * levels.size() + k;
+          row.push_back(std::isfinite(pending.lower[end])
+                            ? figure(pending.lower[end]) + " to " + figure(pending.upper[end])
+                            : "unknown");
+        }
       }
     }
   }
@@ -59,19 +72,21 @@ std::string pending_forecasts(const RunSettings& settings, const Outcome& outcom
   if (list.rows.empty()) return "";
   for (Row& row : list.rows) row.front().insert(0, "  ");
   Row heading = {"Rows without a target"};
-  heading.insert(heading.end(), list.variants.begin(), list.variants.end());
+  heading.insert(heading.end(), list.columns.begin(), list.columns.end());
   list.rows.insert(list.rows.begin(), heading);
-  return '\n' + aligned(list.rows, list.variants.size()) + footnote(list.rest);
+  return '\n' + aligned(list.rows, list.columns.size()) + footnote(list.rest);
 }
 
 void add_pending_forecasts(ReportText& text, const RunSettings& settings, const Outcome& outcome) {
   const Listing list = listing(settings, outcome, &PendingForecast::time);
-  const bool named = settings.quantiles || list.variants.size() > 1;
+  const bool named = settings.quantiles || settings.options.budgets.size() > 1;
   for (const Row& row : list.rows) {
     std::string figures;
-    for (std::size_t variant = 0; variant < list.variants.size(); ++variant) {
-      figures += (variant > 0 ? ", " : "") + row[variant + 1] +
-                 (named ? " at " + list.variants[variant] : "");
+    for (std::size_t column = 0; column < list.columns.size(); ++column) {
+      const std::string& name = list.columns[column];
+      figures += name.ends_with("interval")
+                     ? fmt::format(" ({}: {})", name, row[column + 1])
+                     : (column > 0 ? ", " : "") + row[column + 1] + (named ? " at " + name : "");
     }
     text.facts.emplace_back("Forecast for " + row.front(), figures);
   }

@@ -31,6 +31,7 @@ void keep_pending(const Block<Real>& block, const SeriesTrace<Real>& played,
                   const AggregatorOptions& options, std::span<Series> series, bool all) {
   const std::size_t width = block.values.size() / block.lines.size();
   const auto variants = static_cast<std::size_t>(options.batch);
+  const std::size_t ends = variants * options.intervals.size();
   auto next = block.pending.begin();
   for (std::size_t row = 0; row < block.lines.size(); ++row) {
     auto& pending = series[static_cast<std::size_t>(block.series[row])].pending;
@@ -41,8 +42,11 @@ void keep_pending(const Block<Real>& block, const SeriesTrace<Real>& played,
     }
     const std::string& its_label = next++->second;
     if (pending.size() == Series::most_pending) continue;
-    pending.push_back(
-        {block.lines[row], its_label, block.times.empty() ? "" : block.times[row], {}});
+    pending.push_back({block.lines[row], its_label, block.times.empty() ? "" : block.times[row]});
+    for (std::size_t end = row * ends; end < (row + 1) * ends; ++end) {
+      pending.back().lower.push_back(played.lower[end]);
+      pending.back().upper.push_back(played.upper[end]);
+    }
     for (std::size_t play = row * variants; play < (row + 1) * variants; ++play) {
       double& forecast = pending.back().forecasts.emplace_back(NAN);
       if (!options.bandit) {
@@ -61,9 +65,9 @@ void replay_table(RoundReader& reader, SeriesBatch<Real>& batch, TraceFiles file
   const AggregatorOptions& options = batch.settings().options;
   // What is recorded of a row grows with the variants too.
   const auto variants = static_cast<std::size_t>(batch.variants());
-  const std::size_t most =
-      rounds_in_block(files.wanted().weights ? learners.names.size() * variants
-                                             : std::max(learners.columns.size(), variants));
+  const std::size_t traced =
+      (files.wanted().weights ? learners.names.size() : 1) + 2 * options.intervals.size();
+  const std::size_t most = rounds_in_block(std::max(learners.columns.size(), traced * variants));
   Block<Real> block;
   SeriesTrace<Real> played;
   const auto label = [&](Index row) { return block.times[static_cast<std::size_t>(row)]; };
@@ -72,13 +76,16 @@ void replay_table(RoundReader& reader, SeriesBatch<Real>& batch, TraceFiles file
     memory.check(batch);
     const Layout shape = {std::ssize(block.lines), static_cast<Index>(learners.copies()),
                           std::ssize(learners.names)};
-    SeriesRows<Real> rows{
-        .series = block.series, .values = view(block.values, shape), .labels = label};
+    SeriesRows<Real> rows{.series = block.series,
+                          .values = view(block.values, shape),
+                          .labels = label,
+                          .continues = true};
     if (!block.targets.empty()) rows.targets = block.targets;
     if (!block.awake.empty()) rows.awake = view(block.awake, shape);
     TraceRequest wanted = files.wanted();
     if (std::ranges::any_of(block.targets, [](Real target) { return std::isnan(target); })) {
       (options.bandit ? wanted.draws : wanted.forecasts) = true;
+      wanted.intervals = !options.intervals.empty();
     }
     try {
       batch.replay(rows, wanted, played);
@@ -144,7 +151,14 @@ Outcome aggregate(const RunSettings& settings, Outputs& outputs, StateFile* stat
   const Context context = settings.open_context();
   RoundReader reader(settings, state);
   SeriesSettings wanted = make_model(settings, reader.learners());
-  if (state != nullptr && state->resumed() && wanted.learners.size() > state->learners().size()) {
+  const bool resumed = state != nullptr && state->resumed();
+  // At a single level, only the columns' names tell point forecasts from quantiles.
+  if (AggregatorOptions& options = wanted.options;
+      options.levels.size() == 1 && !options.calibrate) {
+    if (resumed) options.calibrate = state->calibrate();
+    if (!resumed && !reader.learners().by_level) options.calibrate = true;
+  }
+  if (resumed && wanted.learners.size() > state->learners().size()) {
     const SeriesSettings given = wanted;
     state->change([&](const Checkpoint& saved) { return with_newcomers(saved, wanted); });
     reader.logged()->log().add_learners(std::ssize(wanted.learners) - std::ssize(state->learners()),

@@ -18,6 +18,12 @@ void set_quantiles(const RunArguments& given, RunSettings& settings) {
   settings.quantiles = parse_levels(*given.quantiles);
 }
 
+void set_calibration(const RunArguments& given, AggregatorOptions& options) {
+  if (given.interval) options.intervals = parse_intervals(*given.interval);
+  options.debias = given.debias.has_value();
+  options.calibrate = choose<bool>("--calibrate", given.calibrate, {{"on", true}, {"off", false}});
+}
+
 void set_loss(const RunArguments& given, RunSettings& settings) {
   const Loss loss = parse_named<Loss>("--loss", given.loss);
   refuse_unused("--target", given.target && !loss.has_target(),
@@ -169,6 +175,7 @@ RunSettings make_settings(const RunArguments& given) {
   settings.rule = choose_rule(given);
   settings.options.bandit = settings.rule.bandit;
   set_quantiles(given, settings);
+  set_calibration(given, settings.options);
   set_loss(given, settings);
   set_schedule(given, settings);
   set_budgets(given, settings);

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "output/layout.hpp"
+#include "run/calibration.hpp"
 #include "run/overviews.hpp"
 #include "run/pending_forecasts.hpp"
 #include "run/spending.hpp"
@@ -128,6 +129,7 @@ std::string losses(const RunSettings& settings, const Outcome& outcome, const Ru
                     score(settings, *total, run.scored())});
   };
   add("mixture", run.loss());
+  add("mixture, uncorrected", account.uncorrected_loss);
   if (settings.reports_draws()) add("draws", account.drawn_loss);
   add("best mixture in budget", account.best_mixture_loss);
   add(best_learner(outcome, run), account.best_loss);
@@ -248,6 +250,7 @@ std::vector<Row> facts(const RunSettings& settings, const Outcome& outcome) {
   const bool usual = settings.mixes_forecasts() && !chooses;
   if (settings.rule.traits().gradient && settings.options.gradient.value_or(usual))
     rule += ", gradient trick";
+  if (settings.options.debias) rule += ", bias correction";
   std::vector<Row> rows = {{"Data", data(settings, outcome)}, {"Rule", rule + prior(settings)}};
   if (const std::string text = schedule(settings, outcome); !text.empty()) {
     rows.push_back({"Schedule", text});
@@ -259,7 +262,8 @@ std::vector<Row> facts(const RunSettings& settings, const Outcome& outcome) {
 }
 
 std::string summary(const RunSettings& settings, const Outcome& outcome) {
-  return fmt::format("{}\n{}{}{}", aligned(facts(settings, outcome), 0), results(settings, outcome),
+  return fmt::format("{}\n{}{}{}{}", aligned(facts(settings, outcome), 0),
+                     results(settings, outcome), calibration_lines(settings, outcome),
                      set_aside(outcome), pending_forecasts(settings, outcome));
 }
 

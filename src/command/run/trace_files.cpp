@@ -18,12 +18,19 @@ TraceFiles::TraceFiles(Outputs& outputs, const RunSettings& settings, const Roun
     wanted_ = {.mixture_loss = point,
                .forecasts = settings_->mixes_forecasts(),
                .draws = point && settings_->rule.traits().draws,
-               .weights = point && !options.criteria.empty()};
+               .weights = point && !options.criteria.empty(),
+               .intervals = !options.intervals.empty(),
+               .corrections = options.debias};
     text_ = keys;
     for (const double level : options.levels) text_ += fmt::format(",forecast@{}", level);
     if (wanted_.draws) text_ += ",draw";
     if (wanted_.mixture_loss) text_ += ",mixture_loss";
     if (point && wanted_.forecasts) text_ += ",forecast";
+    for (const double level : options.intervals) {
+      text_ += fmt::format(",lower{0},upper{0}",
+                           options.intervals.size() > 1 ? fmt::format("@{}", level) : "");
+    }
+    if (wanted_.corrections) text_ += ",correction";
     if (wanted_.weights) text_ += ",criterion";
     outputs.trace->write(text_ + '\n');
     trace_.emplace(*outputs.trace, reader.rearranges());
@@ -50,6 +57,12 @@ void TraceFiles::append_play(const SeriesTrace<Real>& played, std::size_t play) 
   }
   append_number(text_, played.mixture_loss[play]);
   if (settings_->mixes_forecasts()) append_number(text_, played.forecasts[play]);
+  const std::size_t intervals = model_->options.intervals.size();
+  for (std::size_t end = play * intervals; end < (play + 1) * intervals; ++end) {
+    append_number(text_, played.lower[end]);
+    append_number(text_, played.upper[end]);
+  }
+  if (wanted_.corrections) append_number(text_, played.corrections[play]);
   if (criteria.empty()) return;
   append_number(text_, spend<Real>({&played.weights[play * names.size()], names.size()}, criteria));
 }

@@ -9,13 +9,15 @@
 namespace bregot::command {
 namespace {
 
-bool same_value(std::string_view a, std::string_view b) {
+bool same_value(const Flag& flag, std::string_view a, std::string_view b) {
   const auto same = [](std::string_view x, std::string_view y) {
     if (parse_all<std::uint64_t>(x) && parse_all<std::uint64_t>(y)) {  // A seed outgrows a double.
       return parse_all<std::uint64_t>(x) == parse_all<std::uint64_t>(y);
     }
     return same_word(x, y) || (parse_finite(x) && parse_finite(x) == parse_finite(y));
   };
+  if (flag.value == "LEVELS")
+    return std::ranges::is_permutation(split(a, ','), split(b, ','), same);
   return std::ranges::equal(split(a, ','), split(b, ','), same);
 }
 
@@ -55,13 +57,11 @@ void recall_all(const std::vector<Flag>& flags, KeptOptions& kept, bool resumed,
       given = before;
     } else if (!resumed || flag.kept == Kept::format || flag.kept == Kept::path) {
       keep(flag, *given, kept);
-    } else if (before ? !same_value(*before, *given) : flag.kept == Kept::command) {
+    } else if (before ? !same_value(flag, *before, *given) : flag.kept == Kept::command) {
       throw InputError(
-          "{} was started {}, so it cannot go on with {} {}; leave that out, or start a new state",
-          state,
-          before ? fmt::format("with {} {}", flag.name, printable(*before))
-                 : "without " + flag.name,
-          flag.name, printable(*given));
+          "{} was started {}, so it cannot go on with {}; leave that out, or start a new state",
+          state, before ? "with " + spelled({{flag.name, *before}}) : "without " + flag.name,
+          spelled({{flag.name, *given}}));
     }
   }
 }
@@ -94,7 +94,8 @@ bool describes_model(const std::vector<Flag>& flags) {
 
 std::string spelled(const KeptOptions& kept) {
   std::string text;
-  for (const auto& [name, value] : kept) text += fmt::format(" {} {}", name, printable(value));
+  for (const auto& [name, value] : kept)
+    text += ' ' + name + (value.empty() ? "" : ' ' + printable(value));
   return std::string(trim(text));
 }
 

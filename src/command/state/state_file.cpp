@@ -204,6 +204,7 @@ std::vector<std::string> StateFile::known_inputs(const Table& table) try {
   if (!saved_ || command_ != "run") return known;
   const SeriesSettings model = series_settings(*saved_);
   learners_ = model.learners;
+  calibrate_ = model.options.calibrate;
   const std::vector<std::string> all = columns_of(model, table);
   const auto places = match_names(all, inputs_);
   for (std::size_t k = 0; k < all.size(); ++k) {

@@ -45,6 +45,8 @@ class StateFile {
                  std::optional<std::size_t> group);
   /// Those that a resumed state of `run` was saved with.
   [[nodiscard]] const std::vector<std::string>& learners() const { return learners_; }
+  /// Likewise, its option `calibrate`.
+  [[nodiscard]] std::optional<bool> calibrate() const { return calibrate_; }
   /// Replaces the checkpoint of a resumed state with what `changed` makes of it.
   void change(const std::function<Checkpoint(const Checkpoint&)>& changed);
   [[nodiscard]] KeyNames& key_names() { return key_names_; }
@@ -90,6 +92,7 @@ class StateFile {
   KeptOptions options_;
   std::vector<std::string> inputs_, carried_, ignored_;  // The first table's columns.
   std::vector<std::string> learners_;
+  std::optional<bool> calibrate_;
   KeyNames key_names_;
   std::optional<Version1Rounds> version_1_;
 };
