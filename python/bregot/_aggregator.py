@@ -17,7 +17,7 @@ from ._costs import Cost
 from ._errors import DataError, OnBadData
 from ._growth import learner_settings, problem_settings, with_newcomers
 from ._intervals import Interval, IntervalLevels
-from ._libraries import NUMPY, Array, Host
+from ._libraries import NUMPY, PANDAS, Array, Host
 from ._names import Names, framed, has_axes
 from ._plottable import Plottable
 from ._rule_settings import RULE_SETTINGS, rule_settings
@@ -252,12 +252,13 @@ class Aggregator(Replaying, Plottable, options=RULE_SETTINGS):
                 often than `update`, as it is with several requests in flight.
         """
         with self._lock:
-            plain = type(values) is np.ndarray and awake is None and drawn is learner is None
+            row = self._plain_row(values) if awake is drawn is learner is None else None
             target = float(target) if type(target) is np.float32 else target
             try:
-                if plain and self._context._index is None and self._core.try_update(values, target):
-                    if self._library is not NUMPY:
-                        self._library = NUMPY
+                if row is not None and self._core.try_update(row, target):
+                    library = NUMPY if row is values or type(values) is dict else PANDAS
+                    if self._library is not library:
+                        self._library = library
                     return
             except DataError as error:
                 raise self._about_round(error) from None

@@ -25,6 +25,18 @@ class Playing(Learner):
     _core: _core.Aggregator
     _intervals: IntervalLevels
 
+    def _plain_row(self, values: Array) -> Array:
+        """One round's values, if they may be in the learners' order as they stand; else None.
+
+        The extension then plays or learns in a single call, unless they need more than that.
+        """
+        if self._context._index is not None:
+            return None
+        kind = type(values)
+        if kind is np.ndarray or kind is list or kind is tuple:
+            return values
+        return self._names.row_in_order(values)
+
     def _by_name(
         self,
         call: Call,
@@ -104,6 +116,11 @@ class Playing(Learner):
                 default the delay. It matters to intervals, ``debias`` and calibrated quantiles,
                 and with blocks the first two need it.
         """
+        if awake is None and ahead is None:
+            with self._lock:
+                row = self._plain_row(forecasts) if self._batch is None else None
+                if row is not None and (found := self._core.try_forecast(row)) is not None:
+                    return found
         forecasts = framed(forecasts, "forecasts")
         with self._lock, self._call(forecasts) as call:
             problems = self._match_problems()

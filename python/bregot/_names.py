@@ -213,6 +213,18 @@ class Names:
         last = self._matched
         return axis is last or (type(axis) is type(last) and bool(axis.equals(last)))
 
+    def row_in_order(self, row: Array) -> Array:
+        """The values of a dict or a pandas Series whose labels have nothing to tell; else None."""
+        if type(row) is dict:
+            return list(row.values()) if list(row) == self._keys else None
+        if frame_kind(row) != "pandas" or row.ndim != 1:
+            return None
+        axis = row.index
+        if (self.pandas and self.is_matched(axis)) or (self.labels is None and is_default(axis)):
+            values = row.values  # Which is several times faster than `to_numpy`.
+            return values if type(values) is np.ndarray else None
+        return None
+
     def order_of_axis(self, axis: Axis, name: str) -> list[int] | None:
         """As `order`, and remembers a pandas index for `is_matched`."""
         order = self.order(axis, name)
