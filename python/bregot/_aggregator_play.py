@@ -17,7 +17,8 @@ from ._replay import rows_of
 from ._stateful import Learner
 from ._times import in_table_order, reordered, time_order
 
-_FARTHEST = 1 << 60  # So that rows can be added to it.
+FAR_AHEAD = 1 << 60
+"""Nothing changes beyond it, and rows can be added to it without overflow."""
 
 
 class Playing(Learner):
@@ -216,4 +217,4 @@ def _rounds_ahead(ahead: Array, problems: Problems) -> Host | None:
     if ahead is None:
         return None
     counts = on_host(problems.each(ahead, "ahead"), "ahead", INDEX)
-    return np.atleast_1d(np.minimum(counts, _FARTHEST))
+    return np.atleast_1d(np.minimum(counts, FAR_AHEAD))

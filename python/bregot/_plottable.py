@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 class Plottable:
     def plot(
         self: Any,
-        kind: Literal["weights", "losses", "budgets", "posterior"] | None = None,
+        kind: Literal["weights", "forecasts", "losses", "budgets", "posterior"] | None = None,
         *,
         problem: Hashable = 0,
         top: int = 10,

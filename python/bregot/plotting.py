@@ -52,7 +52,7 @@ class _Choice:
 
 def plot(
     subject: Trace | Aggregator | VariationalLinear,
-    kind: Literal["weights", "losses", "budgets", "posterior"] | None = None,
+    kind: Literal["weights", "forecasts", "losses", "budgets", "posterior"] | None = None,
     *,
     problem: Hashable = 0,
     top: int = 10,
@@ -63,8 +63,9 @@ def plot(
 
     Args:
         subject: A `Trace`, an `Aggregator` or a `VariationalLinear`.
-        kind: By default the first here that the subject has the numbers for. Of a trace, "weights"
-            or "losses" over the rounds. Of an aggregator, the mean "losses", the next round's
+        kind: By default the first here that the subject has the numbers for. Of a trace, over the
+            rounds: "weights", "forecasts" with their intervals, or "losses". Without intervals the
+            losses come before the forecasts. Of an aggregator, the mean "losses", the next round's
             "weights", or each problem's loss against its spending, "budgets". Of a linear model,
             the "posterior".
         problem: Its place in a batch, or a label that is no integer.
@@ -77,7 +78,7 @@ def plot(
         given = type(subject).__name__
         raise TypeError(f"plot takes a Trace, an Aggregator or a VariationalLinear, not {given}")
     if kind is None and isinstance(subject, Trace) and subject.weights is None:
-        kind = "losses"
+        kind = "losses" if subject.lower is None else "forecasts"
     if kind is not None and kind not in pictures:
         raise ValueError(f"kind must be one of {', '.join(pictures)} here, not {kind!r}")
     if top < 1:
@@ -169,6 +170,25 @@ def _weights_over_time(ax: Axes, trace: Trace, choice: _Choice) -> None:
     ax.legend(drawn[::-1], labels[::-1], loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
 
 
+def _forecasts_over_time(ax: Axes, trace: Trace, choice: _Choice) -> None:
+    if trace.forecasts is None:
+        raise ValueError("the trace has no forecasts: give the aggregator a loss")
+    rounds, batch = _losses_of(trace).shape
+    x = _rounds_of(trace, ax)
+    forecasts = choice.of(on_host(trace.forecasts, "forecasts").reshape(rounds, batch))
+    ax.plot(x, forecasts, color="C0", linewidth=1)
+    ax.margins(x=0)
+    ax.set_ylabel("forecast")
+    if trace.lower is None:
+        return
+    lower, upper = (
+        choice.of(on_host(ends, "intervals").reshape(rounds, batch, -1))
+        for ends in (trace.lower, trace.upper)
+    )
+    for low, high in zip(lower.T, upper.T, strict=True):  # Narrower bands come out darker.
+        ax.fill_between(x, low, high, np.isfinite(high - low), color="C0", alpha=0.2, linewidth=0)
+
+
 def _losses_over_time(ax: Axes, trace: Trace, choice: _Choice) -> None:
     losses = choice.of(_losses_of(trace))
     with np.errstate(invalid="ignore"):  # Until a round is played there is no mean.
@@ -243,7 +263,11 @@ def _posterior(ax: Axes, model: VariationalLinear, choice: _Choice) -> None:
 
 
 _PICTURES: dict[type, dict[str, Callable[[Axes, Any, _Choice], None]]] = {
-    Trace: {"weights": _weights_over_time, "losses": _losses_over_time},
+    Trace: {
+        "weights": _weights_over_time,
+        "forecasts": _forecasts_over_time,
+        "losses": _losses_over_time,
+    },
     Aggregator: {"losses": _mean_losses, "weights": _weights, "budgets": _budgets},
     VariationalLinear: {"posterior": _posterior},
 }

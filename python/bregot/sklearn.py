@@ -8,7 +8,9 @@ from typing import Any, Self
 import numpy as np
 
 from . import Aggregator, Prediction, Rule, VariationalLinear, VariationalRule
+from ._aggregator_play import FAR_AHEAD
 from ._context import Device
+from ._intervals import Interval
 from ._libraries import Array, Host, frame_kind, frames
 from ._names import Axis, index_of
 from ._origins import pointing_to_combiner, refuse_look_ahead, timing_levels
@@ -123,7 +125,12 @@ class AggregatorRegressor(RegressorMixin, _Online):
         weights_: Those that `predict` uses where all learners are awake.
         forecasts_: For each row of the last `fit` or `partial_fit`, the forecast made before
             learning from it.
+        intervals_: With ``interval``: those around ``forecasts_``, shaped as by `predict_interval`.
     """
+
+    # For an estimator that was pickled without these parameters.
+    interval: Interval = None
+    debias = False
 
     def __init__(
         self,
@@ -132,18 +139,23 @@ class AggregatorRegressor(RegressorMixin, _Online):
         loss: str = "square",
         gradient: bool | None = None,
         prior: Array = None,
+        interval: Interval = None,
+        debias: bool = False,
         device: Device = "cpu",
     ) -> None:
         self.rule = rule
         self.loss = loss
         self.gradient = gradient
         self.prior = prior
+        self.interval = interval
+        self.debias = debias
         self.device = device
 
     def fit(self, X: Array, y: Array) -> Self:
         """Starts afresh, and learns from the rows."""
         with self._undoing():
             self.__dict__.pop("model_", None)
+            self.__dict__.pop("intervals_", None)
             return self.partial_fit(X, y)
 
     def partial_fit(self, X: Array, y: Array) -> Self:
@@ -154,6 +166,8 @@ class AggregatorRegressor(RegressorMixin, _Online):
             try:
                 trace = self.model_.replay(*reordered([X, y], order))
                 [self.forecasts_] = in_table_order([trace.forecasts], order)
+                if trace.lower is not None:
+                    self.intervals_ = np.stack(in_table_order([trace.lower, trace.upper], order), 1)
             finally:  # After a row that overflows, the others have been learned.
                 self.weights_ = np.asarray(self.model_.weights())
         return self
@@ -170,9 +184,19 @@ class AggregatorRegressor(RegressorMixin, _Online):
         return model
 
     def predict(self, X: Array) -> Array:
-        """The mixture of each row, with the present weights; NaN where all its learners sleep."""
+        """The mixture of each row, with the present weights; NaN where all its learners sleep.
+
+        A row's result does not depend on its place, so ``debias`` leaves out the part of its
+        correction that fades after the last target. ``model_.predict`` includes that, for rows that
+        are the next rounds.
+        """
         X = self._to_predict(X)
-        return self.model_.predict(X)
+        return self.model_.predict(X, ahead=FAR_AHEAD)
+
+    def predict_interval(self, X: Array) -> Array:
+        """The lower and upper end around `predict`: [T, 2], or [T, 2, K] for a list of K levels."""
+        X = self._to_predict(X)
+        return np.stack(self.model_.predict_interval(X, ahead=FAR_AHEAD), 1)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -124,6 +124,22 @@ def pair(learners, rule=RULE, **options):
     return (bregot.Aggregator(learners, rule, device=on, **options) for on in ("cpu", "cuda"))
 
 
+@pytest.mark.parametrize("interval", [0.9, [0.5, 0.9], [0.9, 0.5]], ids=str)
+def test_intervals_and_corrections_equal_the_cpu(library, interval):
+    x, y = table(24, 2, 5), table(24)
+    host, device = pair(5, "ml-poly", loss="square", batch=2, interval=interval, debias=True)
+    expected, found = host.replay(x, y), device.replay(library.put(x), library.put(y))
+    for field in ("forecasts", "lower", "upper", "corrections"):
+        assert_allclose(library.get(getattr(found, field)), getattr(expected, field), atol=1e-4)
+    for call, values in [("interval", x[0]), ("predict_interval", x[:3])]:
+        ends = getattr(device, call)(library.put(values), ahead=[0, 2])
+        wanted = getattr(host, call)(values, ahead=[0, 2])
+        assert_allclose([library.get(end) for end in ends], wanted, atol=1e-4)
+    later = device.forecast(library.put(x[0]), ahead=2)
+    assert_allclose(library.get(later), host.forecast(x[0], ahead=2), atol=1e-4)
+    assert pickle.loads(pickle.dumps(device)).account(1).coverage == host.account(1).coverage
+
+
 @pytest.mark.parametrize("rule", [RULE, "ml-poly"], ids=["leader", "ml-poly"])
 def test_a_replay_and_rounds_equal_the_cpu(library, rule):
     x, y = table(20, 3, 33), table(20)

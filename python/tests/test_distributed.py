@@ -61,6 +61,15 @@ def test_series_share_one_model_which_stays_new(client):
     assert mix.account().rounds == 0
 
 
+def test_intervals_and_corrections_come_back(client):
+    options = {"loss": "square", "interval": [0.9, 0.5], "debias": True}
+    runs = replay(bregot.Aggregator(3, **options), TABLES, TARGETS, client=client)
+    for name, run in runs.items():
+        mix = bregot.Aggregator(3, **options)
+        assert_same(run, mix, mix.replay(TABLES[name], TARGETS[name]))
+        assert list(run.trace.lower.columns) == [0.9, 0.5]
+
+
 def test_a_grid_of_rules_and_budgets_shares_one_table(client):
     grid = {
         (rate, budget): bregot.Aggregator(

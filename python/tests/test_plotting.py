@@ -56,6 +56,20 @@ def test_weights_are_stacked_by_date_with_the_heaviest_lowest():
     assert_allclose(ax.get_xlim(), matplotlib.dates.date2num(DAYS[[0, -1]]))
 
 
+def test_each_interval_is_a_band_around_the_forecasts():
+    mix = bregot.Aggregator(3, loss="square", interval=[0.9, 0.5], batch=["Oslo", "Rome"])
+    trace = mix.replay(TABLE[::-1], pd.DataFrame({"Oslo": Y, "Rome": 2 * Y}))
+    ax = trace.plot(problem="Rome")
+    assert_allclose(ax.lines[0].get_ydata(), trace.forecasts["Rome"][::-1])
+    for band, level in zip(ax.collections, [0.9, 0.5], strict=True):
+        assert_allclose(
+            top_of(band), trace.upper["Rome", level][::-1][1:]
+        )  # The first is infinite.
+    assert not plot(run()[1], "forecasts").collections
+    with pytest.raises(ValueError, match="no forecasts"):
+        plot(bregot.Aggregator(3).replay(TABLE), "forecasts")
+
+
 def test_a_long_run_is_averaged():
     trace = bregot.Aggregator(2).replay(rng.random((2999, 2)) * [1, 2], weights=True)
     ax = plot(trace, names=["good", "bad"])
@@ -119,7 +133,7 @@ def test_a_posterior():
 def test_refusals_leave_no_figure():
     mix, trace = run()
     for subject, options, message in [
-        (trace, {"kind": "budgets"}, "one of weights, losses"),
+        (trace, {"kind": "budgets"}, "one of weights, forecasts, losses"),
         (trace, {"problem": 1}, "from 0 to 0"),
         (trace, {"top": 0}, "at least 1"),
         (trace, {"names": ["one"]}, "there are 1, not 3"),

@@ -1,3 +1,5 @@
+import pickle
+
 import bregot
 import numpy as np
 import pandas as pd
@@ -21,6 +23,7 @@ from sklearn.utils.estimator_checks import (
 ESTIMATORS = [AggregatorRegressor(), VariationalRegressor(), VariationalClassifier()]
 OTHERS = [
     AggregatorRegressor(bregot.Ridge(penalty=1.0)),
+    AggregatorRegressor(interval=0.9, debias=True),
     VariationalRegressor(full_covariance=True),
     VariationalClassifier("svb", loss="hinge"),
 ]
@@ -62,6 +65,39 @@ def test_the_regressor_is_the_aggregator():
     assert_array_equal(fitted.forecasts_, mix.replay(table, Y).forecasts)
     assert_array_equal(fitted.weights_, mix.weights())
     assert_array_equal(fitted.predict(table), mix.predict(table))
+
+
+def test_intervals_cover_new_rows():
+    fitted = AggregatorRegressor(interval=[0.9, 0.5]).fit(FORECASTS[:300], Y[:300])
+    trace = bregot.Aggregator(3, loss="square", interval=[0.9, 0.5]).replay(FORECASTS, Y)
+    assert_array_equal(fitted.intervals_[:, 0], trace.lower[:300])
+    assert_array_equal(fitted.intervals_[:, 1], trace.upper[:300])
+    ends, truth = fitted.predict_interval(FORECASTS[300:]), Y[300:, None]
+    assert_allclose(np.mean((ends[:, 0] <= truth) & (truth <= ends[:, 1]), 0), [0.9, 0.5], atol=0.1)
+    assert_allclose(ends.mean(axis=(1, 2)), fitted.predict(FORECASTS[300:]))
+    one = fitted.set_params(interval=0.9).fit(FORECASTS, Y)
+    assert one.predict_interval(FORECASTS).shape == one.intervals_.shape == (600, 2)
+    assert not hasattr(fitted.set_params(interval=None).fit(FORECASTS, Y), "intervals_")
+    with pytest.raises(ValueError, match="needs the option interval"):
+        fitted.predict_interval(FORECASTS)
+
+
+def test_a_corrected_row_does_not_depend_on_its_place():
+    biased = FORECASTS + 0.2
+    fitted = AggregatorRegressor(debias=True, interval=0.9).fit(biased, Y)
+    for predict in (fitted.predict, fitted.predict_interval):
+        assert_array_equal(predict(biased[::-1]), predict(biased)[::-1])
+    plain = AggregatorRegressor().fit(biased, Y)
+    assert abs(np.mean(fitted.predict(biased) - Y)) < 0.5 * np.mean(plain.predict(biased) - Y)
+
+
+def test_an_estimator_pickled_without_the_later_parameters():
+    fitted = AggregatorRegressor().fit(FORECASTS, Y)
+    del fitted.interval, fitted.debias
+    opened = pickle.loads(pickle.dumps(fitted))
+    assert_array_equal(
+        clone(opened).fit(FORECASTS, Y).predict(FORECASTS), opened.predict(FORECASTS)
+    )
 
 
 def test_the_mixture_beats_its_best_column_in_a_search():
