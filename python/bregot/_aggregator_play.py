@@ -137,6 +137,11 @@ class Playing(Learner):
         It needs the option ``interval``. The ends are infinite until a target is known.
         """
         self._intervals.require("interval")
+        if awake is None and ahead is None and self._intervals.axis is None:
+            with self._lock:
+                row = self._plain_row(forecasts) if self._batch is None else None
+                if row is not None and (ends := self._core.try_interval(row)) is not None:
+                    return ends
         forecasts = framed(forecasts, "forecasts")
         with self._lock, self._call(forecasts) as call:
             problems = self._match_problems()

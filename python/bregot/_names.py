@@ -221,7 +221,8 @@ class Names:
             return None
         axis = row.index
         if (self.pandas and self.is_matched(axis)) or (self.labels is None and is_default(axis)):
-            values = row.values  # Which is several times faster than `to_numpy`.
+            # `to_numpy` takes as long as a round. If pandas drops this, the general path serves.
+            values = getattr(row, "_values", None)
             return values if type(values) is np.ndarray else None
         return None
 

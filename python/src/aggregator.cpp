@@ -237,6 +237,7 @@ void bind_mix(nb::module_& module) {
              return self([](auto& mix) { return std::string(rule_info(mix.rule()).name); });
            })
       .def("try_forecast", &try_forecast)
+      .def("try_interval", &try_interval)
       .def("try_update", &try_update, "values"_a, maybe("target"))
       .def(
           "update",

@@ -1,4 +1,4 @@
-"""Rows that `forecast` and `update` take in one call of the extension, against the general path."""
+"""Rows that are played or learned from in one call of the extension, against the general path."""
 
 import bregot
 import numpy as np
@@ -40,13 +40,13 @@ FORMS = PLAIN | OTHERS
 @pytest.mark.parametrize("form", FORMS)
 def test_the_results_and_what_is_remembered(form, learners, dtype, monkeypatch):
     def run():
-        mix, seen = bregot.Aggregator(learners, loss="square", dtype=dtype), []
+        mix, seen = bregot.Aggregator(learners, loss="square", interval=0.9, dtype=dtype), []
         for t, (x, y) in enumerate(zip(X.astype(dtype), Y, strict=True)):
             row = x if t % 5 == 3 else FORMS[form](x)
-            forecast = mix.forecast(row)
+            played = mix.forecast(row), *mix.interval(row)
             mix.update(row, y)
             answers = mix.weights(), mix.draw(), mix.learner_losses()
-            seen.append((forecast, mix.names, mix.account(), [*map(type, (forecast, *answers))]))
+            seen.append((played, mix.names, repr(mix.account()), [*map(type, played + answers)]))
         return seen
 
     found = run()
