@@ -1,14 +1,16 @@
-"""Times the Python package: one round beside NumPy, and a replay beside C++. Prints Markdown."""
+"""Times the Python package: single rounds beside NumPy and river, and a replay beside C++."""
 
 import math
 import re
+import time
 import timeit
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 import bregot
 import numpy as np
-import peers
+import pandas as pd
 from compare import PRECISIONS, figure, parse_options, time_bregot
 
 DTYPES = {"f32": np.float32, "f64": np.float64}
@@ -16,6 +18,7 @@ ONE_THREAD = bregot.Context(threads=1)
 RATE = 0.01
 TURNS = 7
 STEPS = (100, 1, 100)
+PAIRS = (200, 10)
 REPLAYS = (
     ("kl", str(RATE), (10000, 1, 1000)),
     ("kl", "auto", (100000, 1, 100)),
@@ -26,6 +29,8 @@ REPLAYS = (
 )
 
 Job = Callable[[], object]
+Forecast = Callable[[Any], object]
+Update = Callable[[Any, float], object]
 
 
 def best_mean(job: Job) -> float:
@@ -46,6 +51,8 @@ def rule_of(name: str, rate: str) -> bregot.Rule | str:
 
 def steps(precision: str) -> Iterator[tuple[str, Job, Job]]:
     """A label, and the same rounds by `update` and in NumPy."""
+    import peers  # Here, since it needs PyTorch.
+
     dtype = DTYPES[precision]
     rows = list(np.random.default_rng(0).normal(size=STEPS[::2]).astype(dtype))
     sums = np.zeros_like(rows[0])
@@ -86,18 +93,71 @@ def print_steps() -> None:
         print("|", " | ".join(cells), "|", flush=True)
 
 
+def river_mixture(names: list[str]) -> tuple[Forecast, Update]:
+    """Exponential weights at a fixed rate, over models that each repeat one of the forecasts."""
+    from river import base, ensemble
+
+    class Given(base.Regressor):  # type: ignore[misc]
+        def __init__(self, name: str) -> None:
+            self.name = name
+
+        def learn_one(self, x: dict[str, float], y: float) -> None:
+            pass
+
+        def predict_one(self, x: dict[str, float]) -> float:
+            return x[self.name]
+
+    mixture = ensemble.EWARegressor([Given(name) for name in names], learning_rate=RATE)
+    return mixture.predict_one, mixture.learn_one
+
+
+def time_pairs(forecast: Forecast, update: Update, rows: list[Any], targets: list[float]) -> float:
+    """The thread's CPU time for a round, in the best of 30 passes over the rows."""
+
+    def run() -> None:
+        for row, target in zip(rows, targets, strict=True):
+            forecast(row)
+            update(row, target)
+
+    return min(timeit.repeat(run, timer=time.thread_time, number=1, repeat=30)) / len(rows)
+
+
+def print_pairs() -> None:
+    random, names = np.random.default_rng(0), [f"model {i}" for i in range(PAIRS[1])]
+    y = np.cumsum(random.normal(size=PAIRS[0]))
+    x = y[:, None] + random.normal(size=PAIRS)
+    table = pd.DataFrame(x, columns=names)
+    forms = {
+        "NumPy rows": list(x),
+        "Lists": x.tolist(),
+        "Dicts": table.to_dict("records"),
+        "pandas rows": [table.iloc[t] for t in range(len(y))],
+    }
+    timers = [partial(time_pairs, *river_mixture(names), forms["Dicts"], y.tolist())]
+    for rows in forms.values():
+        mix = bregot.Aggregator(names, loss="square")
+        timers.append(partial(time_pairs, mix.forecast, mix.update, rows, y.tolist()))
+    theirs, *times = (1e6 * t for t in in_turns(*timers))
+    print(f"\n| `forecast` and `update` at p = {PAIRS[1]} | µs: bregot / river | ratio |")
+    print("|---|---|---|")
+    for form, ours in zip(forms, times, strict=True):
+        print(f"| {form} | {figure(ours)} / {figure(theirs)} | {ours / theirs:.2f} |", flush=True)
+
+
 def time_case(program: str, case: str) -> float:
     return time_bregot(program, [case])[case]
 
 
 def print_replays(program: str, only: str) -> None:
-    print("\n| `replay` | T × B × p | f32 ms: Python / C++ | ratio | f64 ms | ratio |")
-    print("|---|---|---|---|---|---|")
+    header = "\n| `replay` | T × B × p | f32 ms: Python / C++ | ratio | f64 ms | ratio |\n"
+    header += "|---|---|---|---|---|---|\n"
     for name, rate, shape in REPLAYS:
         size = "x".join(map(str, shape))
         cases = [f"replay/cpu/{precision}/{name}/{rate}/{size}" for precision in PRECISIONS]
         if not re.search(only, cases[0]):
             continue
+        print(header, end="")
+        header = ""
         cells = [
             f"`leader`, rate {rate}" if name == "kl" else f"`{name}`",
             size.replace("x", " × "),
@@ -118,8 +178,8 @@ def print_replays(program: str, only: str) -> None:
 
 def main() -> None:
     options = parse_options(__doc__)
-    if options.rehearse or options.device != "cpu":
-        raise SystemExit("this comparison has only CPU cases")
+    if re.search(options.only, "forecast"):
+        print_pairs()
     if re.search(options.only, "update"):
         print_steps()
     print_replays(options.program, options.only)
