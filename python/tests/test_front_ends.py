@@ -9,6 +9,7 @@ from pathlib import Path
 
 import bregot
 import numpy as np
+import pandas as pd
 import pytest
 from bregot import _core, _rules
 from numpy.testing import assert_allclose
@@ -31,6 +32,10 @@ OPTIONS = [
     {"loss": None},
     {"loss": "absolute"},
     {"loss": None, "levels": [0.25, 0.75]},
+    {"calibrate": False},
+    {"calibrate": True},
+    {"interval": [0.5, 0.9]},
+    {"debias": True},
     {"gradient": False},
     {"gradient": True},
     {"divergence": "hellinger"},
@@ -118,7 +123,8 @@ def in_python(rule, case):
         return error
     totals = ([getattr(account, key) for key in LOSSES] for account in mix.accounts())
     losses = [next(loss for loss in each if loss is not None) for each in totals]
-    return np.concatenate([losses, np.ravel(mix.weights())])
+    intervals = [(one.coverage, one.mean_score) for one in mix.account().intervals or ()]
+    return np.concatenate([losses, np.ravel(intervals), np.ravel(mix.weights())])
 
 
 def in_command(rule, case, folder):
@@ -136,6 +142,8 @@ def in_command(rule, case, folder):
     spelled = {
         "awake": lambda table: ["--awake", saved("awake.csv", table, NAMES)],
         "bandit": lambda _: ["--feedback", "bandit"],
+        "calibrate": lambda on: ["--calibrate", "on" if on else "off"],
+        "debias": lambda _: ["--debias"],
         "criteria": lambda _: ["--criterion", "joules"],
         "gradient": lambda on: ["--gradient", "on" if on else "off"],
         "prior": lambda _: ["--prior", "column:trust"],
@@ -152,7 +160,8 @@ def in_command(rule, case, folder):
         return done.stderr
     result = json.loads(done.stdout)
     loss = next(result[key] for key in LOSSES if key in result)
-    return np.concatenate([np.ravel(loss), np.ravel(result["weights"])])
+    intervals = [(one["coverage"], one["mean_score"]) for one in result.get("intervals", ())]
+    return np.concatenate([np.ravel(loss), np.ravel(intervals), np.ravel(result["weights"])])
 
 
 def test_the_options_cover_every_setting():
@@ -182,3 +191,31 @@ def test_the_same_result_or_the_same_refusal(rule, tmp_path):
         gradient_on_losses = "targets" not in case and case.get("gradient")
         assert reason in command or (gradient_on_losses and "--gradient" in command), said
     assert ran >= 10
+
+
+@pytest.mark.parametrize("late", [{}, {"delay": 2}, {"block": 3}], ids=str)
+@pytest.mark.parametrize("rule", ["auto", "ridge", "median"])
+def test_the_same_trace_where_targets_are_missing(rule, late, tmp_path):
+    x = np.random.default_rng(2).normal(1, size=(60, 5))
+    y = np.random.default_rng(3).normal(size=60)
+    y[54:] = np.nan
+    if not late:  # Those count rows, and so allow gaps only at the end.
+        y[[20, 30, 31, 32]] = np.nan
+    np.savetxt(tmp_path / "t.csv", np.c_[x, y], "%.17g", ",", header="a,b,c,d,e,y", comments="")
+
+    def traced(*flags):
+        words = ["run", "t.csv", "--target", "y", "--rule", rule, "--trace", "trace.csv", *flags]
+        words += [f"--{key}={value}" for key, value in late.items()]
+        subprocess.run([PROGRAMS / "bregot", *words], cwd=tmp_path, check=True, capture_output=True)
+        return pd.read_csv(tmp_path / "trace.csv")
+
+    mix = bregot.Aggregator(5, rule, loss="square", interval=[0.8, 0.95], debias=True, **late)
+    trace, found = mix.replay(x, y), traced("--interval", "0.8,0.95", "--debias")
+    assert_allclose(found["forecast"], trace.forecasts, 1e-12)
+    assert_allclose(found["correction"], trace.corrections, 1e-12)
+    assert_allclose(found[["lower@0.8", "lower@0.95"]], trace.lower, 1e-12)
+    assert_allclose(found[["upper@0.8", "upper@0.95"]], trace.upper, 1e-12)
+    if rule != "ridge":  # Which has only the square loss.
+        quantiles = bregot.Aggregator(5, rule, levels=[0.1, 0.9], **late).replay(x, y).forecasts
+        found = traced("--quantiles", "0.1,0.9")
+        assert_allclose(found.filter(like="forecast").to_numpy().reshape(-1, 2), quantiles, 1e-12)

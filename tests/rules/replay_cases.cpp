@@ -1,6 +1,6 @@
 // The C++ side of python/tests/test_front_ends.py. Each line of its input is a rule's name and then
-// KEY=VALUE words, lists with commas. It answers each with the total loss and
-// the last weights, or with the refusal.
+// KEY=VALUE words, lists with commas. It answers each with the total loss, each interval's coverage
+// and mean score, and the last weights; or with the refusal.
 
 #include <iostream>
 #include <map>
@@ -59,10 +59,13 @@ class Case {
                               .delay = whole("delay", 0),
                               .block = whole("block", 1),
                               .levels = list("levels"),
-                              .allow_missing = true};
+                              .allow_missing = true,
+                              .intervals = list("interval"),
+                              .debias = has("debias")};
     options.batch = std::max<Index>(std::ssize(options.levels), 1);
     if (has("loss")) options.loss = Loss::parse(given_.at("loss"));
     if (has("gradient")) options.gradient = whole("gradient", 0) != 0;
+    if (has("calibrate")) options.calibrate = whole("calibrate", 0) != 0;
     return options;
   }
 
@@ -84,6 +87,8 @@ class Case {
       std::cout << account.quantile_loss.value_or(
                        account.forecast_loss.value_or(account.mixture_loss))
                 << ' ';
+    for (const IntervalAccount& one : mix.account().intervals)
+      std::cout << one.coverage() << ' ' << one.score / static_cast<double>(one.rounds) << ' ';
     for (const double weight : weights) std::cout << weight << ' ';
   }
 
