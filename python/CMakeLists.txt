@@ -26,6 +26,9 @@ nanobind_add_module(bregot_python STABLE_ABI NB_SUPPRESS_WARNINGS src/module.cpp
 get_target_property(nanobind_library bregot_python LINK_LIBRARIES)
 list(FILTER nanobind_library INCLUDE REGEX ^nanobind)
 target_compile_options(${nanobind_library} PRIVATE -w) # Its warnings are not this project's.
+# nanobind optimises for size, but a single round spends much of its time in these.
+set_source_files_properties(src/module.cpp src/plain_rounds.cpp PROPERTIES COMPILE_OPTIONS
+                            $<$<CONFIG:Release>:-O2>)
 target_link_libraries(bregot_python PRIVATE bregot::bregot)
 
 set(package ${PROJECT_BINARY_DIR}/python/bregot)

@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 
 from . import _core
 from ._accounts import Account, account_of
+from ._aggregator_play import PLAIN_ROWS
 from ._aggregator_replay import Replaying
 from ._batches import Problems, keyed
 from ._call import FLOAT32, INDEX, on_host, precision_of, vector
@@ -23,6 +24,8 @@ from ._plottable import Plottable
 from ._rule_settings import RULE_SETTINGS, rule_settings
 from ._rules import Rule, rule_of
 from ._stateful import shown
+
+_SINGLE = np.float32  # Python does not cache the look-up of NumPy's attributes.
 
 
 class Aggregator(Replaying, Plottable, options=RULE_SETTINGS):
@@ -252,16 +255,18 @@ class Aggregator(Replaying, Plottable, options=RULE_SETTINGS):
                 often than `update`, as it is with several requests in flight.
         """
         with self._lock:
-            row = self._plain_row(values) if awake is drawn is learner is None else None
-            target = float(target) if type(target) is np.float32 else target
-            try:
-                if row is not None and self._core.try_update(row, target):
-                    library = NUMPY if row is values or type(values) is dict else PANDAS
-                    if self._library is not library:
-                        self._library = library
-                    return
-            except DataError as error:
-                raise self._about_round(error) from None
+            if awake is None and drawn is None and learner is None and self._context._index is None:
+                row = values if type(values) in PLAIN_ROWS else self._names.row_in_order(values)
+                try:
+                    if self._core.try_update(
+                        row, float(target) if type(target) is _SINGLE else target
+                    ):
+                        library = NUMPY if row is values or type(values) is dict else PANDAS
+                        if self._library is not library:
+                            self._library = library
+                        return
+                except DataError as error:
+                    raise self._about_round(error) from None
             values, awake = framed(values, "values"), framed(awake, "awake")
             names, problems = self._names.draft(), self._match_problems()
             with self._call(values, awake) as call:

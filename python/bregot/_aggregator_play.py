@@ -20,23 +20,14 @@ from ._times import in_table_order, reordered, time_order
 FAR_AHEAD = 1 << 60
 """Nothing changes beyond it, and rows can be added to it without overflow."""
 
+PLAIN_ROWS = frozenset({np.ndarray, list, tuple})
+"""Types without labels. The extension tries them in one call, as it does `Names.row_in_order`."""
+
 
 class Playing(Learner):
     __slots__ = ("_intervals",)
     _core: _core.Aggregator
     _intervals: IntervalLevels
-
-    def _plain_row(self, values: Array) -> Array:
-        """One round's values, if they may be in the learners' order as they stand; else None.
-
-        The extension then plays or learns in a single call, unless they need more than that.
-        """
-        if self._context._index is not None:
-            return None
-        kind = type(values)
-        if kind is np.ndarray or kind is list or kind is tuple:
-            return values
-        return self._names.row_in_order(values)
 
     def _by_name(
         self,
@@ -119,8 +110,9 @@ class Playing(Learner):
         """
         if awake is None and ahead is None:
             with self._lock:
-                row = self._plain_row(forecasts) if self._batch is None else None
-                if row is not None and (found := self._core.try_forecast(row)) is not None:
+                plain = type(forecasts) in PLAIN_ROWS
+                row = forecasts if plain else self._names.row_in_order(forecasts)
+                if self._batch is None and (found := self._core.try_forecast(row)) is not None:
                     return found
         forecasts = framed(forecasts, "forecasts")
         with self._lock, self._call(forecasts) as call:
@@ -139,8 +131,9 @@ class Playing(Learner):
         self._intervals.require("interval")
         if awake is None and ahead is None and self._intervals.axis is None:
             with self._lock:
-                row = self._plain_row(forecasts) if self._batch is None else None
-                if row is not None and (ends := self._core.try_interval(row)) is not None:
+                plain = type(forecasts) in PLAIN_ROWS
+                row = forecasts if plain else self._names.row_in_order(forecasts)
+                if self._batch is None and (ends := self._core.try_interval(row)) is not None:
                     return ends
         forecasts = framed(forecasts, "forecasts")
         with self._lock, self._call(forecasts) as call:

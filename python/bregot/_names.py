@@ -16,6 +16,8 @@ from ._records import table_of_records
 from ._tables import Axis as Axis
 from ._tables import Table, listed, order_of
 
+_NDARRAY = np.ndarray  # Python does not cache the look-up of NumPy's attributes.
+
 
 def is_default(axis: Axis) -> bool:
     """0, 1, 2 and so on are what pandas calls things that have no names."""
@@ -223,7 +225,7 @@ class Names:
         if (self.pandas and self.is_matched(axis)) or (self.labels is None and is_default(axis)):
             # `to_numpy` takes as long as a round. If pandas drops this, the general path serves.
             values = getattr(row, "_values", None)
-            return values if type(values) is np.ndarray else None
+            return values if type(values) is _NDARRAY else None
         return None
 
     def order_of_axis(self, axis: Axis, name: str) -> list[int] | None:

@@ -236,9 +236,9 @@ void bind_mix(nb::module_& module) {
            [](const Mix& self) {
              return self([](auto& mix) { return std::string(rule_info(mix.rule()).name); });
            })
-      .def("try_forecast", &try_forecast)
-      .def("try_interval", &try_interval)
-      .def("try_update", &try_update, "values"_a, maybe("target"))
+      .def("try_forecast", &try_forecast, maybe("values"))
+      .def("try_interval", &try_interval, maybe("values"))
+      .def("try_update", &try_update, maybe("values"), maybe("target"))
       .def(
           "update",
           [](const Mix& self, Arg values, Arg targets, Arg awake, Arg drawn, Arg lengths,

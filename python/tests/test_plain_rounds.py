@@ -50,7 +50,8 @@ def test_the_results_and_what_is_remembered(form, learners, dtype, monkeypatch):
         return seen
 
     found = run()
-    monkeypatch.setattr(bregot.Aggregator, "_plain_row", lambda *_: None)
+    for call in ("try_forecast", "try_interval", "try_update"):
+        monkeypatch.setattr(_core.Aggregator, call, lambda *_: None)
     assert found == run()
 
 
