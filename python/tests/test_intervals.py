@@ -7,7 +7,7 @@ import pickle
 import bregot
 import numpy as np
 import pytest
-from bregot import _interrupts
+from bregot import _ensemble, _interrupts
 from numpy.testing import assert_allclose, assert_array_equal
 
 pd = pytest.importorskip("pandas")
@@ -152,6 +152,14 @@ def test_rows_without_a_target_are_those_of_a_series(options, y, tiled, monkeypa
         assert_same(bregot.SeriesBatch(3, **options).replay(X, y), expected)
         assert_array_equal(trained(**options).predict(X[100:]), predicted)
     assert_same(bregot.Aggregator(3, **options).replay(X, y), expected)
+
+
+def test_an_ensembles_tiles_keep_the_places_in_a_block(monkeypatch):
+    ensemble = bregot.Ensemble(bregot.LearnerSet.draws(5, 3), **LEVELS, block=3)
+    ensemble.replay(X, Y)
+    whole = ensemble.predict(X)
+    monkeypatch.setattr(_ensemble, "_TILE_WORK", 1)
+    assert_allclose(ensemble.predict(X), whole, 1e-12)
 
 
 def test_each_problem_has_gaps_of_its_own():

@@ -24,6 +24,7 @@ OPTIONS = {
     "plain": {"loss": "square"},
     "float32": {"rule": "boa", "loss": "absolute", "delay": 1, "dtype": "float32"},
     "levels": {"rule": "ml-poly", "levels": [0.1, 0.9]},
+    "intervals": {"loss": "square", "interval": [0.5, 0.9], "debias": True},
     "budgets": {"loss": "square", "criteria": [3, 2, 1], "budget": [1.5, 2.5]},
     "bandit": {"loss": "square", "criteria": [3, 2, 1], "bandit": True, "seed": 7},
     "cost": {
