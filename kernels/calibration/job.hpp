@@ -42,6 +42,10 @@ struct SummaryJob {
   RoundInputs<Real> inputs{};
   Table<Real> mixtures{};
   RoundSummary* summaries = nullptr;
+
+  [[nodiscard]] constexpr Index first_problem(Index summary) const {
+    return levels > 0 ? summary * levels : summary;
+  }
 };
 
 /// How one interval has fared, in the rounds in which it was finite.

@@ -83,9 +83,14 @@ BREGOT_FN bool is_repeated(Team& team, const SummaryJob<Real>& job, const Counte
   })[0] <= 0;
 }
 
-template <class Team, class Real>
-BREGOT_FN RoundSummary summarise_round(Team& team, const SummaryJob<Real>& job, Index round,
-                                       Index first) {
+template <class P>
+BREGOT_HOT P distance(P value, std::type_identity_t<P> centre) {
+  return min(abs(value - centre), largest<decltype(first(value))>);
+}
+
+/// All that does not take the learners' forecasts.
+template <class Real>
+BREGOT_HOT RoundSummary summarise_mixtures(const SummaryJob<Real>& job, Index round, Index first) {
   const auto mixture = [&](Index level) BREGOT_LAMBDA -> double {
     const bool played = round < job.inputs.rounds_of(first + level);
     return played ? job.mixtures.at(round, first + level) : not_a_number<Real>;
@@ -96,10 +101,15 @@ BREGOT_FN RoundSummary summarise_round(Team& team, const SummaryJob<Real>& job, 
                    job.middle.share_above * mixture(job.middle.above);
     found.width = std::fabs(mixture(job.levels - 1) - mixture(0));
   }
-  if (!is_finite(found.centre) || !is_finite(found.width)) {
-    return {not_a_number<double>, 0, 0, false};
-  }
+  if (is_finite(found.centre) && is_finite(found.width)) return found;
+  return {not_a_number<double>, 0, 0, false};
+}
 
+template <class Team, class Real>
+BREGOT_FN RoundSummary summarise_round(Team& team, const SummaryJob<Real>& job, Index round,
+                                       Index first) {
+  RoundSummary found = summarise_mixtures(job, round, first);
+  if (!is_finite(found.centre)) return found;
   const Counted<Team> row = count_forecasts(team, job, round, first);
   // With one level there is no telling, and its learners are taken to forecast that quantile.
   if (job.levels > 1) found.is_point = is_repeated(team, job, row, round, first + job.levels - 1);
@@ -108,8 +118,7 @@ BREGOT_FN RoundSummary summarise_round(Team& team, const SummaryJob<Real>& job, 
   if (job.levels == 0) found.centre = median;
   if (!job.finds_spread) return found;
   team.each([=](auto at) {
-    const auto distance = min(abs(at(row.value) - median), largest<Real>);
-    at.set(row.value, select(at(row.mass) > 0, distance, infinity<Real>));
+    at.set(row.value, select(at(row.mass) > 0, distance(at(row.value), median), infinity<Real>));
   });
   found.spread = median_of(team, row);
   return found;
@@ -117,10 +126,9 @@ BREGOT_FN RoundSummary summarise_round(Team& team, const SummaryJob<Real>& job, 
 
 template <RowTeamInMemory Team, class Real>
 BREGOT_FN void run(Team& team, const SummaryJob<Real>& job, Share share) {
-  const Index problems_in_each = job.levels > 0 ? job.levels : 1;
   for (Index item = share.first; item < share.end; item += share.step) {
     const RoundSummary found = summarise_round(team, job, item / job.summaries_in_round,
-                                               item % job.summaries_in_round * problems_in_each);
+                                               job.first_problem(item % job.summaries_in_round));
     if (team.leads()) job.summaries[item] = found;
   }
 }

@@ -96,7 +96,9 @@ struct Tracker {
   /// width of the forecast distribution.
   [[nodiscard]] BREGOT_HOST_DEVICE Offset offset(Tracked kind, const TrackedLevel& level,
                                                  double spread, const PlaceMean& place) const {
-    const double ratio = usual_spread > 0 ? at_most(spread / usual_spread, most_spread) : 1;
+    // The first spreads may be small by luck. Later, the limit only keeps the scale finite.
+    const double most_ratio = seen < settled_rounds ? 10 : 1e6;
+    const double ratio = usual_spread > 0 ? at_most(spread / usual_spread, most_ratio) : 1;
     Offset found;
     found.scales = {fast, slow * (kind == Tracked::widening ? ratio : (1 + ratio) / 2),
                     place.count > 0 ? place.mean : slow};
@@ -132,12 +134,12 @@ struct Tracker {
   }
 
  private:
-  static constexpr double most_spread = 10;
+  static constexpr double settled_rounds = 4;
   static constexpr double most_adjustment = 5;
 
   /// How large a value may count, so that one wild value does not last in a mean.
   [[nodiscard]] BREGOT_HOST_DEVICE double reach(double mean) const {
-    return seen >= 4 && mean > 0 ? at_most(10 * mean, largest_error) : largest_error;
+    return seen >= settled_rounds && mean > 0 ? at_most(10 * mean, largest_error) : largest_error;
   }
 
   BREGOT_HOST_DEVICE void adjust(const TrackedLevel& level, const Pace& pace, const Offset& issued,

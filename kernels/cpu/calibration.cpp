@@ -12,12 +12,20 @@ HWY_BEFORE_NAMESPACE();
 
 #include "kernels/calibration/calibrate.hpp"
 #include "kernels/calibration/summarise.hpp"
+#include "kernels/cpu/lane_summaries.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
 template <class Real>
 void summarise_rounds(const SummaryJob<Real>& job, Share share, const RowWorkspace<Real>& workspace,
                       ThreadRank thread) {
+  using InLanes = summary::LaneSummaries<Real>;
+  if (job.learners <= InLanes::most_learners && share.first + InLanes::width <= share.end) {
+    InLanes lanes(job);
+    for (; share.first + InLanes::width <= share.end; share.first += InLanes::width) {
+      lanes.run(share.first);
+    }
+  }
   CpuRowTeam<Real> team(job.learners, SummaryJob<Real>::scratch_slots, workspace, thread);
   summary::run(team, job, share);
 }

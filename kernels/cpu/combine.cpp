@@ -12,6 +12,7 @@ HWY_BEFORE_NAMESPACE();
 
 #include "kernels/combine/level.hpp"
 #include "kernels/combine/task.hpp"
+#include "kernels/cpu/sorting_network.hpp"
 
 namespace bregot::detail::BREGOT_TARGET::combine {
 
@@ -82,23 +83,14 @@ BREGOT_HOT InterleavedRows read_rows(const CombineJob& job, Place place, Index l
   return rows;
 }
 
-/// Batcher's merge exchange, a sorting network for any length n with about n log₂² n / 4 steps.
 BREGOT_HOT void sort_rows(const InterleavedRows rows) {
-  // Orders each entry whose index has `bit` as in `first` with the one `distance` further on.
-  const auto pass = [=](Index bit, Index first, Index distance) BREGOT_LAMBDA {
-    for (Index k = first; k + distance < rows.length; k = (((k | bit) + 1) & ~bit) | first) {
-      const Entry<Doubles> x = rows.at(k);
-      const Entry<Doubles> y = rows.at(k + distance);
-      const auto swap = Ascending()(y, x);
-      rows.set(k, min(x.value, y.value), select(swap, y.weight, x.weight));
-      rows.set(k + distance, max(x.value, y.value), select(swap, x.weight, y.weight));
-    }
-  };
-  const auto top = static_cast<Index>(std::bit_floor(static_cast<std::size_t>(rows.length - 1)));
-  for (Index bit = top; bit > 0; bit /= 2) {
-    pass(bit, 0, bit);
-    for (Index span = top; span > bit; span /= 2) pass(bit, bit, span - bit);
-  }
+  merge_exchange(rows.length, [=](Index i, Index j) BREGOT_LAMBDA {
+    const Entry<Doubles> x = rows.at(i);
+    const Entry<Doubles> y = rows.at(j);
+    const auto swap = Ascending()(y, x);
+    rows.set(i, min(x.value, y.value), select(swap, y.weight, x.weight));
+    rows.set(j, max(x.value, y.value), select(swap, x.weight, y.weight));
+  });
 }
 
 BREGOT_HOT std::array<double, width> lanes_of(Doubles pack) {

@@ -119,6 +119,17 @@ TEST_P(Intervals, AreWiderAtTheHardPlaceOfABlock) {
   EXPECT_NEAR(coverage(data, found, is_hard), 0.9, 0.05);
 }
 
+TEST_P(Intervals, AreWiderWhereTheLearnersDisagree) {
+  const auto is_hard = [](Index t) { return t % 50 == 49; };
+  Rounds data = series(long_run(), 9, 1, [&](Index t) { return is_hard(t) ? 300 : 1; });
+  const Numbers doubts = normal(std::ssize(data.values), 100);
+  for (Index k = 0; k < std::ssize(doubts); ++k) {
+    if (is_hard(k / 9)) data.values[k] = rounded(data.values[k] + doubts[k]);
+  }
+  const Issued found = issued(data, Uniform{}, at({0.9}));
+  EXPECT_GT(coverage(data, found, is_hard), 0.25);  // The usual width would cover 0.5%.
+}
+
 TEST_P(Intervals, ComeBackAfterASeriesStoodStill) {
   const Index stop = 200;
   const Index restart = stop + long_run();

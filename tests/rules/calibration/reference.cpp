@@ -103,8 +103,8 @@ Vector radii(const Series& series, Number level, Number normal_point) {
   const auto forecast = [&](long t) {
     if (slow.count == 0) return;
     const Mean& place = places[t % series.block];
-    const Number ratio =
-        usual.value > 0 ? std::min(spread(series.forecasts[t]) / usual.value, 10.0L) : 1;
+    Number ratio = usual.value > 0 ? spread(series.forecasts[t]) / usual.value : 1;
+    if (slow.count < 4) ratio = std::min(ratio, 10.0L);
     scales[t] = {fast.value, slow.value * (1 + ratio) / 2, (place.count > 0 ? place : slow).value};
     scale[t] = rule.mix(scales[t]);
     radius[t] = normal_point * std::sqrt(std::numbers::pi_v<Number> / 2) *

@@ -38,6 +38,32 @@ TEST_P(CalibrationState, PredictGivesWhatAReplayCharges) {
   }
 }
 
+// On the CPU, a replay finds the medians of several rounds at once.
+TEST_P(CalibrationState, AReplayHasTheBitsOfSingleRounds) {
+  for (const Index learners : {3, 10, 60}) {
+    Rounds data = series(40, learners, 2);
+    for (Index t = 0; t < 30; ++t) {  // Point forecasts, and then quantiles.
+      std::copy_n(&data.values[2 * t * learners], learners, &data.values[(2 * t + 1) * learners]);
+    }
+    for (Index k = 1; k < std::ssize(data.values); k += 7) {
+      if (k % learners != 0 && k / learners % 2 == 0) data.values[k] = NAN;
+    }
+    std::fill_n(&data.values[10 * learners], 2 * learners, NAN);
+    for (AggregatorOptions options :
+         {with_both(2), {.batch = 2, .levels = {0.2, 0.9}, .calibrate = true}}) {
+      options.allow_missing = true;
+      options.prior.assign(learners, 1);
+      options.prior.back() = 0;
+      in_precision([&]<class Real>(Real) {
+        Aggregator<Real> mix(context(), learners, MlPoly{}, options);
+        Issued single;
+        for (Index t = 0; t < data.rounds; ++t) single.append(issue(mix, part_of(data, t, 1)));
+        expect_same(single, issued(data, MlPoly{}, options));
+      });
+    }
+  }
+}
+
 TEST_P(CalibrationState, SingleRoundsAreThoseOfPredict) {
   const Rounds data = series(36, 4, 2, {}, 0.8);
   in_precision([&]<class Real>(Real) {
