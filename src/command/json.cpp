@@ -1,6 +1,7 @@
 #include "json.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
 #include <nlohmann/json.hpp>
@@ -70,26 +71,28 @@ Json pooled_keys(const Outcome& outcome) {
 }
 
 /// Each forecast is that of `variant`, or else the list of all.
-void add_pending_forecasts(Json& object, const Series& series, std::optional<std::size_t> variant) {
+void add_pending_forecasts(Json& object, const Series& series, std::optional<std::size_t> variant,
+                           std::size_t intervals = 0) {
   if (series.pending.empty()) return;
   std::vector<Json> forecasts;
+  std::array<Json, 2> ends;
   std::vector<std::size_t> lines;
   std::vector<std::string> labels;
   for (const PendingForecast& pending : series.pending) {
-    forecasts.push_back(variant ? Json(pending.forecasts[*variant]) : Json(pending.forecasts));
+    const double* figures = &pending.figures[variant.value_or(0) * (1 + 2 * intervals)];
+    forecasts.push_back(variant ? Json(figures[0]) : Json(pending.figures));
+    for (std::size_t side = 0; side < ends.size() && intervals > 0; ++side) {
+      Json own;
+      for (std::size_t k = 0; k < intervals; ++k) own.push_back(figures[1 + 2 * k + side]);
+      ends.at(side).push_back(item_or_list(std::move(own)));
+    }
     lines.push_back(pending.line);
     labels.push_back(pending.label);
   }
   object["forecasts"] = forecasts;
-  for (const PendingForecast& pending : series.pending) {
-    const std::size_t count = pending.lower.size() / pending.forecasts.size();
-    const auto own = [&](std::span<const double> ends) {
-      ends = ends.subspan(variant.value_or(0) * count, count);
-      return item_or_list(std::vector(ends.begin(), ends.end()));
-    };
-    if (count == 0) break;
-    object["forecast_lower"].push_back(own(pending.lower));
-    object["forecast_upper"].push_back(own(pending.upper));
+  if (intervals > 0) {
+    object["forecast_lower"] = std::move(ends[0]);
+    object["forecast_upper"] = std::move(ends[1]);
   }
   object["forecast_lines"] = lines;
   if (!std::ranges::all_of(labels, &std::string::empty)) object["forecast_labels"] = labels;
@@ -166,7 +169,7 @@ Json object_of(const RunSettings& settings, const Outcome& outcome, const Run& r
   object["weights"] = run.weights;
   if (!account.set_aside.empty()) object["set_aside"] = set_aside_of(outcome, run);
   if (run.budget) object["best_mixture"] = run.best_mixture;
-  add_pending_forecasts(object, outcome.series[run.series], run.variant);
+  add_pending_forecasts(object, outcome.series[run.series], run.variant, account.intervals.size());
   return as_scored(std::move(object), outcome);
 }
 

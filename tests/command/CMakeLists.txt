@@ -11,6 +11,7 @@ add_executable(bregot_command_tests
   forecasts_test.cpp
   harness.cpp
   hindsight_test.cpp
+  intervals_test.cpp
   keys_test.cpp
   memory_test.cpp
   newcomers_test.cpp

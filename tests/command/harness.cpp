@@ -28,7 +28,9 @@ Object object_of(const nlohmann::json& parsed) {
   for (const auto& [key, value] : parsed.items()) {
     for (const auto& item : value.is_array() ? value : nlohmann::json::array({value})) {
       if (item.is_object()) {
-        object.runs.push_back(object_of(item));
+        (key == "intervals" ? object.intervals : object.runs).push_back(object_of(item));
+      } else if (key == "intervals") {  // A list for each budget.
+        for (const auto& entry : item) object.intervals.push_back(object_of(entry));
       } else if (item.is_array()) {
         for (const auto& entry : item) object.numbers[key].push_back(entry.get<double>());
       } else if (item.is_boolean()) {

@@ -25,8 +25,9 @@ struct Finished {
 struct Object {
   std::map<std::string, Numbers> numbers;  ///< NaN stands for null.
   std::map<std::string, Words> words;
-  std::vector<Object> runs;
-  std::string notes;  ///< Standard error.
+  std::vector<Object> intervals;
+  std::vector<Object> runs;  ///< The objects under any other key.
+  std::string notes;         ///< Standard error.
 
   [[nodiscard]] double number(const std::string& key) const { return numbers.at(key).at(0); }
   [[nodiscard]] std::string word(const std::string& key) const { return words.at(key).at(0); }

@@ -253,6 +253,8 @@ TEST_F(CommandState, NoRowIsLearnedTwiceWhateverTheDates) {
 // first ten rows, and has a report's history.
 TEST_F(CommandState, FilesOfVersion1StillResume) {
   ASSERT_EQ(out("cp '" FIXTURES "'/* ."), "");
+  EXPECT_TRUE(refuses("bregot run table.csv --state run.state --interval 0.9",
+                      {"started without --interval"}));
   const Object run = json("bregot run table.csv --state run.state --report run.html");
   const Object whole = json("bregot run table.csv --target y --group shop --rule boa --delay 1");
   EXPECT_TRUE(holds(run.notes, {"skipped 10 rows"}));
@@ -405,7 +407,11 @@ TEST_F(CommandState, ReportListsTheForecastsOfRowsWithoutATarget) {
   write("t.csv", "date,y,a,b\n2024-03-01,1,2,3\n2024-03-02,,4,7\n<i>,,,\n");
   EXPECT_TRUE(holds(out(run), {"<dt>Forecast for 2024-03-02</dt><dd>5.5</dd>",
                                "<dt>Forecast for &#60;i&#62;</dt><dd>nobody awake</dd>"}));
-  EXPECT_TRUE(holds(out(run + " --quantiles 0.1,0.9"), {"5.5 at level 0.1, 5.5 at level 0.9"}));
+  // By docs/intervals.md the bias is -0.5 and the scale 2, so 5 ± 1.28155 √(π / 2) × 2 × 2.
+  EXPECT_TRUE(
+      holds(out(run + " --quantiles 0.1,0.9"), {"-1.42475 at level 0.1, 11.4247 at level 0.9"}));
+  // And 5.5 ± 1.64485 √(π / 2) × 2 × 2.
+  EXPECT_TRUE(holds(out(run + " --interval 0.9"), {"5.5 (90% interval: -2.74607 to 13.7461)"}));
   write("t.csv", "g,y,a,b\nu,1,2,3\n" + repeated("u,,4,7\n", 30));
   EXPECT_TRUE(holds(out(run + " --group g"), {"Forecast for u, line 26<", "24 of 30 forecasts"}));
 }

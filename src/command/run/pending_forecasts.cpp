@@ -49,13 +49,12 @@ Listing listing(const RunSettings& settings, const Outcome& outcome,
           name.empty() ? fmt::format("line {}", pending.line) : printable(name, most_name_width);
       Row& row = list.rows.emplace_back(1, label);
       for (const std::size_t variant : shown) {
-        const double forecast = pending.forecasts[variant];
-        row.push_back(std::isnan(forecast) ? "nobody awake" : figure(forecast));
+        const double* figures = &pending.figures[variant * (1 + 2 * levels.size())];
+        row.push_back(std::isnan(figures[0]) ? "nobody awake" : figure(figures[0]));
         for (const std::size_t k : intervals) {
-          const std::size_t end = variant * levels.size() + k;
-          row.push_back(std::isfinite(pending.lower[end])
-                            ? figure(pending.lower[end]) + " to " + figure(pending.upper[end])
-                            : "unknown");
+          const double* ends = figures + 1 + 2 * k;
+          row.push_back(std::isfinite(ends[0]) ? figure(ends[0]) + " to " + figure(ends[1])
+                                               : "unknown");
         }
       }
     }

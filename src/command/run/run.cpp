@@ -31,7 +31,7 @@ void keep_pending(const Block<Real>& block, const SeriesTrace<Real>& played,
                   const AggregatorOptions& options, std::span<Series> series, bool all) {
   const std::size_t width = block.values.size() / block.lines.size();
   const auto variants = static_cast<std::size_t>(options.batch);
-  const std::size_t ends = variants * options.intervals.size();
+  const std::size_t intervals = options.intervals.size();
   auto next = block.pending.begin();
   for (std::size_t row = 0; row < block.lines.size(); ++row) {
     auto& pending = series[static_cast<std::size_t>(block.series[row])].pending;
@@ -43,17 +43,16 @@ void keep_pending(const Block<Real>& block, const SeriesTrace<Real>& played,
     const std::string& its_label = next++->second;
     if (pending.size() == Series::most_pending) continue;
     pending.push_back({block.lines[row], its_label, block.times.empty() ? "" : block.times[row]});
-    for (std::size_t end = row * ends; end < (row + 1) * ends; ++end) {
-      pending.back().lower.push_back(played.lower[end]);
-      pending.back().upper.push_back(played.upper[end]);
-    }
+    std::vector<double>& figures = pending.back().figures;
     for (std::size_t play = row * variants; play < (row + 1) * variants; ++play) {
-      double& forecast = pending.back().forecasts.emplace_back(NAN);
+      double& forecast = figures.emplace_back(NAN);
       if (!options.bandit) {
         forecast = played.forecasts[play];
       } else if (played.draws[play] >= 0) {
         forecast = block.values[row * width + static_cast<std::size_t>(played.draws[play])];
       }
+      for (std::size_t end = play * intervals; end < (play + 1) * intervals; ++end)
+        figures.insert(figures.end(), {played.lower[end], played.upper[end]});
     }
   }
 }

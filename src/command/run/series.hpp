@@ -12,11 +12,11 @@ namespace bregot::command {
 /// The forecast for a row whose target is still empty.
 struct PendingForecast {
   std::size_t line = 0;
-  std::string label;                ///< The row's date or label; empty without one.
-  std::string time;                 ///< Of those, what a report may keep.
-  std::vector<double> forecasts{};  ///< One for each variant; NaN with nobody awake.
-  std::vector<double> lower{};      ///< [variants, intervals]
-  std::vector<double> upper{};
+  std::string label;  ///< The row's date or label; empty without one.
+  std::string time;   ///< Of those, what a report may keep.
+  /// For each variant: its forecast, and each interval's lower and upper end. NaN with nobody
+  /// awake.
+  std::vector<double> figures{};
 };
 
 /// The rows of one group, or of the whole table.
