@@ -73,7 +73,11 @@ struct Findings {
 };
 
 /// The figures and charts of one run.
-std::string run_section(const Findings& findings, const ChartedRun& run);
+std::string run_section(const Findings& findings, const ChartedRun& run, const History& history);
+/// As "90%".
+std::string level_name(double level);
+/// Nothing for a run without intervals.
+std::string interval_cards(const Account& account, const History& history);
 /// The best learner is among them. If all are, their colours are the same in every run.
 std::vector<std::size_t> coloured_learners(const Account& account, const ChartedRun& run);
 /// The weights over time, and the table of the leading learners.

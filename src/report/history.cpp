@@ -57,6 +57,8 @@ void History::resume(Sample now) {
     samples.clear();
   }
   if (samples.size() < 2) stride = 1;
+  std::erase_if(latest,
+                [&](const Issued& old) { return samples.empty() || old.round > now.round; });
   add(std::move(now));
 }
 
@@ -65,6 +67,21 @@ void History::add(Sample sample) {
   samples.push_back(std::move(sample));
   if (samples.size() > 2) thin(samples, stride, samples.size() - 2);
   while (samples.size() > capacity + 1) thin(samples, stride *= 2, 1);
+}
+
+void History::add(Issued issued) {
+  while (!latest.empty() && latest.back().round >= issued.round) latest.pop_back();
+  const Index first = issued.round - kept_rounds + 1;
+  latest.erase(latest.begin(), std::ranges::lower_bound(latest, first, {}, &Issued::round));
+  latest.push_back(std::move(issued));
+}
+
+void History::chart_intervals(std::span<const double> all_levels) {
+  std::vector<double> charted;
+  for (const std::size_t k : charted_intervals(all_levels.size())) charted.push_back(all_levels[k]);
+  if (std::exchange(levels, charted) == charted) return;
+  latest.clear();
+  for (Sample& sample : samples) sample.coverage = {};
 }
 
 double value_of(std::span<const Entry> entries, std::size_t learner, double absent) {

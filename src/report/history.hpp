@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <limits>
 #include <span>
@@ -17,6 +18,8 @@ inline constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
 inline constexpr std::size_t kept_losses = 128;
 inline constexpr std::size_t kept_weights = 64;
 inline constexpr std::size_t most_samples = 400;
+inline constexpr std::size_t kept_intervals = 3;
+inline constexpr Index kept_rounds = 300;
 
 struct Entry {
   std::size_t learner = 0;
@@ -34,6 +37,12 @@ struct Span {
   bool recorded = false;        ///< False if the rounds went by without the report.
 };
 
+/// An interval's rounds so far, and those whose target it held.
+struct Coverage {
+  double rounds = unknown;
+  double covered = unknown;
+};
+
 /// The account after a round, and what was played since the sample before.
 struct Sample {
   Index round = 0;
@@ -46,6 +55,18 @@ struct Sample {
   /// Of the learners that lead, since the best is known only at the end.
   std::vector<Entry> losses{};
   Span span{};
+  double uncorrected_loss = unknown;
+  std::array<Coverage, kept_intervals> coverage{};  ///< For each of `History::levels`.
+};
+
+/// One round's forecast and target, and the intervals of `History::levels`.
+struct Issued {
+  Index round = 0;  ///< From 1, as in a sample taken after it.
+  std::string label{};
+  double target = unknown;
+  double forecast = unknown;
+  std::array<double, kept_intervals> lower{};
+  std::array<double, kept_intervals> upper{};
 };
 
 struct History {
@@ -53,12 +74,17 @@ struct History {
   std::size_t capacity = most_samples;
   Index stride = 1;  ///< A power of two. Its multiples are the rounds that are sampled.
   std::vector<Sample> samples{};
+  std::vector<double> levels{};  ///< Of the intervals that are charted.
+  std::vector<Issued> latest{};  ///< With intervals: those of the last `kept_rounds` rounds.
 
   [[nodiscard]] Index until_sample(Index round) const { return stride - round % stride; }
   /// Goes on from `now`, dropping whatever does not lead up to it.
   void resume(Sample now);
   /// Doubles the stride as often as the capacity demands.
   void add(Sample sample);
+  void add(Issued issued);
+  /// Drops what it has of intervals with other levels.
+  void chart_intervals(std::span<const double> all_levels);
 };
 
 /// The learner's value, or `absent`.
@@ -96,6 +122,10 @@ inline std::vector<std::size_t> evenly_spaced(std::size_t count, std::size_t mos
   return indices;
 }
 
+inline std::vector<std::size_t> charted_intervals(std::size_t count) {
+  return evenly_spaced(count, kept_intervals);
+}
+
 /// The name at `index`, or its number from 1 if there are no names.
 inline std::string name_at(std::span<const std::string> names, std::size_t index) {
   return names.empty() ? std::to_string(index + 1) : names[index];
@@ -105,7 +135,7 @@ inline std::string name_at(std::span<const std::string> names, std::size_t index
 std::vector<std::byte> to_bytes(std::span<const History> histories,
                                 std::span<const std::string> learners);
 
-/// The same bytes, with `change` applied to each sample's label. Throws `ArgumentError`.
+/// The same bytes, with `change` applied to each label. Throws `ArgumentError`.
 std::vector<std::byte> relabelled(std::span<const std::byte> bytes,
                                   std::string (*change)(const std::string& label));
 

@@ -1,5 +1,6 @@
 // A history as bytes. Every number takes eight, the lowest first; docs/report.md has the layout.
 #include <bit>
+#include <cmath>
 #include <cstdint>
 #include <map>
 #include <string_view>
@@ -14,7 +15,7 @@ namespace {
 using detail::require;
 
 constexpr std::uint64_t magic = 0x7473'6968'7467'7262;  // "brgthist"
-constexpr std::uint64_t version = 1;
+constexpr std::uint64_t version = 2;
 constexpr std::size_t word = 8;
 constexpr Index most_rounds = Index{1} << 60;
 
@@ -81,9 +82,38 @@ struct Reader {
 
 using Names = std::vector<std::pair<std::size_t, std::string>>;
 
+/// What a run with intervals or a bias correction has beside the rest.
+template <class Archive, class AnyHistory>
+void transfer_calibration(Archive& archive, AnyHistory& history) {
+  bool present =
+      !history.levels.empty() || std::ranges::any_of(history.samples, [](const Sample& at) {
+        return !std::isnan(at.uncorrected_loss);
+      });
+  archive.flag(present);
+  if (!present) return;
+  archive.list(history.levels, kept_intervals, [&](auto& level) { archive.number(level); });
+  for (auto& sample : history.samples) {
+    archive.number(sample.uncorrected_loss);
+    for (auto& coverage : std::span(sample.coverage).first(history.levels.size())) {
+      archive.number(coverage.rounds);
+      archive.number(coverage.covered);
+    }
+  }
+  archive.list(history.latest, kept_rounds, [&](auto& issued) {
+    archive.number(issued.round);
+    archive.text(issued.label);
+    archive.number(issued.target);
+    archive.number(issued.forecast);
+    for (std::size_t k = 0; k < history.levels.size(); ++k) {
+      archive.number(issued.lower.at(k));
+      archive.number(issued.upper.at(k));
+    }
+  });
+}
+
 /// The layout, for both directions.
 template <class Archive, class NameList, class Histories>
-void transfer(Archive& archive, NameList& names, Histories& histories) {
+void transfer(Archive& archive, std::uint64_t its_version, NameList& names, Histories& histories) {
   const auto entry = [&](auto& each) {
     archive.number(each.learner);
     archive.number(each.value);
@@ -107,6 +137,7 @@ void transfer(Archive& archive, NameList& names, Histories& histories) {
       archive.list(sample.losses, kept_losses, entry);
       archive.list(span.weights, kept_weights, entry);
     });
+    if (its_version > 1) transfer_calibration(archive, history);
   });
 }
 
@@ -129,6 +160,11 @@ void validate(const History& history) {
                   sample.learned <= sample.round && sample.span.played >= 0 &&
                   sample.span.played <= sample.round - before);
     before = sample.round;
+  }
+  before = 0;
+  for (const Issued& issued : history.latest) {
+    require_sound(issued.round > before && issued.round <= most_rounds);
+    before = issued.round;
   }
 }
 
@@ -159,7 +195,7 @@ std::vector<std::byte> write_all(const NameList& names, std::span<const History>
   Writer writer;
   writer.number(magic);
   writer.number(version);
-  transfer(writer, names, histories);
+  transfer(writer, version, names, histories);
   writer.number(checksum(writer.bytes));
   return std::move(writer.bytes);
 }
@@ -171,12 +207,13 @@ std::pair<Names, std::vector<History>> read_all(std::span<const std::byte> bytes
   require_sound(checksum(reader.rest) == Reader{bytes.last(word)}.next());
   reader.take(word);
   const std::uint64_t found = reader.next();
-  require(found == version, "the report's history has version {}, but this bregot reads version {}",
-          found, version);
+  require(found >= 1 && found <= version,
+          "the report's history has version {}, but this bregot reads up to version {}", found,
+          version);
 
   Names names;
   std::vector<History> histories;
-  transfer(reader, names, histories);
+  transfer(reader, found, names, histories);
   require_sound(reader.rest.empty());
   return {std::move(names), std::move(histories)};
 }
@@ -196,6 +233,7 @@ std::vector<std::byte> relabelled(std::span<const std::byte> bytes,
   auto [names, histories] = read_all(bytes);
   for (History& history : histories) {
     for (Sample& sample : history.samples) sample.label = change(sample.label);
+    for (Issued& issued : history.latest) issued.label = change(issued.label);
   }
   return write_all(names, histories);
 }

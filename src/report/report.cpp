@@ -7,6 +7,7 @@
 
 #include "bregot/rule_table.hpp"
 #include "src/report/findings.hpp"
+#include "src/report/interval_recorder.hpp"
 #include "src/report/page.hpp"
 #include "src/report/slices.hpp"
 
@@ -29,6 +30,7 @@ using detail::require;
 
 constexpr std::size_t samples_among_several = 160;
 constexpr Index scratch_cells = Index{1} << 17;
+constexpr std::size_t most_label_bytes = 60;
 constexpr double least_visible_weight = 1e-5;
 
 /// A run that gets charts, and its rounds since the last sample.
@@ -142,15 +144,22 @@ struct Report::State {
     });
     for (Entry& entry : best) entry.value = -entry.value;
     track.round = account.rounds;
+    std::array<Coverage, kept_intervals> coverage{};
+    for (std::size_t place = 0; const std::size_t k : charted_intervals(account.intervals.size())) {
+      coverage.at(place++) = {static_cast<double>(account.intervals[k].rounds),
+                              static_cast<double>(account.intervals[k].covered)};
+    }
     return {.round = account.rounds,
             .learned = learned(account),
-            .label = shortened(std::exchange(track.label, {}), 60),
+            .label = shortened(std::exchange(track.label, {}), most_label_bytes),
             .loss = loss_of(account),
             .uniform_loss = account.uniform_loss,
             .regret = account.regret,
             .bound = account.regret_bound.value_or(unknown),
             .losses = std::move(best),
-            .span = track.close()};
+            .span = track.close(),
+            .uncorrected_loss = account.uncorrected_loss.value_or(unknown),
+            .coverage = coverage};
   }
 
   /// Checks that `mix` is what the options describe, and takes the first samples.
@@ -176,6 +185,7 @@ struct Report::State {
         histories[i].samples.clear();
       }
       tracks[i].weights.resize(learners);
+      histories[i].chart_intervals(mix.options().intervals);
       histories[i].resume(sample(mix, tracks[i]));
     }
   }
@@ -226,8 +236,10 @@ void Report::replay(Aggregator<Real>& mix, const Feedback<Real>& rounds, const T
     if (!given.given()) return total;
     return std::min(total, given.data()[static_cast<Index>(problem) * given.layout().stride(0)]);
   };
-  const Index room =
-      trace.weights.given() ? total : std::max<Index>(scratch_cells / batch / mix.learners(), 1);
+  const Index intervals = std::ssize(mix.options().intervals);
+  const Index cells = (trace.weights.given() ? 0 : mix.learners()) + 2 * intervals;
+  const Index room = cells == 0 ? total : std::max<Index>(scratch_cells / batch / cells, 1);
+  IntervalRecorder<Real> recorder(mix);
   std::vector<Real> scratch;
   std::vector<Index> lengths(given.given() ? static_cast<std::size_t>(batch) : 0);
   HeldError error;
@@ -255,6 +267,7 @@ void Report::replay(Aggregator<Real>& mix, const Feedback<Real>& rounds, const T
       scratch.resize(static_cast<std::size_t>(slice.count * batch * mix.learners()));
       played.weights = view(scratch, {slice.count, batch, mix.learners()});
     }
+    if (intervals > 0) recorder.complete(played, slice.count);
     error.run([&] { mix.replay(part, played); });
 
     const Layout& layout = played.weights.layout();
@@ -266,6 +279,11 @@ void Report::replay(Aggregator<Real>& mix, const Feedback<Real>& rounds, const T
       for (Index row = 0; row < end - slice.first; ++row) {
         track.add(played.weights.data() + row * layout.stride(0) + problem * layout.stride(1),
                   layout.stride(layout.rank() - 1), state.subject.options.criteria);
+        if (intervals == 0 || length(track.problem) - (slice.first + row) > kept_rounds) continue;
+        Issued issued = recorder.read(part, played, row, problem);
+        issued.round = track.round;
+        if (labels) issued.label = shortened(labels(slice.first + row, problem), most_label_bytes);
+        state.histories[i].add(std::move(issued));
       }
       const bool due = track.round % state.histories[i].stride == 0;
       if (due || end == length(track.problem)) track.label = labels ? labels(end - 1, problem) : "";
@@ -309,7 +327,7 @@ std::string Report::html(Aggregator<Real>& mix, const ReportText& text) {
                    mix.learner_losses(problem)};
     run.coloured = coloured_learners(findings.accounts[run.problem], run);
     if (several && i == 0) body = overview(findings, run);
-    const std::string section = run_section(findings, run);
+    const std::string section = run_section(findings, run, state.histories[i]);
     body += several ? folded(state.histories[i].name, section, i == 0) : section;
   }
   const Index rounds = std::ranges::max(findings.accounts, {}, &Account::rounds).rounds;

@@ -36,11 +36,18 @@ std::string headline(const Findings& findings, std::size_t problem) {
                 best_name(subject, account),
             account.best_loss) +
       rival("Uniform mix", account.uniform_loss);
+  if (account.uncorrected_loss) tiles += rival("Uncorrected", *account.uncorrected_loss);
+  if (account.calibrated) tiles += rival("After calibration", account.quantile_loss.value_or(0));
   std::string remark = account.regret < 0 ? "ahead of the best learner" : "";
   if (account.regret_bound && std::isfinite(*account.regret_bound)) {
     remark = "its bound is " + number(*account.regret_bound);
   }
   tiles += tile("Regret", number(account.regret), remark);
+  if (!account.intervals.empty() && account.intervals.back().rounds > 0) {
+    const IntervalAccount& widest = account.intervals.back();
+    tiles += tile("Coverage at " + level_name(widest.level), percent(widest.coverage()),
+                  "mean width " + number(widest.width / static_cast<double>(widest.rounds)));
+  }
   if (account.spending && learned(account) > 0) {
     const double budget = subject.budget(problem);
     tiles += tile("Spend per round: " + findings.criterion(), number(account.spending->mean),
@@ -72,6 +79,13 @@ std::string remarks(const Subject& subject, const Account& account) {
     text += counted(static_cast<double>(account.skipped_rounds), "round") + " had bad data. ";
   }
   if (!account.set_aside.empty()) text += set_aside(subject, account.set_aside);
+  if (account.uncorrected_loss) {
+    text +=
+        "The mixture’s forecasts are corrected for bias, so the weights alone do not give them. ";
+  }
+  if (account.calibrated) {
+    text += "The quantiles are calibrated. The mixture’s figures and charts are from before that. ";
+  }
   if (subject.options.bandit) {
     text += "The rule saw only the drawn learner, so the others’ losses may be estimates.";
   }
@@ -94,6 +108,10 @@ std::string loss_cards(const Findings& findings, const ChartedRun& run) {
       {"best learner: " + best_name(findings.subject, account),
        run.style(static_cast<std::size_t>(account.best_learner)), totals_of(run.samples, best)},
       {"uniform mix", "soft dashed", totals_of(run.samples, &Sample::uniform_loss)}};
+  if (account.uncorrected_loss) {
+    lines.push_back({"without the correction", colour(4) + " dashed",
+                     totals_of(run.samples, &Sample::uncorrected_loss)});
+  }
   std::string note = "The best learner is chosen in hindsight.";
   if (std::ranges::any_of(lines[1].points, [](Point point) { return std::isnan(point.y); })) {
     note += fmt::format(" It is drawn where it was among the best {}.", kept_losses);
@@ -109,6 +127,9 @@ std::string loss_cards(const Findings& findings, const ChartedRun& run) {
   Range range = range_of(rivals);
   range.add(0);
   Range close = range_of(rivals.first(1));
+  if (account.uncorrected_loss) {
+    for (const Point& point : rivals.back().points) close.add(point.y);
+  }
   close.add(0);
   note = "Their cumulative loss minus the mixture’s: above 0, the mixture is ahead.";
   if (const double height = close.high - close.low; height > 0 && range.high > 20 * height) {
@@ -166,21 +187,27 @@ std::string effective_card(const ChartedRun& run) {
 std::string levels_card(const Findings& findings) {
   std::vector<Series> lines = {
       {"mixture", ink}, {"best learner at each level", colour(1)}, {"uniform mix", "soft dashed"}};
+  Series issued = {"after calibration", colour(0)};
   for (std::size_t i = 0; i < findings.accounts.size(); ++i) {
     const Account& account = findings.accounts[i];
     const double level = findings.subject.options.levels[i];
     lines[0].points.push_back({level, per_round(account, loss_of(account))});
     lines[1].points.push_back({level, per_round(account, account.best_loss)});
     lines[2].points.push_back({level, per_round(account, account.uniform_loss)});
+    issued.points.push_back({level, per_round(account, account.quantile_loss.value_or(unknown))});
   }
   const Account& first = findings.accounts.front();
+  if (first.calibrated) lines.insert(lines.begin(), issued);
   const Axis levels = {.ticks = {{0, "0"}, {0.25, "0.25"}, {0.5, "0.5"}, {0.75, "0.75"}, {1, "1"}},
                        .title = "level"};
   const char* title = "Pinball loss per round";
-  return card(title, line_chart(title, levels, Axis::over(range_of(lines)), lines, true),
-              fmt::format("Before sorting. The sorted quantiles have a CRPS of {} a round.",
-                          number(per_round(first, first.crps.value_or(unknown)))),
-              true);
+  return card(
+      title, line_chart(title, levels, Axis::over(range_of(lines)), lines, true),
+      fmt::format(
+          "The mixture is shown before sorting. The {}sorted quantiles have a CRPS of {} a round.",
+          first.calibrated ? "calibrated and " : "",
+          number(per_round(first, first.crps.value_or(unknown)))),
+      true);
 }
 
 std::string runs_card(const Findings& findings) {
@@ -190,6 +217,10 @@ std::string runs_card(const Findings& findings) {
   std::vector<Row> rows = {
       {"Run", "Rounds", "Mixture", "Uniform mix", best_title(subject), "Its name", "Regret"}};
   if (spends) rows[0].emplace_back("Spend per round");
+  const bool calibrated = std::ranges::any_of(findings.accounts, &Account::calibrated);
+  if (calibrated) rows[0].emplace_back("After calibration");
+  const std::vector<IntervalAccount>& intervals = findings.accounts.front().intervals;
+  if (!intervals.empty()) rows[0].push_back("Coverage at " + level_name(intervals.back().level));
   std::size_t ahead = 0;
   std::size_t above_uniform = 0;
   for (std::size_t problem = 0; problem < findings.accounts.size(); ++problem) {
@@ -202,6 +233,8 @@ std::string runs_card(const Findings& findings) {
                     loss(loss_of(account)), loss(account.uniform_loss), loss(account.best_loss),
                     escaped(best_name(subject, account), 36), number(account.regret)});
     if (spends) rows.back().push_back(number(account.spending ? account.spending->mean : unknown));
+    if (calibrated) rows.back().push_back(loss(account.quantile_loss.value_or(unknown)));
+    if (!intervals.empty()) rows.back().push_back(percent(account.intervals.back().coverage()));
   }
   const std::size_t count = findings.accounts.size();
   std::string note =
@@ -215,7 +248,7 @@ std::string runs_card(const Findings& findings) {
 
 }  // namespace
 
-std::string run_section(const Findings& findings, const ChartedRun& run) {
+std::string run_section(const Findings& findings, const ChartedRun& run, const History& history) {
   const Subject& subject = findings.subject;
   const Account& account = findings.accounts[run.problem];
   const bool spends = !subject.options.criteria.empty();
@@ -228,7 +261,8 @@ std::string run_section(const Findings& findings, const ChartedRun& run) {
   cards += next_weights;
   if (spends && !subject.sweep) cards += cost_card(findings, run);
   return headline(findings, run.problem) + remarks(subject, account) +
-         late_start(run.samples.front().round) + block("cards", cards);
+         late_start(run.samples.front().round) +
+         block("cards", interval_cards(account, history) + cards);
 }
 
 std::string overview(const Findings& findings, const ChartedRun& first) {

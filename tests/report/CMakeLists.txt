@@ -1,4 +1,4 @@
-add_executable(bregot_report_tests combination_test.cpp pages.cpp report_test.cpp)
+add_executable(bregot_report_tests combination_test.cpp intervals_test.cpp pages.cpp report_test.cpp)
 target_link_libraries(bregot_report_tests PRIVATE bregot::bregot GTest::gtest_main)
 target_compile_definitions(bregot_report_tests PRIVATE
   BREGOT_INSPECTOR="${CMAKE_CURRENT_SOURCE_DIR}/inspect.html")

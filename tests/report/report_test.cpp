@@ -222,9 +222,12 @@ TEST(Report, MatchesAHistoryByNames) {
 }
 
 TEST(Report, RefusesOrSurvivesEveryDamagedHistory) {
-  const Numbers losses = noisy_losses(2, 2);
-  Reported run(2);
-  const std::vector<std::byte> history = run.play(rows(losses, 2)).report.save(run.mix);
+  const Numbers forecasts = noisy_losses(2, 2);
+  const Numbers targets = {0.2, 0.9};
+  Feedback<double> rounds = rows(forecasts, 2);
+  rounds.targets = targets;
+  Reported run(2, Leader{}, {.loss = square_loss(), .intervals = {0.9}});
+  const std::vector<std::byte> history = run.play(rounds).report.save(run.mix);
   std::size_t accepted = 0;
   for (std::size_t at = 0; at < history.size(); ++at) {
     EXPECT_THROW(run.report.load(std::span(history).first(at)), ArgumentError);
