@@ -220,6 +220,17 @@ TEST_F(CommandIntervals, AStateKeepsItsOptions) {
   EXPECT_TRUE(refuses(run + "--state s --debias", {"started without --debias", "with --debias;"}));
 }
 
+TEST_F(CommandIntervals, OverlappingHorizonsGetANoteAndNoCoverage) {
+  write("t.csv",
+        "origin,date,y,a,b\n2024-03-10,2024-03-11,5,4,7\n2024-03-10,2024-03-12,6,3,8\n"
+        "2024-03-11,2024-03-12,6,5,9\n2024-03-11,2024-03-13,4,6,2\n2024-03-13,2024-03-14,,5,3\n");
+  const Object result = json("bregot run t.csv --target y --interval 0.9 --state s");
+  EXPECT_TRUE(holds(result.notes, {"errors that looked ahead"}));
+  EXPECT_FALSE(result.has("coverage"));
+  EXPECT_LT(result.number("forecast_lower"), result.number("forecasts"));
+  EXPECT_FALSE(holds(json("bregot run t.csv --target y --state plain").notes, {"looked ahead"}));
+}
+
 TEST_F(CommandIntervals, BadFlagsAreNamedBeforeAnyOutputIsTouched) {
   write("t.csv", table(0, 5));
   write("d.csv", "old");

@@ -57,11 +57,7 @@ std::string interval_name(double level) { return fmt::format("{:.10g}% interval"
 std::string calibration_lines(const RunSettings& settings, const Outcome& outcome) {
   if (std::ranges::any_of(outcome.runs, &Account::calibrated, &Run::account))
     return "\nThe quantiles are calibrated: each is moved so that its coverage nears its level.\n";
-  if (!outcome.scored) {
-    return settings.options.intervals.empty() ? ""
-                                              : "\nThe intervals learn from errors that looked "
-                                                "ahead, so they may be too narrow.\n";
-  }
+  if (!outcome.scored) return "";
   std::string text;
   const std::size_t variants = outcome.runs_of(0).size();
   for (std::size_t variant = 0; variant < variants && !settings.quantiles; ++variant) {

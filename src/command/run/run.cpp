@@ -189,6 +189,12 @@ Outcome aggregate(const RunSettings& settings, Outputs& outputs, StateFile* stat
     outcome.scored = logged->log().scores_hold();
     if (!logged->plan().retry) state->keep(batch.checkpoint(), logged->log());
   }
+  if (!outcome.scored && (!model.options.intervals.empty() || model.options.debias ||
+                          std::ranges::any_of(outcome.runs, &Account::calibrated, &Run::account))) {
+    note(
+        "the horizons overlap, so intervals, calibration and the bias correction learn from errors "
+        "that looked ahead, and may be far off; bregot combine keeps the horizons apart");
+  }
   if (outputs.report) {
     ReportText text = report_text(reader.source(), facts(settings, outcome));
     text.criterion = settings.criterion().value_or("");
