@@ -93,9 +93,10 @@ struct Tracker {
   SmallMlPoly<3> scale_rule;
 
   /// `spread` is the median distance of the learners from their median or, for `widening`, the
-  /// width of the forecast distribution.
+  /// width of the forecast distribution. The means may hold `borrowed` errors of other series.
   [[nodiscard]] BREGOT_HOST_DEVICE Offset offset(Tracked kind, const TrackedLevel& level,
-                                                 double spread, const PlaceMean& place) const {
+                                                 double spread, const PlaceMean& place,
+                                                 double borrowed = 0) const {
     // The first spreads may be small by luck. Later, the limit only keeps the scale finite.
     const double most_ratio = seen < settled_rounds ? 10 : 1e6;
     const double ratio = usual_spread > 0 ? at_most(spread / usual_spread, most_ratio) : 1;
@@ -107,7 +108,7 @@ struct Tracker {
     const double growth = std::exp(kind == Tracked::radius ? adjustment : start + adjustment);
     found.multiple = kind == Tracked::radius ? start * growth : (growth - 1 / growth) / 2;
     // A mean of few errors is often too small.
-    found.value = found.multiple * (1 + 2 / (seen + 1)) * found.scale;
+    found.value = found.multiple * (1 + 2 / (seen + borrowed + 1)) * found.scale;
     if (kind == Tracked::quantile_of_point) found.value += bias;
     return found;
   }
@@ -115,9 +116,8 @@ struct Tracker {
   /// `issued` is the offset that the round had, which under a delay an earlier state gave.
   BREGOT_HOST_DEVICE void learn(Tracked kind, const TrackedLevel& level, const Pace& pace,
                                 const Offset& issued, const Miss& miss, PlaceMean& place) {
-    // A series that stands still, such as a closed shop's, says nothing of the errors to come.
     exact_rounds = miss.error == 0 ? exact_rounds + 1 : 0;
-    if (exact_rounds > 100 * pace.block) return;
+    if (stands_still(pace)) return;
     if (issued.scale > 0) adjust(level, pace, issued, miss.above);
 
     const bool centred = kind == Tracked::quantile_of_point;
@@ -133,15 +133,13 @@ struct Tracker {
     if (centred) add_to_mean(bias, bias + error, seen + 2, 50 * pace.block);
   }
 
- private:
-  static constexpr double settled_rounds = 4;
-  static constexpr double most_adjustment = 5;
-
-  /// How large a value may count, so that one wild value does not last in a mean.
-  [[nodiscard]] BREGOT_HOST_DEVICE double reach(double mean) const {
-    return seen >= settled_rounds && mean > 0 ? at_most(10 * mean, largest_error) : largest_error;
+  /// A series that stands still, such as a closed shop's, says nothing of the errors to come.
+  [[nodiscard]] BREGOT_HOST_DEVICE bool stands_still(const Pace& pace) const {
+    return exact_rounds > 100 * pace.block;
   }
 
+  /// The part of `learn` that has no unit, so that several series can share it. `issued` has a
+  /// positive scale.
   BREGOT_HOST_DEVICE void adjust(const TrackedLevel& level, const Pace& pace, const Offset& issued,
                                  bool above) {
     const double excess = (above ? 1 : 0) - (1 - level.level);
@@ -157,6 +155,15 @@ struct Tracker {
       regrets[k] = slope * (at_most(issued.scales[k] / issued.scale, 100) - 1);
     }
     scale_rule.learn(regrets, infinity<double>);
+  }
+
+ private:
+  static constexpr double settled_rounds = 4;
+  static constexpr double most_adjustment = 5;
+
+  /// How large a value may count, so that one wild value does not last in a mean.
+  [[nodiscard]] BREGOT_HOST_DEVICE double reach(double mean) const {
+    return seen >= settled_rounds && mean > 0 ? at_most(10 * mean, largest_error) : largest_error;
   }
 };
 

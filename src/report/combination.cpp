@@ -15,7 +15,7 @@ std::string summary(const CombinedRun& run) {
       std::ranges::count_if(run.models, [](const auto& model) { return !model.second.excluded; });
   const std::string last = run.written_origin(run.origins.back());
   return fmt::format(
-      "{} and {} series under the rule “{}”, at {}. {} of {} {} an outcome.",
+      "{} and {} series under the rule “{}”, at {}. {} of {} {} an outcome.{}",
       counted(static_cast<double>(combined), "model"), whole(static_cast<double>(scores.series)),
       name_of(run.rule),
       scores.origins == 1
@@ -23,7 +23,8 @@ std::string summary(const CombinedRun& run) {
           : fmt::format("{} origins from {} to {}", whole(static_cast<double>(scores.origins)),
                         run.written_origin(run.first_origin), last),
       scores.all.tasks == 0 ? "None" : whole(static_cast<double>(scores.all.tasks)),
-      counted(static_cast<double>(scores.tasks), "task"), scores.all.tasks > 1 ? "have" : "has");
+      counted(static_cast<double>(scores.tasks), "task"), scores.all.tasks > 1 ? "have" : "has",
+      run.calibrated ? " The combined quantiles are widened or narrowed by past errors." : "");
 }
 
 std::string rival_tile(const CombinedRun& run, std::string_view name,
@@ -46,7 +47,8 @@ std::string score_tiles(const CombinedRun& run) {
     tiles += rival_tile(run, rival.name, rival);
   for (const CombinerScore::Coverage& each : outer_coverages(run)) {
     tiles += tile(fmt::format("{}% interval", each.percent), percent(each.covered),
-                  "of outcomes inside");
+                  each.width ? "of outcomes inside; mean width " + number(*each.width, 3)
+                             : "of outcomes inside");
   }
   return block("tiles", tiles);
 }

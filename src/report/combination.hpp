@@ -56,6 +56,7 @@ struct ModelWeights {
 struct CombinedRun {
   CombinerScores scores;
   CombiningRule rule = CombiningRule::automatic;
+  bool calibrated = false;
   bool dated = false;  ///< Times are microseconds from 1970, and not whole numbers.
   std::function<std::string(Index time)> written;
   bool has_origins = true;  ///< Otherwise each forecast was made one tick before its time.

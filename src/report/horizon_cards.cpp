@@ -44,6 +44,24 @@ Figure coverage_of(double nominal, std::string style) {
           }};
 }
 
+/// The mean width and interval score of each interval that has them.
+std::vector<Figure> interval_sizes(const CombinedRun& run) {
+  using Coverage = CombinerScore::Coverage;
+  std::vector<Figure> figures;
+  for (const Coverage& each : outer_coverages(run)) {
+    for (const auto& [name, member] :
+         {std::pair("Width", &Coverage::width), {"Interval score", &Coverage::score}}) {
+      if (!(each.*member)) continue;
+      const auto of = [nominal = each.percent, member](const CombinerScore& score) {
+        const auto found = std::ranges::find(score.coverage, nominal, &Coverage::percent);
+        return found == score.coverage.end() ? unknown : (*found.*member).value_or(unknown);
+      };
+      figures.push_back({fmt::format("{} at {}%", name, each.percent), "", of});
+    }
+  }
+  return figures;
+}
+
 std::span<const CombinerScore> first_horizons(const CombinedRun& run, std::size_t most) {
   return std::span(run.scores.by_horizon).first(std::min(most, run.scores.by_horizon.size()));
 }
@@ -128,10 +146,13 @@ std::string horizons_table(const CombinedRun& run) {
   std::vector<Row> rows = {{"Horizon", "Tasks", run.metric()}};
   for (const Figure& figure : losses) rows[0].push_back(escaped(figure.name));
   for (const Figure& figure : coverages) rows[0].push_back("In the " + figure.name);
+  const std::vector<Figure> sizes = interval_sizes(run);
+  for (const Figure& figure : sizes) rows[0].push_back(figure.name);
   const auto add = [&](std::string name, const CombinerScore& score) {
     Row row = {std::move(name), whole(static_cast<double>(score.tasks)), number(score.loss)};
     for (const Figure& figure : losses) row.push_back(ratio(figure.of(score)));
     for (const Figure& figure : coverages) row.push_back(percent(figure.of(score)));
+    for (const Figure& figure : sizes) row.push_back(number(figure.of(score)));
     rows.push_back(std::move(row));
   };
   for (const CombinerScore& score : first_horizons(run, most_listed_horizons))

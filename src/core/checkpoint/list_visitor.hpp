@@ -29,6 +29,14 @@ class ListVisitor {
   void operator()(const char* member, T& value) {
     within(member, [&] { visit(value); });
   }
+  /// A member that has no lists unless it is `in_use`, as in checkpoints from before it was added.
+  /// All objects of its owner must agree in that.
+  template <class T>
+  void if_used(const char* member, T& value, bool in_use) {
+    within(member, [&] {
+      if (reading_ ? has_lists() : in_use) visit(value);
+    });
+  }
   /// A vector of pairs, whose members have these names.
   template <class Pair>
   void operator()(const char* member, std::vector<Pair>& pairs, const char* first,
@@ -95,6 +103,13 @@ class ListVisitor {
     const auto known = std::ranges::find(parent.members, part, &Member::last_part);
     if (known != parent.members.end()) return *known;
     return parent.members.emplace_back(Member{std::string(part), (parent.name + '.').append(part)});
+  }
+
+  [[nodiscard]] bool has_lists() const {
+    const std::string prefix = inner_->name + '.';
+    const auto next = lists_->lower_bound(prefix);
+    return lists_->contains(inner_->name) ||
+           (next != lists_->end() && next->first.starts_with(prefix));
   }
 
   /// That of the member that is being visited, with `count` more values to read.

@@ -15,7 +15,12 @@ class Accuracy::TaskScorer {
         values_[k] = round_->at(task)[places_[k]].*member;
       return loss(values_);
     };
-    const double own = loss_of(&Combined::forecast);
+    const bool widened = round_->is_calibrated() && !round_->calibrated.adds_intervals;
+    for (std::size_t k = 0; k < places_.size(); ++k) {
+      values_[k] =
+          widened ? round_->calibrated.at(task)[places_[k]] : round_->at(task)[places_[k]].forecast;
+    }
+    const double own = loss(values_);
     add_coverage(sums);
     sums.median += {1, own, loss_of(&Combined::median)};
     sums.mean += {1, own, loss_of(&Combined::mean)};
@@ -88,6 +93,35 @@ CombinerScore::Rival Accuracy::Comparison::named(std::string name) const {
           tasks > 0 && own == rival ? 1 : own / rival};
 }
 
+Accuracy::IntervalSums& Accuracy::IntervalSums::operator+=(const IntervalSums& other) {
+  tasks += other.tasks;
+  covered += other.covered;
+  width += other.width;
+  score += other.score;
+  return *this;
+}
+
+void Accuracy::Intervals::add(const Calibrated& calibrated, std::size_t task, double outcome) {
+  const std::span<const double> issued = calibrated.at(task);
+  const std::size_t middle = calibrated.uppers.size();
+  for (std::size_t k = 0; k < middle && !std::isnan(issued.front()); ++k) {
+    const auto [lower, upper] = std::pair(issued[middle - 1 - k], issued[middle + 1 + k]);
+    const double beyond = std::max({lower - outcome, outcome - upper, 0.0});
+    const double missing = 1 - coverage_of(calibrated.uppers[k]);
+    sums[calibrated.uppers[k]] +=
+        {1, beyond > 0 ? 0 : 1, upper - lower, upper - lower + 2 * beyond / missing};
+  }
+}
+
+void Accuracy::Intervals::write(CombinerScore& score) const {
+  for (const auto& [upper, its] : sums) {
+    const auto tasks = static_cast<double>(its.tasks);
+    score.coverage.push_back({percent_of(upper), its.tasks,
+                              static_cast<double>(its.covered) / tasks, its.width / tasks,
+                              its.score / tasks});
+  }
+}
+
 inline Accuracy::Comparison& Accuracy::Sums::of(Key model, std::size_t& place) {
   while (place < models.size() && models[place].first < model) ++place;
   if (place == models.size() || models[place].first != model) [[unlikely]]
@@ -133,8 +167,11 @@ void Accuracy::add(const Round& round, std::span<const double> outcomes) {
   }
   TaskScorer scorer(round);
   for (std::size_t task = 0; task < outcomes.size(); ++task) {
-    if (!std::isnan(outcomes[task]))
-      scorer.add(task, outcomes[task], horizons_[round.members.horizons[task]]);
+    if (std::isnan(outcomes[task])) continue;
+    const Index horizon = round.members.horizons[task];
+    scorer.add(task, outcomes[task], horizons_[horizon]);
+    if (round.is_calibrated() && round.calibrated.adds_intervals)
+      intervals_.horizons[horizon].add(round.calibrated, task, outcomes[task]);
   }
 }
 
@@ -143,12 +180,18 @@ CombinerScores Accuracy::scores(const std::function<std::string(Key)>& model_nam
   found.metric = has_quantiles_ ? "wis" : "mae";
   found.tasks = tasks_;
   Sums all;
+  Intervals all_intervals;
   for (const auto& [horizon, sums] : horizons_) {
     all += sums;
     found.by_horizon.push_back(sums.score(model_name));
     found.by_horizon.back().horizon = horizon;
+    const auto intervals = intervals_.horizons.find(horizon);
+    if (intervals == intervals_.horizons.end()) continue;
+    intervals->second.write(found.by_horizon.back());
+    for (const auto& [upper, its] : intervals->second.sums) all_intervals.sums[upper] += its;
   }
   found.all = all.score(model_name);
+  all_intervals.write(found.all);
   return found;
 }
 

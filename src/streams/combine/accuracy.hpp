@@ -24,6 +24,7 @@ class Accuracy {
     lists("tasks", tasks_);
     lists("has_quantiles", has_quantiles_);
     lists("horizons", horizons_, "horizon", "sums");
+    lists.if_used("intervals", intervals_, !intervals_.horizons.empty());
   }
 
  private:
@@ -41,6 +42,47 @@ class Accuracy {
       lists("tasks", tasks);
       lists("own", own);
       lists("rival", rival);
+    }
+  };
+
+  /// Of one of the option `intervals`.
+  struct IntervalSums {
+    Index tasks = 0;
+    Index covered = 0;
+    double width = 0;
+    double score = 0;
+
+    IntervalSums& operator+=(const IntervalSums& other);
+    template <class Lists>
+    void visit_state(Lists& lists) {
+      lists("tasks", tasks);
+      lists("covered", covered);
+      lists("width", width);
+      lists("score", score);
+    }
+  };
+
+  /// By their upper levels.
+  struct Intervals {
+    std::map<Level, IntervalSums> sums;
+
+    /// `calibrated` adds intervals.
+    void add(const Calibrated& calibrated, std::size_t task, double outcome);
+    void write(CombinerScore& score) const;
+    template <class Lists>
+    void visit_state(Lists& lists) {
+      lists("levels", sums, "upper", "sums");
+      lists.require(sums.empty() ||
+                    (sums.begin()->first > 0 && sums.rbegin()->first < whole_level));
+    }
+  };
+
+  struct IntervalsByHorizon {
+    std::map<Index, Intervals> horizons;
+
+    template <class Lists>
+    void visit_state(Lists& lists) {
+      lists("horizons", horizons, "horizon", "intervals");
     }
   };
 
@@ -68,6 +110,7 @@ class Accuracy {
   Index tasks_ = 0;
   bool has_quantiles_ = false;
   std::map<Index, Sums> horizons_;
+  IntervalsByHorizon intervals_;
 };
 
 }  // namespace bregot::combining

@@ -17,7 +17,8 @@ std::vector<std::size_t> columns_without_role(const ForecastTable& table) {
   return columns;
 }
 
-/// For each row of the table, the place in `output` of its task and level, or -1.
+/// For each row of the table, the place in `output` of its task and level, or -1. The ends of
+/// intervals repeat the row of their point, which has the last of those places.
 std::vector<Row> output_places(const ForecastTable& table, std::span<const Index> output) {
   std::vector<Row> places(table.reader().size(), -1);
   for (Row place = 0; place < std::ssize(output); ++place) places[output[place]] = place;
@@ -50,7 +51,7 @@ std::vector<Combination::Blanks> find_blanks(const ForecastTable& table,
     }
     Combination::Blanks blanks{column, {}};
     for (Index place = 0; place < std::ssize(output); ++place) {
-      if (differs[place] != 0) blanks.rows.push_back(place);
+      if (differs[places[output[place]]] != 0) blanks.rows.push_back(place);
     }
     if (!blanks.rows.empty()) found.push_back(std::move(blanks));
   }

@@ -209,7 +209,11 @@ Combination Combiner::combine(const LongTable& forecasts) {
   Notes notes;
   const TableReader reader(forecasts, "forecasts", options.time_format);
   const ForecastTable table(reader, options, next.catalogue.clock, notes);
-  require_room(table, options.window, lag_of(options, next.catalogue.clock));
+  detail::require(!options.calibrate || !next.progress.open.empty() ||
+                      table.levels().values != std::vector{middle_level},
+                  "the option 'calibrate' is for quantiles, but all forecasts are points; the "
+                  "option 'interval' gives those intervals");
+  require_room(table, options, lag_of(options, next.catalogue.clock));
   observe_beside_forecasts(table, options, next.catalogue, next.progress, notes);
   next.catalogue.add_forecasts(table);
   note_unobserved(table, next.catalogue, notes);
@@ -241,6 +245,7 @@ Combination Combiner::combine(const LongTable& forecasts) {
   }
   recall_closed(input, pass, next, can_retry, notes);
 
+  pass.output().add_notes(notes);
   Combination found = pass.output().combination(next.catalogue, setup.excluded);
   found.blanks = find_blanks(table, found.rows);
   found.notes = std::move(notes);

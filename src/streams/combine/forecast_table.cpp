@@ -8,6 +8,7 @@
 #include "src/core/text/ascii.hpp"
 #include "src/core/text/text.hpp"
 #include "src/streams/combine/cells.hpp"
+#include "src/streams/combine/options.hpp"
 
 namespace bregot::combining {
 namespace {
@@ -47,6 +48,7 @@ ForecastTable::ForecastTable(const TableReader& reader, const CombinerOptions& o
     : reader_(&reader),
       layout_(forecast_layout(reader.header(), options.columns)),
       own_name_(combination_name(options, layout_)),
+      uppers_(upper_levels(options)),
       rows_(large_vector<Row>(reader.size())) {
   require(reader.size() > 0, "the forecasts have no rows");
   std::iota(rows_.begin(), rows_.end(), 0);
@@ -130,12 +132,17 @@ void ForecastTable::read_wide_values(std::vector<std::string>& notes) {
   std::map<std::pair<Key, Level>, std::size_t> found;
   std::map<Key, std::string> names;
   std::set<Level> levels;
-  std::vector<std::string> labels;
+  std::vector<std::string> labels, quantiles;
+  const bool only_points = !uppers_.empty();
   for (const std::size_t column : layout_.models) {
     const auto [model, level] = model_and_level(header[column]);
     if (model == own_name_) continue;
     if (!reader_->has_numbers(column)) {
       labels.push_back(header[column]);
+      continue;
+    }
+    if (only_points && level != middle_level) {
+      quantiles.push_back(header[column]);
       continue;
     }
     const std::string name = label_of(model);
@@ -147,10 +154,18 @@ void ForecastTable::read_wide_values(std::vector<std::string>& notes) {
     require(fresh || is_point(column) != is_point(place->second),
             "the columns {} and {} name the same quantile", quote(header[place->second]),
             quote(header[column]));
-    if (!is_point(column)) place->second = column;
+    if (is_point(column) == only_points) place->second = column;
     names.emplace(key_of(name), name);
     levels.insert(level);
   }
+  require(!found.empty() || quantiles.empty(),
+          "the option 'interval' is for point forecasts, but the models have only quantiles; the "
+          "option 'calibrate' widens or narrows those");
+  if (!quantiles.empty())
+    notes.push_back(
+        fmt::format("Passed over {} of quantiles, since the option 'interval' goes by the point "
+                    "forecasts. The option 'calibrate' would combine and widen them instead.",
+                    counted(quantiles.size(), "column")));
   require(!found.empty(),
           "the forecasts have no column of numbers for a model; if a row has one model's value, "
           "name their columns with the options 'model' and 'value'");

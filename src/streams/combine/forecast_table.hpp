@@ -34,6 +34,8 @@ class ForecastTable {
   [[nodiscard]] bool is_wide() const { return !layout_.model; }
   /// The combination's own.
   [[nodiscard]] const std::string& own_name() const { return own_name_; }
+  /// The levels of the upper ends of the option `intervals`.
+  [[nodiscard]] const std::vector<Level>& uppers() const { return uppers_; }
   /// The codes of these two are in the runs.
   [[nodiscard]] const Labels& series() const { return series_; }
   [[nodiscard]] const Labels& models() const { return models_; }
@@ -90,6 +92,7 @@ class ForecastTable {
   const TableReader* reader_;
   TableLayout layout_;
   std::string own_name_;
+  std::vector<Level> uppers_;
   std::vector<Row> rows_;  // Those that count, until they are cut into runs.
   Coded<Tick> made_, times_;
   Labels series_, models_;

@@ -2,12 +2,16 @@
 #pragma once
 
 #include "bregot/combiner.hpp"
+#include "src/streams/combine/keys.hpp"
 
 namespace bregot::combining {
 
 void check_options(const CombinerOptions& options);
 /// Throws `ArgumentError` if one that is fixed differs.
 void check_fixed_options(const CombinerOptions& given, const CombinerOptions& held);
+
+/// The level of the upper end of each of the `intervals`, which are rounded to five decimals.
+std::vector<Level> upper_levels(const CombinerOptions& options);
 
 struct StoredOptions : CombinerOptions {
   template <class Lists>
@@ -16,6 +20,8 @@ struct StoredOptions : CombinerOptions {
     lists("trim", trim);
     lists("window", window);
     lists("lag", lag);
+    lists.if_used("intervals", intervals, !intervals.empty());
+    lists.if_used("calibrate", calibrate, calibrate);
     lists("name", name);
     lists("exclude", exclude);
     lists("since", since);

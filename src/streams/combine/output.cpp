@@ -1,7 +1,10 @@
 #include "src/streams/combine/output.hpp"
 
+#include <fmt/core.h>
+
 #include <numeric>
 
+#include "src/core/text/text.hpp"
 #include "src/streams/combine/radix_sort.hpp"
 
 namespace bregot::combining {
@@ -9,12 +12,16 @@ namespace bregot::combining {
 Issued::Issued(const Round& round)
     : tasks(round.members.tasks),
       horizons(round.members.horizons),
-      levels(round.members.levels),
-      forecasts(large_vector<double>(round.combined.size())),
+      levels(round.is_calibrated() ? round.calibrated.levels : round.members.levels),
+      forecasts(large_vector<double>(tasks.size() * levels.size())),
       series(round.series()),
       models(round.members.models),
       weights(round.weights) {
-  std::ranges::transform(round.combined, forecasts.begin(), &Combined::forecast);
+  if (round.is_calibrated()) {
+    std::ranges::copy(round.calibrated.forecasts, forecasts.begin());
+  } else {
+    std::ranges::transform(round.combined, forecasts.begin(), &Combined::forecast);
+  }
 }
 
 Output::Output(const ForecastTable& table) : table_(&table), ranks_(table.series().names.size()) {
@@ -61,11 +68,13 @@ void Output::add_wide_cells(const OriginRows& given, Origin& origin) {
 }
 
 void Output::add_long_cells(const OriginRows& given, std::span<const SeriesStart> series,
-                            Origin& origin) {
+                            Origin& origin) const {
   const Submissions& all = given.submissions;
   const Issued& issued = origin.issued;
   const Places tasks(all.tasks, issued.tasks);
   const Places levels(all.levels, issued.levels);
+  // An excluded model may have a quantile at the level of an interval's end.
+  const bool only_points = !table_->uppers().empty();
   origin.cells = large_room<Cell>(std::min(given.level_rows.size(), issued.forecasts.size()));
   for (const SeriesStart& start : series) {
     for (std::size_t task = start.task;
@@ -74,6 +83,7 @@ void Output::add_long_cells(const OriginRows& given, std::span<const SeriesStart
         const Row row = given.level_rows[task * all.levels.size() + level];
         const auto [its_task, its_level] = std::pair(tasks[task], levels[level]);
         if (row < 0 || !its_task || !its_level) continue;
+        if (only_points && all.levels[level] != middle_level) continue;
         const std::size_t cell = *its_task * issued.levels.size() + *its_level;
         if (!std::isnan(issued.forecasts[cell])) origin.cells.emplace_back(row, cell);
       }
@@ -84,7 +94,8 @@ void Output::add_long_cells(const OriginRows& given, std::span<const SeriesStart
 void Output::write_wide(const std::set<Key>& excluded, Combination& found) const {
   found.rows = large_vector<Index>(table_->reader().size());
   std::iota(found.rows.begin(), found.rows.end(), 0);
-  std::vector<Level> levels = table_->levels_without(excluded);
+  std::vector<Level> levels =
+      table_->uppers().empty() ? table_->levels_without(excluded) : with_ends(table_->uppers());
   // As in Nixtla's frames, the point comes first.
   if (const auto middle = std::ranges::find(levels, middle_level); middle != levels.end())
     std::rotate(levels.begin(), middle, middle + 1);
@@ -113,6 +124,45 @@ void Output::write_long(Combination& found) const {
   }
   found.columns.push_back(
       {table_->reader().header()[found.layout.value.value_or(0)], std::move(values)});
+}
+
+void Output::write_end_rows(Combination& found) const {
+  std::vector<double> values;
+  for (const auto& [tick, origin] : origins_) {
+    const Issued& issued = origin.issued;
+    for (const auto& [row, cell] : origin.cells) {
+      const std::size_t first = cell - cell % issued.levels.size();
+      for (std::size_t level = 0; level < issued.levels.size(); ++level) {
+        if (std::isnan(issued.forecasts[first + level])) continue;
+        found.rows.push_back(row);
+        found.levels.push_back(share_of(issued.levels[level]));
+        values.push_back(issued.forecasts[first + level]);
+      }
+    }
+  }
+  found.columns.push_back(
+      {table_->reader().header()[found.layout.value.value_or(0)], std::move(values)});
+}
+
+void Output::write_end_columns(Combination& found) const {
+  const auto add = [&](std::string name, Level level) {
+    std::vector<double> values = large_room<double>(found.rows.size());
+    for (const auto& [tick, origin] : origins_) {
+      const Issued& issued = origin.issued;
+      const auto place = place_of(issued.levels, level);
+      for (const auto& [row, cell] : origin.cells) {
+        const std::size_t first = cell - cell % issued.levels.size();
+        values.push_back(place ? issued.forecasts[first + *place] : no_value);
+      }
+    }
+    found.columns.push_back({std::move(name), std::move(values)});
+  };
+  for (const Level upper : table_->uppers()) {
+    const std::string suffix =
+        table_->uppers().size() > 1 ? fmt::format("@{}", coverage_of(upper)) : "";
+    add("lower" + suffix, mirrored(upper));
+    add("upper" + suffix, upper);
+  }
 }
 
 void Output::write_weights(const Catalogue& catalogue, CombinationWeights& weights) const {
@@ -149,11 +199,33 @@ void Output::write_weights(const Catalogue& catalogue, CombinationWeights& weigh
   }
 }
 
+void Output::add_notes(std::vector<std::string>& notes) const {
+  if (table_->uppers().empty()) return;
+  std::size_t lacking = 0;
+  for (const auto& [tick, origin] : origins_) {
+    const Issued& issued = origin.issued;
+    for (std::size_t first = 0; first < issued.forecasts.size(); first += issued.levels.size())
+      lacking += std::isnan(issued.forecasts[first]) ? 1 : 0;
+  }
+  if (lacking == 0) return;
+  notes.push_back(fmt::format(
+      "There is no interval for {}, at whose origin no error was known for the same series and "
+      "horizon.",
+      detail::counted(lacking, "task")));
+}
+
 Combination Output::combination(const Catalogue& catalogue, const std::set<Key>& excluded) const {
   Combination found;
   found.layout = table_->layout();
   found.name = table_->own_name();
-  table_->is_wide() ? write_wide(excluded, found) : write_long(found);
+  if (table_->is_wide()) {
+    write_wide(excluded, found);
+  } else if (found.layout.level && !table_->uppers().empty()) {
+    write_end_rows(found);
+  } else {
+    write_long(found);
+    write_end_columns(found);
+  }
   write_weights(catalogue, found.weights);
   return found;
 }

@@ -33,6 +33,7 @@ class Output {
   void remove(Tick origin) { origins_.erase(origin); }
   [[nodiscard]] bool has(Tick origin) const { return origins_.contains(origin); }
 
+  void add_notes(std::vector<std::string>& notes) const;
   /// All but the notes.
   [[nodiscard]] Combination combination(const Catalogue& catalogue,
                                         const std::set<Key>& excluded) const;
@@ -58,10 +59,12 @@ class Output {
   [[nodiscard]] std::vector<SeriesStart> series_by_name(const OriginRows& given,
                                                         const Issued& issued) const;
   static void add_wide_cells(const OriginRows& given, Origin& origin);
-  static void add_long_cells(const OriginRows& given, std::span<const SeriesStart> series,
-                             Origin& origin);
+  void add_long_cells(const OriginRows& given, std::span<const SeriesStart> series,
+                      Origin& origin) const;
   void write_wide(const std::set<Key>& excluded, Combination& found) const;
   void write_long(Combination& found) const;
+  void write_end_rows(Combination& found) const;
+  void write_end_columns(Combination& found) const;
   void write_weights(const Catalogue& catalogue, CombinationWeights& weights) const;
 
   const ForecastTable* table_;

@@ -6,6 +6,18 @@
 #include "src/core/text/text.hpp"
 
 namespace bregot::combining {
+namespace {
+
+/// A late table that has only some of a series' times has counted those from 1.
+void count_horizons_on(Submissions& all) {
+  std::vector<Index>& horizons = all.horizons.edit();
+  for (std::size_t task = 1; task < horizons.size(); ++task) {
+    if (all.tasks[task - 1].series == all.tasks[task].series)
+      horizons[task] = std::max(horizons[task], horizons[task - 1] + 1);
+  }
+}
+
+}  // namespace
 
 void Pass::run(Tick last) {
   const std::vector<Tick>& origins = input_.table->origins();
@@ -113,10 +125,11 @@ void Pass::take_latest(const OriginRows& given, bool is_last) {
   Round& round = progress_->open.back();
   const Digest digest = digest_of(given.submissions);
   Leftovers leftovers;
-  const Submissions all =
+  Submissions all =
       joined(round.others, digest == progress_->addition
                                ? joined(round.members, given.submissions)
                                : updated(round.members, given.submissions, leftovers));
+  if (!input_.table->layout().horizon) count_horizons_on(all);
   const Submissions members = setup.members_of(all);
   detail::require(!members.tasks.empty(), "no forecast would be left for the latest origin, {}",
                   written(all.origin, input_.catalogue->clock));
@@ -153,11 +166,21 @@ void Pass::check_not_mistyped(const OriginRows& given) const {
       written(latest, Clock::instants));
 }
 
+void Pass::check_levels(const OriginRows& given, const Submissions& members) const {
+  if (input_.setup->options->intervals.empty() || members.levels == std::vector{middle_level})
+    return;
+  detail::refuse(
+      "the option 'interval' is for point forecasts, but the origin of {} has quantiles; the "
+      "option 'calibrate' widens or narrows those",
+      input_.table->reader().name_of(given.first_row()));
+}
+
 void Pass::issue(const OriginRows& given, const Submissions& all) {
   const Setup& setup = *input_.setup;
   Submissions members = setup.members_of(all);
   if (members.tasks.empty()) return;
   check_not_mistyped(given);
+  check_levels(given, members);
   output_.put(given, progress_->issue(std::move(members), setup.others_of(all), setup, counts_));
   steps_.push_back({all.origin, progress_->window.closed_before()});
 }

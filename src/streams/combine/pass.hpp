@@ -46,6 +46,7 @@ class Pass {
   void check_closed(const OriginRows& given, const Submissions& members);
   void check_earliest() const;
   void check_not_mistyped(const OriginRows& given) const;
+  void check_levels(const OriginRows& given, const Submissions& members) const;
   [[noreturn]] void refuse_change(std::string_view what, Tick origin) const;
   void find_unlearned();
   [[nodiscard]] std::size_t count_late() const;

@@ -23,11 +23,13 @@ void Progress::finish_latest(const Setup& setup) {
   const Round& last = open.back();
   log.add(last);
   scores.count(last);
+  const Tick was_closed = window.closed_before();
   window.pass(last.origin(), last.members.tasks, setup.options->window, setup.lag);
   const auto has_closed = [&](const Round& round) {
     return round.last_time() < window.closed_before();
   };
   for (const Round& round : open) {
+    calibration.close(round, was_closed, window.closed_before());
     if (!has_closed(round)) continue;
     scores.fold(round);
     accuracy.add(round, round.outcomes);
@@ -50,6 +52,8 @@ const Round& Progress::issue(Submissions members, Submissions others, const Setu
   next.index_series();
   const std::vector<double> model_scores = scores.score(next, open);
   setup.batch->combine(next, model_scores, *setup.options, counts);
+  if (setup.options->calibrate || !setup.options->intervals.empty())
+    calibration.calibrate(next, open, window.closed_before(), *setup.options);
   return open.emplace_back(std::move(next));
 }
 

@@ -6,6 +6,7 @@
 
 #include "src/streams/combine/accuracy.hpp"
 #include "src/streams/combine/batch.hpp"
+#include "src/streams/combine/calibration.hpp"
 #include "src/streams/combine/model_scores.hpp"
 #include "src/streams/combine/origin_log.hpp"
 #include "src/streams/combine/window.hpp"
@@ -41,6 +42,7 @@ struct Progress {
   Window window;
   OriginLog log;
   ModelScores scores;
+  Calibration calibration;
   Accuracy accuracy;  ///< Of the rounds that have closed.
 
   [[nodiscard]] Tick latest() const { return open.empty() ? long_ago : open.back().origin(); }
@@ -67,6 +69,7 @@ struct Progress {
     lists("window", window);
     lists("log", log);
     lists("scores", scores);
+    lists.if_used("calibration", calibration, !calibration.empty());
     lists("accuracy", accuracy);
   }
 

@@ -139,7 +139,7 @@ report::ChartedSeries charted_series(const CombinerState& state, const IssuedByO
     const std::optional<Level> level = latest.nearest(wanted, true);
     if (!level || std::ranges::count(lower_levels, *level) > 0) continue;
     lower_levels.push_back(*level);
-    series.levels.intervals.push_back(100 * share_of(whole_level - 2 * *level));
+    series.levels.intervals.push_back(percent_of(mirrored(*level)));
   }
 
   // Each earlier fan is the last that ends before the next begins.
@@ -206,6 +206,7 @@ std::string combiner_page(const CombinerState& state, const std::map<Tick, Issue
   report::CombinedRun run{
       .scores = scores,
       .rule = state.options.rule,
+      .calibrated = state.options.calibrate,
       .dated = catalogue.clock == Clock::instants,
       .written = [&](Tick time) { return written(time, catalogue.clock); },
       .has_origins = state.options.columns.origin != "none",

@@ -12,17 +12,22 @@
 namespace bregot::combining {
 namespace {
 
-double round_bytes(std::size_t tasks, std::size_t models, std::size_t levels) {
-  return static_cast<double>(tasks) * static_cast<double>(levels) *
-         static_cast<double>(models * sizeof(double) + sizeof(Combined));
+double round_bytes(const CombinerOptions& options, std::size_t tasks, std::size_t models,
+                   std::size_t levels) {
+  const std::size_t intervals = options.calibrate ? levels / 2 : options.intervals.size();
+  const std::size_t calibrated = intervals == 0 ? 0
+                                                : intervals * sizeof(Calibrated::Offset) +
+                                                      (2 * intervals + 2) * sizeof(double);
+  return static_cast<double>(tasks) *
+         static_cast<double>(levels * (models * sizeof(double) + sizeof(Combined)) + calibrated);
 }
 
 }  // namespace
 
-void require_room(const ForecastTable& table, Index periods, Tick lag) {
+void require_room(const ForecastTable& table, const CombinerOptions& options, Tick lag) {
   // Most tables would fit even if no origin ever closed.
-  const double most =
-      round_bytes(table.most_tasks(), table.models().values.size(), table.levels().values.size());
+  const double most = round_bytes(options, table.most_tasks(), table.models().values.size(),
+                                  table.levels().values.size());
   if (most < 16 * detail::small_memory) return;
   const double available = detail::available_host_memory();
   if (most < available) return;
@@ -37,8 +42,8 @@ void require_room(const ForecastTable& table, Index periods, Tick lag) {
     const auto [tasks, models, levels] =
         std::tuple(given.tasks.size(), given.models.size(), given.levels.size());
     const Tick last_time = std::ranges::max(given.tasks, {}, &Target::time).time;
-    bytes += open.emplace(last_time, round_bytes(tasks, models, levels))->second;
-    window.pass(given.origin, given.tasks, periods, lag);
+    bytes += open.emplace(last_time, round_bytes(options, tasks, models, levels))->second;
+    window.pass(given.origin, given.tasks, options.window, lag);
     if (bytes <= available) continue;
     detail::require_memory(
         bytes, available,

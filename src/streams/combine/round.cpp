@@ -158,6 +158,9 @@ std::uint64_t Round::hash() const {
   for (const Combined& level : combined) {
     if (!std::isnan(level.forecast)) hash = mix_hash(hash, fingerprint(level.forecast));
   }
+  for (const double value : calibrated.forecasts) {
+    if (!std::isnan(value)) hash = mix_hash(hash, fingerprint(value));
+  }
   return hash;
 }
 

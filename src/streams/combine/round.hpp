@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "kernels/combine/job.hpp"
+#include "src/streams/combine/calibrated.hpp"
 #include "src/streams/combine/outcomes.hpp"
 #include "src/streams/combine/submissions.hpp"
 
@@ -33,6 +34,10 @@ class Round {
   SharedVector<Combined> combined;  ///< [tasks, levels]
   SharedVector<double> pull_sizes;  ///< For each task; 0 if it teaches nothing.
   std::vector<double> outcomes;     ///< For each task, the version that it has learned, or NaN.
+  /// Any intervals or widened quantiles. The blames go by `combined` alone.
+  Calibrated calibrated;
+
+  [[nodiscard]] bool is_calibrated() const { return !calibrated.levels.empty(); }
 
   /// Call it once `members` is set.
   void index_series();
@@ -76,6 +81,7 @@ class Round {
     lists("combined", combined);
     lists("pull_sizes", pull_sizes);
     lists("outcomes", outcomes);
+    lists.if_used("calibrated", calibrated, is_calibrated());
     if (!lists.reading()) return;
     index_series();
     const std::size_t tasks = members.tasks.size();
@@ -83,6 +89,7 @@ class Round {
                   weights.size() == series_.size() * members.models.size() &&
                   combined.size() == tasks * members.levels.size() && pull_sizes.size() == tasks &&
                   outcomes.size() == tasks);
+    lists.require(!is_calibrated() || calibrated.fits(members.horizons, members.levels));
     blame_all();
   }
 

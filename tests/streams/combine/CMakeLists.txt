@@ -1,5 +1,5 @@
-add_executable(bregot_combine_tests fixture.cpp layouts_test.cpp method_test.cpp model_columns_test.cpp
-               properties_test.cpp reference.cpp runs_test.cpp)
+add_executable(bregot_combine_tests calibration_test.cpp fixture.cpp layouts_test.cpp method_test.cpp
+               model_columns_test.cpp properties_test.cpp reference.cpp runs_test.cpp)
 target_link_libraries(bregot_combine_tests PRIVATE bregot_test_support)
 target_compile_options(bregot_combine_tests PRIVATE -O0)
 set_target_properties(bregot_combine_tests PROPERTIES UNITY_BUILD ${BREGOT_UNITY})

@@ -136,10 +136,11 @@ Result run(Combiner& job, const Forecasts& forecasts, const Outcomes& outcomes) 
   found.notes.insert(found.notes.end(), notes.begin(), notes.end());
   for (std::size_t k = 0; k < found.rows.size(); ++k) {
     const Forecast& row = forecasts.at(found.rows[k]);
-    EXPECT_TRUE(result.issued
-                    .try_emplace({row.origin, row.series, row.time, row.level},
-                                 found.columns.at(0).values[k])
-                    .second);
+    const double level = found.levels.empty() ? row.level : found.levels[k];
+    EXPECT_TRUE(
+        result.issued
+            .try_emplace({row.origin, row.series, row.time, level}, found.columns.at(0).values[k])
+            .second);
   }
   return result;
 }

@@ -249,5 +249,15 @@ TEST(CudaCombiner, HasTheBitsOfTheCpu) {
   EXPECT_EQ(bytes_of(on_gpu), bytes_of(on_cpu));
 }
 
+TEST(CudaCombiner, CalibratesLikeTheCpu) {
+  if (!harness::cuda_problem().empty()) GTEST_SKIP() << harness::cuda_problem();
+  const auto expect_same = [](const History& all, const bregot::CombinerOptions& options) {
+    Combiner on_gpu(bregot::Context::cuda(), options);
+    EXPECT_EQ(run(on_gpu, all.forecasts, all.outcomes).issued, run(all, options).issued);
+  };
+  expect_same(history(8), {.calibrate = true});
+  expect_same(history(8, {.levels = {0.5}}), {.intervals = {0.9}});
+}
+
 }  // namespace
 }  // namespace combine_tests

@@ -19,15 +19,20 @@ class CombinerProperty : public testing::TestWithParam<std::uint64_t> {
     return rows;
   }
 
-  std::mt19937_64 random_{GetParam()};
-  bregot::CombinerOptions options_{.window = between(2, 8)};
-  Index origins_ = GetParam() % 8 == 0 ? 70 : 24;  // More than the log of origins holds.
-  History all_ = history(
-      GetParam(), {.origins = origins_,
-                   .series = 2,
-                   .horizons = between(2, 4),
-                   .models = between(2, 5),
-                   .levels = GetParam() % 2 == 0 ? std::vector{0.5} : std::vector{0.1, 0.9}});
+  // From 24 on, the seeds come again with intervals for points, and calibration for quantiles.
+  std::uint64_t seed_ = GetParam() % 24;
+  bool points_ = seed_ % 2 == 0;
+  std::mt19937_64 random_{seed_};
+  bregot::CombinerOptions options_{
+      .window = between(2, 8),
+      .intervals = GetParam() >= 24 && points_ ? std::vector{0.5, 0.9} : std::vector<double>{},
+      .calibrate = GetParam() >= 24 && !points_};
+  Index origins_ = seed_ % 8 == 0 ? 70 : 24;  // More than the log of origins holds.
+  History all_ = history(seed_, {.origins = origins_,
+                                 .series = 2,
+                                 .horizons = between(2, 4),
+                                 .models = between(2, 5),
+                                 .levels = points_ ? std::vector{0.5} : std::vector{0.1, 0.9}});
   Issued whole_ = run(all_, options_).issued;
 };
 
@@ -109,7 +114,7 @@ TEST_P(CombinerProperty, ARunForEachOriginLeavesTheStateOfOneRun) {
   EXPECT_TRUE(bytes_of(job) == bytes_of(one));
 }
 
-INSTANTIATE_TEST_SUITE_P(Seed, CombinerProperty, testing::Range<std::uint64_t>(0, 24));
+INSTANTIATE_TEST_SUITE_P(Seed, CombinerProperty, testing::Range<std::uint64_t>(0, 48));
 
 }  // namespace
 }  // namespace combine_tests
