@@ -9,12 +9,14 @@ from typing import Any, NamedTuple, Self, TypeAlias
 import numpy as np
 
 from . import _core
+from ._call import vector
 from ._columns import name_of, text_of
 from ._combiner_scores import CombinerScores, scores_of
 from ._context import Context, Device, context_of
 from ._files import Path, digest_of, read_checkpoint, write_checkpoint
 from ._forks import new_lock
 from ._interrupts import abandonable
+from ._intervals import Interval
 from ._long_tables import LongTable, long_table
 from ._options import FixedOptions
 from ._stateful import shown
@@ -24,7 +26,7 @@ Frame: TypeAlias = Any  # Of pandas, polars or Arrow.
 Labels: TypeAlias = Hashable | Iterable[Hashable]
 
 _LISTS = ("exclude", "series", "ignore")
-_AS_GIVEN = ("rule", "trim", "window", "output_type", "time_format")
+_AS_GIVEN = ("rule", "trim", "window", "calibrate", "output_type", "time_format")
 _log = logging.getLogger(__package__)
 
 
@@ -36,6 +38,8 @@ def _option(key: str, value: Any) -> object:
         if isinstance(value, np.timedelta64):
             return float(value / np.timedelta64(1, "D"))
         return value / datetime.timedelta(1) if isinstance(value, datetime.timedelta) else value
+    if key == "interval":
+        return np.unique(vector(value, "interval")).tolist() if np.size(value) else []
     if key == "since":
         return text_of(value)
     several = isinstance(value, Iterable) and not isinstance(value, str)
@@ -82,6 +86,31 @@ def _unused(name: str, taken: list[str]) -> str:
     return _unused(f"table_{name}", taken) if name in taken else name
 
 
+def _output(table: LongTable, layout: Mapping[str, list[int]], found: Mapping[str, Any]) -> Frame:
+    """The library's `Combination` as a frame like the table."""
+    dtype = np.float32 if table.has_float32_models else np.float64
+    columns = dict(found["columns"])
+    if not layout["model"]:
+        return table.wide_output({name: np.asarray(its, dtype) for name, its in columns.items()})
+    (model,), (value,) = layout["model"], layout["value"]
+    values = columns.pop(next(iter(columns)))
+    out = table.long_output(found["rows"], model, found["name"], value, values)
+    for place, rows in found["blanks"].items():
+        out = table.emptied(out, place, np.isin(np.arange(len(out)), rows))
+    if columns:
+        ends = {name: np.asarray(its, dtype) for name, its in columns.items()}
+        return long_table(out, "output").wide_output(ends)
+    if not len(found["levels"]):
+        return out
+    place, text = (
+        (layout["output_type"][0], "quantile") if layout["output_type"] else (model, found["name"])
+    )
+    rows = np.arange(len(out))
+    return long_table(out, "output").long_output(
+        rows, place, text, layout["level"][0], found["levels"]
+    )
+
+
 class Combiner(FixedOptions):
     """Combines keyed forecasts, and learns from outcomes only once they were known.
 
@@ -97,6 +126,10 @@ class Combiner(FixedOptions):
             forecast, have followed its own time and the lag.
         lag: An outcome without ``as_of`` is known this long after its time. A number counts days,
             or the times' own unit if they are whole numbers.
+        interval: One or more levels, such as 0.9. Each gives point forecasts a prediction interval,
+            which learns from past errors to cover that share of the outcomes.
+        calibrate: Widens or narrows combined quantiles, so that their central intervals cover as
+            they should.
         name: The combination's model or column; by default "bregot-ensemble" or "bregot".
             Forecasts under this name are passed over.
         exclude: Models that are scored, but not combined.
@@ -110,7 +143,7 @@ class Combiner(FixedOptions):
         model: The column of the model. Without it, each column that has no role is a model.
         value: The column of that model's value.
         level: The column of the quantile's level, from 0 to 1.
-        horizon: The column by which the scores are grouped.
+        horizon: The column by which the scores and the errors of intervals are grouped.
         outcome: The column of the outcome.
         outcome_time: The outcomes' column of times, if it is not named like ``time``.
         as_of: The column that tells when that version of the outcome became known.
@@ -137,6 +170,8 @@ class Combiner(FixedOptions):
         trim: float = 0.25,
         window: int = 8,
         lag: float | datetime.timedelta | np.timedelta64 = 0,
+        interval: Interval = None,
+        calibrate: bool = False,
         name: str | None = None,
         exclude: Labels = (),
         since: str | int | datetime.date | np.datetime64 | None = None,
@@ -216,7 +251,8 @@ class Combiner(FixedOptions):
 
         Returns:
             With a column of models, the rows of one new model. Otherwise the whole frame with the
-            combination's columns.
+            combination's columns. The ends of intervals are further rows if the frame has a column
+            of levels, and otherwise further columns.
         """
         table = long_table(forecasts, "forecasts")
         layout = table.layout(self._options, forecasts=True)
@@ -229,15 +265,7 @@ class Combiner(FixedOptions):
             return found
 
         found = abandonable(run, len(table) * len(table.header))
-        if not layout["model"]:
-            dtype = np.float32 if table.has_float32_models else np.float64
-            columns = found["columns"].items()
-            return table.wide_output({name: np.asarray(its, dtype) for name, its in columns})
-        (model,), (value,), (values,) = layout["model"], layout["value"], found["columns"].values()
-        out = table.long_output(found["rows"], model, found["name"], value, values)
-        for place, rows in found["blanks"].items():
-            out = table.emptied(out, place, np.isin(np.arange(len(out)), rows))
-        return out
+        return _output(table, layout, found)
 
     def weights(self) -> Frame:
         """Each awake model's share of the weight, by origin and series, in the latest `combine`.
@@ -293,8 +321,8 @@ class Combiner(FixedOptions):
     def load(cls, path: Path, *, device: Device = "cpu", **options: Any) -> Self:
         """Goes on from a file that Python, C++ or ``bregot combine`` wrote, on any device.
 
-        It has the file's options but for those given. ``rule``, ``trim``, ``window`` and ``lag``
-        cannot change once it has been given any row.
+        It has the file's options but for those given. ``rule``, ``trim``, ``window``, ``lag``,
+        ``interval`` and ``calibrate`` cannot change once it has been given any row.
         """
         self, context = cls.__new__(cls), context_of(device)
         saved = read_checkpoint(path)

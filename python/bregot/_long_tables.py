@@ -60,7 +60,7 @@ class LongTable(abc.ABC):
 
     @property
     def has_float32_models(self) -> bool:
-        """Whether all the columns of numbers that `read` gave as models have that type."""
+        """Whether all the columns of numbers that `read` gave as forecasts have that type."""
         return {dtype.name for dtype in self._model_types if dtype.kind in "iuf"} == {"float32"}
 
     def read(self, layout: Mapping[str, list[int]], call: Callable[..., Any]) -> Any:
@@ -93,7 +93,7 @@ class LongTable(abc.ABC):
                         "one value in each row"
                     ) from None
                 cells = unread
-            if role == "models" and isinstance(cells.values, np.ndarray):
+            if role in ("models", "value") and isinstance(cells.values, np.ndarray):
                 self._model_types.add(cells.values.dtype)
             columns.append(library_column(name, cells, as_numbers=role in ("value", "outcome")))
         return columns

@@ -14,12 +14,13 @@ using Words = std::vector<std::string>;
 template <class T>
 using Cells = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 
-/// Visits each option but the rule, under its keyword.
+/// Visits each option but the rule and the intervals, under its keyword.
 template <class Options, class Visit>
 void each_option(Options& options, const Visit& visit) {
   visit("trim", options.trim);
   visit("window", options.window);
   visit("lag", options.lag);
+  visit("calibrate", options.calibrate);
   visit("name", options.name);
   visit("exclude", options.exclude);
   visit("since", options.since);
@@ -44,6 +45,8 @@ CombinerOptions changed(CombinerOptions options, const nb::dict& given) {
   std::string rule(name_of(options.rule));
   get("rule", rule);
   options.rule = combining_rule(rule);
+  if (const nb::object levels = get.find("interval"); !levels.is_none())
+    options.intervals = nb::cast<std::vector<double>>(levels);
   each_option(options, get);
   return options;
 }
@@ -51,6 +54,7 @@ CombinerOptions changed(CombinerOptions options, const nb::dict& given) {
 nb::dict keywords_of(const CombinerOptions& options) {
   nb::dict keywords;
   keywords["rule"] = std::string(name_of(options.rule));
+  keywords["interval"] = options.intervals;
   each_option(options, [&](const char* name, const auto& value) { keywords[name] = value; });
   return keywords;
 }
@@ -136,6 +140,7 @@ nb::dict combine(Combiner& self, const nb::list& columns, nb::handle name_row) {
   fields["name"] = found.name;
   fields["rows"] = array_of(found.rows);
   fields["columns"] = values;
+  fields["levels"] = array_of(found.levels);
   fields["blanks"] = blanks;
   fields["weights"] = nb::make_tuple(array_of(weights.rows), array_of(weights.models),
                                      array_of(weights.values), weights.names);
