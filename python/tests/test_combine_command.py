@@ -53,6 +53,20 @@ def combined(table, options="--rule mean"):
     return pq.read_table("mixed.parquet")
 
 
+@pytest.mark.parametrize("kind", [pa.float64(), pa.string(), pa.null()])
+def test_a_hubs_medians_get_rows_of_quantiles(kind):
+    table = pa.table(
+        {"model_id": ["m", "m"], "reference_date": [1, 2], "target_end_date": [2, 3]}
+        | {"output_type": ["median"] * 2, "output_type_id": pa.nulls(2, kind)}
+        | {"value": [10.0, 20.0], "observation": [11.0, None]}
+    )
+    out = combined(table, "--output-type median --interval 0.9")
+    assert out.column_names == table.column_names
+    assert out["output_type"].to_pylist() == ["quantile"] * 4
+    assert out["output_type_id"].cast(pa.float64()).to_pylist() == [0.5, 0.05, 0.5, 0.95]
+    assert out["value"].to_pylist() == pytest.approx([10, 15.877, 20, 24.123], abs=1e-3)
+
+
 def test_a_hub_gives_the_same_bits_in_any_formats():
     shell(f"python {ROOT}/examples/make_hub.py . 12")
     job = "bregot combine model-output/ --outcomes target-data "

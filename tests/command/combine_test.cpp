@@ -55,6 +55,33 @@ class Combine : public Command {
   }
 };
 
+TEST_F(Combine, GivesPointForecastsIntervals) {
+  write("cv.csv", backtest);
+  const std::string out = output_of("cv.csv --interval 0.9,0.8 --state s");
+  EXPECT_TRUE(
+      out.starts_with("unique_id,ds,cutoff,y,ets,arima,theta,bregot,bregot-lo-90,"
+                      "bregot-lo-80,bregot-hi-80,bregot-hi-90\n"))
+      << out;
+  EXPECT_NE(out.find(",,,,\n007,3,"), std::string::npos) << out;
+  EXPECT_EQ(output_of("cv.csv --state s"), out);
+  EXPECT_NE(shell("bregot combine cv.csv --state s").out.find("in 90%"), std::string::npos);
+  EXPECT_NE(shell("bregot combine cv.csv --state s --json")
+                .out.find(R"("90":{"tasks":1,"covered":1.0,"width":)"),
+            std::string::npos);
+  EXPECT_TRUE(refuses("bregot combine cv.csv --interval 90", {"write 0.9"}));
+  EXPECT_TRUE(refuses("bregot combine cv.csv --interval 0.5 --state s", {"--interval", "0.8,0.9"}));
+  EXPECT_TRUE(refuses("bregot combine cv.csv --calibrate on", {"--calibrate", "--interval"}));
+}
+
+TEST_F(Combine, CalibratesAHubsQuantiles) {
+  make_hub(2, 12);
+  const std::string job = "hub --outcomes truth.csv";
+  EXPECT_EQ(output_of(job + " --calibrate off"), output_of(job));
+  EXPECT_NE(output_of(job + " --calibrate on"), output_of(job));
+  EXPECT_TRUE(refuses("bregot combine hub --calibrate maybe", {"--calibrate", "'maybe'"}));
+  EXPECT_TRUE(refuses("bregot combine hub --interval 0.9", {"has quantiles", "--calibrate"}));
+}
+
 TEST_F(Combine, GivesAHubRowsOfANewModel) {
   make_hub(2, 2);
   EXPECT_EQ(output_of("hub --rule median"),

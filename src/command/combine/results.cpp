@@ -15,6 +15,17 @@ std::vector<Index> rows_for(std::size_t column, const Combination& combination) 
   return rows;
 }
 
+Texts level_texts(const Combination& combination) {
+  Texts texts;
+  std::string text;
+  for (const double level : combination.levels) {
+    text.clear();
+    spell_value(text, level);
+    texts.add(text);
+  }
+  return texts;
+}
+
 }  // namespace
 
 Frame combined_forecasts(const Frame& forecasts, const Combination& combination) {
@@ -26,6 +37,10 @@ Frame combined_forecasts(const Frame& forecasts, const Combination& combination)
     const bool stray = column.holds == Holds::labels && (column.partial || column.name.empty());
     if (place == model) {
       output.columns.push_back({column.name, column.holds, Texts(combination.name, output.rows)});
+    } else if (!combination.levels.empty() && place == combination.layout.level) {
+      output.columns.push_back({column.name, column.holds, level_texts(combination)});
+    } else if (!combination.levels.empty() && place == combination.layout.output_type) {
+      output.columns.push_back({column.name, column.holds, Texts("quantile", output.rows)});
     } else if (!model || !stray) {
       output.columns.push_back(column.take(rows_for(place, combination)));
     }

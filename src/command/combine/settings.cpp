@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "options/values.hpp"
+#include "run/levels.hpp"
 #include "table/cells.hpp"
 
 namespace bregot::command {
@@ -46,6 +47,9 @@ CombinerOptions with_typed(CombinerOptions options, const CombineArguments& give
   if (given.trim) options.trim = finite_number("--trim", *given.trim);
   if (given.lag) options.lag = finite_number("--lag", *given.lag);
   if (given.window) options.window = whole_number<Index>("--window", *given.window, 1);
+  if (given.interval) options.intervals = parse_intervals(*given.interval);
+  options.calibrate = choose<bool>("--calibrate", given.calibrate, {{"on", true}, {"off", false}})
+                          .value_or(options.calibrate);
   ColumnNames& columns = options.columns;
   if (!given.exclude.empty()) options.exclude = items_of(given.exclude);
   if (!given.series.empty()) columns.series = items_of(given.series);

@@ -28,7 +28,11 @@ std::vector<double> shown_intervals(const CombinerScore& score) {
 std::string score_table(const CombinerScores& scores) {
   const std::vector<double> widths = shown_intervals(scores.all);
   std::vector<Row> rows = {{"Scores", "tasks", upper_case(scores.metric), "/ median", "/ mean"}};
-  for (const double width : widths) rows[0].push_back(fmt::format("in {}%", width));
+  const bool has_sizes = !scores.all.coverage.empty() && scores.all.coverage.front().width;
+  for (const double width : widths) {
+    rows[0].push_back(fmt::format("in {}%", width));
+    if (has_sizes) rows[0].insert(rows[0].end(), {"width", "score"});
+  }
   const auto add = [&](const CombinerScore& score) {
     if (score.tasks == 0) return;
     Row& row =
@@ -37,7 +41,11 @@ std::string score_table(const CombinerScores& scores) {
                               ratio(score.median.relative), ratio(score.mean.relative)});
     for (const double width : widths) {
       const auto its = std::ranges::find(score.coverage, width, &CombinerScore::Coverage::percent);
-      row.push_back(its == score.coverage.end() || its->tasks == 0 ? "" : percent(its->covered));
+      const bool found = its != score.coverage.end() && its->tasks > 0;
+      row.push_back(found ? percent(its->covered) : "");
+      if (!has_sizes) continue;
+      row.push_back(found ? figure(its->width.value_or(NAN)) : "");
+      row.push_back(found ? figure(its->score.value_or(NAN)) : "");
     }
   };
   add(scores.all);
@@ -75,7 +83,8 @@ std::vector<Row> facts(const CombineOutcome& outcome) {
   return {{"Read", counted(outcome.rows, "row") + " in " + counted(outcome.files, "file")},
           {"So far", fmt::format("{}, {} series, {}", counted_index(scores.origins, "origin"),
                                  scores.series, counted_index(scores.tasks, "task"))},
-          {"Rule", std::string(name_of(outcome.options.rule))},
+          {"Rule", std::string(name_of(outcome.options.rule)) +
+                       (outcome.options.calibrate ? ", with calibrated quantiles" : "")},
           {"Ran on", outcome.machine}};
 }
 

@@ -53,7 +53,7 @@ struct CombineArguments : CommonArguments {
   std::vector<std::string> forecasts, outcomes;
   Given output, weights;
   std::vector<std::string> compare, exclude, series;
-  Given rule, trim, window, lag, name, since, output_type, time_format;
+  Given rule, trim, window, lag, interval, calibrate, name, since, output_type, time_format;
   Given origin, time, model, value, level, horizon, outcome, outcome_time, as_of;
 };
 

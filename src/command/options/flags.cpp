@@ -253,7 +253,12 @@ std::vector<Flag> flags_of(CombineArguments& given) {
        {"--window", "N", &given.window,
         "For how many periods a task takes outcomes and revisions (default 8)"},
        {"--lag", "DAYS", &given.lag,
-        "An outcome without as_of is known so long after its time (default 0)"}});
+        "An outcome without as_of is known so long after its time (default 0)"},
+       {"--interval", "LEVELS", &given.interval,
+        "Gives point forecasts an interval that learns to cover this share of the outcomes, such "
+        "as 0.9 or 0.8,0.95"},
+       {"--calibrate", "on|off", &given.calibrate,
+        "Widens or narrows the combined quantiles by their past errors (default off)"}});
   add(flags, "Output",
       {{"--output", "FILE", &given.output,
         "The combined forecasts, as CSV or, under a name in .parquet, as Parquet"},
