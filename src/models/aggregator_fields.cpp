@@ -94,7 +94,6 @@ void list_options(const Archive& archive, Options& options) {
   archive("delay", options.delay);
   archive("block", options.block);
   archive("levels", options.levels);
-  archive("calibrate", options.calibrate);
   // These have no field while they are off.
   const auto in_use = [&](std::string_view name, bool on) {
     if constexpr (Archive::reads) on = archive.has(name);
@@ -205,6 +204,7 @@ Fields request_fields(const Request& request, const RuleConfiguration& configura
   const SettingWriter put_changeable(fields, "");
   put_changeable("on_bad_data", options.on_bad_data);
   if (options.allow_missing) put_changeable("allow_missing", true);
+  put_changeable("calibrate", options.calibrate);
   if (tunes_alpha(request.rule))
     write_grid(put_changeable, std::get<MetaConfiguration>(configuration.engine));
   if (!is_automatic(request.rule)) return fields;
@@ -230,6 +230,7 @@ Request stored_request(const Checkpoint& checkpoint) {
   get(stored::custom_maths, request.custom);
   const SettingReader get_loose(fields, "");
   get_loose("on_bad_data", options.on_bad_data);
+  get_loose("calibrate", options.calibrate);
   if (get_loose.has("allow_missing")) get_loose("allow_missing", options.allow_missing);
 
   if (options.block > 0)

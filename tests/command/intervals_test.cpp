@@ -300,6 +300,17 @@ TEST_F(CommandIntervals, AStateDecidesWhetherASingleLevelIsCalibrated) {
   EXPECT_EQ(json("bregot run t.csv --state unset").number("calibrated"), 0);
 }
 
+TEST_F(CommandIntervals, AStateCanStopCalibratingForGood) {
+  write("t.csv", table(0, 201));
+  const Object plain = json(run + "--quantiles 3 --calibrate off");
+  write("t.csv", table(0, 1));
+  ASSERT_EQ(json(run + "--quantiles 3 --state s").number("calibrated"), 1);
+  write("t.csv", table(1, 100));
+  ASSERT_EQ(shell("bregot run t.csv --state s --calibrate off").status, 0);
+  write("t.csv", table(100, 201));
+  EXPECT_EQ(json("bregot run t.csv --state s").numbers.at("crps"), plain.numbers.at("crps"));
+}
+
 TEST_F(CommandIntervals, TenTimesTheRowsTakeTheSameMemory) {
   const std::string rows = forecast_rows(0, 20'000);
   write("short.csv", "y,a,b,c\n" + rows);

@@ -125,8 +125,7 @@ std::vector<Flag> flags_of(RunArguments& given) {
         Kept::command},
        {"--calibrate", "on|off", &given.calibrate,
         "Moves each quantile so that its coverage nears its level; by default only if all learners "
-        "give point forecasts",
-        Kept::command},
+        "give point forecasts"},
        {"--gradient", "on|off", &given.gradient,
         "Compete with the best fixed mixture (default), or with the best learner, as a bandit must",
         Kept::library}});

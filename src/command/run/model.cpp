@@ -72,6 +72,7 @@ void adopt_model(SeriesSettings stored, RunSettings& settings) {
   }
   settings.rule = {&rule_info(stored.rule), settings_of(stored.rule), options.bandit};
   if (!options.levels.empty()) settings.quantiles = options.levels;
+  if (settings.options.calibrate) stored.options.calibrate = settings.options.calibrate;
   settings.options = std::move(stored.options);
   settings.stored_rule = std::move(stored.rule);
 }

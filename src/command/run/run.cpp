@@ -151,11 +151,11 @@ Outcome aggregate(const RunSettings& settings, Outputs& outputs, StateFile* stat
   RoundReader reader(settings, state);
   SeriesSettings wanted = make_model(settings, reader.learners());
   const bool resumed = state != nullptr && state->resumed();
-  // At a single level, only the columns' names tell point forecasts from quantiles.
-  if (AggregatorOptions& options = wanted.options;
-      options.levels.size() == 1 && !options.calibrate) {
+  if (AggregatorOptions& options = wanted.options; !options.levels.empty() && !options.calibrate) {
     if (resumed) options.calibrate = state->calibrate();
-    if (!resumed && !reader.learners().by_level) options.calibrate = true;
+    // At a single level, only the columns' names tell point forecasts from quantiles.
+    if (!resumed && options.levels.size() == 1 && !reader.learners().by_level)
+      options.calibrate = true;
   }
   if (resumed && wanted.learners.size() > state->learners().size()) {
     const SeriesSettings given = wanted;

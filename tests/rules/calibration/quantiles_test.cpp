@@ -160,6 +160,25 @@ TEST_P(CalibratedQuantiles, AreIssuedAsAReplayChargesThem) {
   });
 }
 
+TEST_P(CalibratedQuantiles, CanStartAndStopAtACheckpoint) {
+  const Rounds data = at_levels(series(400, 3), 2);
+  const AggregatorOptions usual{.batch = 2, .block = 4, .levels = {0.1, 0.9}};
+  AggregatorOptions off = usual;
+  off.calibrate = false;
+  in_precision([&]<class Real>(Real) {
+    Aggregator<Real> plain(context(), 3, MlPoly{}, off);
+    Aggregator<Real> calibrated(context(), 3, MlPoly{}, usual);
+    issue(plain, part_of(data, 0, 50));
+    calibrated.restore(plain.checkpoint());
+    const Rounds middle = part_of(data, 50, 340);
+    EXPECT_LT(max_distance(shares_below(middle, issue(calibrated, middle)), usual.levels), 0.05);
+
+    plain.restore(calibrated.checkpoint());
+    EXPECT_EQ(issue(plain, part_of(data, 390, 10)).forecasts.back(),
+              issued(data, MlPoly{}, off).forecasts.back());
+  });
+}
+
 BREGOT_ON_EVERY_TARGET(CalibratedQuantiles);
 
 }  // namespace
