@@ -1,7 +1,9 @@
 """What compiles and runs a peer. The peers are written once, in what the libraries share."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,11 +15,23 @@ Results = dict[str, Array]
 Job = Callable[[], Results]  # Does the work once, and waits for it.
 
 
+@contextmanager
+def on_one_core() -> Iterator[None]:
+    """XLA's threads heed no variable, but inherit this when they start."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
 class Library:
     """NumPy. It compiles nothing, so it only checks the peers' mathematics and is never timed."""
 
     name = "NumPy"
     xp: Any = np
+    real: type[np.floating] = np.float32
 
     def __init__(self, device: str) -> None:
         self.device = device
@@ -26,7 +40,7 @@ class Library:
         return np.__version__
 
     def array(self, values: Array) -> Array:
-        return np.asarray(values, np.float32)
+        return np.asarray(values, self.real)
 
     def on_host(self, results: Results) -> Arrays:
         return {name: np.asarray(array) for name, array in results.items()}
@@ -58,6 +72,7 @@ class Jax(Library):
     """`jax.jit` of the whole job, with `lax.scan` over the rounds and `vmap` over the problems."""
 
     name = "JAX"
+    unroll = 4  # Rounds in the body of a scan.
 
     def __init__(self, device: str) -> None:
         os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # PyTorch needs the card too.
@@ -76,7 +91,8 @@ class Jax(Library):
         def body(state: State, rows: tuple[Array, ...]) -> tuple[State, None]:
             return step(state, *rows), None
 
-        return lambda state, *tables: self.jax.lax.scan(body, state, tables, count, unroll=4)[0]
+        scan = partial(self.jax.lax.scan, body, length=count, unroll=self.unroll)
+        return lambda state, *tables: scan(state, tables)[0]
 
     def vmap(self, step: Callable[..., State]) -> Callable[..., State]:
         mapped: Callable[..., State] = self.jax.vmap(step)

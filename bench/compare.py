@@ -47,11 +47,12 @@ def all_rows() -> Iterator[Row]:
 
 
 def peer_job(row: Row, precision: str) -> Callable[[], object]:
+    import forecast_peers
     import peers  # Here, since the other comparisons need no PyTorch.
 
     divergence, setting = row.case.split("/")[3:5]
     if row.peer == "NumPy loop":
-        return peers.numpy_rounds(row.shape, precision, float(setting))
+        return forecast_peers.numpy_rounds(row.shape, precision, float(setting))
     return peers.normaliser(row.peer, exponent(divergence), row.shape, precision)
 
 

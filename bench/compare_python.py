@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 import bregot
+import forecast_peers
 import numpy as np
 import pandas as pd
 from compare import PRECISIONS, figure, parse_options, time_bregot
@@ -51,8 +52,6 @@ def rule_of(name: str, rate: str) -> bregot.Rule | str:
 
 def steps(precision: str) -> Iterator[tuple[str, Job, Job]]:
     """A label, and the same rounds by `update` and in NumPy."""
-    import peers  # Here, since it needs PyTorch.
-
     dtype = DTYPES[precision]
     rows = list(np.random.default_rng(0).normal(size=STEPS[::2]).astype(dtype))
     sums = np.zeros_like(rows[0])
@@ -76,7 +75,7 @@ def steps(precision: str) -> Iterator[tuple[str, Job, Job]]:
     yield f"Losses, rate {RATE}", updates(str(RATE), None), softmax
     for rate in (RATE, None):
         word = str(rate or "auto")
-        loop = peers.numpy_rounds(STEPS, precision, rate)
+        loop = forecast_peers.numpy_rounds(STEPS, precision, rate)
         yield f"Forecasts, rate {word}", updates(word, "square"), loop
 
 

@@ -8,15 +8,16 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
+import command_peers
+import compiled_peers
 import forecast_peers
-import peers
-import torch
 import transport_peers
 from compare import PRECISIONS, Shape, exponent, figure, parse_options, text, time_bregot, time_peer
 
 SCORES = (4096, 1024)
 FEWER_SCORES = (1024, 1024)  # entmax_bisect takes a microsecond for each.
 REPLAY = (1000, 1, 1000)
+NARROW_REPLAY = (10_000, 1, 10)
 SWEEPS = 3
 PATIENCE = 0.2  # Seconds of calls, of which the fastest counts.
 SLOW = 7  # Seconds. What takes longer to time is timed in the first sweep only.
@@ -29,6 +30,7 @@ class Timing:
     name: str
     source: str | Callable[[str], float]
     count: int = 1  # What the time is divided by.
+    restart: bool = False  # Each replay starts from the first round, as a peer's does.
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,11 @@ class Row:
     is_cost: bool = False  # The ratio is bregot's time over the other's, and the target its most.
     floor: Timing | None = None
     unit: str = "ns"
+    second: Timing | None = None  # Another peer. The ratio is to the faster one.
+    case: str = ""  # For --only, if `ours` is no case of bregot_bench.
+
+    def others(self) -> list[Timing]:
+        return [self.other, self.second] if self.second else [self.other]
 
 
 def floor(kind: str, shape: Shape, count: int = 0) -> Timing:
@@ -55,8 +62,18 @@ def arithmetic(threads: int) -> Timing:
     return Timing("", f"floor/cpu/{{}}/compute/{threads}/1000x1000000")
 
 
-def peer(name: str, job: Callable[[str], peers.Job], shape: Shape) -> Timing:
+def peer(name: str, job: Callable[[str], Callable[[], object]], shape: Shape) -> Timing:
     return Timing(name, lambda precision: time_peer(job(precision), PATIENCE, 0), math.prod(shape))
+
+
+def in_torch(
+    name: str, q: float, shape: Shape, precision: str, deviation: float = 1
+) -> Callable[[], object]:
+    import peers  # Here, since only the normaliser's rows need PyTorch.
+    import torch
+
+    torch.set_num_threads(1)
+    return peers.normaliser(name, q, shape, precision, deviation)
 
 
 def normaliser(divergence: str, shape: Shape, deviation: float = 1, threads: int = 1) -> Timing:
@@ -64,9 +81,9 @@ def normaliser(divergence: str, shape: Shape, deviation: float = 1, threads: int
     return Timing(f"`{divergence}`", case, math.prod(shape))
 
 
-def replay(rule: str, rate: str, shape: Shape, threads: int = 1) -> Timing:
-    case = f"replay/cpu:{threads}/{{}}/{rule}/{rate}/{text(shape)}"
-    return Timing(f"p = {shape[2]:,}", case, math.prod(shape))
+def replay(rule: str, rate: str, shape: Shape, threads: int = 1, option: str = "") -> Timing:
+    case = f"replay/cpu:{threads}/{{}}/{rule}/{rate}/{text(shape)}{option}"
+    return Timing(f"p = {shape[2]:,}", case, math.prod(shape), shape in (REPLAY, NARROW_REPLAY))
 
 
 def sinkhorn(size: int, iterations: int, threads: int = 1) -> Timing:
@@ -79,7 +96,7 @@ def step(cost: str, alpha: float, batch: int = 1, threads: int = 1) -> Timing:
 
 def entmax(name: str, q: float, shape: Shape, deviation: float) -> Timing:
     # entmax of scores x is tsallis:q of q x, so this gives both sides the same problem.
-    job = partial(peers.normaliser, name, q, shape, deviation=deviation / q)
+    job = partial(in_torch, name, q, shape, deviation=deviation / q)
     return peer(name, job, shape)
 
 
@@ -90,7 +107,7 @@ def dense_deviation(q: float) -> float:
 
 def normaliser_rows() -> Iterator[Row]:
     kl, copy = normaliser("kl", SCORES), floor("copy", SCORES)
-    softmax = partial(peers.normaliser, "torch.softmax(out=)", 1, SCORES)
+    softmax = partial(in_torch, "torch.softmax(out=)", 1, SCORES)
     yield Row("`kl`", kl, peer("torch.softmax", softmax, SCORES), (3, 2.2), floor=copy)
     for divergence, name in (("euclidean", "sparsemax"), ("tsallis:1.5", "entmax15")):
         q = exponent(divergence)
@@ -115,7 +132,8 @@ def normaliser_rows() -> Iterator[Row]:
 
 def round_rows() -> Iterator[Row]:
     for rate in ("0.01", "auto"):
-        loop = partial(peers.numpy_rounds, REPLAY, rate=None if rate == "auto" else float(rate))
+        fixed = None if rate == "auto" else float(rate)
+        loop = partial(forecast_peers.numpy_rounds, REPLAY, rate=fixed)
         ours, other = replay("kl", rate, REPLAY), peer("NumPy loop", loop, REPLAY)
         yield Row(f"`leader`, rate {rate}", ours, other, 10, floor=operations(24))
     other = peer("NumPy loop", partial(forecast_peers.numpy_rule, "ml-poly", 1000, 1000), REPLAY)
@@ -124,6 +142,34 @@ def round_rows() -> Iterator[Row]:
         ours, other = (replay("kl", rate, shape) for shape in ((32, 10**5, 8), REPLAY))
         label = f"`leader`, rate {rate}, 10⁵ problems of p = 8"
         yield Row(label, ours, other, 2, is_cost=True, floor=operations(24))
+
+
+def compiled_rows(program: str) -> Iterator[Row]:
+    for shape in (REPLAY, NARROW_REPLAY):
+        jobs = [
+            (f"`leader`, rate {rate}, {data}", replay("kl", rate, shape, option=option), 4)
+            for data, option in (("forecasts", ""), ("losses", "/losses"))
+            for rate in ("0.01", "auto")
+        ]
+        for label, ours, target in (*jobs, ("`ml-poly`", replay("ml-poly", "auto", shape), 1.5)):
+            numba, jax = (
+                Timing(name, partial(seconds, program, str(ours.source), PATIENCE), ours.count)
+                for name, seconds in (("numba", compiled_peers.numba), ("JAX", compiled_peers.jax))
+            )
+            yield Row(f"{label}, {ours.name}", ours, numba, target, second=jax)
+
+
+def command_rows(program: str) -> Iterator[Row]:
+    for shape, data in (
+        ((20_000, 1000), "losses"),
+        ((20_000, 1000), "forecasts"),
+        ((100_000, 10), "losses"),
+    ):
+        table = command_peers.Table(program, shape, data == "forecasts")
+        ours = Timing("", partial(table.time_command, PATIENCE))
+        other = Timing("NumPy loop", table.time_numpy)
+        label = f"The command, {shape[0]:,} × {shape[1]:,} {data}"
+        yield Row(label, ours, other, 5, unit="ms", case=f"command/{data}/{text(shape)}")
 
 
 def transport_rows() -> Iterator[Row]:
@@ -172,8 +218,8 @@ class Stopwatch:
         self.slow: set[tuple[object, str]] = set()
 
     def sweep(self, rows: list[Row]) -> None:
-        timings = (timing for row in rows for timing in (row.ours, row.other, row.floor) if timing)
-        for source in dict.fromkeys(timing.source for timing in timings):
+        timings = (each for row in rows for each in (row.ours, *row.others(), row.floor) if each)
+        for source, restart in {timing.source: timing.restart for timing in timings}.items():
             for precision in PRECISIONS:
                 key, start = (source, precision), time.perf_counter()
                 if key in self.slow:
@@ -181,7 +227,7 @@ class Stopwatch:
                 if isinstance(source, str):
                     calls = max(3, int(PATIENCE / self.best.get(key, math.inf)))
                     case = source.format(precision)
-                    seconds = time_bregot(self.program, [case], calls)[case]
+                    seconds = time_bregot(self.program, [case], calls, restart)[case]
                 else:
                     seconds = source(precision)
                 self.best[key] = min(self.best.get(key, math.inf), seconds)
@@ -195,15 +241,18 @@ class Stopwatch:
 def cells_of(row: Row, watch: Stopwatch) -> list[str]:
     targets = row.target if isinstance(row.target, tuple) else (row.target, row.target)
     wanted = ", ".join(f"{target:g}×" for target in dict.fromkeys(targets))
-    cells = [row.label, row.other.name, f"{'≤' if row.is_cost else '≥'} {wanted}"]
+    names = ", ".join(other.name for other in row.others())
+    cells = [row.label, names, f"{'≤' if row.is_cost else '≥'} {wanted}"]
     unit = 1e9 if row.unit == "ns" else 1e3
     floors = []
     for precision, target in zip(PRECISIONS, targets, strict=True):
-        ours, other = (watch.time(timing, precision) for timing in (row.ours, row.other))
+        ours, *others = (watch.time(timing, precision) for timing in (row.ours, *row.others()))
+        other = min(others)
         ratio = ours / other if row.is_cost else other / ours
         mark = "" if (ratio <= target if row.is_cost else ratio >= target) else "**"
         if math.isfinite(other):
-            times = f"{figure(ours * unit)} / {figure(other * unit)} {row.unit}"
+            theirs = ", ".join(figure(seconds * unit) for seconds in others)
+            times = f"{figure(ours * unit)} / {theirs} {row.unit}"
             cells += [times, f"{mark}{figure(ratio)}×{mark}"]
         else:
             cells += [f"{figure(ours * unit)} {row.unit} / fails", ""]
@@ -214,9 +263,9 @@ def cells_of(row: Row, watch: Stopwatch) -> list[str]:
 
 def main() -> None:
     options = parse_options(__doc__)
-    torch.set_num_threads(1)
-    every = (*normaliser_rows(), *round_rows(), *transport_rows(), *thread_rows())
-    rows = [row for row in every if re.search(options.only, str(row.ours.source))]
+    replays = (*round_rows(), *compiled_rows(options.program), *command_rows(options.program))
+    every = (*normaliser_rows(), *replays, *transport_rows(), *thread_rows())
+    rows = [row for row in every if re.search(options.only, row.case or str(row.ours.source))]
     watch = Stopwatch(options.program)
     for sweep in range(SWEEPS):
         print(f"==> Sweep {sweep + 1} of {SWEEPS}", file=sys.stderr)

@@ -17,6 +17,14 @@ def total(x: Array) -> Array:
     return x.sum(axis=-1, keepdims=True)
 
 
+def observe(weights: Array, values: Array, target: Array = None) -> tuple[Array, Array]:
+    """What was paid, and h: on losses, or with a target on forecasts, by the gradient trick."""
+    mixture = total(weights * values)
+    if target is None:
+        return mixture, values
+    return (mixture - target) ** 2, 2 * (mixture - target) * (values - mixture)
+
+
 class Rule:
     """Its state starts with the weights to play and the total loss."""
 
@@ -120,10 +128,10 @@ class Leader(Rule):
         return even, zero, 0 * even
 
     def step(self, state: State, *row: Array) -> State:
-        (weights, loss, sums), (x, y) = state, row
-        forecast = total(weights * x)
-        sums = sums + 2 * (forecast - y) * (x - forecast)
-        return self.softmax(-self.rate * sums), loss + (forecast - y) ** 2, sums
+        weights, loss, sums = state
+        paid, h = observe(weights, *row)
+        sums = sums + h
+        return self.softmax(-self.rate * sums), loss + paid, sums
 
 
 def learner_set(library: Library, inputs: Arrays, rate: float) -> Job:
@@ -150,7 +158,7 @@ def leader_on_losses(library: Library, inputs: Arrays, rate: float) -> Job:
 
 
 class AutomaticRate(Rule):
-    """`leader` with `kl` on losses, at the rate R / Γ. The opening ends with the first gap.
+    """`leader` with `kl`, at the rate R / Γ. The opening ends with the first gap.
 
     After the weights and the loss, the state has H, Γ, the potential M(H) and the solver's root.
     """
@@ -171,10 +179,6 @@ class AutomaticRate(Rule):
         """M at an infinite rate."""
         return self.least(sums)
 
-    def observe(self, weights: Array, *row: Array) -> tuple[Array, Array]:
-        """What was paid, and h."""
-        return total(weights * row[0]), row[0]
-
     def start(self, even: Array, zero: Array) -> State:
         weights, potential, root = self.solve(0 * even, zero)
         return weights, zero, 0 * even, 0 * zero, potential, root
@@ -194,10 +198,10 @@ class AutomaticRate(Rule):
         return weights, loss + paid, sums, gaps, potential / rate, root
 
     def open(self, round_: int, state: State, *row: Array) -> State:
-        return self.learn(state, *self.observe(state[0], *row), first=True)
+        return self.learn(state, *observe(state[0], *row), first=True)
 
     def step(self, state: State, *row: Array) -> State:
-        return self.learn(state, *self.observe(state[0], *row), first=False)
+        return self.learn(state, *observe(state[0], *row), first=False)
 
 
 class Budget(AutomaticRate):
@@ -229,11 +233,6 @@ class Budget(AutomaticRate):
 
     def best_mixture(self, sums: Array) -> Array:
         return self.least(sums @ self.vertices)
-
-    def observe(self, weights: Array, *row: Array) -> tuple[Array, Array]:
-        x, y = row
-        forecast = total(weights * x)
-        return (forecast - y) ** 2, 2 * (forecast - y) * (x - forecast)
 
 
 def budget(library: Library, inputs: Arrays, most: float) -> Job:

@@ -3,13 +3,13 @@
 import contextlib
 import io
 import math
-import os
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
+from array_libraries import on_one_core
 from numpy.typing import NDArray
 
 Numbers = NDArray[np.float64]
@@ -87,9 +87,7 @@ def pot(alpha: float, size: int, tolerance: float, precision: str) -> float:
 
 def ott(alpha: float, size: int, tolerance: float, precision: str) -> float:
     """The same in OTT-JAX, once compiled, with momentum and no logarithms, which is fastest."""
-    cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {min(cores)})  # XLA's threads inherit this, and heed no variable.
-    try:
+    with on_one_core():
         import jax
         from ott.geometry.geometry import Geometry
         from ott.problems.linear.linear_problem import LinearProblem
@@ -109,8 +107,6 @@ def ott(alpha: float, size: int, tolerance: float, precision: str) -> float:
             start = time.perf_counter()
             converged = bool(compiled(*given))
             return time.perf_counter() - start if converged else math.inf
-    finally:
-        os.sched_setaffinity(0, cores)
 
 
 def mixsqp(cost: str, alpha: float, size: int) -> float:
