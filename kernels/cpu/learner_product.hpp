@@ -51,15 +51,17 @@ BREGOT_FN void multiply_row(const LearnerJob<Real>& job, Index row, Index begin)
 inline constexpr Index block_rows = 4;
 inline constexpr Index block_packs = 3;
 
-/// Twelve packs of sums, which stay in registers.
+/// Twelve packs of sums, which stay in registers. With each feature it also starts to bring `pace`
+/// parameters from `ahead` on into the cache.
 template <class Real>
 BREGOT_HOT void multiply_block(const SetPlan<Real>& set, const Real* from, const Real* x,
-                               Real* margins) {
+                               Real* margins, const Real* ahead, Index pace) {
   using P = Pack<Real>;
   std::array<P, block_rows * block_packs> sums;
   BREGOT_UNROLL
   for (P& sum : sums) sum = Real(0);
   for (Index j = 0; j < set.depth; ++j, from += set.depth_stride()) {
+    prefetch<false>(ahead, j * pace, pace);
     BREGOT_UNROLL
     for (Index n = 0; n < block_rows * block_packs; ++n) {
       sums[n] = fma(load(from + n % block_packs * P::width),
@@ -69,6 +71,23 @@ BREGOT_HOT void multiply_block(const SetPlan<Real>& set, const Real* from, const
   BREGOT_UNROLL
   for (Index n = 0; n < block_rows * block_packs; ++n) {
     store(margins + n / block_packs * set.row_size() + n % block_packs * P::width, sums[n]);
+  }
+}
+
+/// One class's margins in the first `rows`. A strip of learners stays in the first cache for all of
+/// them, and the next panel arrives from memory meanwhile, at an even pace.
+template <class Real>
+BREGOT_FN void multiply_blocks(const LearnerJob<Real> job, Index rows, const Real* from,
+                               const Real* ahead, Real* margins) {
+  constexpr Index strip = block_packs * Pack<Real>::width;
+  const SetPlan<Real>& set = job.set;
+  const Index pace = strip * block_rows / rows;
+  for (Index i = 0; i < set.panel; i += strip) {
+    for (Index row = 0; row < rows; row += block_rows) {
+      multiply_block(set, from + i, job.input_row(row), margins + row * set.row_size() + i, ahead,
+                     pace);
+      if (ahead != nullptr) ahead += pace * set.depth;
+    }
   }
 }
 
@@ -87,11 +106,10 @@ BREGOT_FN void multiply_panel(const LearnerJob<Real>& job, Gemm<Real>* gemm, Ind
            margins, static_cast<int>(set.row_size()));
       continue;
     }
-    for (Index row = 0; row < blocked; row += block_rows) {
-      for (Index i = 0; i < set.panel; i += block_packs * Pack<Real>::width) {
-        multiply_block(set, from + i, job.input_row(row), margins + row * set.row_size() + i);
-      }
-    }
+    const Index next = begin + set.panel;
+    const Real* const ahead =
+        next < set.pitch ? set.parameters + set.place(next) + k * set.panel * set.depth : nullptr;
+    multiply_blocks(job, blocked, from, ahead, margins);
   }
   for (Index row = blocked; row < job.rows; ++row) multiply_row(job, row, begin);
 }

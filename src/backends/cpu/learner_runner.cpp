@@ -16,14 +16,17 @@ constexpr Index product_grain = 65536;
 /// With fewer rounds than this, BLAS spends longer packing the parameters than multiplying them.
 constexpr Index blas_rows = 8;
 
-/// Whether jobs like `job_template` should look for OpenBLAS, whose sizes are 32 bits wide.
+/// Whether jobs like `job_template` should look for OpenBLAS, whose sizes are 32 bits wide. With
+/// AVX2 or AVX-512 the kernel's own product is faster, since a panel needs no packing.
 template <class Real>
-bool wants_blas(const LearnerJob<Real>& job_template) {
+bool wants_blas(const LearnerJob<Real>& job_template, const InstructionSet& instructions) {
   const char* found = std::getenv("BREGOT_BLAS");
   const std::string_view setting = found == nullptr || *found == '\0' ? "on" : found;
   require(setting == "on" || setting == "off", "BREGOT_BLAS is '{}', not on or off", setting);
   const SetPlan<Real>& set = job_template.set;
-  return setting == "on" && job_template.step == SetStep::evaluate && set.kind == SetKind::dense &&
+  const bool baseline = instructions.index == 2;
+  return setting == "on" && baseline && job_template.step == SetStep::evaluate &&
+         set.kind == SetKind::dense &&
          std::max(set.row_size(), set.input_pitch()) <= std::numeric_limits<int>::max();
 }
 
@@ -32,8 +35,8 @@ class LearnerRunner final : public Runner<LearnerJob<Real>> {
  public:
   LearnerRunner(const LearnerJob<Real>& job_template, const InstructionSet& set, int threads)
       : kernel_(learner_kernel<Real>(set)),
-        gemm_(wants_blas(job_template) && job_template.rows >= blas_rows ? find_gemm<Real>()
-                                                                         : nullptr),
+        gemm_(wants_blas(job_template, set) && job_template.rows >= blas_rows ? find_gemm<Real>()
+                                                                              : nullptr),
         threads_(threads),
         // A search takes 2 KiB, and a large batch has work enough with one for each problem.
         levels_at_once_(std::clamp<Index>(512 / job_template.problems, 1, 8)) {
