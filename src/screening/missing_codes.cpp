@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <map>
@@ -30,6 +31,44 @@ struct ValueRange {
     low = std::min(low, other.low);
     high = std::max(high, other.high);
   }
+};
+
+/// Those of some neighbouring columns over some rows, in loops that a compiler vectorises.
+template <Precision Real>
+class TileRanges {
+ public:
+  static constexpr Index width = 1024;
+
+  void measure(const Real* first, Index stride, Index rows, Index columns) {
+    std::fill_n(lows_.begin(), columns, HUGE_VALF);
+    std::fill_n(highs_.begin(), columns, -HUGE_VALF);
+    Index row = 0;
+    for (; row + 8 <= rows; row += 8) extend<8>(first + row * stride, stride, columns);
+    for (; row < rows; ++row) extend<1>(first + row * stride, stride, columns);
+  }
+
+  [[nodiscard]] bool within(Index column, const ValueRange& range) const {
+    return lows_[column] >= range.low && highs_[column] <= range.high;
+  }
+
+ private:
+  template <Index Rows>
+  void extend(const Real* __restrict first, Index stride, Index columns) {
+    for (Index column = 0; column < columns; ++column) {
+      Real low = lows_[column];
+      Real high = highs_[column];
+      for (Index row = 0; row < Rows; ++row) {
+        const Real value = first[row * stride + column];
+        low = value < low ? value : low;  // Which passes over NaN.
+        high = value > high ? value : high;
+      }
+      lows_[column] = low;
+      highs_[column] = high;
+    }
+  }
+
+  std::array<Real, width> lows_;
+  std::array<Real, width> highs_;
 };
 
 /// The uses of one value in a column. With a count of 0, there is none.
@@ -164,11 +203,20 @@ void MissingCodeScreen::State::add(const ScreenedRows<Real>& rows) {
     }
   };
   // In tiles, so that a column at a time suits either order in memory.
-  constexpr Index tile = 128;
+  const bool by_rows = rows.values.layout().stride(1) == 1;
+  const Index tile = by_rows ? 32 : 128;
+  const Index stride = rows.values.layout().stride(0);
+  TileRanges<Real> seen;
   for (Index from = 0; from < count; from += tile) {
-    for (Index column = 0; column < columns; ++column) {
-      screen(at(rows.values, from, column), rows.values.layout().stride(0), column, from,
-             std::min(from + tile, count));
+    const Index to = std::min(from + tile, count);
+    for (Index first = 0; first < columns; first += seen.width) {
+      const Index width = std::min(seen.width, columns - first);
+      if (by_rows) seen.measure(at(rows.values, from, first), stride, to - from, width);
+      for (Index column = first; column < first + width; ++column) {
+        if (by_rows && seen.within(column - first, ranges_[static_cast<std::size_t>(column)]))
+          continue;
+        screen(at(rows.values, from, column), stride, column, from, to);
+      }
     }
   }
   if (rows.targets.given()) {

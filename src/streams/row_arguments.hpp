@@ -2,7 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <cstdint>
 
 #include "bregot/series_batch.hpp"
 #include "src/core/require.hpp"
@@ -50,9 +52,13 @@ bool may_have_missing(const View<const Real>& table) {
   for (int axis = layout.rank(); axis-- > 0; size *= layout.extent(axis)) {
     if (layout.extent(axis) > 1 && layout.stride(axis) != size) return true;
   }
-  Real found = 0;  // Of this type, so that the loop vectorises.
-  for (Index i = 0; i < size; ++i) found = std::isnan(table.data()[i]) ? 1 : found;
-  return found > 0;
+  // 0 x is ±0 unless x is NaN or infinite, and a compiler vectorises a union of bits.
+  using Bits = std::conditional_t<sizeof(Real) == 4, std::uint32_t, std::uint64_t>;
+  const auto bits = [cells = table.data()](Index i) { return std::bit_cast<Bits>(0 * cells[i]); };
+  Bits found = 0;
+  const Index half = size / 2;  // Two at a time, so that fewer unions wait for the one before.
+  for (Index i = 0; i < size - half; ++i) found |= bits(i) | bits(i + half);
+  return std::bit_cast<Real>(found) != 0;
 }
 
 /// Writes p values and, unless `awake` is null, their wakefulness, which is 0 for a missing one.

@@ -272,6 +272,19 @@ Index RowScheduler<Real>::take(RowKind kind, Index most) {
   return rounds;
 }
 
+/// Null unless the caller's table has the rows that were taken just as an aggregator reads them.
+template <Precision Real>
+const Real* RowScheduler<Real>::rows_in_place(const SeriesPart<Real>& part, RowKind kind) const {
+  const View<const Real>& table = given_->values;
+  if (part.size > 1 || kind != RowKind::plain || copies_in(table) > 1) return nullptr;
+  const Layout& layout = table.layout();
+  const Queue& queue = queues_[0];
+  const bool dense =
+      layout.stride(0) == store_->learners() && layout.stride(layout.rank() - 1) == 1;
+  const bool in_a_run = queue.rows[queue.taken - 1] - queue.rows[0] == queue.taken - 1;
+  return dense && in_a_run ? table.data() + queue.rows[0] * layout.stride(0) : nullptr;
+}
+
 template <Precision Real>
 void RowScheduler<Real>::gather(const SeriesPart<Real>& part, RowKind kind, Index rounds) {
   const SeriesRows<Real>& given = *given_;
@@ -281,7 +294,8 @@ void RowScheduler<Real>::gather(const SeriesPart<Real>& part, RowKind kind, Inde
   const Index copies = alone ? copies_in(given.values) : variants;
   const Index targets = alone ? 1 : variants;
   const Index places = rounds * part.size;
-  values_.resize(places * copies * learners);
+  in_place_ = rows_in_place(part, kind);
+  if (in_place_ == nullptr) values_.resize(places * copies * learners);
   if (kind == RowKind::no_target) awake_.clear();  // The other series sleep.
   awake_.resize(kind == RowKind::plain ? 0 : values_.size());
   targets_.resize(given.targets.given() ? places * targets : 0);
@@ -294,7 +308,7 @@ void RowScheduler<Real>::gather(const SeriesPart<Real>& part, RowKind kind, Inde
     for (Index round = 0; round < queue.taken; ++round) {
       const Index row = queue.rows[round];
       const Index place = round * part.size + queue.slot;
-      for (Index copy = 0; copy < copies; ++copy) {
+      for (Index copy = 0; copy < copies && in_place_ == nullptr; ++copy) {
         const Index first = (place * copies + copy) * learners;
         copy_row(given, row, copy, &values_[first], awake_.empty() ? nullptr : &awake_[first]);
       }
@@ -310,10 +324,10 @@ void RowScheduler<Real>::learn(SeriesPart<Real>& part, Index rounds) try {
   const Layout each = {rounds, mix.batch()};
   const Layout by_learner = {rounds, mix.batch(), mix.learners()};
   const Layout ends = {rounds, mix.batch(), std::ssize(mix.options().intervals)};
-  const bool shared = std::ssize(values_) == rounds * mix.learners();
+  const bool shared = in_place_ != nullptr || std::ssize(values_) == rounds * mix.learners();
   const Layout rows = shared ? Layout{rounds, mix.learners()} : by_learner;
   const Feedback<Real> feedback = {
-      .values = view(values_, rows),
+      .values = {in_place_ != nullptr ? in_place_ : values_.data(), rows, Device::cpu},
       .targets = view_if_any(targets_, part.size == 1 ? Layout{rounds} : each),
       .awake = view_if_any(awake_, rows),
       .lengths = view_if_any(lengths_, {mix.batch()})};

@@ -65,6 +65,7 @@ class RowScheduler {
   void play_rows(std::span<Index> rows);
   void play_next(SeriesPart<Real>& part, RowKind kind);
   Index take(RowKind kind, Index most);
+  [[nodiscard]] const Real* rows_in_place(const SeriesPart<Real>& part, RowKind kind) const;
   void gather(const SeriesPart<Real>& part, RowKind kind, Index rounds);
   void learn(SeriesPart<Real>& part, Index rounds);
   void forecast(SeriesPart<Real>& part);
@@ -89,6 +90,7 @@ class RowScheduler {
 
   // One call's arguments and results.
   std::vector<Real> values_, awake_, targets_;
+  const Real* in_place_ = nullptr;  // If given, the values, which then need no copy.
   std::vector<Index> lengths_, ahead_;
   SeriesTrace<Real> played_;
 };

@@ -44,6 +44,12 @@ LearnerColumns learners_in(const Table& table, const Columns& columns, const Run
   return after_stored(state->learners(), found, table.source(), settings.state_path.value_or(""));
 }
 
+bool are_adjacent(std::span<const std::size_t> columns) {
+  const auto apart = [](std::size_t left, std::size_t right) { return right != left + 1; };
+  return columns[0] != LearnerColumns::absent &&
+         std::ranges::adjacent_find(columns, apart) == columns.end();
+}
+
 std::optional<TimePair> checked_times(Table& table, const Columns& columns,
                                       const RunSettings& settings, StateFile* state) {
   const std::optional<TimePair> times =
@@ -65,6 +71,7 @@ RoundReader::RoundReader(const RunSettings& settings, StateFile* state)
       group_(group_column(table_, settings)),
       columns_(assign_others(table_, settings, state, group_)),
       learners_(learners_in(table_, columns_, settings, state)),
+      adjacent_(are_adjacent(learners_.columns)),
       codes_(table_, columns_, learners_.columns),
       carried_(columns_.carried),
       times_(checked_times(table_, columns_, settings, state)),
@@ -216,7 +223,9 @@ void RoundReader::append_row(Block<Real>& block, SeriesBatch<Real>& batch) {
   const std::size_t width = learners_.columns.size();
   block.values.resize(start + width);
   Real* const values = block.values.data() + start;
-  for (std::size_t cell = table_.read_plain(learners_.columns, values); cell < width; ++cell) {
+  const bool whole = adjacent_ && table_.read_span(learners_.columns[0], width, values);
+  for (std::size_t cell = whole ? width : table_.read_plain(learners_.columns, values);
+       cell < width; ++cell) {
     const std::size_t column = learners_.columns[cell];
     values[cell] = column == LearnerColumns::absent ? NAN : number_as<Real>(table_, column);
     if (std::isnan(values[cell])) ++rows_asleep_[cell];

@@ -93,6 +93,7 @@ class RoundReader {
   std::optional<std::size_t> group_;
   Columns columns_;
   LearnerColumns learners_;
+  bool adjacent_;  // Their columns follow each other in the table.
   CodeCheck codes_;
   std::vector<std::size_t> carried_;  // The labels, then the group.
   std::optional<TimePair> times_;

@@ -19,7 +19,7 @@ namespace {
 
 constexpr std::size_t most_header_bytes = 1 << 20;
 constexpr std::size_t resident_bytes = 2 << 20;
-constexpr std::size_t tile_cells = 1 << 14;
+constexpr std::size_t tile_cells = 1 << 12;
 // In Fortran order a tile costs a page fault for each column, so it should be tall.
 constexpr std::size_t tall_tile_rows = 512;
 constexpr std::size_t most_tile_cells = 1 << 23;
@@ -39,6 +39,14 @@ struct Half {
 
 template <class Element>
 void convert(const char* from, std::size_t count, bool swapped, double* to, std::size_t step) {
+  if (!swapped && step == 1) {  // A loop of its own, so that it vectorises.
+    for (std::size_t i = 0; i < count; ++i) {
+      Element element;
+      std::memcpy(&element, from + i * sizeof element, sizeof element);
+      to[i] = static_cast<double>(element);
+    }
+    return;
+  }
   std::array<char, sizeof(Element)> bytes;
   for (std::size_t i = 0; i < count; ++i) {
     std::memcpy(bytes.data(), from + i * bytes.size(), bytes.size());
@@ -160,7 +168,11 @@ void NpyArray::read_header(const std::string& name) {
   }
 }
 
+bool NpyArray::holds_doubles() const { return convert_ == convert<double>; }
+
 std::span<const double> NpyArray::row(std::size_t index) {
+  if (holds_doubles() && !swapped_ && !by_columns_ && data_ % alignof(double) == 0)
+    return {reinterpret_cast<const double*>(element(index * columns_)), columns_};
   if (index < tile_first_ || (index - tile_first_) * columns_ >= tile_.size()) read_tile(index);
   return std::span(tile_).subspan((index - tile_first_) * columns_, columns_);
 }
@@ -172,20 +184,21 @@ void NpyArray::read_tile(std::size_t row) {
   const std::size_t count = std::min(height, rows_ - first);
   tile_first_ = first;
   tile_.resize(count * columns_);
-  if (!by_columns_) return read_elements(first * columns_, tile_.size(), tile_.data(), 1);
+  if (!by_columns_)
+    return convert_(element(first * columns_), tile_.size(), swapped_, tile_.data(), 1);
   for (std::size_t column = 0; column < columns_; ++column) {
-    read_elements(column * rows_ + first, count, &tile_[column], columns_);
+    convert_(element(column * rows_ + first), count, swapped_, &tile_[column], columns_);
   }
 }
 
-void NpyArray::read_elements(std::size_t first, std::size_t count, double* to, std::size_t step) {
-  const std::size_t start = data_ + first * element_bytes_;
-  if (start < resident_from_ || start - resident_from_ > resident_bytes) {
+const char* NpyArray::element(std::size_t index) {
+  const std::size_t start = data_ + index * element_bytes_;
+  if (std::max(start, resident_from_) - std::min(start, resident_from_) > resident_bytes) {
     // All of the map, since the kernel also brings in the pages round those that are read.
     ::madvise(map_.get(), map_.get_deleter().bytes, MADV_DONTNEED);
     resident_from_ = start;
   }
-  convert_(map_.get() + start, count, swapped_, to, step);
+  return map_.get() + start;
 }
 
 }  // namespace bregot::command

@@ -24,6 +24,8 @@ class NpyArray {
 
   [[nodiscard]] std::size_t rows() const { return rows_; }
   [[nodiscard]] std::size_t columns() const { return columns_; }
+  /// Any other element is 0 or within the range of a float.
+  [[nodiscard]] bool holds_doubles() const;
   /// Lasts until the next call. Fast when the rows are taken in order, or in reverse.
   std::span<const double> row(std::size_t index);
 
@@ -39,7 +41,8 @@ class NpyArray {
 
   void read_header(const std::string& name);
   void read_tile(std::size_t row);
-  void read_elements(std::size_t first, std::size_t count, double* to, std::size_t step);
+  /// For an element that is about to be read, with those after it.
+  const char* element(std::size_t index);
 
   std::unique_ptr<char, Unmap> map_{nullptr, Unmap{0}};
   std::size_t data_ = 0;  // Where the elements start in the file.

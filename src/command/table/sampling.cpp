@@ -10,6 +10,7 @@ namespace {
 /// The table settles its own only once the columns of numbers are known.
 Decimal likely_decimal(const Table& table) {
   if (table.file().decimal) return table.file().decimal.value_or(Decimal::point);
+  if (table.is_array()) return Decimal::point;
   bool commas = false;
   table.preview([&](Cells cells) {
     commas =
@@ -31,6 +32,14 @@ Sampling::Sampling(const Table& table, Inputs inputs)
     : sample{inputs, table.names(), std::vector<ColumnRole>(table.names().size())},
       counts(table.names().size()),
       decimal(likely_decimal(table)) {
+  if (table.is_array()) {  // Spelling its numbers would take longer than learning millions.
+    table.preview_numbers([&](std::span<const double> numbers) {
+      sample.cells.insert(sample.cells.end(), numbers.begin(), numbers.end());
+      for (std::size_t column = 0; column < numbers.size(); ++column)
+        counts[column].numbers += std::isnan(numbers[column]) ? 0 : 1;
+    });
+    return;
+  }
   table.preview([&](Cells cells) {
     const std::size_t start = sample.cells.size();
     sample.cells.resize(start + counts.size(), NAN);

@@ -71,16 +71,23 @@ void Table::open_array() {
 
 std::string Table::spell(double value) { return std::isnan(value) ? "" : fmt::format("{}", value); }
 
-void Table::preview_array(const std::function<void(Cells)>& visit) const {
+void Table::preview_numbers(const std::function<void(std::span<const double>)>& visit) const {
   const std::size_t rows = std::min({array_->rows(), sample_records, sample_cells / names_.size()});
-  std::vector<std::string> texts;
+  std::vector<double> numbers(names_.size());
   for (std::size_t row = 0; row < rows; ++row) {
-    texts.clear();
-    for (const double value : array_->row(row)) {
-      texts.push_back(given_marks_.has(value) ? "" : spell(value));
-    }
-    visit(std::vector<std::string_view>(texts.begin(), texts.end()));
+    std::ranges::replace_copy_if(
+        array_->row(row), numbers.begin(), [&](double value) { return given_marks_.has(value); },
+        double{NAN});
+    visit(numbers);
   }
+}
+
+void Table::preview_array(const std::function<void(Cells)>& visit) const {
+  std::vector<std::string> texts(names_.size());
+  preview_numbers([&](std::span<const double> numbers) {
+    std::ranges::transform(numbers, texts.begin(), spell);
+    visit(std::vector<std::string_view>(texts.begin(), texts.end()));
+  });
 }
 
 Cells Table::split(const Record& record, CellSplitter& splitter) const {
@@ -359,7 +366,7 @@ void Table::revisit(Record& record) {
 
 void Table::load_array_row() {
   numbers_ = array_->row(row_.line - 1);
-  spelled_.clear();
+  if (!spelled_.empty()) spelled_.clear();
   if (!given_marks_.has_numbers()) return;
   unmarked_.assign(numbers_.begin(), numbers_.end());
   std::ranges::replace_if(unmarked_, [&](double value) { return given_marks_.has(value); }, NAN);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cmath>
 #include <concepts>
 #include <cstddef>
@@ -51,6 +52,7 @@ class Table {
   Table(TableFile file, Totals totals);
 
   [[nodiscard]] const std::string& source() const { return source_.name; }
+  [[nodiscard]] bool is_array() const { return array_ != nullptr; }
   [[nodiscard]] const TableFile& file() const { return file_; }
   /// A column without a name goes by its number, from 1.
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
@@ -69,6 +71,8 @@ class Table {
   /// Visits the sampled rows that have a cell for every named column. A mark of a missing value is
   /// an empty cell there.
   void preview(const std::function<void(Cells)>& visit) const;
+  /// The same rows of an array, with NaN for a missing value.
+  void preview_numbers(const std::function<void(std::span<const double>)>& visit) const;
   /// Whether those are all rows.
   [[nodiscard]] bool all_sampled() const { return all_sampled_; }
 
@@ -104,6 +108,10 @@ class Table {
   /// their count. It is faster than `number`, which the rest need.
   template <class Real>
   std::size_t read_plain(std::span<const std::size_t> columns, Real* values) const;
+  /// The same for `count` columns in a row, all at once. False unless the table is an array and all
+  /// of them are plain.
+  template <class Real>
+  bool read_span(std::size_t first, std::size_t count, Real* values) const;
   /// Whether the cell is empty, or has a mark of a missing value.
   [[nodiscard]] bool missing(std::size_t column) const;
 
@@ -182,6 +190,19 @@ class Table {
   std::vector<double> unmarked_;             // Its current row, if --missing lists numbers.
   mutable std::deque<std::string> spelled_;  // Its numbers that were asked for as text.
 };
+
+template <class Real>
+bool Table::read_span(std::size_t first, std::size_t count, Real* values) const {
+  // A double may be too small for a float, which takes a closer look.
+  if (!array_ || (std::same_as<Real, float> && array_->holds_doubles())) return false;
+  const double* const numbers = &numbers_[first];
+  std::uint64_t flaws = 0;  // The bits of each 0 x, which is ±0 just if x is finite.
+  for (std::size_t i = 0; i < count; ++i) {
+    values[i] = static_cast<Real>(numbers[i]);
+    flaws |= std::bit_cast<std::uint64_t>(0 * numbers[i]);
+  }
+  return std::bit_cast<double>(flaws) == 0;
+}
 
 template <class Real>
 std::size_t Table::read_plain(std::span<const std::size_t> columns, Real* values) const {
