@@ -10,6 +10,7 @@ from compare import PRECISIONS, figure, parse_options, text, time_bregot, time_p
 
 SERIES = (200, 3000, 10)
 LONG = (20_000, 1, 1000)
+RATE = 0.01  # At the automatic rate one thread runs a replay.
 SWEEPS = 3  # A machine's speed drifts, so the cases take turns, and each one's best time counts.
 NUMBA = "a numba loop"
 LEADER = "`leader`"
@@ -74,23 +75,20 @@ def print_series(program: str, only: str) -> None:
 
 
 def print_long_replay(program: str, only: str) -> None:
-    def case(rate: str, precision: str, threads: int) -> str:
-        return f"replay/cpu:{threads}/{precision}/kl/{rate}/{text(LONG)}/losses"
+    def case(precision: str, threads: int) -> str:
+        return f"replay/cpu:{threads}/{precision}/kl/{RATE}/{text(LONG)}/losses"
 
-    rates = [rate for rate in ("0.01", "auto") if re.search(only, case(rate, "f32", 2))]
-    if not rates:
+    if not re.search(only, case("f32", 2)):
         return
     print(f"\n{text(LONG).replace('x', ' × ')} on losses, in ms on 2 threads / on 1.\n")
     print("| `leader` at the rate | f32 ms | f32 ratio | f64 ms | f64 ratio | target |")
     print("|---|---|---|---|---|---|")
     target = "≥ 1.6×"
-    for rate in rates:
-        row = [rate]
-        for precision in PRECISIONS:
-            best = best_times(program, [case(rate, precision, threads) for threads in (2, 1)])
-            two, one = best.values()
-            row += cells(1e3 * two, 1e3 * one, target)
-        print("|", " | ".join([*row, target]), "|", flush=True)
+    row = [str(RATE)]
+    for precision in PRECISIONS:
+        two, one = best_times(program, [case(precision, threads) for threads in (2, 1)]).values()
+        row += cells(1e3 * two, 1e3 * one, target)
+    print("|", " | ".join([*row, target]), "|", flush=True)
 
 
 def main() -> None:

@@ -6,27 +6,12 @@
 
 namespace bregot::detail {
 
-/// The automatic rate's state after a round.
-struct RateUpdate {
-  double gap;
-  double rate;
-};
-
-/// Each works on the first problem of a job. None looks for bad data, which only spoils its result.
+/// Adds the rounds of a job's first problem to H, L and the measures of their range without playing
+/// them, and then sets the weights. It does not look for bad data, which only spoils its result.
 template <class Real>
-struct PartialRounds {
-  using Job = RoundsJob<Real>;
-  using Workspace = RowWorkspace<Real>;
-
-  /// Adds the job's rounds to H, L and the measures of their range, without playing them.
-  void (*add_losses)(const Job&, const Workspace&);
-  /// Sets the weights from H and the rate, and meanwhile fetches the job's second round.
-  void (*set_weights)(const Job&, const Workspace&);
-  /// Moves H, the weights and the automatic rate through the job's rounds, and keeps no account.
-  void (*find_rates)(const Job&, const Workspace&, RateUpdate* updates);
-};
+using AddLosses = void (*)(const RoundsJob<Real>&, const RowWorkspace<Real>&);
 
 template <class Real>
-PartialRounds<Real> partial_rounds(const InstructionSet& set);
+AddLosses<Real> add_losses_for(const InstructionSet& set);
 
 }  // namespace bregot::detail

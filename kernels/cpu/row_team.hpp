@@ -200,6 +200,13 @@ class CpuRowTeam {
       return std::array{chunk * chunk_size, std::min((chunk + 1) * chunk_size, size_)};
     });
   }
+  /// `reduce` for a pass with a loop of its own: `part(begin, end)` returns an array of doubles.
+  template <int Sums, class Part>
+  BREGOT_HOT auto reduce_parts(const Part part) {
+    return add_chunks<Sums>(part, [this](Index chunk) BREGOT_LAMBDA {
+      return std::array{chunk * chunk_size, std::min((chunk + 1) * chunk_size, size_)};
+    });
+  }
   /// This thread's part of the row.
   [[nodiscard]] BREGOT_HOT std::array<Index, 2> own_span() const {
     return {own_begin(), own_end()};
@@ -305,6 +312,15 @@ class CpuRowTeam {
   template <int Sums, UnrollMode How, class Pass, class Span>
   BREGOT_PASS auto reduce_chunks(const Pass pass, const Span span) {
     constexpr std::size_t count = std::tuple_size_v<decltype(pass(Cursor<Real, true>{}))>;
+    return add_chunks<Sums>(
+        [&](Index begin, Index end)
+            BREGOT_LAMBDA { return reduce_span<Sums, count, How>(pass, begin, end); },
+        span);
+  }
+
+  template <int Sums, class Part, class Span>
+  BREGOT_HOT auto add_chunks(const Part& reduce_part, const Span& span) {
+    constexpr std::size_t count = std::tuple_size_v<decltype(reduce_part(0, 0))>;
     static_assert(count <= widest_reduction);
     auto total = nothing<Sums, double, count>();
     // Doubles have no wider type to add up thousands of chunks in, so the rounding is kept aside.
@@ -325,7 +341,7 @@ class CpuRowTeam {
       constexpr Index piece = width == 1 ? 64 : chunk_size;
       auto part = nothing<Sums, double, count>();
       for (Index from = begin; from < end; from += piece) {
-        fold<Sums>(part, reduce_span<Sums, count, How>(pass, from, std::min(from + piece, end)));
+        fold<Sums>(part, reduce_part(from, std::min(from + piece, end)));
       }
       if (alone) {
         add(part);

@@ -1,12 +1,11 @@
 // Several threads on one replay, with the bits of one thread.
 //
 // The rounds are taken a window at a time, and each thread works on its own copy of the state.
-// - At a fixed rate, a thread adds up the losses before its own rounds, which is cheap, and then
-//   plays those. What the rounds add to the account is summed afterwards, in order.
-// - The automatic rate is a chain through every round. One thread follows just that chain, and a
-//   second plays the rounds a little behind it, at the rates that it found.
-// If any thread meets bad data or a missing value, the copies are dropped, and one thread runs the
-// window.
+// It adds up the losses before its own rounds, which is cheap, and then plays those. What the
+// rounds add to the account is summed afterwards, in order. If any thread meets bad data or a
+// missing value, the copies are dropped, and one thread runs the window.
+//
+// The automatic rate is left to one thread, since each rate needs nearly all of the round before.
 
 #include "src/backends/cpu/time_parallel_runner.hpp"
 
@@ -73,16 +72,14 @@ class TimeParallelRunner final : public Runner<RoundsJob<Real>> {
                      const Job& job_template, const InstructionSet& set, int threads)
       : in_order_(std::move(in_order)),
         whole_rounds_(kernel_for(job_template, set)),
-        partial_rounds_(partial_rounds<Real>(set)),
-        sharers_(std::min(threads / job_template.problems,
-                          job_template.automatic ? Index{2} : most_sharers)),
+        add_losses_(add_losses_for<Real>(set)),
+        sharers_(std::min(threads / job_template.problems, most_sharers)),
         // Whole cache lines, and an odd number, so that columns do not share cache sets.
         pitch_(((job_template.learners + line - 1) / line | 1) * line),
         workers_(static_cast<std::size_t>(job_template.problems * sharers_)),
         progress_(static_cast<std::size_t>(job_template.problems)),
         columns_(backend, std::ssize(workers_) * columns * pitch_),
-        terms_(backend, job_template.automatic ? 0 : job_template.problems * window_rounds),
-        rates_(backend, job_template.automatic ? job_template.problems * window_rounds : 0) {}
+        terms_(backend, job_template.problems * window_rounds) {}
 
   void run(const Job& job) override {
     const bool long_enough =
@@ -100,8 +97,6 @@ class TimeParallelRunner final : public Runner<RoundsJob<Real>> {
   /// The time to add a round's losses over that to play it, which also bounds the gain.
   static constexpr double adding_cost = 0.25;
   static constexpr Index most_sharers = 8;
-  /// How many times in a window the automatic rates are handed over.
-  static constexpr int stages = 32;
 
   static constexpr Index line = 64 / sizeof(Real);
   static constexpr std::array state_tables{&Job::weights, &Job::sums, &Job::totals,
@@ -120,7 +115,6 @@ class TimeParallelRunner final : public Runner<RoundsJob<Real>> {
   /// What the threads of one problem tell each other within a window.
   struct alignas(128) Progress {
     std::atomic<bool> failed;
-    std::atomic<int> stages_found;
   };
 
   static void work(void* context, ThreadRank thread) {
@@ -141,15 +135,11 @@ class TimeParallelRunner final : public Runner<RoundsJob<Real>> {
     const Index place = rank % sharers_;
     window.end = std::clamp(job_->rounds_of(problem), window.begin, window.end);
     Worker& worker = copy_problem(rank, problem, window);
-    if (!job_->automatic && place == 0) {
+    if (place == 0) {
       // It has the true running totals, so it needs no note of each round.
       play(worker, problem, only_rounds(worker.job, share_of(0, window.size())));
-    } else if (!job_->automatic) {
-      play_at_fixed_rate(worker, problem, share_of(place, window.size()));
-    } else if (place == 0) {
-      find_rates(worker, problem);
     } else {
-      play_at_found_rates(worker, problem);
+      play_later_share(worker, problem, share_of(place, window.size()));
     }
     barrier();
     if (place == sharers_ - 1) {
@@ -157,7 +147,6 @@ class TimeParallelRunner final : public Runner<RoundsJob<Real>> {
         whole_rounds_(only_rounds(*job_, window), {problem, problem + 1, 1}, worker.workspace, {});
       }
       progress_[problem].failed = false;
-      progress_[problem].stages_found = 0;
     }
     barrier();
   }
@@ -201,13 +190,12 @@ class TimeParallelRunner final : public Runner<RoundsJob<Real>> {
     return !has_failed(problem);
   }
 
-  void play_at_fixed_rate(Worker& worker, Index problem, RoundRange own) {
+  void play_later_share(Worker& worker, Index problem, RoundRange own) {
     for (Index begin = 0; begin < own.begin; begin += fewest_rounds) {
       if (has_failed(problem)) return;
       const RoundRange some{begin, std::min(begin + fewest_rounds, own.begin)};
-      partial_rounds_.add_losses(only_rounds(worker.job, some), worker.workspace);
+      add_losses_(only_rounds(worker.job, some), worker.workspace);
     }
-    if (own.begin > 0) partial_rounds_.set_weights(worker.job, worker.workspace);
     RunningTotals& running = worker.running;
     running.rounds += own.begin;
     RoundTerms* const terms = terms_.data() + problem * window_rounds;
@@ -220,50 +208,17 @@ class TimeParallelRunner final : public Runner<RoundsJob<Real>> {
     });
   }
 
-  static RoundRange stage_of(const Job& window, int stage) {
-    return {window.rounds * stage / stages, window.rounds * (stage + 1) / stages};
-  }
-
-  void find_rates(Worker& worker, Index problem) {
-    RateUpdate* const rates = rates_.data() + problem * window_rounds;
-    std::atomic<int>& found = progress_[problem].stages_found;
-    for (int stage = 0; stage < stages && !has_failed(problem); ++stage) {
-      const RoundRange own = stage_of(worker.job, stage);
-      partial_rounds_.find_rates(only_rounds(worker.job, own), worker.workspace, rates + own.begin);
-      ++found;
-      found.notify_one();
-    }
-  }
-
-  void play_at_found_rates(Worker& worker, Index problem) {
-    const RateUpdate* const rates = rates_.data() + problem * window_rounds;
-    // With `signals`, a round leaves its weights and rate alone. The signal is there already.
-    worker.job.signals = {worker.workspace.columns + Job::signal_slot * pitch_};
-    for (int stage = 0; stage < stages && !has_failed(problem); ++stage) {
-      progress_[problem].stages_found.wait(stage);
-      for_each_round(worker.job, stage_of(worker.job, stage), [&](const Job& single, Index round) {
-        if (!play(worker, problem, single)) return false;
-        worker.running.gap = rates[round].gap;
-        worker.running.rate = rates[round].rate;
-        partial_rounds_.set_weights(single, worker.workspace);
-        return true;
-      });
-    }
-  }
-
   /// Makes the last thread's copy the problem's state, unless a round in order would be refused.
   bool commit(Worker& last, Index problem) {
     if (has_failed(problem)) return false;
-    if (!job_->automatic) {
-      const RoundTerms* const terms = terms_.data() + problem * window_rounds;
-      const Index noted = share_of(1, last.job.rounds).begin;
-      for (std::size_t k = 0; k < summed_totals.size(); ++k) {
-        double total = workers_[problem * sharers_].running.*summed_totals[k];
-        for (Index round = noted; round < last.job.rounds; ++round) total += terms[round][k];
-        last.running.*summed_totals[k] = total;
-      }
-      if (!(last.running.magnitude < largest<Real> / 16)) return false;
+    const RoundTerms* const terms = terms_.data() + problem * window_rounds;
+    const Index noted = share_of(1, last.job.rounds).begin;
+    for (std::size_t k = 0; k < summed_totals.size(); ++k) {
+      double total = workers_[problem * sharers_].running.*summed_totals[k];
+      for (Index round = noted; round < last.job.rounds; ++round) total += terms[round][k];
+      last.running.*summed_totals[k] = total;
     }
+    if (!(last.running.magnitude < largest<Real> / 16)) return false;
     job_->running[problem] = last.running;
     for (Index k = 0; k < state_columns; ++k) {
       std::copy_n((last.job.*state_tables[k]).data, job_->learners,
@@ -274,14 +229,13 @@ class TimeParallelRunner final : public Runner<RoundsJob<Real>> {
 
   std::unique_ptr<Runner<Job>> in_order_;
   Kernel<Job> whole_rounds_;
-  PartialRounds<Real> partial_rounds_;
+  AddLosses<Real> add_losses_;
   Index sharers_;  // The threads of each problem.
   Index pitch_;
   std::vector<Worker> workers_;
   std::vector<Progress> progress_;  // For each problem.
   Buffer<Real> columns_;
   Buffer<RoundTerms> terms_;
-  Buffer<RateUpdate> rates_;
   const Job* job_ = nullptr;
 };
 
@@ -291,7 +245,8 @@ template <class Real>
 std::unique_ptr<Runner<RoundsJob<Real>>> with_time_parallel_replays(
     std::unique_ptr<Runner<RoundsJob<Real>>> in_order, Backend& backend,
     const RoundsJob<Real>& job_template, const InstructionSet& set, int threads) {
-  if (!can_be_time_parallel(job_template) || threads < 2 * job_template.problems ||
+  if (!can_be_time_parallel(job_template) || job_template.automatic ||
+      threads < 2 * job_template.problems ||
       job_template.learners > TimeParallelRunner<Real>::longest_row) {
     return in_order;
   }
