@@ -3,10 +3,8 @@
 import json
 import subprocess
 import tempfile
-import time
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from case_arrays import Arrays, require_agreement
@@ -43,7 +41,7 @@ class Table:
     def run_command(self, precision: str) -> bytes:
         options = ["--rule", "leader", "--rate", str(RATE), "--precision", precision]
         options += ["--threads", "1", "--json", *["--target", "1"] * self.forecasts]
-        line = [self.command, "run", self.path(precision), *options]
+        line = [str(self.command), "run", str(self.path(precision)), *options]
         return subprocess.run(line, check=True, stdout=subprocess.PIPE).stdout
 
     def time_command(self, patience: float, precision: str) -> float:
@@ -51,14 +49,13 @@ class Table:
         self.path(precision)
         return time_peer(partial(self.run_command, precision), patience, 0)
 
-    def time_numpy(self, precision: str) -> float:
-        """`np.load` and the loop, but not the start of Python. It must agree with the command."""
-        run: dict[str, Any] = json.loads(self.run_command(precision))
-        start = time.perf_counter()
+    def run_numpy(self, precision: str) -> Arrays:
         table = np.load(self.path(precision))
         values, targets = (table[:, 1:], table[:, 0]) if self.forecasts else (table, None)
-        theirs = exponential_weights(values, targets, RATE)
-        seconds = time.perf_counter() - start
-        ours: Arrays = {"mixture_loss": np.array(run["mixture_loss"])}
-        require_agreement("the NumPy loop", "the command", theirs, ours)
-        return seconds
+        return exponential_weights(values, targets, RATE)
+
+    def time_numpy(self, patience: float, precision: str) -> float:
+        """`np.load` and the loop, but not the start of Python."""
+        ours = {"mixture_loss": np.array(json.loads(self.run_command(precision))["mixture_loss"])}
+        require_agreement("the NumPy loop", "the command", self.run_numpy(precision), ours)
+        return time_peer(partial(self.run_numpy, precision), patience)

@@ -47,12 +47,13 @@ def all_rows() -> Iterator[Row]:
 
 
 def peer_job(row: Row, precision: str) -> Callable[[], object]:
-    import forecast_peers
-    import peers  # Here, since the other comparisons need no PyTorch.
+    import forecast_peers  # Here, since the other comparisons need no peer's library.
 
     divergence, setting = row.case.split("/")[3:5]
     if row.peer == "NumPy loop":
         return forecast_peers.numpy_rounds(row.shape, precision, float(setting))
+    import peers
+
     return peers.normaliser(row.peer, exponent(divergence), row.shape, precision)
 
 
@@ -92,10 +93,12 @@ def figure(value: float) -> str:
 
 
 def print_table(program: str, rows: list[Row]) -> None:
-    import torch
+    if any(row.peer != "NumPy loop" for row in rows):
+        import torch
 
-    torch.set_num_threads(1)
-    print(f"PyTorch {torch.__version__}. ns for each score or learner-round: bregot / peer.\n")
+        torch.set_num_threads(1)
+        print(f"PyTorch {torch.__version__}.", end=" ")
+    print("ns for each score or learner-round: bregot / peer.\n")
     print("| job | shape | peer | f32 ns | f32 ratio | f64 ns | f64 ratio |")
     print("|---|---|---|---|---|---|---|")
     # A CPU's speed drifts, so the two sides take turns.

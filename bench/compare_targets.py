@@ -166,8 +166,8 @@ def command_rows(program: str) -> Iterator[Row]:
         ((100_000, 10), "losses"),
     ):
         table = command_peers.Table(program, shape, data == "forecasts")
-        ours = Timing("", partial(table.time_command, PATIENCE))
-        other = Timing("NumPy loop", table.time_numpy)
+        ours = Timing("", partial(table.time_command, 3 * PATIENCE))
+        other = Timing("NumPy loop", partial(table.time_numpy, 3 * PATIENCE))
         label = f"The command, {shape[0]:,} × {shape[1]:,} {data}"
         yield Row(label, ours, other, 5, unit="ms", case=f"command/{data}/{text(shape)}")
 

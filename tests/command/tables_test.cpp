@@ -291,6 +291,21 @@ TEST_F(CommandTables, ArrayColumnsGoByTheirNumbers) {
   }
 }
 
+TEST_F(CommandTables, AnArraysRowsMayLackValuesInEitherPrecision) {
+  const auto cells = {1., 2., 4., 3., double{NAN}, 5., 0., 7., 6.};
+  write("t.csv", "1,2,4\n3,,5\n0,7,6\n");
+  for (const std::string& bytes : {npy("'<f8'", "(3, 3)", elements<double>(cells)),
+                                   npy("'<f4'", "(3, 3)", elements<float>(cells))}) {
+    write("t.npy", bytes);
+    for (const std::string run : {"bregot run --precision f32 ", "bregot run --precision f64 "}) {
+      EXPECT_EQ(json(run + "t.npy").numbers.at("weights"),
+                json(run + "t.csv --header none").numbers.at("weights"));
+    }
+  }
+  write("t.npy", npy("'<f8'", "(1, 2)", elements<double>({1, 1e-60})));
+  EXPECT_TRUE(refuses("bregot run t.npy --precision f32", {"column '2'", "does not fit in f32"}));
+}
+
 TEST_F(CommandTables, BadArraysAreRefused) {
   const std::string four = elements<double>({1, 2, 3, 4});
   const std::map<std::string, Words> files = {

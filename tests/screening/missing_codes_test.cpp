@@ -52,6 +52,28 @@ struct UniformTable {
   }
 };
 
+// Rows that lie in order are first measured in tiles, whose edges these codes stand on.
+TEST(MissingCodes, AWideTableHasTheSameCodesInEitherOrder) {
+  constexpr Index rows = 203;
+  constexpr Index columns = 1030;
+  std::vector<float> by_rows(rows * columns);
+  for (Index k = 0; k < rows * columns; ++k)
+    by_rows[k] = k % 7 == 0 ? NAN : static_cast<float>(k % 3);
+  const Found codes{{-999, 1023, 127, 1}, {9999, 1024, 160, 1}, {-999, 1029, 202, 1}};
+  for (const auto& [value, column, row, count] : codes)
+    by_rows[row * columns + column] = static_cast<float>(value);
+  std::vector<float> by_columns;
+  for (Index k = 0; k < rows * columns; ++k)
+    by_columns.push_back(by_rows[k % rows * columns + k / rows]);
+  for (const View<const float>& table :
+       {View<const float>(by_rows.data(), Layout{rows, columns}),
+        View<const float>(by_columns.data(), Layout::strided({rows, columns}, {1, rows}))}) {
+    MissingCodeScreen screen(columns, Inputs::losses);
+    screen.add(ScreenedRows<float>{table});
+    EXPECT_EQ(found_by(screen), codes);
+  }
+}
+
 TEST(MissingCodes, OneUseOfACodeIsFoundInAnyRowAndColumn) {
   for (const double code : {-999., -9999., 9999., -99.9, -99., 99999., 1e20, -32768., 999.9}) {
     for (const Inputs inputs : {Inputs::forecasts, Inputs::features}) {

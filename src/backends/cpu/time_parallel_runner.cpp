@@ -94,8 +94,6 @@ class TimeParallelRunner final : public Runner<RoundsJob<Real>> {
   static constexpr Index fewest_rounds = 64;
   static constexpr Index least_work = Index{1} << 17;  // In learner-rounds.
   static constexpr Index round_overhead = 64;          // In learners.
-  /// The time to add a round's losses over that to play it, which also bounds the gain.
-  static constexpr double adding_cost = 0.25;
   static constexpr Index most_sharers = 8;
 
   static constexpr Index line = 64 / sizeof(Real);
@@ -172,7 +170,10 @@ class TimeParallelRunner final : public Runner<RoundsJob<Real>> {
 
   /// Later threads have more losses to add, so they play fewer rounds. The last plays at least one.
   [[nodiscard]] RoundRange share_of(Index place, Index rounds) const {
-    const auto before = [](Index places) { return 1 - std::pow(1 - adding_cost, places); };
+    // The time to add a round's losses over that to play it, which also bounds the gain. Long rows
+    // wait on memory in either case.
+    const double adding_cost = job_->learners < 256 ? 0.3 : 0.5;
+    const auto before = [=](Index places) { return 1 - std::pow(1 - adding_cost, places); };
     const auto start = [&](Index k) {
       return static_cast<Index>(before(k) / before(sharers_) * static_cast<double>(rounds));
     };
