@@ -30,7 +30,7 @@ struct Totals {
   static constexpr int sums = Sums;
   static constexpr int count = Sums + Minima + Maxima;
 
-  static constexpr bool is_minimum(int k) { return k >= Sums && k < Sums + Minima; }
+  static constexpr bool is_minimum(int k) { return k >= Sums && k - Sums < Minima; }
 
   template <class P, class Real = typename P::Real>
   static BREGOT_HOT std::array<P, count> start() {

@@ -1,6 +1,9 @@
 // The mathematics of one job, compiled for each instruction set. The build compiles this file once
 // for each BREGOT_JOB, so that the pieces build in parallel.
 
+#include <optional>
+#include <utility>
+
 #include "kernels/common/variants.hpp"
 
 #undef HWY_TARGET_INCLUDE

@@ -47,11 +47,15 @@ class KlRounds {
 
   /// False if the round is one for the general code. Then nothing has changed.
   BREGOT_HOT bool run(Index round) {
+    met_nan_ = false;
     if (running_.rate == infinity<double>) return false;
     if (!job_.forecasting || !job_.learn) return run<Losses::values>(round);
     if (job_.gradient && job_.loss == LossKind::square) return run<Losses::squares>(round);
     return run<Losses::stored>(round);
   }
+
+  /// Whether the last round's values had a NaN, or else infinities of both signs.
+  [[nodiscard]] BREGOT_HOT bool met_nan() const { return met_nan_; }
 
   /// Adds a round without the gradient trick to H, L and the measures of its range. It plays
   /// nothing, and bad data only spoils the result.
@@ -130,6 +134,7 @@ class KlRounds {
       return Kind == Losses::squares ? (x - target) * (x - target) : x;
     };
     const Survey found = survey<Kind>(values, loss_of, loss.y);
+    met_nan_ = std::isnan(found.uniform);
     if (!is_finite(found.mixture) || !is_finite(found.uniform)) return false;
     if (!job_.learn) {
       record(round, found.mixture, 0);
@@ -323,12 +328,14 @@ class KlRounds {
   const Columns<Team>& columns_;
   RunningTotals& running_;
   Real factor_ = 1;
+  bool met_nan_ = false;
   const Real* next_values_ = nullptr;
 };
 
 /// `run_problems` for a job that `KlRounds` suits.
 template <class Real>
 BREGOT_FN void run_kl_problems(CpuRowTeam<Real>& team, const RoundsJob<Real>& job, Share share) {
+  std::optional<RoundsJob<Real>> all_awake;
   for (Index problem = share.first; problem < share.end; problem += share.step) {
     const Index rounds = job.rounds_of(problem);
     if (rounds == 0) continue;
@@ -338,9 +345,20 @@ BREGOT_FN void run_kl_problems(CpuRowTeam<Real>& team, const RoundsJob<Real>& jo
     for (Index round = 0; round < rounds; ++round) {
       if (fused.run(round)) continue;
       fused.normalise();
+      auto own = columns;
+      const RoundsJob<Real>* given = &job;
+      if (columns.allow_missing && fused.met_nan()) {
+        // With a given wakefulness, the general code does not first play as if nothing were
+        // missing.
+        Real* const ones = team.scratch(RoundsJob<Real>::wake_slot);
+        team.each([ones](auto at) { at.set(ones, Real(1)); });
+        if (!all_awake) all_awake.emplace(job).awake = {ones};
+        given = &*all_awake;
+        own.sleepers = true;
+      }
       BudgetState no_budget;
-      run_bregman_round(team, Entropy<Real>(job.geometry), BuiltInLosses{}, job, round, problem,
-                        columns, running, no_budget);
+      run_bregman_round(team, Entropy<Real>(job.geometry), BuiltInLosses{}, *given, round, problem,
+                        own, running, no_budget);
     }
     if (!job.learn) continue;
     fused.normalise();

@@ -46,6 +46,7 @@ BREGOT_HOT P exp2_of_product(P x, Real y) {
   const P r = fma(x, y, minus_n);
   const auto normal = minus_n <= by_precision<Real>(125, 1021);
   if constexpr (by_table) {
+    // NOLINTNEXTLINE(modernize-use-std-numbers): it is a fit.
     constexpr std::array c{0.6931471805599457,   0.24022650695910086,   0.055504108656639295,
                            0.009618129106525682, 0.0013333781576844936, 0.0001540375624549976};
     const P scale = power_of_sixteenths(shifted);

@@ -2,6 +2,9 @@
 
 #include "kernels/cpu/partial_rounds.hpp"
 
+#include <optional>
+#include <utility>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/partial_rounds.cpp"
 #include <hwy/foreach_target.h>

@@ -62,9 +62,8 @@ TEST(MissingCodes, AWideTableHasTheSameCodesInEitherOrder) {
   const Found codes{{-999, 1023, 127, 1}, {9999, 1024, 160, 1}, {-999, 1029, 202, 1}};
   for (const auto& [value, column, row, count] : codes)
     by_rows[row * columns + column] = static_cast<float>(value);
-  std::vector<float> by_columns;
-  for (Index k = 0; k < rows * columns; ++k)
-    by_columns.push_back(by_rows[k % rows * columns + k / rows]);
+  std::vector<float> by_columns(by_rows.size());
+  for (Index k = 0; k < rows * columns; ++k) by_columns[k] = by_rows[k % rows * columns + k / rows];
   for (const View<const float>& table :
        {View<const float>(by_rows.data(), Layout{rows, columns}),
         View<const float>(by_columns.data(), Layout::strided({rows, columns}, {1, rows}))}) {

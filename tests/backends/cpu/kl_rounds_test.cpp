@@ -45,9 +45,10 @@ class PlainKlRounds : public Suite {
                    "forecasts");
       expect_close(account.uniform_loss, expected.uniform_loss, 20, "uniform");
       // In double the general gap has the larger error, from the end of its series.
-      expect_close(account.gap.value(), expected.gap.value(), GetParam().single ? 200 : 5000,
-                   "gap");
-      expect_close(account.gap_bound.value(), expected.gap_bound.value(), 5000, "bound");
+      expect_close(account.gap.value_or(NAN), expected.gap.value_or(NAN),
+                   GetParam().single ? 200 : 5000, "gap");
+      expect_close(account.gap_bound.value_or(NAN), expected.gap_bound.value_or(NAN), 5000,
+                   "bound");
     }
   }
 };
