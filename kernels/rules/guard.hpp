@@ -44,13 +44,15 @@ class Guard {
   }
 
   /// Puts the wild to sleep in `inputs`, and tells whether there were any. Without the round's
-  /// `forecasts`, they are those who have mostly been wild of late.
-  BREGOT_HOT bool screen(Inputs<Team>& inputs, const Knowledge<Team>& known, bool forecasts) const {
+  /// `forecasts`, they are those who have mostly been wild of late. `skew` is the median less the
+  /// mean when it was last found, which saves passes and changes no result.
+  BREGOT_HOT bool screen(Inputs<Team>& inputs, const Knowledge<Team>& known, bool forecasts,
+                         Scalar& skew) const {
     if (!forecasts) {
       return set_aside(inputs, [strikes = known.strikes](auto at) { return at(strikes) > 2; });
     }
     const Extent<Scalar> extent = find_extent(team_, inputs);
-    const Range allowed = allowed_range(inputs, extent, known);
+    const Range allowed = allowed_range(inputs, extent, known, skew);
     if (!any(allowed.excludes(extent.least) || allowed.excludes(extent.most))) return false;
     return set_aside(inputs,
                      [=, value = inputs.value](auto at) { return allowed.excludes(at(value)); });
@@ -62,13 +64,14 @@ class Guard {
                          Double keep, Scalars& scalars) const {
     scalars.record = scalars.record * keep;
     const Scalar record = in_range(scalars.record);
-    const auto [count, below, above, closeness] = team_.template reduce<3>([=](auto at) {
-      const auto counts = mass_of(kept, at) > 0;
-      const P error = at(offered.value) - target;
-      return std::array{select(counts, P(1), 0), select(counts && error < -record, P(1), 0),
-                        select(counts && error > record, P(1), 0),
-                        select(mass_of(offered, at) > 0, -abs(error), -infinity<Real>)};
-    });
+    const auto [count, below, above, closeness] =
+        reduce_inputs<3, false>(team_, kept, [=](auto at, const Inputs<Team>& in) {
+          const Inputs<Team> all = before_screening(in, offered);
+          const P error = at(in.value) - target;
+          return std::array{if_counted(in, at, P(1), 0), count_if(in, at, error < -record),
+                            count_if(in, at, error > record),
+                            if_counted(all, at, -abs(error), -infinity<Real>)};
+        });
     const Double nearest = widened(-closeness);
     // Otherwise the median is within the record, as in most rounds, and need not be found.
     if (const auto beyond = 2 * larger(below, above) >= count; any(beyond)) {
@@ -86,6 +89,11 @@ class Guard {
   static constexpr double far_out = 30;
   /// With fewer targets, a record may be small by luck.
   static constexpr double enough_targets = 4;
+  /// A forecast is wild if it is both farther than `reach` from the median, and so many spreads.
+  struct Limits {
+    Scalar reach;
+    Scalar spreads;
+  };
 
   struct Range {
     Scalar centre = 0;
@@ -96,6 +104,13 @@ class Guard {
       return abs(x - centre) > radius;
     }
   };
+
+  /// `offered`, but built from `kept`, so that a pass compiled for everyone awake knows it of both.
+  static BREGOT_HOT Inputs<Team> before_screening(Inputs<Team> kept, const Inputs<Team>& offered) {
+    kept.sleepers = kept.sleepers && offered.sleepers;
+    kept.wake = offered.wake;
+    return kept;
+  }
 
   static BREGOT_HOT Scalar in_range(Double size) {
     return narrowed<Scalar>(clamp(size, 0.0, double{largest<Real>}));
@@ -115,24 +130,93 @@ class Guard {
     return find_extent(team_, inputs);
   }
 
-  [[nodiscard]] BREGOT_HOT Range allowed_range(Inputs<Team> inputs, const Extent<Scalar> all,
-                                               const Knowledge<Team>& known) const {
+  /// Whether one pass shows that none of `inputs` is wild, as it mostly does. It tries a bracket
+  /// for the median. That must be within reach of both ends, or have most forecasts so far from it
+  /// that the ends are within the allowed spreads.
+  BREGOT_HOT TestOf<Scalar> plainly_sound(const Inputs<Team> inputs, const Extent<Scalar> extent,
+                                          const Limits limits) const {
+    const Scalar width = extent.most - extent.least;
+    const auto compact = width < 2 * limits.reach;
+    const Scalar margin = clamp(width / 128, Scalar(0), limits.reach);
+    // A little inside, so that rounding leaves the ends within reach.
+    const Scalar stride = limits.reach * static_cast<Real>(0.999);
+    const Scalar low = select(compact, extent.most - stride, extent.guess - margin);
+    const Scalar high = select(compact, extent.least + stride, extent.guess + margin);
+    const Scalar farthest = larger(extent.most - low, high - extent.least);
+    const auto [below, above, close] =
+        reduce_inputs<3, false>(team_, inputs, [=](auto at, const Inputs<Team>& in) {
+          const P x = at(in.value);
+          return std::array{count_if(in, at, x < low), count_if(in, at, x > high),
+                            count_if(in, at, max(low - x, x - high) * limits.spreads < farthest)};
+        });
+    const Scalar half = extent.count / 2;
+    return is_finite(farthest) && below < half && above < half &&
+           (farthest <= limits.reach || close < half);
+  }
+
+  /// Whether every forecast is either within the extent or over `radius` beyond it.
+  BREGOT_HOT TestOf<Scalar> plainly_apart(const Inputs<Team> inputs, const Extent<Scalar> extent,
+                                          Scalar radius) const {
+    return reduce_inputs<1, false>(team_, inputs, [=](auto at, const Inputs<Team>& in) {
+             const P beyond = max(extent.least - at(in.value), at(in.value) - extent.most);
+             return std::array{count_if(in, at, beyond > 0 && beyond <= radius)};
+           })[0] <= 0;
+  }
+
+  /// Where `wanted`, the median of |x − centre|. It is infinite if one pass shows that `farthest`
+  /// is within the allowed spreads.
+  BREGOT_HOT Scalar find_spread(Inputs<Team> inputs, const Extent<Scalar> extent, Scalar centre,
+                                Scalar farthest, const Limits limits, TestOf<Scalar> wanted) const {
+    const auto [close, minus_least, most] =
+        reduce_inputs<1, false>(team_, inputs, [=](auto at, const Inputs<Team>& in) {
+          const P distance = abs(at(in.value) - centre);
+          at.set(in.spare, distance);
+          return std::array{count_if(in, at, distance * limits.spreads < farthest),
+                            if_counted(in, at, -distance, -infinity<Real>),
+                            if_counted(in, at, distance, 0)};
+        });
+    wanted = wanted && 2 * close >= extent.count;
+    inputs.value = inputs.spare;
+    const Extent<Scalar> distances{extent.mass, extent.count, -minus_least, most, most / 5};
+    return select(wanted, find_middle(team_, inputs, distances, wanted).middle(), infinity<Real>);
+  }
+
+  /// A range that leaves out just the wild. It is that of the formula only where nothing cheaper
+  /// settles who they are.
+  [[nodiscard]] BREGOT_HOT Range allowed_range(const Inputs<Team> offered, const Extent<Scalar> all,
+                                               const Knowledge<Team>& known, Scalar& skew) const {
     const Scalars& scalars = known.scalars;
-    const Scalar reach = in_range(4 * scalars.record);
-    auto in_doubt = all.usable() && all.most - all.least > reach;
+    // Without a sound record, a few forecasts are often 10 spreads out by chance.
+    const Limits limits{in_range(4 * scalars.record),
+                        narrowed<Scalar>(select(scalars.targets < enough_targets, Double(50), 10))};
+    auto in_doubt = all.usable() && all.most - all.least > limits.reach;
     if (!any(in_doubt)) return {};
-    const Extent<Scalar> extent = leave_out_suspects(inputs, all, known);
-    // One pass mostly shows that the median is within reach of both ends.
-    const auto [low, high] = team_.template reduce<2>([=](auto at) {
-      const auto counts = mass_of(inputs, at) > 0;
-      return std::array{select(counts && all.most - at(inputs.value) > reach, P(1), 0),
-                        select(counts && at(inputs.value) - all.least > reach, P(1), 0)};
-    });
-    in_doubt = in_doubt && 2 * larger(low, high) >= extent.count;
-    if (!any(in_doubt)) return {};
+    Inputs<Team> inputs = offered;
+    Extent<Scalar> extent = leave_out_suspects(inputs, all, known);
+    const Scalar mean = extent.guess;
+    extent.guess = mean + skew;
+
+    const Scalar width = extent.most - extent.least;
+    auto settled = width <= limits.reach;
+    if (any(in_doubt && !settled)) settled = settled || plainly_sound(inputs, extent, limits);
+    Range range{};
+    const auto outside =
+        in_doubt && settled && (all.least < extent.least || all.most > extent.most);
+    settled = settled && !outside;
+    if (any(outside)) {
+      // Only suspects can be wild, and the formula's radius is at most this.
+      const Scalar radius = larger(limits.reach, limits.spreads * width);
+      const auto apart =
+          outside && is_finite(all.most - all.least) && plainly_apart(offered, extent, radius);
+      range = {extent.least, select(apart, radius, infinity<Real>)};
+      settled = settled || apart;
+    }
+    in_doubt = in_doubt && !settled;
+    if (!any(in_doubt)) return range;
 
     const Bracket<Scalar> middle = find_middle(team_, inputs, extent, in_doubt);
     const Scalar centre = middle.middle();
+    skew = select(in_doubt, centre - mean, skew);
     const Scalar gap = middle.high - middle.low;
     // One half of the forecasts may be wild. The last target tells which, if it is near the other.
     const auto last = narrowed<Scalar>(scalars.last_target);
@@ -141,17 +225,14 @@ class Guard {
         in_doubt && abs(side - last) < gap / 4 &&
         narrowed_test<Scalar>(scalars.targets >= enough_targets && scalars.record > 0 &&
                               widened(gap) > far_out * scalars.record);
-    Range range{select(divided, side, centre), select(divided, gap / 2, infinity<Real>)};
+    range = {select(divided, side, select(in_doubt, centre, range.centre)),
+             select(divided, gap / 2, range.radius)};
     const Scalar farthest = larger(all.most - centre, centre - all.least);
-    in_doubt = in_doubt && !divided && farthest > reach && is_finite(farthest);
+    in_doubt = in_doubt && !divided && farthest > limits.reach && is_finite(farthest);
     if (!any(in_doubt)) return range;
 
-    team_.each([=](auto at) { at.set(inputs.spare, abs(at(inputs.value) - centre)); });
-    inputs.value = inputs.spare;
-    const Scalar spread = find_middle(team_, inputs, find_extent(team_, inputs), in_doubt).middle();
-    // Without a sound record, a few forecasts are often 10 such spreads out by chance.
-    const auto spreads = narrowed<Scalar>(select(scalars.targets < enough_targets, Double(50), 10));
-    range.radius = select(in_doubt, larger(reach, spreads * spread), range.radius);
+    const Scalar spread = find_spread(inputs, extent, centre, farthest, limits, in_doubt);
+    range.radius = select(in_doubt, larger(limits.reach, limits.spreads * spread), range.radius);
     return range;
   }
 
@@ -185,25 +266,38 @@ class Guard {
     const Scalar first_record = in_range(scalars.least_record);
     const auto factor = narrowed<Scalar>(damping(scalars.least_record, nearest));
     const Scalar least_error = narrowed<Scalar>(nearest) * factor;
-    const auto [minus_least, most_sound, most_strikes] =
-        team_.template reduce<0>([=, records = array(guard_records), counts = array(guard_counts),
-                                  strikes = array(guard_strikes)](auto at) {
-          const auto present = mass_of(offered, at) > 0;
-          const P error = min(abs(at(offered.value) - target) * factor, largest<Real>);
+    const auto error_of = [=, value = offered.value](auto at) BREGOT_LAMBDA {
+      return min(abs(at(value) - target) * factor, largest<Real>);
+    };
+    const Column records = array(guard_records);
+    const auto [minus_least, most_record, most_error] =
+        reduce_inputs<0, false>(team_, offered, [=](auto at, const Inputs<Team>& in) {
           const P old = select(at(records) > 0, at(records) * keep, first_record);
-          const P record = select(present, max(old, error), at(records));
-          const P aside = select(present, 1 - kept.if_awake(at, P(1)), 0);
-          // The nearest forecast was set aside wrongly.
-          const P change = select(error > select(aside > 0, P(least_error), limit), P(1), -1);
-          const P now = select(present, max(min(at(strikes) + change, 4), 0), at(strikes));
-          at.set(records, record);
-          at.set(counts, at(counts) + aside);
-          at.set(strikes, now);
-          return std::array{select(present && record > 0, -record, -infinity<Real>),
-                            select(present && now <= 0, record, 0), now};
+          const P record = if_counted(in, at, max(old, error_of(at)), 0);
+          at.set(records, if_counted(in, at, record, at(records)));
+          return std::array{select(record > 0, -record, -infinity<Real>), record,
+                            if_counted(in, at, error_of(at), 0)};
         });
     scalars.least_record = widened(select(is_finite(minus_least), -minus_least, 0));
-    scalars.suspects = widened(select(most_strikes > 0, Scalar(1), 0));
+
+    Scalar most_sound = most_record;
+    // In most rounds nobody is set aside, has a strike or gets one.
+    if (kept.sleepers || any(scalars.suspects > 0) || any(most_error > limit)) {
+      const auto [sound, most_strikes] = team_.template reduce<0>(
+          [=, counts = array(guard_counts), strikes = array(guard_strikes)](auto at) {
+            const auto present = mass_of(offered, at) > 0;
+            const P aside = select(present, 1 - kept.if_awake(at, P(1)), 0);
+            // The nearest forecast was set aside wrongly.
+            const P change =
+                select(error_of(at) > select(aside > 0, P(least_error), limit), P(1), -1);
+            const P now = select(present, max(min(at(strikes) + change, 4), 0), at(strikes));
+            at.set(counts, at(counts) + aside);
+            at.set(strikes, now);
+            return std::array{select(present && now <= 0, at(records), 0), now};
+          });
+      most_sound = sound;
+      scalars.suspects = widened(select(most_strikes > 0, Scalar(1), 0));
+    }
     // A median errs no more than all its forecasts, so any excess came from the suspects.
     const Double ceiling = widened(most_sound);
     scalars.record = select(ceiling > 0 && ceiling < scalars.record, ceiling, scalars.record);

@@ -197,7 +197,7 @@ class Mixture {
     known.scalars.record =
         select(joined_late && known.scalars.targets < 8, infinity<double>, known.scalars.record);
     Inputs<Team> inputs = offered_;
-    screened_ = guard().screen(inputs, known, static_cast<bool>(job_.values));
+    screened_ = guard().screen(inputs, known, static_cast<bool>(job_.values), skew_);
     if (screened_) awake = sum_awake(team_, inputs);
   }
 
@@ -285,6 +285,7 @@ class Mixture {
   bool lags_;
   Inputs<Team> offered_;
   bool screened_ = false;  // Whether the guard has set a forecast of this round aside.
+  Scalar skew_ = 0;        // The guard's hint from one round to the next.
 };
 
 }  // namespace bregot::detail::BREGOT_TARGET::rules

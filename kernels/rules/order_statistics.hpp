@@ -19,6 +19,19 @@ BREGOT_HOT auto mass_of(const Inputs<Team>& inputs, At at) {
   return inputs.awake(at, inputs.has_prior ? at(inputs.prior) : PackOf<ScalarOf<Team>>(1));
 }
 
+/// `x` for the learners that have mass, and `otherwise` for the rest.
+template <class Team, class At, class P>
+BREGOT_HOT P if_counted(const Inputs<Team>& inputs, At at, P x, std::type_identity_t<P> otherwise) {
+  if (Team::minds_branches && !inputs.sleepers && !inputs.has_prior) return x;
+  return select(mass_of(inputs, at) > 0, x, otherwise);
+}
+
+/// 1 for each learner that has mass and passes the test.
+template <class Team, class At, class Test>
+BREGOT_HOT auto count_if(const Inputs<Team>& inputs, At at, Test test) {
+  return if_counted(inputs, at, select(test, PackOf<ScalarOf<Team>>(1), 0), 0);
+}
+
 /// The CPU flushes subnormal results to 0, a reduction's too, but compares subnormal inputs as they
 /// are. Adding 0 flushes those alike; otherwise a search would never meet the forecast it found.
 template <class Team, class At>
@@ -33,6 +46,7 @@ struct Extent {
   Scalar count;
   Scalar least;
   Scalar most;
+  Scalar guess;  ///< At the median. Any number will do, and `find_extent` gives the mean.
 
   /// False without forecasts, and for a round that bad data will stop.
   [[nodiscard]] BREGOT_HOT TestOf<Scalar> usable() const {
@@ -42,14 +56,15 @@ struct Extent {
 
 template <class Team, class Scalar = ScalarOf<Team>, class Real = typename Team::Real>
 BREGOT_FN Extent<Scalar> find_extent(Team& team, const Inputs<Team> inputs) {
-  if (!inputs.has_values) return {0, 0, infinity<Real>, -infinity<Real>};
-  const auto [mass, count, below, most] = team.template reduce<2>([=](auto at) {
-    const auto counts = mass_of(inputs, at) > 0;
-    return std::array{mass_of(inputs, at), select(counts, PackOf<Scalar>(1), 0),
-                      select(counts, -flushed_value(inputs, at), -infinity<Real>),
-                      select(counts, flushed_value(inputs, at), -infinity<Real>)};
-  });
-  return {mass, count, -below, most};
+  if (!inputs.has_values) return {0, 0, infinity<Real>, -infinity<Real>, 0};
+  const auto [mass, count, sum, below, most] =
+      reduce_inputs<3, false>(team, inputs, [](auto at, const Inputs<Team>& in) {
+        const auto x = flushed_value(in, at);
+        return std::array{mass_of(in, at), if_counted(in, at, PackOf<Scalar>(1), 0),
+                          if_counted(in, at, x, 0), if_counted(in, at, -x, -infinity<Real>),
+                          if_counted(in, at, x, -infinity<Real>)};
+      });
+  return {mass, count, -below, most, sum / count};
 }
 
 /// Two forecasts between which a quantile lies.
@@ -60,9 +75,9 @@ struct Bracket {
 
   [[nodiscard]] BREGOT_HOT TestOf<Scalar> open() const { return low < high; }
   [[nodiscard]] BREGOT_HOT Scalar middle() const { return low / 2 + high / 2; }
-  /// Below `high` while the bracket is open, whatever the rounding.
-  [[nodiscard]] BREGOT_HOT Scalar pivot() const {
-    return select(middle() >= low && middle() < high, middle(), low);
+  /// The guess if it is in the bracket. Below `high` while that is open, whatever the rounding.
+  [[nodiscard]] BREGOT_HOT Scalar pivot(Scalar guess) const {
+    return select(guess >= low && guess < high, guess, low);
   }
   /// `before` and `after` are the forecasts on either side of the pivot.
   BREGOT_HOT void narrow(TestOf<Scalar> reached, Scalar before, Scalar after) {
@@ -97,8 +112,8 @@ BREGOT_FN std::array<Cut<Scalar>, 2> find_cuts(Team& team, const Inputs<Team> in
   Bracket<Scalar> lower{extent.least, extent.most};
   Bracket<Scalar> upper{-extent.most, -extent.least};  // Of the forecasts' negatives.
   while (any(lower.open() || upper.open())) {
-    const Scalar low = lower.pivot();
-    const Scalar high = upper.pivot();
+    const Scalar low = lower.pivot(lower.middle());
+    const Scalar high = upper.pivot(upper.middle());
     const auto sums = team.template reduce<2>([=](auto at) {
       const auto x = flushed_value(inputs, at);
       const auto own = measure(at);
@@ -122,25 +137,37 @@ BREGOT_FN std::array<Cut<Scalar>, 2> find_cuts(Team& team, const Inputs<Team> in
 }
 
 /// Where `wanted`, the two middle forecasts, or the middle one twice. Every learner with any mass
-/// counts once. It takes half the work of `find_cuts`.
+/// counts once. Each pivot is interpolated between the ranks at the bracket's ends, which takes
+/// about half as many passes as halving on a long row.
 template <class Team, class Scalar, class Real = typename Team::Real>
 BREGOT_FN Bracket<Scalar> find_middle(Team& team, const Inputs<Team> inputs,
                                       const Extent<Scalar> extent, TestOf<Scalar> wanted) {
+  constexpr Real least_part = 0.0625;  // So the bracket shrinks fast however the forecasts lie.
+  const Scalar half = extent.count / 2;
   Bracket<Scalar> bracket{extent.least, select(wanted, extent.most, extent.least)};
   Scalar upper = -infinity<Real>;  // Set once a pivot has half of the forecasts on each side.
-  while (any(bracket.open())) {
+  // How far the counts of forecasts at the two ends are from `half`.
+  Scalar lack = half;
+  Scalar excess = half;
+  for (Scalar guess = extent.guess; any(bracket.open());) {
+    const Scalar pivot = bracket.pivot(guess);
     const auto [below, before, minus_after] =
-        team.template reduce<1>([=, pivot = bracket.pivot()](auto at) {
-          const auto x = flushed_value(inputs, at);
-          const auto counts = mass_of(inputs, at) > 0;
-          return std::array{select(counts && x <= pivot, PackOf<Scalar>(1), 0),
-                            select(counts && x <= pivot, x, -infinity<Real>),
-                            select(counts && x > pivot, -x, -infinity<Real>)};
+        reduce_inputs<1, false>(team, inputs, [=](auto at, const Inputs<Team>& in) {
+          const auto x = if_counted(in, at, flushed_value(in, at), infinity<Real>);
+          return std::array{select(x <= pivot, PackOf<Scalar>(1), 0),
+                            select(x <= pivot, x, -infinity<Real>),
+                            select(x > pivot, -x, -infinity<Real>)};
         });
-    const auto halves = bracket.open() && abs(2 * below - extent.count) < 1;
-    bracket.narrow(2 * below >= extent.count, before, -minus_after);
-    bracket.low = select(halves, before, bracket.low);
-    upper = select(halves, -minus_after, upper);
+    const auto reached = below >= half;
+    const auto found = bracket.open() && abs(below - half) < 1;
+    bracket.narrow(reached, before, -minus_after);
+    bracket.low = select(found && reached, before, bracket.low);
+    bracket.high = select(found, bracket.low, bracket.high);
+    upper = select(found && below <= half, -minus_after, upper);
+    lack = select(reached, lack, half - below);
+    excess = select(reached, below - half, excess);
+    const Scalar part = clamp(lack / (lack + excess), Scalar(least_part), Scalar(1 - least_part));
+    guess = bracket.low * (1 - part) + bracket.high * part;
   }
   return {bracket.low, larger(upper, bracket.low)};
 }

@@ -85,6 +85,54 @@ TEST_P(Guard, SetsAsideWhatTheFormulaDoes) {
   expect_the_formula(contest(rounds(), 7), 3);
 }
 
+/// The guard mostly decides from brackets of its two medians, and must agree with the medians.
+TEST_P(Guard, IsExactNextToTheRadius) {
+  for (const Index learners : {3, 4, 9, 10, 64, 301}) {
+    if (simulated() && learners != 10) continue;
+    // Four rounds set the record, and may make the first learner a suspect. The fifth is the test.
+    const Index batch = simulated() ? 12 : 192;
+    Rounds data{5, batch, learners, Numbers(4 * batch * learners), Numbers(5 * batch)};
+    std::vector<Index> counts(batch * learners);
+    for (Index problem = 0; problem < batch; ++problem) {
+      const double record = static_cast<double>(problem % 3) / 2;
+      const bool suspect = problem / 12 % 2 == 1;
+      for (Index t = 0; t < 4; ++t) {
+        data.targets[t * batch + problem] = record;
+        if (suspect) data.values[(t * batch + problem) * learners] = 4096;
+      }
+      // Skewed or not, and with few ties or many.
+      const double grain = problem / 24 % 2 == 0 ? 0x1p-8 : 0.5;
+      Numbers row = normal(learners);
+      for (double& x : row) x = grain * std::round((problem / 48 % 2 == 0 ? x : x * x / 2) / grain);
+      const auto allowed = [&] {
+        Numbers distances(row.begin() + (suspect ? 1 : 0), row.end());
+        const double centre = median_of(distances);
+        for (double& x : distances) x = std::fabs(x - centre);
+        return std::pair(centre, std::max(4 * record, 10 * median_of(distances)));
+      };
+      // The first learner moves to just within the radius, onto it, just beyond it or far beyond.
+      const double side = problem < 96 ? 1 : -1;
+      const double step = std::array{-0x1p-8, 0.0, 0x1p-8, 512.0}.at(problem / 3 % 4);
+      row[0] = 1000 * side;
+      row[0] = allowed().first + side * (allowed().second + step);
+      const auto [centre, radius] = allowed();
+      for (Index i = 0; i < learners; ++i) {
+        counts[problem * learners + i] =
+            (std::fabs(row[i] - centre) > radius ? 1 : 0) + (suspect && i == 0 ? 4 : 0);
+      }
+      data.values.insert(data.values.end(), row.begin(), row.end());
+    }
+    const Outcome got = replay(data, Auto{}, square());
+    for (Index problem = 0; problem < batch; ++problem) {
+      std::vector<Index> aside(learners);
+      for (const auto& [learner, count] : got.accounts[problem].set_aside) aside[learner] = count;
+      EXPECT_TRUE(
+          std::ranges::equal(aside, std::span(counts).subspan(problem * learners, learners)))
+          << learners << " learners, problem " << problem;
+    }
+  }
+}
+
 TEST_P(Guard, FindsTheMedianOfSubnormalForecasts) {
   constexpr double least_normal = std::numeric_limits<float>::min();
   Rounds data = contest(simulated() ? 6 : 40, 8);
