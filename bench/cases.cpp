@@ -56,7 +56,7 @@ bregot::AggregatorOptions options_of(const std::string& option, Index batch, Ind
   if (option == "losses") return {.batch = batch};
   bregot::AggregatorOptions options{
       .batch = batch, .loss = bregot::square_loss(), .bandit = option == "bandit"};
-  if (option.empty() || options.bandit) return options;
+  if (option.empty() || option == "clustered" || options.bandit) return options;
   // Evenly spread over [0, 1], in an order that has no pattern.
   for (Index i = 0; i < learners; ++i) {
     options.criteria.push_back(std::fmod(static_cast<double>(i) * std::numbers::phi, 1.0));
@@ -65,20 +65,38 @@ bregot::AggregatorOptions options_of(const std::string& option, Index batch, Ind
   return options;
 }
 
+/// The targets plus independent errors, whose deviation grows from ½ to 2 along the learners.
+template <class Real>
+std::shared_ptr<Array<Real>> clustered(Stock& stock, const bregot::Context& context, Index rows,
+                                       Index learners) {
+  const bregot::Context host = bregot::Context::cpu();
+  const Real* errors = normal<Real>(stock, host, rows * learners, 1).data();
+  const Real* targets = normal<Real>(stock, host, rows, 1).data();
+  std::vector<Real> values(static_cast<std::size_t>(rows * learners));
+  for (Index k = 0; k < std::ssize(values); ++k) {
+    const Real place = static_cast<Real>(k % learners) / static_cast<Real>(learners);
+    values[k] = targets[k / learners] + errors[k] * (1 + 3 * place) / 2;
+  }
+  return std::make_shared<Array<Real>>(context, values);
+}
+
 template <class Real>
 Case rounds(Stock& stock, const bregot::Context& context, const Words& words) {
   const auto sizes = sizes_of(words[5], 3);
   const Index length = sizes[0];
   const Index batch = sizes[1];
   const Index learners = sizes[2];
-  const auto options = options_of(words.size() > 6 ? words[6] : "", batch, learners);
+  const std::string option = words.size() > 6 ? words[6] : "";
+  const auto options = options_of(option, batch, learners);
   const auto mix = std::make_shared<bregot::Aggregator<Real>>(context, learners,
                                                               rule_of(words, learners), options);
   const bool frame = words[0] == "frame";
   const bregot::Context home = frame || words[0] == "host" ? bregot::Context::cpu() : context;
   const bregot::Layout table{length, batch, learners};
+  const auto own =
+      option == "clustered" ? clustered<Real>(stock, home, length * batch, learners) : nullptr;
   const auto x = start_of(
-      normal<Real>(stock, home, table.size(), 1),
+      own ? bregot::View<const Real>(*own) : normal<Real>(stock, home, table.size(), 1),
       frame ? bregot::Layout::strided({length, batch, learners}, {batch, 1, length * batch})
             : table);
   const auto y = options.loss
@@ -87,7 +105,7 @@ Case rounds(Stock& stock, const bregot::Context& context, const Words& words) {
   const bool whole = words[0] != "update";
   expect(whole || y.given(), "an update without targets");
   return {.run =
-              [=] {
+              [=, keeps_values = own] {
                 if (whole) mix->replay({.values = x, .targets = y});
                 for (Index t = 0; t < length && !whole; ++t) {
                   mix->update(

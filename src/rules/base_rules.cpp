@@ -89,34 +89,26 @@ bool suits_guard(const AggregatorOptions& options) {
 }
 
 RuleConfiguration automatic_grid(const AggregatorOptions& options) {
-  std::vector<BaseRule> rules;
-  for (const bool trick : {true, false}) {
-    if (options.gradient == !trick) continue;
-    // The rules that never forget are the safest, so the meta-rule starts out trusting them most.
-    for (const RuleKind kind : {RuleKind::ml_poly, RuleKind::boa, RuleKind::ml_ewa}) {
-      rules.push_back({.kind = kind, .gradient = trick, .prior = trick ? 3.0 : 1.0});
-    }
-    rules.push_back({RuleKind::ml_poly, trick, 0.1});
-    for (const double rate : {1.0, 4.0}) {
-      rules.push_back({RuleKind::fixed_share, trick, scale_forget, rate, 0.01});
-    }
-    if (trick) continue;
-    for (const double forget : {0.01, 0.1, 0.9}) {
-      rules.push_back({RuleKind::exponential, false, forget, 16});
-    }
-  }
+  // They seek the best mixture, the best learner, and the best learner of late. A fourth would
+  // cost a quarter more time, and gain about half a percent.
+  const bool trick = options.gradient.value_or(false);
+  std::vector<BaseRule> rules{
+      {.kind = RuleKind::ml_poly, .gradient = options.gradient.value_or(true)},
+      {.kind = RuleKind::boa, .gradient = trick},
+      // The gradient trick's regrets are noisier, so they need a longer memory.
+      {.kind = RuleKind::ml_poly, .gradient = trick, .forget = trick ? 0.1 : 0.2}};
   for (BaseRule& rule : rules) rule.clip = clip;
   if (options.loss != log_wealth_loss()) {
-    return {AdaptiveConfiguration{.base_rules = std::move(rules),
-                                  .meta_rule = usual_meta_rule,
-                                  .guarded = suits_guard(options)}};
+    // On short series, mixing so few rules smoothly does better than `ml-poly` or `boa`.
+    constexpr BaseRule meta_rule{
+        .kind = RuleKind::exponential, .gradient = true, .rate = 1, .clip = clip};
+    return {AdaptiveConfiguration{
+        .base_rules = std::move(rules), .meta_rule = meta_rule, .guarded = suits_guard(options)}};
   }
 
   // Prices that revert punish every rule that follows the leaders. So half the wealth starts on the
   // prior, and the meta-rule, at rate 1, lets each base rule keep what it earns.
-  double rest = 0;
-  for (const BaseRule& rule : rules) rest += rule.prior;
-  rules.push_back({.kind = RuleKind::uniform, .prior = rest});
+  rules.push_back({.kind = RuleKind::uniform, .prior = static_cast<double>(rules.size())});
   return {AdaptiveConfiguration{std::move(rules), {.kind = RuleKind::exponential}}};
 }
 

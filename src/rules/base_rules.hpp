@@ -13,7 +13,7 @@ RuleConfiguration fixed_share_grid(const FixedShare& rule, bool gradient);
 RuleConfiguration ridge_grid(const Ridge& rule);
 /// Whether forecasts and targets have the same unit, as the guard of `Auto` needs.
 bool suits_guard(const AggregatorOptions& options);
-/// What `Auto` runs on forecasts. `gradient`, if given, leaves out the base rules that differ.
+/// What `Auto` runs on forecasts. `gradient`, if given, holds for every base rule.
 RuleConfiguration automatic_grid(const AggregatorOptions& options);
 
 /// `tracking` runs each α at each rate, and the meta-rule weighs them.

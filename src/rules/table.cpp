@@ -127,7 +127,7 @@ RuleConfiguration adaptive(const R& rule, const Problem& problem) {
 }
 
 RuleConfiguration automatic(const Auto& /*rule*/, const Problem& problem) {
-  // Past this, the state of its many base rules would outweigh the learners' own.
+  // Past this, the state of its base rules would outweigh the learners' own.
   constexpr Index most_learners = Index{1} << 16;
   const AggregatorOptions& options = problem.options;
   if (!loss_of(options) || options.bandit || !options.budgets.empty() || problem.custom ||

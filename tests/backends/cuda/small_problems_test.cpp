@@ -27,8 +27,8 @@ std::vector<Case> cases(Index batch) {
            {.batch = batch, .loss = loss, .criteria = criteria, .budgets = {2}},
            320},
           {"ml-poly", MlPoly{}, {.batch = batch, .loss = loss}, 60},
-          {"auto", Auto{}, {.batch = batch, .loss = loss}, 910},
-          {"auto, late", Auto{}, {.batch = batch, .loss = loss, .delay = 2}, 1230}};
+          {"auto", Auto{}, {.batch = batch, .loss = loss}, 345},
+          {"auto, late", Auto{}, {.batch = batch, .loss = loss, .delay = 2}, 430}};
 }
 
 /// Forecasts whose noise differs by learner.

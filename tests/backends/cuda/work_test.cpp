@@ -105,7 +105,7 @@ TEST_F(CudaWork, InstructionsForEachLearner) {
   expect_within("leader, automatic rate", replaying(counter, 8, 128, Leader{}), 197);
   expect_within("leader, euclidean", replaying(counter, 8, 128, Leader{euclidean()}), 383);
   expect_within("ml-poly", replaying(counter, 1, 1024, MlPoly{}), 372);
-  expect_within("auto", replaying(counter, 1, 1024, Auto{}), 4850);
+  expect_within("auto", replaying(counter, 1, 1024, Auto{}), 1650);
 }
 
 }  // namespace

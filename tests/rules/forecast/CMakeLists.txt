@@ -1,5 +1,5 @@
-set(cases checkpoint_test.cpp missing_test.cpp ridge_test.cpp rules_test.cpp schedules_test.cpp
-  guard_test.cpp ranking_test.cpp table_test.cpp)
+set(cases auto_test.cpp checkpoint_test.cpp missing_test.cpp ridge_test.cpp rules_test.cpp
+  schedules_test.cpp guard_test.cpp ranking_test.cpp table_test.cpp)
 add_executable(bregot_forecast_tests reference.cpp ${cases})
 # Optimising these doubles the build and saves no time.
 set_source_files_properties(${cases} PROPERTIES COMPILE_OPTIONS -O0)

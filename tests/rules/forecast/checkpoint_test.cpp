@@ -239,16 +239,17 @@ std::string bytes_of(double value) { return {reinterpret_cast<const char*>(&valu
 
 TEST(CheckpointConfiguration, OfAutoIsTheStoredOne) {
   auto mix = taught(Auto{});
-  // A release whose fastest member forgot less.
-  const Checkpoint other =
-      Checkpoint::from_bytes(rewritten(mix.checkpoint().to_bytes(), bytes_of(0.9), bytes_of(0.5)));
+  // A release whose last base rule forgot more.
+  const std::string rate = bytes_of(0);
+  const Checkpoint other = Checkpoint::from_bytes(
+      rewritten(mix.checkpoint().to_bytes(), bytes_of(0.2) + rate, bytes_of(0.5) + rate));
   Aggregator<double> resumed(Context::cpu(), other);
   auto restored = taught(Auto{});
   restored.restore(other);
   EXPECT_TRUE(restored.checkpoint().to_bytes() == other.to_bytes());
-  const Numbers want = advance(resumed, series(4));
-  EXPECT_EQ(advance(restored, series(4)), want);
-  EXPECT_NE(advance(mix, series(4)), want);
+  const Numbers want = advance(resumed, series(12));
+  EXPECT_EQ(advance(restored, series(12)), want);
+  EXPECT_NE(advance(mix, series(12)), want);
 }
 
 TEST(CheckpointBatch, CanGrow) {
