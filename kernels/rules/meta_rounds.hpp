@@ -59,7 +59,7 @@ class MetaRounds {
     if (!job_.learn) return;
     for_account(columns, [&](Column column, const Table<Real>& table, int /*slot*/)
                              BREGOT_LAMBDA { team_.store(column, table.row(0, problem_)); });
-    team_.write(job_.running[problem_], running_);
+    if (team_.leads()) store_totals(job_.running[problem_]);
     if (job_.extended()) team_.write(job_.budget_states[problem_], budget_state_);
   }
 
@@ -164,6 +164,17 @@ class MetaRounds {
     if (!job_.means) return;
     visit(columns.mean.value, job_.means, Job::mean_slot);
     if (Job::compensated) visit(columns.mean.error, job_.mean_errors, Job::mean_error_slot);
+  }
+
+  /// Only those that `run_round` moves, so that a GPU need not hold the others in registers.
+  BREGOT_HOT void store_totals(RunningTotals& stored) const {
+    stored.rounds = running_.rounds;
+    stored.idle = running_.idle;
+    stored.skipped = running_.skipped;
+    stored.mixture_loss = running_.mixture_loss;
+    stored.forecast_loss = running_.forecast_loss;
+    stored.uniform_loss = running_.uniform_loss;
+    stored.magnitude = running_.magnitude;
   }
 
   [[nodiscard]] BREGOT_HOT Columns<Team> load_account() const {
