@@ -72,9 +72,14 @@ def test_intervals_cover_new_rows():
     trace = bregot.Aggregator(3, loss="square", interval=[0.9, 0.5]).replay(FORECASTS, Y)
     assert_array_equal(fitted.intervals_[:, 0], trace.lower[:300])
     assert_array_equal(fitted.intervals_[:, 1], trace.upper[:300])
-    ends, truth = fitted.predict_interval(FORECASTS[300:]), Y[300:, None]
-    assert_allclose(np.mean((ends[:, 0] <= truth) & (truth <= ends[:, 1]), 0), [0.9, 0.5], atol=0.1)
-    assert_allclose(ends.mean(axis=(1, 2)), fitted.predict(FORECASTS[300:]))
+    # One set of widths follows the latest few errors, so the coverage holds over many of them.
+    covered = []
+    for x, y in zip(np.split(FORECASTS[300:], 30), np.split(Y[300:], 30), strict=True):
+        ends = fitted.predict_interval(x)
+        assert_allclose(ends.mean(axis=(1, 2)), fitted.predict(x))
+        covered.append((ends[:, 0] <= y[:, None]) & (y[:, None] <= ends[:, 1]))
+        fitted.partial_fit(x, y)
+    assert_allclose(np.mean(covered, axis=(0, 1)), [0.9, 0.5], atol=0.06)
     one = fitted.set_params(interval=0.9).fit(FORECASTS, Y)
     assert one.predict_interval(FORECASTS).shape == one.intervals_.shape == (600, 2)
     assert not hasattr(fitted.set_params(interval=None).fit(FORECASTS, Y), "intervals_")
