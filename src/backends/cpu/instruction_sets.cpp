@@ -2,7 +2,6 @@
 
 #include <hwy/highway.h>
 
-#include <cstdint>
 #include <cstdlib>
 
 #include "src/core/require.hpp"
@@ -10,10 +9,16 @@
 namespace bregot::detail {
 
 std::vector<InstructionSet> instruction_sets() {
-  const std::int64_t usable = hwy::SupportedTargets() & HWY_TARGETS;
   std::vector<InstructionSet> sets;
-  if ((usable & HWY_AVX3) != 0) sets.push_back({"avx512", 0});
-  if ((usable & HWY_AVX2) != 0) sets.push_back({"avx2", 1});
+#ifdef __x86_64__
+  // Highway's own test would load its library, which spends milliseconds on calibrating a timer.
+  // These are the features that it compiles for.
+  const bool basics = __builtin_cpu_supports("aes") && __builtin_cpu_supports("pclmul");
+  if (basics && (HWY_TARGETS & HWY_AVX3) != 0 && __builtin_cpu_supports("x86-64-v4"))
+    sets.push_back({"avx512", 0});
+  if (basics && (HWY_TARGETS & HWY_AVX2) != 0 && __builtin_cpu_supports("x86-64-v3"))
+    sets.push_back({"avx2", 1});
+#endif
   sets.push_back({HWY_STATIC_TARGET == HWY_NEON ? "neon" : "baseline", 2});
   return sets;
 }
