@@ -9,6 +9,7 @@
 
 #include "bregot/screening.hpp"
 #include "src/core/require.hpp"
+#include "src/core/wide_loops.hpp"
 #include "src/screening/code_forms.hpp"
 #include "src/screening/statistics.hpp"
 
@@ -39,7 +40,7 @@ class TileRanges {
  public:
   static constexpr Index width = 1024;
 
-  void measure(const Real* first, Index stride, Index rows, Index columns) {
+  BREGOT_WIDE_LOOPS void measure(const Real* first, Index stride, Index rows, Index columns) {
     std::fill_n(lows_.begin(), columns, HUGE_VALF);
     std::fill_n(highs_.begin(), columns, -HUGE_VALF);
     Index row = 0;

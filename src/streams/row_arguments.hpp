@@ -8,6 +8,7 @@
 
 #include "bregot/series_batch.hpp"
 #include "src/core/require.hpp"
+#include "src/core/wide_loops.hpp"
 
 namespace bregot::detail {
 
@@ -46,7 +47,7 @@ Real target_of(const SeriesRows<Real>& rows, Index row) {
 /// False only if no cell is NaN. One pass over a table without gaps is faster than one for each
 /// row.
 template <Precision Real>
-bool may_have_missing(const View<const Real>& table) {
+BREGOT_WIDE_LOOPS bool may_have_missing(const View<const Real>& table) {
   const Layout& layout = table.layout();
   Index size = 1;
   for (int axis = layout.rank(); axis-- > 0; size *= layout.extent(axis)) {
