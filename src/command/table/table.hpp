@@ -197,10 +197,19 @@ bool Table::read_span(std::size_t first, std::size_t count, Real* values) const 
   if (!array_ || (std::same_as<Real, float> && array_->holds_doubles())) return false;
   const double* const numbers = &numbers_[first];
   std::uint64_t flaws = 0;  // The bits of each 0 x, which is ±0 just if x is finite.
-  for (std::size_t i = 0; i < count; ++i) {
-    values[i] = static_cast<Real>(numbers[i]);
-    flaws |= std::bit_cast<std::uint64_t>(0 * numbers[i]);
+  const auto copy = [&](std::size_t from, std::size_t length) {
+    for (std::size_t i = from; i < from + length; ++i) {
+      values[i] = static_cast<Real>(numbers[i]);
+      flaws |= std::bit_cast<std::uint64_t>(0 * numbers[i]);
+    }
+  };
+  constexpr std::size_t line = 8;
+  std::size_t done = 0;
+  for (; done + line <= count; done += line) {
+    __builtin_prefetch(numbers + done + 512);  // The processor's own prefetch stops at each page.
+    copy(done, line);
   }
+  copy(done, count - done);
   return std::bit_cast<double>(flaws) == 0;
 }
 
