@@ -137,8 +137,6 @@ def print_scaling(programs: Path, folder: Path) -> None:
 
 def main() -> None:
     options = parse_options(__doc__)
-    if options.rehearse or options.device != "cpu":
-        return
     programs = Path(options.program).parent
     with tempfile.TemporaryDirectory() as folder:
         if re.search(options.only, "reading/speed"):
