@@ -121,16 +121,21 @@ void recall_closed(const Input& input, Pass& pass, const CombinerState& now, boo
                    Notes& notes) {
   const Progress& progress = now.progress;
   const std::vector<Tick>& origins = input.table->origins();
+  const auto is_open = [&](Tick origin) { return progress.find(origin) != nullptr; };
   std::vector<Tick> closed = pass.past();
-  std::erase_if(closed, [&](Tick origin) { return progress.find(origin) != nullptr; });
+  std::erase_if(closed, is_open);
   if (closed.empty()) return;
+  // A retry must replay what this call issued too, and should succeed or fail as this call does.
+  Tick last_closed = closed.back();
+  for (const Tick origin : pass.issued()) {
+    if (!is_open(origin)) last_closed = origin;
+  }
   Output& output = pass.output();
   if (!can_retry) {
     for (const Tick origin : closed) output.remove(origin);
   }
   const auto replay_from = [&](Progress start) {
-    const Tick last =
-        std::max({closed.back(), progress.log.entries.front().origin, start.latest()});
+    const Tick last = std::max({last_closed, progress.log.entries.front().origin, start.latest()});
     if (std::optional<Output> again = replay(input, std::move(start), last, progress))
       output.fill_from(std::move(*again));
   };
@@ -231,8 +236,9 @@ Combination Combiner::combine(const LongTable& forecasts) {
   pass.add_notes(notes);
   note_timing(table, next, notes);
 
+  const bool advances = next.progress.latest() > state_->progress.latest();
   bool can_retry = false;
-  if (next.progress.latest() > state_->progress.latest()) {
+  if (advances) {
     next.previous.reset();
     can_retry = !state_->progress.open.empty() && std::ranges::any_of(issued, [&](Tick origin) {
       return next.progress.find(origin) == nullptr;
@@ -241,8 +247,11 @@ Combination Combiner::combine(const LongTable& forecasts) {
   if (can_retry) {
     next.previous = state_->progress;
     next.previous->outcomes = next.progress.outcomes;
+    next.previous->arrived = {};
     next.previous->prune();
   }
+  if (!state_->progress.open.empty() && (advances || !next.progress.arrived.all().empty()))
+    next.progress.keep_what_a_retry_has();
   recall_closed(input, pass, next, can_retry, notes);
 
   pass.output().add_notes(notes);

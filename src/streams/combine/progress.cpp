@@ -17,6 +17,12 @@ Round* Progress::find(Tick origin) {
 void Progress::observe(std::span<const Version> versions) {
   if (std::exchange(outcomes_used, false)) prune();
   outcomes.add(versions);
+  if (!open.empty()) arrived.add(versions);
+}
+
+void Progress::keep_what_a_retry_has() {
+  prune();
+  outcomes.add(std::exchange(arrived, {}).all());
 }
 
 void Progress::finish_latest(const Setup& setup) {

@@ -33,6 +33,8 @@ struct Progress {
   /// A table has been combined since the last outcomes came. They are pruned only when more come,
   /// so that it can be combined again without them.
   bool outcomes_used = false;
+  /// Those that came since the last table was combined, if one has been.
+  Outcomes arrived;
   /// The rounds that have an open task, in order, and the latest. Only that may be issued again,
   /// and the members below know nothing of it yet.
   std::vector<Round> open;
@@ -53,6 +55,9 @@ struct Progress {
   void observe(std::span<const Version> versions);
   /// Drops the outcomes that no later origin can need.
   void prune() { outcomes.prune(window.closed_before(), latest()); }
+  /// Leaves the outcomes of a checkpoint, and those that have arrived. Older ones would let a call
+  /// give closed origins that its retry from that checkpoint cannot.
+  void keep_what_a_retry_has();
 
   /// Issues the latest origin again, or a later one. `members` has a task.
   const Round& issue(Submissions members, Submissions others, const Setup& setup,

@@ -19,14 +19,15 @@ class CombinerProperty : public testing::TestWithParam<std::uint64_t> {
     return rows;
   }
 
-  // From 24 on, the seeds come again with intervals for points, and calibration for quantiles.
-  std::uint64_t seed_ = GetParam() % 24;
+  // Each seed comes twice, the second time with intervals for points or calibration for quantiles.
+  std::uint64_t seed_ = GetParam() / 2;
+  bool calibrates_ = GetParam() % 2 == 1;
   bool points_ = seed_ % 2 == 0;
   std::mt19937_64 random_{seed_};
   bregot::CombinerOptions options_{
       .window = between(2, 8),
-      .intervals = GetParam() >= 24 && points_ ? std::vector{0.5, 0.9} : std::vector<double>{},
-      .calibrate = GetParam() >= 24 && !points_};
+      .intervals = calibrates_ && points_ ? std::vector{0.5, 0.9} : std::vector<double>{},
+      .calibrate = calibrates_ && !points_};
   Index origins_ = seed_ % 8 == 0 ? 70 : 24;  // More than the log of origins holds.
   History all_ = history(seed_, {.origins = origins_,
                                  .series = 2,
@@ -58,6 +59,7 @@ TEST_P(CombinerProperty, CuttingTheInputsChangesNoEarlierForecast) {
 TEST_P(CombinerProperty, AnySplitEqualsOneRunAndEachRunCanBeRepeated) {
   Combiner job = fresh(options_);
   Index observed = -1;
+  Outcomes of_run;
   for (Index done = -1; done < origins_;) {
     const Index last = done + (between(0, 2) == 0 ? between(1, origins_) : 1);
     const Index first = std::array<Index, 3>{done + 1, done - between(0, 14), 0}[between(0, 2)];
@@ -74,6 +76,9 @@ TEST_P(CombinerProperty, AnySplitEqualsOneRunAndEachRunCanBeRepeated) {
     SCOPED_TRACE(testing::Message() << "origins " << first << " to " << last << " after " << done
                                     << ", outcomes after " << since);
 
+    // A call that brings nothing new belongs to the run before it, whose outcomes it still has.
+    if (!outcomes.empty() || !origins(forecasts, done + 1, last).empty()) of_run = outcomes;
+
     const Issued issued = run(job, forecasts, outcomes).issued;
     ASSERT_TRUE(std::ranges::includes(whole_, issued));
     const Index complete_from =
@@ -83,9 +88,12 @@ TEST_P(CombinerProperty, AnySplitEqualsOneRunAndEachRunCanBeRepeated) {
 
     const std::string state = bytes_of(job);
     Combiner again = reloaded(job);
-    ASSERT_EQ(run(again, forecasts, outcomes).issued, issued);
+    ASSERT_EQ(run(again, forecasts, of_run).issued, issued);
     ASSERT_TRUE(bytes_of(again) == state);
-    if (between(0, 1) == 0) job = reloaded(job);
+    if (between(0, 1) == 0) {
+      job = reloaded(job);
+      of_run.clear();
+    }
     done = last;
   }
 }
@@ -115,6 +123,8 @@ TEST_P(CombinerProperty, ARunForEachOriginLeavesTheStateOfOneRun) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Seed, CombinerProperty, testing::Range<std::uint64_t>(0, 48));
+// A run has the whole history of forecasts, but none of the outcomes that came before it.
+INSTANTIATE_TEST_SUITE_P(WithoutOutcomes, CombinerProperty, testing::Values(60, 61, 118));
 
 }  // namespace
 }  // namespace combine_tests

@@ -114,6 +114,21 @@ TEST_F(CombinerRuns, ACallCanBeRepeatedWithoutItsOutcomes) {
   EXPECT_EQ(run(job_, all_.forecasts).issued, issued_);
 }
 
+TEST_F(CombinerRuns, ClosedOriginsNeedTheOutcomesOfTheRunItself) {
+  for (const bool given_again : {false, true}) {
+    Combiner job = fresh();
+    run(job, origins(all_.forecasts, 0, 39), all_.outcomes);
+    const Forecasts forecasts = origins(all_.forecasts, 0, 40);
+    const Outcomes outcomes = given_again ? all_.outcomes : Outcomes();
+    const Result result = run(job, forecasts, outcomes);
+    EXPECT_EQ(origins(result.issued, 0, 9).empty(), !given_again);
+    EXPECT_EQ(result.notes("The output has no forecasts for"), !given_again);
+    Combiner again = reloaded(job);
+    EXPECT_EQ(run(again, forecasts, outcomes).issued, result.issued);
+    EXPECT_EQ(run(job, forecasts).issued, result.issued);
+  }
+}
+
 TEST_F(CombinerRuns, OutcomesMayComeInSeveralTables) {
   job_ = reloaded(job_);
   job_.observe(Table(known_by(all_.outcomes, 30)));
