@@ -53,7 +53,7 @@ class Aggregator(Replaying, Plottable, options=RULE_SETTINGS):
         levels: Rising quantile levels, in place of a loss. Problem b has level b mod L, and the
             forecasts of each run of L problems never cross.
         calibrate: With ``levels``: whether each quantile is moved, so that its level's share of the
-            targets falls below it. By default that is done where the learners give point forecasts.
+            targets falls below it. By default that is done where all learners give point forecasts.
         interval: The share of the targets that a prediction interval around the forecast should
             cover, such as 0.9. With a list of levels, the ends gain a last axis in its order.
         debias: Corrects the forecast for errors that last or that all learners share. It is then no

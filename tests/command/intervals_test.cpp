@@ -285,13 +285,21 @@ TEST_F(CommandIntervals, QuantileForecastsAreWidenedOnRequest) {
   }
 }
 
+TEST_F(CommandIntervals, PointForecastsBesideQuantilesAreCalibrated) {
+  std::string rows = table(0, 1500);
+  write("t.csv", rows.replace(0, rows.find('\n'), "t,y,m@0.1,m@0.9,point"));
+  const std::string line = run + "--quantiles header";
+  EXPECT_TRUE(near(json(line).numbers.at("coverage"), {0.1, 0.9}, 0.05));
+  EXPECT_EQ(json(line + " --calibrate off").number("calibrated"), 0);
+}
+
 TEST_F(CommandIntervals, AStateDecidesWhetherASingleLevelIsCalibrated) {
   write("t.csv", table(0, 200));
   const Object whole = json(run + "--quantiles 0.9");
   write("t.csv", table(0, 100));
   ASSERT_EQ(shell(run + "--quantiles 0.9 --state s").status, 0);
   // Without the option in it, as in a state that an earlier release saved.
-  ASSERT_EQ(shell("sed '1s/,a,b,c/,a@0.9,b,c/' t.csv | bregot run - --target y --time t "
+  ASSERT_EQ(shell("sed '1s/,a,b,c/,a@0.9,b@0.9,c@0.9/' t.csv | bregot run - --target y --time t "
                   "--quantiles 0.9 --state unset")
                 .status,
             0);

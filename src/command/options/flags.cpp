@@ -124,8 +124,8 @@ std::vector<Flag> flags_of(RunArguments& given) {
         "model@0.1 forecasts just that level",
         Kept::command},
        {"--calibrate", "on|off", &given.calibrate,
-        "Moves each quantile so that its coverage nears its level; by default only if all learners "
-        "give point forecasts"},
+        "Moves each quantile so that its coverage nears its level; by default only if a learner "
+        "gives point forecasts"},
        {"--gradient", "on|off", &given.gradient,
         "Compete with the best fixed mixture (default), or with the best learner, as a bandit must",
         Kept::library}});

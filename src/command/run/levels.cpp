@@ -133,6 +133,7 @@ LearnerColumns learner_columns(const Table& table, std::span<const std::size_t> 
     }
     learner[level] = column;
     found.by_level = found.by_level || level > 0;
+    found.has_points = found.has_points || level == 0;
   }
   found.levels = levels->empty() ? levels_named(table, learners) : *levels;
   const std::size_t copies = found.by_level ? found.levels.size() : 1;

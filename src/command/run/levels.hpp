@@ -26,7 +26,8 @@ struct LearnerColumns {
   std::vector<double> levels;
   /// [copies, learners]: one copy for each level if any learner tells the levels apart, else one.
   std::vector<std::size_t> columns;
-  bool by_level = false;  ///< Some column's name has a level.
+  bool by_level = false;    ///< Some column's name has a level.
+  bool has_points = false;  ///< Some column's name has none.
 
   [[nodiscard]] std::size_t copies() const { return columns.size() / names.size(); }
   /// The learners, by their first columns.

@@ -50,8 +50,11 @@ Checkpoint grown(const Checkpoint& saved, SeriesSettings& model) {
 LearnerColumns after_stored(std::span<const std::string> stored, const LearnerColumns& found,
                             const std::string& source, const std::string& state) {
   std::vector<std::optional<std::size_t>> places = match_names(stored, found.names);
-  LearnerColumns all{
-      .names = {}, .levels = found.levels, .columns = {}, .by_level = found.by_level};
+  LearnerColumns all{.names = {},
+                     .levels = found.levels,
+                     .columns = {},
+                     .by_level = found.by_level,
+                     .has_points = found.has_points};
   std::vector<std::string> absent;
   std::vector<bool> taken(found.names.size());
   for (std::size_t learner = 0; learner < stored.size(); ++learner) {

@@ -153,9 +153,10 @@ Outcome aggregate(const RunSettings& settings, Outputs& outputs, StateFile* stat
   const bool resumed = state != nullptr && state->resumed();
   if (AggregatorOptions& options = wanted.options; !options.levels.empty() && !options.calibrate) {
     if (resumed) options.calibrate = state->calibrate();
-    // At a single level, only the columns' names tell point forecasts from quantiles.
-    if (!resumed && options.levels.size() == 1 && !reader.learners().by_level)
-      options.calibrate = true;
+    // Only the columns' names show point forecasts beside quantiles, or at a single level.
+    const LearnerColumns& columns = reader.learners();
+    const bool needs_names = columns.by_level || (!resumed && options.levels.size() == 1);
+    if (!options.calibrate && columns.has_points && needs_names) options.calibrate = true;
   }
   if (resumed && wanted.learners.size() > state->learners().size()) {
     const SeriesSettings given = wanted;
