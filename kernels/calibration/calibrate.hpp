@@ -77,8 +77,16 @@ class CalibrationRounds {
     const PlaceMean* places = issued(job_.places, item);
     return job_.knows_place ? places[place_] : PlaceMean{};
   }
-  [[nodiscard]] BREGOT_HOT PlaceMean& latest_place(Index item) const {
-    return job_.places.latest[item * job_.places.length + place_];
+  [[nodiscard]] BREGOT_HOT calibration::Places latest_places(Index item) const {
+    return {job_.places.latest + item * job_.places.length, job_.places.length, place_};
+  }
+
+  /// A series that has never been negative is taken for a count or an amount.
+  [[nodiscard]] static BREGOT_HOT Real floor_of(const LevelTracker& before, Real forecast) {
+    return before.seen > 0 && !before.was_negative && forecast >= 0 ? 0 : -infinity<Real>;
+  }
+  BREGOT_HOT void note_sign(LevelTracker& latest, Real forecast) const {
+    if (target_ < 0 || forecast < 0) latest.was_negative = true;
   }
 
   [[nodiscard]] static BREGOT_HOT Real in_range(double x) {
@@ -97,11 +105,17 @@ class CalibrationRounds {
 
     const Tracked kind = is_point ? Tracked::quantile_of_point : Tracked::widening;
     const double spread = is_point ? summary.spread : summary.width;
-    const calibration::Offset offset = before.offset(kind, job_.tracked[level], spread, place);
-    if (before.seen > 0) forecast = in_range((is_point ? summary.centre : forecast) + offset.value);
+    calibration::Offset offset = before.offset(kind, job_.tracked[level], spread, place);
+    const Real mixture = forecast;
+    if (before.seen > 0) forecast = in_range((is_point ? summary.centre : mixture) + offset.value);
+    forecast = larger(forecast, floor_of(before, mixture));
     if (!learns_) return;
+    // A target that equals its quantile, as at the floor, does not tell which way that should move.
+    if (target_ == forecast) offset.scale = 0;
     latest.learn(kind, job_.tracked[level], job_.pace, offset,
-                 {target_ - summary.centre, spread, target_ > forecast}, latest_place(problem_));
+                 calibration::miss_of<Real>(target_, summary.centre, spread, target_ > forecast),
+                 latest_places(problem_));
+    note_sign(latest, mixture);
   }
 
   BREGOT_HOT void correct(Real& forecast, double median) {
@@ -134,18 +148,22 @@ class CalibrationRounds {
           before.offset(Tracked::radius, level, spread, issued_place(item));
       // Each interval holds those of the lower levels.
       radius = before.seen > 0 ? larger(offset.value, radius) : infinity<double>;
-      const auto lower = static_cast<Real>(forecast - radius);
+      const auto unfloored = static_cast<Real>(forecast - radius);
+      const Real lower = unfloored < 0 ? larger(unfloored, floor_of(before, forecast)) : unfloored;
       const auto upper = static_cast<Real>(forecast + radius);
       write(job_.lower, k, lower);
       write(job_.upper, k, upper);
       if (!learns_) continue;
 
-      const double beyond = larger(double{lower} - target_, target_ - double{upper});
-      job_.trackers.latest[item].learn(Tracked::radius, level, job_.pace, offset,
-                                       {double{target_} - forecast, spread, beyond > 0},
-                                       latest_place(item));
+      const bool outside = target_ < unfloored || target_ > upper;
+      LevelTracker& latest = job_.trackers.latest[item];
+      latest.learn(Tracked::radius, level, job_.pace, offset,
+                   calibration::miss_of<Real>(target_, forecast, spread, outside),
+                   latest_places(item));
+      note_sign(latest, forecast);
       if (!is_finite(lower) || !is_finite(upper)) continue;
       IntervalTotals& totals = job_.interval_totals[item];
+      const double beyond = larger(double{lower} - target_, target_ - double{upper});
       const double width = double{upper} - lower;
       ++totals.rounds;
       totals.covered += beyond > 0 ? 0 : 1;

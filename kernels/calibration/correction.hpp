@@ -31,6 +31,7 @@ struct Corrector {
   double deviation = 0;  ///< The root of the mean squared error.
   Features coefficients{};
   SmallMlPoly<2> shift_rule;
+  bool was_negative = false;  ///< A target or a mixture was. Until then no shift passes 0.
 
   /// An error or a shift counts as at most so many deviations.
   static constexpr double most_deviations = 6;
@@ -49,8 +50,9 @@ struct Corrector {
     for (std::size_t k = 0; k < feature_count; ++k) {
       found.shift += coefficients[k] * found.features[k];
     }
-    found.shift = within(found.shift, most_deviations * deviation);
-    found.value = shift_rule.mix({0, found.shift});
+    const double least = was_negative || mixture < 0 ? -infinity<double> : -mixture;
+    found.shift = at_least(within(found.shift, most_deviations * deviation), least);
+    found.value = at_least(shift_rule.mix({0, found.shift}), least);
     return found;
   }
 
@@ -63,6 +65,7 @@ struct Corrector {
                         settled ? most_deviations * deviation : largest_error);
     last_target = mixture + last_error;
     seen += 1;
+    if (target < 0 || mixture < 0) was_negative = true;
     add_to_mean(bias, last_error, seen + 2, 50 * pace.block);
     // In a unit that keeps the squares in range.
     const double unit = at_least(std::fabs(last_error), deviation);
@@ -122,6 +125,7 @@ void list_members(Corrector& corrector, Visit visit) {
     visit("coefficient_" + std::to_string(k), corrector.coefficients[k]);
   }
   list_members(corrector.shift_rule, visit);
+  visit("was_negative", corrector.was_negative);
 }
 
 template <class Visit>

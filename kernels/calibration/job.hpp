@@ -13,7 +13,9 @@ namespace bregot::detail {
 struct RoundSummary {
   /// The learners' median; for a distribution, the mixtures' at the level ½. NaN if there is none.
   double centre;
-  double spread;  ///< The learners' median distance from their median; 0 if nobody asks for it.
+  /// The learners' median distance from their median; 0 if nobody asks for it. One wild learner of
+  /// two would decide that, so a pair has the distance from the mixture to the nearer one.
+  double spread;
   double width;   ///< Of a distribution, between its lowest and highest mixture.
   bool is_point;  ///< Every learner gave the same forecast at the lowest and highest level.
 };
@@ -76,9 +78,10 @@ struct Snapshots {
   Index length = 1;
 };
 
-/// A tracker, and whether its level's learners have ever forecast more than a point.
+/// A tracker, and what its problem has ever had.
 struct LevelTracker : calibration::Tracker {
-  bool has_width = false;
+  bool has_width = false;     ///< A learner has forecast more than a point.
+  bool was_negative = false;  ///< A target or a forecast was.
 };
 
 template <class R>

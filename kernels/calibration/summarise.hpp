@@ -115,12 +115,15 @@ BREGOT_FN RoundSummary summarise_round(Team& team, const SummaryJob<Real>& job, 
   if (job.levels > 1) found.is_point = is_repeated(team, job, row, round, first + job.levels - 1);
   if (!found.is_point || row.count == 0) return found;
   const Real median = median_of(team, row);
+  const bool is_pair = row.count == 2;
+  const Real from = is_pair ? static_cast<Real>(found.centre) : median;
   if (job.levels == 0) found.centre = median;
   if (!job.finds_spread) return found;
   team.each([=](auto at) {
-    at.set(row.value, select(at(row.mass) > 0, distance(at(row.value), median), infinity<Real>));
+    at.set(row.value, select(at(row.mass) > 0, distance(at(row.value), from), infinity<Real>));
   });
-  found.spread = median_of(team, row);
+  const auto negated = [=](auto at) { return std::array{0 - at(row.value)}; };
+  found.spread = is_pair ? 0 - team.template reduce<0>(negated)[0] : median_of(team, row);
   return found;
 }
 

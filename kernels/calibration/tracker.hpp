@@ -6,7 +6,8 @@
 // learners now disagree; and that of this place in the block. The multiple starts at what normal
 // errors would need, and its *adjustment* λ takes the step η (above − (1 − τ)), where `above` tells
 // whether the error exceeded the offset. Since those steps add up to λ, the share of errors below
-// the offset tends to τ while λ stays bounded. docs/intervals.md has the constants.
+// the offset tends to τ while λ stays bounded. When the errors change their size by orders, all
+// starts afresh. docs/intervals.md has the constants.
 #pragma once
 
 #include <numbers>
@@ -67,6 +68,13 @@ struct PlaceMean {
   double count = 0;
 };
 
+/// A tracker's places, and that of the round at hand.
+struct Places {
+  PlaceMean* all;
+  Index count = 1;
+  Index own = 0;
+};
+
 /// An offset, and what `Tracker::learn` needs to know of how it came about.
 struct Offset {
   double value = 0;
@@ -77,14 +85,26 @@ struct Offset {
 
 /// What came of a round.
 struct Miss {
-  double error;   ///< The target less the point forecast, or less the middle quantile.
-  double spread;  ///< As it was given to `Tracker::offset`.
-  bool above;     ///< The target was outside the interval, or above the quantile.
+  double error;     ///< The target less the point forecast, or less the middle quantile.
+  double spread;    ///< As it was given to `Tracker::offset`.
+  bool above;       ///< The target was outside the interval, or above the quantile.
+  double rounding;  ///< An error up to this size may come from rounding alone.
 };
 
+template <class Real>
+BREGOT_HOST_DEVICE Miss miss_of(double target, double forecast, double spread, bool above) {
+  constexpr double share = 2 * std::numeric_limits<Real>::epsilon();
+  return {target - forecast, spread, above,
+          share * at_most(std::fabs(target), std::fabs(forecast))};
+}
+
 struct Tracker {
-  double seen = 0;          ///< Until it is positive there is no offset.
-  double exact_rounds = 0;  ///< In a row, up to the last.
+  double seen = 0;     ///< Since the last restart. Until it is positive there is no offset.
+  double earlier = 0;  ///< The rounds before that restart.
+  // The rounds in a row, up to the last, whose errors were 0, far below the usual, or cut.
+  double exact_rounds = 0;
+  double quiet_rounds = 0;
+  double cut_rounds = 0;
   double slow = 0;
   double fast = 0;
   double usual_spread = 0;
@@ -92,7 +112,7 @@ struct Tracker {
   double adjustment = 0;
   SmallMlPoly<3> scale_rule;
 
-  /// `spread` is the median distance of the learners from their median or, for `widening`, the
+  /// `spread` is how far the learners disagree or, for `widening`, the
   /// width of the forecast distribution. The means may hold `borrowed` errors of other series.
   [[nodiscard]] BREGOT_HOST_DEVICE Offset offset(Tracked kind, const TrackedLevel& level,
                                                  double spread, const PlaceMean& place,
@@ -101,7 +121,9 @@ struct Tracker {
     const double most_ratio = seen < settled_rounds ? 10 : 1e6;
     const double ratio = usual_spread > 0 ? at_most(spread / usual_spread, most_ratio) : 1;
     Offset found;
-    found.scales = {fast, slow * (kind == Tracked::widening ? ratio : (1 + ratio) / 2),
+    // Learners that usually agree can differ by many times their usual spread, and yet by little.
+    const double by_spread = at_most(slow * ratio, 3 * slow + 5 * at_most(spread, largest_error));
+    found.scales = {fast, kind == Tracked::widening ? by_spread : (slow + by_spread) / 2,
                     place.count > 0 ? place.mean : slow};
     found.scale = scale_rule.mix(found.scales);
     const double start = kind == Tracked::widening ? 0 : level.start;
@@ -115,15 +137,25 @@ struct Tracker {
 
   /// `issued` is the offset that the round had, which under a delay an earlier state gave.
   BREGOT_HOST_DEVICE void learn(Tracked kind, const TrackedLevel& level, const Pace& pace,
-                                const Offset& issued, const Miss& miss, PlaceMean& place) {
-    exact_rounds = miss.error == 0 ? exact_rounds + 1 : 0;
+                                const Offset& issued, const Miss& miss, const Places& places) {
+    const bool exact = std::fabs(miss.error) <= miss.rounding;
+    exact_rounds = exact ? exact_rounds + 1 : 0;
     if (stands_still(pace)) return;
-    if (issued.scale > 0) adjust(level, pace, issued, miss.above);
-
+    if (!exact) quiet_rounds = 10 * std::fabs(miss.error) < slow ? quiet_rounds + 1 : 0;
     const bool centred = kind == Tracked::quantile_of_point;
-    const double error = within(miss.error - (centred ? bias : 0), reach(at_least(slow, fast)));
-    const double spread = at_most(miss.spread, reach(usual_spread));
+    const auto centred_error = [&] { return miss.error - (centred ? bias : 0); };
+    const auto most_error = [&] { return reach(at_least(slow, fast), miss.rounding); };
+    cut_rounds = std::fabs(centred_error()) > most_error() ? cut_rounds + 1 : 0;
+    if (is_outdated(pace)) {
+      restart(places);
+    } else if (issued.scale > 0) {
+      adjust(level, pace, issued, miss.above);
+    }
+
+    const double error = within(centred_error(), most_error());
+    const double spread = at_most(miss.spread, reach(at_least(usual_spread, slow), miss.rounding));
     const double size = std::fabs(error);
+    PlaceMean& place = places.all[places.own];
     seen += 1;
     place.count += 1;
     add_to_mean(slow, size, seen, 100 * pace.block);
@@ -162,15 +194,35 @@ struct Tracker {
   static constexpr double most_adjustment = 5;
 
   /// How large a value may count, so that one wild value does not last in a mean.
-  [[nodiscard]] BREGOT_HOST_DEVICE double reach(double mean) const {
-    return seen >= settled_rounds && mean > 0 ? at_most(10 * mean, largest_error) : largest_error;
+  [[nodiscard]] BREGOT_HOST_DEVICE double reach(double mean, double rounding) const {
+    const bool known = seen >= settled_rounds && mean > rounding;
+    return known ? at_most(10 * mean, largest_error) : largest_error;
+  }
+
+  /// Whether the means stem from another unit or from a wild first value, which would take many
+  /// memories to fade. Quiet rounds must outnumber all before them or fill the long memory, so that
+  /// a series with quiet nights does not restart each day.
+  [[nodiscard]] BREGOT_HOST_DEVICE bool is_outdated(const Pace& pace) const {
+    if (cut_rounds > settled_rounds * pace.block) return true;
+    return quiet_rounds >= at_least(settled_rounds, pace.block) &&
+           quiet_rounds > at_most(earlier + seen - quiet_rounds, 100 * pace.block);
+  }
+
+  BREGOT_HOST_DEVICE void restart(const Places& places) {
+    const double rounds = earlier + seen;
+    *this = {};
+    earlier = rounds;
+    for (Index k = 0; k < places.count; ++k) places.all[k] = {};
   }
 };
 
 template <class Visit>
 void list_members(Tracker& tracker, Visit visit) {
   visit("seen", tracker.seen);
+  visit("earlier", tracker.earlier);
   visit("exact_rounds", tracker.exact_rounds);
+  visit("quiet_rounds", tracker.quiet_rounds);
+  visit("cut_rounds", tracker.cut_rounds);
   visit("slow", tracker.slow);
   visit("fast", tracker.fast);
   visit("usual_spread", tracker.usual_spread);

@@ -43,9 +43,11 @@ class LaneSummaries {
     }
     if (!any_counts) return;
 
-    const Lanes centres = medians();
-    for (Index lane = 0; lane < width && job_.levels == 0; ++lane) {
-      if (counts_[lane] > 0) found[lane].centre = centres[lane];
+    Lanes centres = medians();
+    for (Index lane = 0; lane < width; ++lane) {
+      const Real median = centres[lane];
+      if (counts_[lane] == 2) centres[lane] = static_cast<Real>(found[lane].centre);
+      if (counts_[lane] > 0 && job_.levels == 0) found[lane].centre = median;
     }
     if (!job_.finds_spread) return;
     const P centre = load(centres);
@@ -54,7 +56,9 @@ class LaneSummaries {
       store(select(value < infinity<Real>, distance(value, centre), value), rows_[i]);
     }
     const Lanes spreads = medians();
-    for (Index lane = 0; lane < width; ++lane) found[lane].spread = spreads[lane];
+    for (Index lane = 0; lane < width; ++lane) {
+      found[lane].spread = counts_[lane] == 2 ? rows_[0][lane] : spreads[lane];
+    }
   }
 
  private:

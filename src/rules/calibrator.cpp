@@ -140,9 +140,10 @@ void Calibrator<Real>::complete(Index first, std::span<Account> accounts) const 
 template <class Real>
 void Calibrator<Real>::visit_state(StateVisitor& visitor) {
   const auto members = [](auto& record, auto visit) { calibration::list_members(record, visit); };
-  const auto with_width = [&](LevelTracker& tracker, auto visit) {
+  const auto with_flags = [&](LevelTracker& tracker, auto visit) {
     members(tracker, visit);
     visit("has_width", tracker.has_width);
+    visit("was_negative", tracker.was_negative);
   };
   const auto list = [&](std::string_view name, const auto& buffers, auto of_record) {
     visitor.within(name, [&] {
@@ -152,7 +153,7 @@ void Calibrator<Real>::visit_state(StateVisitor& visitor) {
   };
   // A checkpoint of quantiles that lacks these starts to calibrate where it goes on.
   visitor.unless_zero([&] {
-    list("tracker", trackers_, with_width);
+    list("tracker", trackers_, with_flags);
     list("tracker", places_, members);
   });
   list("correction", correctors_, members);

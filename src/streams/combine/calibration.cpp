@@ -52,7 +52,7 @@ bool teaches(const Round& round, std::size_t task, Tick first, Tick end) {
 void add_error(SeriesErrors& errors, const Round& round, std::size_t task) {
   const Extent extent(round, task);
   const double outcome = round.outcomes[task];
-  errors.add(round.members.horizons[task], outcome - extent.middle, round.calibrated.spreads[task]);
+  errors.add(round.members.horizons[task], outcome, extent.middle, round.calibrated.spreads[task]);
   errors.was_negative = errors.was_negative || outcome < 0 || extent.least < 0;
 }
 
@@ -209,14 +209,19 @@ class Calibration::Issuer {
   }
 
  private:
-  /// The median distance of the models from their median.
+  /// The median distance of the models from their median. One wild model of two would decide that,
+  /// so a pair has the distance from the forecast to the nearer one.
   double disagreement(std::size_t task) {
     room_.clear();
     for (std::size_t model = 0; model < round_->members.models.size(); ++model) {
-      const double distance = round_->members[{task, model, 0}] - round_->at(task).front().median;
-      if (!std::isnan(distance)) room_.push_back(std::abs(distance));
+      const double value = round_->members[{task, model, 0}];
+      if (!std::isnan(value)) room_.push_back(value);
     }
-    return median_of(room_);
+    const Combined& combined = round_->at(task).front();
+    const bool is_pair = room_.size() == 2;
+    for (double& value : room_)
+      value = std::abs(value - (is_pair ? combined.forecast : combined.median));
+    return is_pair ? std::ranges::min(room_) : median_of(room_);
   }
 
   /// For each interval, over the round's horizons that have learned.

@@ -14,14 +14,15 @@ const StoredTracker* SeriesErrors::find(Index horizon) const {
   return found != horizons.end() && found->first == horizon ? &found->second : nullptr;
 }
 
-void SeriesErrors::add(Index horizon, double error, double spread) {
+void SeriesErrors::add(Index horizon, double outcome, double forecast, double spread) {
   auto found = std::ranges::lower_bound(horizons, horizon, {}, horizon_in);
   if (found == horizons.end() || found->first != horizon)
     found = horizons.emplace(found, horizon, StoredTracker{});
   // Without an offset, a tracker only adds to its means.
   detail::calibration::PlaceMean unused;
-  found->second.learn(detail::calibration::Tracked::radius, {}, {}, {}, {error, spread, false},
-                      unused);
+  found->second.learn(detail::calibration::Tracked::radius, {}, {}, {},
+                      detail::calibration::miss_of<double>(outcome, forecast, spread, false),
+                      {&unused});
 }
 
 ErrorFit::ErrorFit(std::span<const SeriesErrors> all) : sizes_(all.size()), counts_(all.size()) {

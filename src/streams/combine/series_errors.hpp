@@ -26,7 +26,7 @@ struct SeriesErrors {
 
   /// Null if the horizon has had no error.
   [[nodiscard]] const StoredTracker* find(Index horizon) const;
-  void add(Index horizon, double error, double spread);
+  void add(Index horizon, double outcome, double forecast, double spread);
 
   template <class Lists>
   void visit_state(Lists& lists) {

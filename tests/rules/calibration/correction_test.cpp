@@ -61,6 +61,14 @@ TEST_P(Correction, CostsLittleWhereThereIsNothingToCorrect) {
   }
 }
 
+TEST_P(Correction, PassesZeroOnlyForASeriesThatHas) {
+  Rounds data{200, 1, 1, Numbers(200, 10), Numbers(200, 5)};
+  data.values.back() = 1;
+  EXPECT_NEAR(issued(data, Uniform{}, debiased()).forecasts.back(), 0, tolerance());
+  data.targets[0] = -1;
+  EXPECT_LT(issued(data, Uniform{}, debiased()).forecasts.back(), -0.5);
+}
+
 TEST_P(Correction, IsWhatTheAccountCharges) {
   const Rounds data = series(50, 4, 1, {}, 0.9);
   const Issued found = issued(data, Leader{}, debiased());

@@ -19,8 +19,9 @@ class Intervals : public Calibration {
   void expect_reference(const Rounds& data, const Rule& rule, const AggregatorOptions& options) {
     const Issued found = issued(data, rule, options);
     for (Index problem = 0; problem < data.batch; ++problem) {
-      const auto radii =
-          reference::radii(series_of(data, found.forecasts, problem, options), 0.9, z_of_90);
+      const reference::Series own = series_of(data, found.forecasts, problem, options);
+      const auto radii = reference::radii(own, 0.9, z_of_90);
+      const auto lower = reference::lower_ends(own, radii);
       for (Index t = 0; t < data.rounds; ++t) {
         const Index k = t * data.batch + problem;
         const auto radius = static_cast<double>(radii[t]);
@@ -30,7 +31,7 @@ class Intervals : public Calibration {
           continue;
         }
         ASSERT_NEAR(found.upper[k], found.forecasts[k] + radius, tolerance()) << "round " << t;
-        ASSERT_NEAR(found.lower[k], found.forecasts[k] - radius, tolerance()) << "round " << t;
+        ASSERT_NEAR(found.lower[k], static_cast<double>(lower[t]), tolerance()) << "round " << t;
       }
     }
   }
@@ -145,6 +146,66 @@ TEST_P(Intervals, ForgetAWildTarget) {
   data.targets[100] = 1e12;
   const Issued found = issued(data, Uniform{}, at({0.9}));
   EXPECT_LT(found.upper.back() - found.lower.back(), 2 * 2 * z_of_90);
+}
+
+TEST_P(Intervals, ForgetAWildFirstTarget) {
+  for (const Index block : {1, 6}) {
+    Rounds data = series(30, 4);
+    data.targets[0] = 1e12;
+    const Issued found = issued(data, Uniform{}, at({0.9}, block));
+    EXPECT_NEAR(found.upper.back() - found.forecasts.back(), z_of_90, 1) << block;
+  }
+}
+
+TEST_P(Intervals, RestartInAnotherUnit) {
+  for (const auto& [unit, rounds] : {std::pair(1e5, 60), {1e-6, 130}}) {
+    Rounds data = series(150 + rounds, 4);
+    for (double& value : std::span(data.values).subspan(4 * 150)) value = rounded(value * unit);
+    for (double& target : std::span(data.targets).subspan(150)) target = rounded(target * unit);
+    const Issued found = issued(data, Uniform{}, at({0.9}));
+    const auto radii = reference::radii(series_of(data, found.forecasts, 0, at({})), 0.9, z_of_90);
+    const double radius = (found.upper.back() - found.forecasts.back()) / unit;
+    EXPECT_NEAR(radius, static_cast<double>(radii.back()) / unit, tolerance());
+    EXPECT_NEAR(radius, z_of_90, 1) << unit;
+  }
+}
+
+TEST_P(Intervals, TakeNoSizeFromErrorsOfRounding) {
+  Rounds data{12, 1, 1, Numbers(12, 1), Numbers(12, 1 + epsilon())};
+  data.targets[10] = 2;
+  // One error of 1 among eleven makes the recent mean 1 / 5, and the two others 1 / 11.
+  const double radius = issued(data, Uniform{}, at({0.9})).upper.back() - 1;
+  EXPECT_NEAR(radius, 0.3, 0.2);
+}
+
+TEST_P(Intervals, StayNarrowWhenLearnersThatAgreedDifferALittle) {
+  Rounds data = series(60, 3);
+  for (Index row = 0; row < 3 * 59; row += 3) {
+    data.values[row + 1] = rounded(data.values[row] + 1e-5);
+  }
+  const Issued found = issued(data, Uniform{}, at({0.9}));
+  EXPECT_LT(found.upper.back() - found.forecasts.back(), 3 * z_of_90);
+}
+
+TEST_P(Intervals, IgnoreAWildLearnerOfTwoThatHasNoWeight) {
+  Rounds data = series(60, 2);
+  for (Index t = 0; t < data.rounds; ++t) data.values[2 * t] = rounded(data.values[2 * t] + 10);
+  data.values[2 * 59] = 1e6;
+  const Issued found = issued(data, MlPoly{}, at({0.9}));
+  EXPECT_NEAR(found.upper.back() - found.forecasts.back(), z_of_90, 1);
+}
+
+TEST_P(Intervals, EndAtZeroUntilSomethingIsNegative) {
+  Rounds data{8, 1, 1, {1, 1, 1, -1, 1, 1, 1, 1}, {0, 3, 0, 0, 2, 0, 0, 4}};
+  Issued found = issued(data, Uniform{}, at({0.9}));
+  for (Index t = 1; t < 8; ++t) EXPECT_EQ(std::min(found.lower[t], 0.0) < 0, t >= 3) << t;
+  EXPECT_EQ(found.lower[2], 0);
+  data.values[3] = 1;
+  data.targets[5] = -1;
+  found = issued(data, Uniform{}, at({0.9}));
+  EXPECT_EQ(found.lower[5], 0);
+  EXPECT_NEAR(found.lower[6], 2 - found.upper[6], tolerance());
+  EXPECT_EQ(found.accounts[0].intervals[0].covered, 6);
 }
 
 TEST_P(Intervals, ScaleWithTheData) {

@@ -59,6 +59,18 @@ TEST_P(CalibratedQuantiles, OfPointForecastsAreRightByDefault) {
   }
 }
 
+TEST_P(CalibratedQuantiles, OfIntermittentDemandAreMostlyZeroUpToItsShareOfZeros) {
+  const Index rounds = long_run();
+  Rounds points{rounds, 1, 1, Numbers(rounds, 0.5), uniform(rounds, 0, 1)};
+  for (double& target : points.targets) target = target < 0.1 ? 5 : 0;
+  const Numbers found = issued(at_levels(points, 2), Uniform{}, {.levels = {0.05, 0.5}}).forecasts;
+  EXPECT_EQ(std::ranges::min(found), 0);
+  // Were a tie to count as above its quantile, half of the medians would be positive.
+  Index positive = 0;
+  for (Index t = rounds / 2; t < rounds; ++t) positive += found[2 * t + 1] > 0 ? 1 : 0;
+  EXPECT_LT(positive, rounds / 2 * 3 / 10);
+}
+
 TEST_P(CalibratedQuantiles, OnEveryTeam) {
   for (const Index learners : {1, 5, 130, 1500}) {
     const Rounds points = series(2, learners);
@@ -79,13 +91,15 @@ TEST_P(CalibratedQuantiles, OnEveryTeam) {
     };
     const double error = points.targets[0] - spread(0).first;
     const double multiple = 1.6448536269514727 * std::sqrt(std::numbers::pi / 2);
-    const double ratio = learners == 1 ? 1 : spread(1).second / spread(0).second;
+    const double ratio = std::min(learners == 1 ? 1 : spread(1).second / spread(0).second,
+                                  3 + 5 * spread(1).second / std::fabs(error));
     const double offset = 2 * multiple * std::fabs(error) * (2 + (1 + ratio) / 2) / 3;
     for (Index level = 0; level < 3; ++level) {
       EXPECT_NEAR(found[level], spread(0).first, tolerance());
-      EXPECT_NEAR(found[3 + level],
-                  spread(1).first + error / 3 + static_cast<double>(level - 1) * offset,
-                  tolerance());
+      EXPECT_NEAR(
+          found[3 + level],
+          std::max(spread(1).first + error / 3 + static_cast<double>(level - 1) * offset, 0.0),
+          tolerance());
     }
 
     // One learner with a width is enough.

@@ -14,7 +14,9 @@ Number median(Vector values) {
   return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
-Number spread(Vector values) {
+Number spread(Vector values, Number mixture) {
+  if (values.size() == 2)
+    return std::min(std::fabs(values[0] - mixture), std::fabs(values[1] - mixture));
   const Number centre = median(values);
   for (Number& value : values) value = std::fabs(value - centre);
   return median(values);
@@ -57,6 +59,15 @@ struct Poly {
   }
 };
 
+/// Whether a target or a mixture of the first `known` rounds, or the mixture of round t, is below
+/// 0.
+bool goes_negative(const Series& series, long known, long t) {
+  const auto any = [&](const Vector& values) {
+    return std::any_of(values.begin(), values.begin() + known, [](Number x) { return x < 0; });
+  };
+  return any(series.targets) || any(series.mixtures) || series.mixtures[t] < 0;
+}
+
 /// Calls `learn(t)` once a target has arrived, and `issue()` before each block's `forecast(t)`.
 template <class Learn, class Issue, class Forecast>
 void play(const Series& series, Learn learn, Issue issue, Forecast forecast) {
@@ -79,13 +90,24 @@ Vector radii(const Series& series, Number level, Number normal_point) {
   std::vector<Mean> places(series.block, Mean{20});
   Poly rule{Vector(3)};
   Number adjustment = 0;
+  long quiet = 0;
+  long cut = 0;
   Vector radius(series.targets.size(), std::numeric_limits<Number>::infinity());
   std::vector<Vector> scales(radius.size());
   Vector scale(radius.size());
 
   const auto learn = [&](long t) {
     Number error = std::fabs(series.targets[t] - series.mixtures[t]);
-    if (scale[t] > 0) {
+    quiet = 10 * error < slow.value ? quiet + 1 : 0;
+    cut = slow.count >= 4 && error > 10 * std::max(slow.value, fast.value) ? cut + 1 : 0;
+    if (cut > 4 * series.block ||
+        (quiet >= std::max(4L, series.block) && quiet > std::min(t - quiet, 100 * series.block))) {
+      for (Mean* mean : {&slow, &fast, &usual}) *mean = {mean->memory};
+      places.assign(places.size(), Mean{20});
+      rule = {Vector(3)};
+      adjustment = 0;
+      quiet = cut = 0;
+    } else if (scale[t] > 0) {
       const Number excess = (error > radius[t] ? 1 : 0) - alpha;
       const Number rate = std::max(0.005L, 0.15L / std::sqrt(std::floor(slow.count / block) + 10));
       adjustment += excess * std::min(rate / std::sqrt(block), 0.5L / (block + series.delay)) /
@@ -94,16 +116,20 @@ Vector radii(const Series& series, Number level, Number normal_point) {
       for (Number& regret : regrets) regret = excess * (regret / scale[t] - 1);
       rule.learn(regrets, false);
     }
-    Number disagreement = spread(series.forecasts[t]);
-    if (t >= 4) error = std::min(error, 10 * std::max(slow.value, fast.value));
-    if (t >= 4 && usual.value > 0) disagreement = std::min(disagreement, 10 * usual.value);
+    Number disagreement = spread(series.forecasts[t], series.mixtures[t]);
+    if (slow.count >= 4) {
+      error = std::min(error, 10 * std::max(slow.value, fast.value));
+      disagreement = std::min(disagreement, 10 * std::max(usual.value, slow.value));
+    }
     for (Mean* mean : {&slow, &fast, &places[t % series.block]}) mean->add(error);
     usual.add(disagreement);
   };
   const auto forecast = [&](long t) {
     if (slow.count == 0) return;
     const Mean& place = places[t % series.block];
-    Number ratio = usual.value > 0 ? spread(series.forecasts[t]) / usual.value : 1;
+    const Number disagreement = spread(series.forecasts[t], series.mixtures[t]);
+    Number ratio = usual.value > 0 ? disagreement / usual.value : 1;
+    ratio = std::min(ratio, 3 + 5 * disagreement / slow.value);
     if (slow.count < 4) ratio = std::min(ratio, 10.0L);
     scales[t] = {fast.value, slow.value * (1 + ratio) / 2, (place.count > 0 ? place : slow).value};
     scale[t] = rule.mix(scales[t]);
@@ -112,6 +138,18 @@ Vector radii(const Series& series, Number level, Number normal_point) {
   };
   play(series, learn, [] {}, forecast);
   return radius;
+}
+
+Vector lower_ends(const Series& series, const Vector& radii) {
+  Vector ends(radii.size());
+  long known = 0;
+  play(
+      series, [&](long) { ++known; }, [] {},
+      [&](long t) {
+        ends[t] = series.mixtures[t] - radii[t];
+        if (known > 0 && !goes_negative(series, known, t)) ends[t] = std::max(ends[t], 0.0L);
+      });
+  return ends;
 }
 
 Vector corrected_forecasts(const Series& series) {
@@ -162,6 +200,8 @@ Vector corrected_forecasts(const Series& series) {
     features[t] = {fading * last_error, bias.value, fading * (last_target - mixtures[t]),
                    std::fabs(gap) <= 30 * std::sqrt(variance.value) ? gap : 0};
     shifted[t] += cut(dot(coefficients, features[t]));
+    if (!goes_negative(series, static_cast<long>(variance.count), t))
+      shifted[t] = std::max(shifted[t], 0.0L);
     issued[t] = rule.mix({mixtures[t], shifted[t]});
   };
   play(series, learn, issue, forecast);

@@ -17,6 +17,8 @@ struct Series {
 
 /// `normal_point` is the z within which that share of standard normal values lies.
 Vector radii(const Series& series, Number level, Number normal_point);
+/// The forecasts less the radii, or 0 where that is the floor.
+Vector lower_ends(const Series& series, const Vector& radii);
 
 /// Under the square loss.
 Vector corrected_forecasts(const Series& series);

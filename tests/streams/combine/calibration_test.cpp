@@ -58,6 +58,13 @@ void expect_rising_levels(const Issued& issued) {
   EXPECT_EQ(std::ranges::adjacent_find(issued, falls), issued.end());
 }
 
+TEST(CombinerIntervals, RecoverFromAWildFirstOutcome) {
+  History all = normal_errors(60, 1, 0, 100);
+  all.outcomes.front().value = 1e9;
+  const Issued issued = run(all, {.intervals = {0.9}}).issued;
+  EXPECT_NEAR(issued.at({20, "s0", 21, 0.95}) - issued.at({20, "s0", 21, 0.5}), 2, 1.2);
+}
+
 TEST(CombinerIntervals, TheFirstFollowsFromOneError) {
   Combiner job = fresh({.intervals = {0.9}});
   const Result result = run(job, {{0, 1, "s", "m", 0.5, 100}, {1, 2, "s", "m", 0.5, 200}},
