@@ -293,6 +293,14 @@ TEST_F(CommandIntervals, PointForecastsBesideQuantilesAreCalibrated) {
   EXPECT_EQ(json(line + " --calibrate off").number("calibrated"), 0);
 }
 
+TEST_F(CommandIntervals, AStateOfPointsStaysCalibratedWhenQuantilesJoin) {
+  write("t.csv", table(0, 100));
+  ASSERT_EQ(shell(run + "--quantiles 0.1,0.9 --state s").status, 0);
+  std::string rows = table(100, 1500);
+  write("t.csv", rows.replace(0, rows.find('\n'), "t,y,a,other@0.1,other@0.9"));
+  EXPECT_TRUE(near(json("bregot run t.csv --state s").numbers.at("coverage"), {0.1, 0.9}, 0.05));
+}
+
 TEST_F(CommandIntervals, AStateDecidesWhetherASingleLevelIsCalibrated) {
   write("t.csv", table(0, 200));
   const Object whole = json(run + "--quantiles 0.9");

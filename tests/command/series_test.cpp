@@ -35,7 +35,8 @@ TEST_F(CommandSeries, FilesOfVersion1ResumeAsIfUnbroken) {
             "fit labels.csv --target label --loss logistic --rule sva,ngvi --covariance full "
             "--best off"}}) {
     SCOPED_TRACE(state);
-    const Object whole = json("bregot " + line);
+    // Its table has points beside quantiles, which a new run would calibrate.
+    const Object whole = json("bregot " + line + (state == "levels" ? " --calibrate off" : ""));
     // The first run migrates the file, and the second reads what that saved.
     for (int pass = 0; pass < 2; ++pass) {
       const Object resumed = json(joined({"bregot ", line, " --state ", state, ".state"}));

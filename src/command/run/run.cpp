@@ -154,9 +154,7 @@ Outcome aggregate(const RunSettings& settings, Outputs& outputs, StateFile* stat
   if (AggregatorOptions& options = wanted.options; !options.levels.empty() && !options.calibrate) {
     if (resumed) options.calibrate = state->calibrate();
     // Only the columns' names show point forecasts beside quantiles, or at a single level.
-    const LearnerColumns& columns = reader.learners();
-    const bool needs_names = columns.by_level || (!resumed && options.levels.size() == 1);
-    if (!options.calibrate && columns.has_points && needs_names) options.calibrate = true;
+    if (!resumed && reader.learners().has_points) options.calibrate = true;
   }
   if (resumed && wanted.learners.size() > state->learners().size()) {
     const SeriesSettings given = wanted;
