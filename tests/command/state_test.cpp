@@ -408,10 +408,9 @@ TEST_F(CommandState, ReportListsTheForecastsOfRowsWithoutATarget) {
   EXPECT_TRUE(holds(out(run), {"<dt>Forecast for 2024-03-02</dt><dd>5.5</dd>",
                                "<dt>Forecast for &#60;i&#62;</dt><dd>nobody awake</dd>"}));
   // By docs/intervals.md the bias is -0.5 and the scale 2, so 5 ± 1.28155 √(π / 2) × 2 × 2.
-  EXPECT_TRUE(
-      holds(out(run + " --quantiles 0.1,0.9"), {"-1.42475 at level 0.1, 11.4247 at level 0.9"}));
-  // And 5.5 ± 1.64485 √(π / 2) × 2 × 2.
-  EXPECT_TRUE(holds(out(run + " --interval 0.9"), {"5.5 (90% interval: -2.74607 to 13.7461)"}));
+  EXPECT_TRUE(holds(out(run + " --quantiles 0.1,0.9"), {">0 at level 0.1, 11.4247 at level 0.9"}));
+  // And 5.5 ± 1.64485 √(π / 2) × 2 × 2. Nothing has been negative, so both stop at 0.
+  EXPECT_TRUE(holds(out(run + " --interval 0.9"), {"5.5 (90% interval: 0 to 13.7461)"}));
   write("t.csv", "g,y,a,b\nu,1,2,3\n" + repeated("u,,4,7\n", 30));
   EXPECT_TRUE(holds(out(run + " --group g"), {"Forecast for u, line 26<", "24 of 30 forecasts"}));
 }
