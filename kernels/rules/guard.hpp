@@ -45,7 +45,7 @@ class Guard {
 
   /// Puts the wild to sleep in `inputs`, and tells whether there were any. Without the round's
   /// `forecasts`, they are those who have mostly been wild of late. `skew` is the median less the
-  /// mean when it was last found, which saves passes and changes no result.
+  /// guess at it when it was last found, which saves passes and changes no result.
   BREGOT_HOT bool screen(Inputs<Team>& inputs, const Knowledge<Team>& known, bool forecasts,
                          Scalar& skew) const {
     if (!forecasts) {
@@ -193,8 +193,8 @@ class Guard {
     if (!any(in_doubt)) return {};
     Inputs<Team> inputs = offered;
     Extent<Scalar> extent = leave_out_suspects(inputs, all, known);
-    const Scalar mean = extent.guess;
-    extent.guess = mean + skew;
+    const Scalar plain_guess = extent.guess;
+    extent.guess = plain_guess + skew;
 
     const Scalar width = extent.most - extent.least;
     auto settled = width <= limits.reach;
@@ -216,7 +216,7 @@ class Guard {
 
     const Bracket<Scalar> middle = find_middle(team_, inputs, extent, in_doubt);
     const Scalar centre = middle.middle();
-    skew = select(in_doubt, centre - mean, skew);
+    skew = select(in_doubt, centre - plain_guess, skew);
     const Scalar gap = middle.high - middle.low;
     // One half of the forecasts may be wild. The last target tells which, if it is near the other.
     const auto last = narrowed<Scalar>(scalars.last_target);

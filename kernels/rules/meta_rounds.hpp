@@ -59,8 +59,9 @@ class MetaRounds {
     if (!job_.learn) return;
     for_account(columns, [&](Column column, const Table<Real>& table, int /*slot*/)
                              BREGOT_LAMBDA { team_.store(column, table.row(0, problem_)); });
-    if (team_.leads()) store_totals(job_.running[problem_]);
-    if (job_.extended()) team_.write(job_.budget_states[problem_], budget_state_);
+    if (!team_.leads()) return;
+    store_totals(job_.running[problem_]);
+    if (job_.extended()) store_spending(job_.budget_states[problem_]);
   }
 
   // What `run_round` needs.
@@ -175,6 +176,14 @@ class MetaRounds {
     stored.forecast_loss = running_.forecast_loss;
     stored.uniform_loss = running_.uniform_loss;
     stored.magnitude = running_.magnitude;
+  }
+  BREGOT_HOT void store_spending(BudgetState& stored) const {
+    stored.spend_sum = budget_state_.spend_sum;
+    stored.spend_max = budget_state_.spend_max;
+    stored.drawn_sum = budget_state_.drawn_sum;
+    stored.drawn_max = budget_state_.drawn_max;
+    stored.drawn_loss = budget_state_.drawn_loss;
+    stored.partly_awake = budget_state_.partly_awake;
   }
 
   [[nodiscard]] BREGOT_HOT Columns<Team> load_account() const {

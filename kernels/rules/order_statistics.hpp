@@ -46,7 +46,7 @@ struct Extent {
   Scalar count;
   Scalar least;
   Scalar most;
-  Scalar guess;  ///< At the median. Any number will do, and `find_extent` gives the mean.
+  Scalar guess;  ///< At the median. Any number will do.
 
   /// False without forecasts, and for a round that bad data will stop.
   [[nodiscard]] BREGOT_HOT TestOf<Scalar> usable() const {
@@ -57,14 +57,25 @@ struct Extent {
 template <class Team, class Scalar = ScalarOf<Team>, class Real = typename Team::Real>
 BREGOT_FN Extent<Scalar> find_extent(Team& team, const Inputs<Team> inputs) {
   if (!inputs.has_values) return {0, 0, infinity<Real>, -infinity<Real>, 0};
-  const auto [mass, count, sum, below, most] =
-      reduce_inputs<3, false>(team, inputs, [](auto at, const Inputs<Team>& in) {
-        const auto x = flushed_value(in, at);
-        return std::array{mass_of(in, at), if_counted(in, at, PackOf<Scalar>(1), 0),
-                          if_counted(in, at, x, 0), if_counted(in, at, -x, -infinity<Real>),
-                          if_counted(in, at, x, -infinity<Real>)};
-      });
-  return {mass, count, -below, most, sum / count};
+  const auto terms = [](auto at, const Inputs<Team>& in) BREGOT_LAMBDA {
+    const auto x = flushed_value(in, at);
+    return std::array{mass_of(in, at), if_counted(in, at, PackOf<Scalar>(1), 0),
+                      if_counted(in, at, -x, -infinity<Real>),
+                      if_counted(in, at, x, -infinity<Real>)};
+  };
+  if constexpr (Team::minds_branches) {
+    const auto [sum, mass, count, below, most] =
+        reduce_inputs<3, false>(team, inputs, [=](auto at, const Inputs<Team>& in) {
+          const auto rest = terms(at, in);
+          return std::array{if_counted(in, at, flushed_value(in, at), 0), rest[0], rest[1], rest[2],
+                            rest[3]};
+        });
+    return {mass, count, -below, most, sum / count};
+  } else {
+    // The mean is the better guess, but a GPU has no registers for it.
+    const auto [mass, count, below, most] = reduce_inputs<2, false>(team, inputs, terms);
+    return {mass, count, -below, most, most / 2 - below / 2};
+  }
 }
 
 /// Two forecasts between which a quantile lies.
