@@ -8,6 +8,7 @@
 
 #include "kernels/common/elementary.hpp"
 #include "kernels/cpu/interleaved/batch.hpp"
+#include "kernels/cpu/interleaved/middle.hpp"
 #include "kernels/rounds/play.hpp"
 #include "kernels/rules/blend.hpp"
 #include "kernels/rules/job.hpp"
