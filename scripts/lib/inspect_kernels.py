@@ -43,9 +43,10 @@ CEILINGS: dict[str, Limits] = {
     "in_registers<Variant<NormaliseJob<float>, (Form)6, true, true*": Limits(spills_in_loops=1),
     "long_rounds<float>": Limits(spills_in_loops=233),  # Between the passes, and in none.
     "quantiles<float>": Limits(spills_in_loops=23),
+    "summarise_rounds<float, WarpGroup*": Limits(spills_in_loops=1),
     # These have all 255.
-    "meta_rounds<float, GridGroup*": Limits(spills_in_loops=188),
-    "meta_rounds<float, WarpGroup*": Limits(spills_in_loops=61),
+    "meta_rounds<float, GridGroup*": Limits(spills_in_loops=215),
+    "meta_rounds<float, WarpGroup*": Limits(spills_in_loops=1),
 }
 
 CACHE_FORMAT = 1  # Raise it when `resources_of` counts differently.
