@@ -133,8 +133,9 @@ class Guard {
   /// Whether one pass shows that none of `inputs` is wild, as it mostly does. It tries a bracket
   /// for the median. That must be within reach of both ends, or have most forecasts so far from it
   /// that the ends are within the allowed spreads.
-  BREGOT_HOT TestOf<Scalar> plainly_sound(const Inputs<Team> inputs, const Extent<Scalar> extent,
-                                          const Limits limits) const {
+  [[nodiscard]] BREGOT_HOT TestOf<Scalar> plainly_sound(const Inputs<Team> inputs,
+                                                        const Extent<Scalar> extent,
+                                                        const Limits limits) const {
     const Scalar width = extent.most - extent.least;
     const auto compact = width < 2 * limits.reach;
     const Scalar margin = clamp(width / 128, Scalar(0), limits.reach);
@@ -155,8 +156,9 @@ class Guard {
   }
 
   /// Whether every forecast is either within the extent or over `radius` beyond it.
-  BREGOT_HOT TestOf<Scalar> plainly_apart(const Inputs<Team> inputs, const Extent<Scalar> extent,
-                                          Scalar radius) const {
+  [[nodiscard]] BREGOT_HOT TestOf<Scalar> plainly_apart(const Inputs<Team> inputs,
+                                                        const Extent<Scalar> extent,
+                                                        Scalar radius) const {
     return reduce_inputs<1, false>(team_, inputs, [=](auto at, const Inputs<Team>& in) {
              const P beyond = max(extent.least - at(in.value), at(in.value) - extent.most);
              return std::array{count_if(in, at, beyond > 0 && beyond <= radius)};
@@ -165,8 +167,9 @@ class Guard {
 
   /// Where `wanted`, the median of |x − centre|. It is infinite if one pass shows that `farthest`
   /// is within the allowed spreads.
-  BREGOT_HOT Scalar find_spread(Inputs<Team> inputs, const Extent<Scalar> extent, Scalar centre,
-                                Scalar farthest, const Limits limits, TestOf<Scalar> wanted) const {
+  [[nodiscard]] BREGOT_HOT Scalar find_spread(Inputs<Team> inputs, const Extent<Scalar> extent,
+                                              Scalar centre, Scalar farthest, const Limits limits,
+                                              TestOf<Scalar> wanted) const {
     const auto [close, minus_least, most] =
         reduce_inputs<1, false>(team_, inputs, [=](auto at, const Inputs<Team>& in) {
           const P distance = abs(at(in.value) - centre);
