@@ -55,6 +55,10 @@ class CalibrationRounds {
     place_ = job_.places.length == schedule.block ? in_block
                                                   : in_block * job_.places.length / schedule.block;
     distance_ = job_.learn ? in_block : larger<Index>(ahead - schedule.delay, 0);
+    // No round that is learned from lies beyond its block, so there the recent errors fade out.
+    const Index beyond = distance_ - (schedule.block - 1);
+    freshness_ = beyond > 0 ? calibration::fading(static_cast<double>(beyond)) : 1;
+    if (beyond > 0) distance_ -= beyond;
     if (!lags_) return;
     saved_to_ = schedule.saved_to(number);
     issued_from_ = schedule.issued_from(number);
@@ -76,6 +80,17 @@ class CalibrationRounds {
   [[nodiscard]] BREGOT_HOT PlaceMean issued_place(Index item) const {
     const PlaceMean* places = issued(job_.places, item);
     return job_.knows_place ? places[place_] : PlaceMean{};
+  }
+  [[nodiscard]] BREGOT_HOT calibration::Offset radius_of(calibration::Tracker tracker,
+                                                         const calibration::TrackedLevel& level,
+                                                         double spread, PlaceMean place) const {
+    if (freshness_ < 1) {
+      tracker.fast = tracker.slow + freshness_ * (tracker.fast - tracker.slow);
+      // Without blocks, the only place holds recent errors too.
+      if (job_.places.length == 1)
+        place.mean = tracker.slow + freshness_ * (place.mean - tracker.slow);
+    }
+    return tracker.offset(Tracked::radius, level, spread, place);
   }
   [[nodiscard]] BREGOT_HOT calibration::Places latest_places(Index item) const {
     return {job_.places.latest + item * job_.places.length, job_.places.length, place_};
@@ -124,7 +139,7 @@ class CalibrationRounds {
     const Real mixture = forecast;
     if (valid_) {
       const calibration::Correction correction =
-          before.correct(mixture, median, static_cast<double>(distance_));
+          before.correct(mixture, median, static_cast<double>(distance_), freshness_);
       forecast = in_range(mixture + correction.value);
       if (learns_) {
         const LossAt<Real> loss{job_.loss, job_.loss_level, target_};
@@ -144,8 +159,7 @@ class CalibrationRounds {
       const Index item = problem_ * job_.intervals + k;
       const LevelTracker& before = *issued(job_.trackers, item);
       const calibration::TrackedLevel& level = job_.tracked[k];
-      const calibration::Offset offset =
-          before.offset(Tracked::radius, level, spread, issued_place(item));
+      const calibration::Offset offset = radius_of(before, level, spread, issued_place(item));
       // Each interval holds those of the lower levels.
       radius = before.seen > 0 ? larger(offset.value, radius) : infinity<double>;
       const auto unfloored = static_cast<Real>(forecast - radius);
@@ -183,7 +197,8 @@ class CalibrationRounds {
   // Of the round at hand.
   Index round_ = 0;
   Index place_ = 0;
-  Index distance_ = 0;  // From the first round that is forecast with the same knowledge.
+  Index distance_ = 0;    // From the first round that is forecast with the same knowledge.
+  double freshness_ = 1;  // How far the latest errors still tell about it.
   Index saved_to_ = -1;
   Index issued_from_ = 0;
   bool issues_next_ = true;  // What is known after it will forecast a block.

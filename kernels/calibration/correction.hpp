@@ -15,6 +15,11 @@ namespace bregot::detail::calibration {
 inline constexpr std::size_t feature_count = 4;
 using Features = std::array<double, feature_count>;
 
+/// 0.8 to that power.
+BREGOT_HOST_DEVICE double fading(double rounds) {
+  return rounds > 0 ? std::exp(-0.2231435513142097 * rounds) : 1;
+}
+
 /// A round's correction, and how it came about.
 struct Correction {
   double value = 0;  ///< The part of the shift that is issued.
@@ -25,27 +30,31 @@ struct Correction {
 /// All that it takes to correct a forecast.
 struct Corrector {
   double seen = 0;
+  double quiet_rounds = 0;  ///< In a row, with errors far below the deviation.
   double last_error = 0;
   double last_target = 0;  ///< As far as the error counted.
   double bias = 0;
   double deviation = 0;  ///< The root of the mean squared error.
   Features coefficients{};
-  SmallMlPoly<2> shift_rule;
+  SmallMlPoly<2> shift_rule{};
   bool was_negative = false;  ///< A target or a mixture was. Until then no shift passes 0.
 
   /// An error or a shift counts as at most so many deviations.
   static constexpr double most_deviations = 6;
+  static constexpr double far_out = 30;
 
+  /// `distance` is j. With less `freshness` than 1, the last error gives way to the mean one.
   [[nodiscard]] BREGOT_HOST_DEVICE Correction correct(double mixture, double median,
-                                                      double distance) const {
+                                                      double distance, double freshness) const {
     Correction found;
     if (seen == 0) return found;
-    constexpr double log_of_fading = -0.2231435513142097;  // log 0.8
-    const double fading = distance > 0 ? std::exp(log_of_fading * distance) : 1;
+    const double share = fading(distance);
+    const auto faded = [&](double error) {
+      return share * (freshness * error + (1 - freshness) * bias);
+    };
     // So far from the mixture, the median of a few learners is a wild one's.
-    const bool sound = std::fabs(median - mixture) <= 30 * deviation;
-    found.features = {fading * last_error, bias,
-                      fading * within(last_target - mixture, largest_error),
+    const bool sound = std::fabs(median - mixture) <= far_out * deviation;
+    found.features = {faded(last_error), bias, faded(within(last_target - mixture, largest_error)),
                       sound ? median - mixture : 0};
     for (std::size_t k = 0; k < feature_count; ++k) {
       found.shift += coefficients[k] * found.features[k];
@@ -60,9 +69,15 @@ struct Corrector {
   BREGOT_HOST_DEVICE double learn(const Pace& pace, const Correction& issued, double mixture,
                                   double target, double slope) {
     shift_rule.learn({slope * issued.value, slope * (issued.value - issued.shift)}, 4);
-    const bool settled = seen >= 3 && deviation > 0;
-    last_error = within(within(target - mixture, largest_error),
-                        settled ? most_deviations * deviation : largest_error);
+    const double error = within(target - mixture, largest_error);
+    if (error != 0) quiet_rounds = far_out * std::fabs(error) < deviation ? quiet_rounds + 1 : 0;
+    // The means stem from a wild first target, which would take many memories to fade.
+    if (quiet_rounds >= at_least(4, pace.block) && 2 * quiet_rounds > seen) {
+      *this = {.was_negative = was_negative};
+    }
+    // The first errors may be small by luck.
+    const double reach = (seen >= 3 ? most_deviations : far_out) * deviation;
+    last_error = reach > 0 ? within(error, reach) : error;
     last_target = mixture + last_error;
     seen += 1;
     if (target < 0 || mixture < 0) was_negative = true;
@@ -117,6 +132,7 @@ struct CorrectionFit {
 template <class Visit>
 void list_members(Corrector& corrector, Visit visit) {
   visit("seen", corrector.seen);
+  visit("quiet_rounds", corrector.quiet_rounds);
   visit("last_error", corrector.last_error);
   visit("last_target", corrector.last_target);
   visit("bias", corrector.bias);

@@ -112,8 +112,8 @@ struct Tracker {
   double adjustment = 0;
   SmallMlPoly<3> scale_rule;
 
-  /// `spread` is how far the learners disagree or, for `widening`, the
-  /// width of the forecast distribution. The means may hold `borrowed` errors of other series.
+  /// `spread` is how far the learners disagree or, for `widening`, the width of the forecast
+  /// distribution. The means may hold `borrowed` errors of other series.
   [[nodiscard]] BREGOT_HOST_DEVICE Offset offset(Tracked kind, const TrackedLevel& level,
                                                  double spread, const PlaceMean& place,
                                                  double borrowed = 0) const {

@@ -21,7 +21,7 @@ class LaneSummaries {
  public:
   static constexpr Index width = P::width;
   /// For longer rows, a search is faster than sorting.
-  static constexpr Index most_learners = 32 * width;
+  static constexpr Index most_learners = 16 * width;
 
   BREGOT_HOT explicit LaneSummaries(const SummaryJob<Real>& job) : job_(job) {}
 

@@ -72,7 +72,8 @@ def test_intervals_cover_new_rows():
     trace = bregot.Aggregator(3, loss="square", interval=[0.9, 0.5]).replay(FORECASTS, Y)
     assert_array_equal(fitted.intervals_[:, 0], trace.lower[:300])
     assert_array_equal(fitted.intervals_[:, 1], trace.upper[:300])
-    # One set of widths follows the latest few errors, so the coverage holds over many of them.
+    ends, truth = fitted.predict_interval(FORECASTS[300:]), Y[300:, None]
+    assert_allclose(np.mean((ends[:, 0] <= truth) & (truth <= ends[:, 1]), 0), [0.9, 0.5], atol=0.1)
     covered = []
     for x, y in zip(np.split(FORECASTS[300:], 30), np.split(Y[300:], 30), strict=True):
         ends = fitted.predict_interval(x)

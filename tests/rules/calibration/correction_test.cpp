@@ -52,6 +52,20 @@ TEST_P(Correction, RemovesASharedBiasAndLastingErrors) {
   EXPECT_LT(gain(series(600, 4, 1, {}, 0.9), debiased()), 0.3);
 }
 
+TEST_P(Correction, OutlivesAWildTargetInAnyRound) {
+  for (const Index wild : {0, 1, 2, 3, 50}) {
+    Rounds data = series(400, 4);
+    for (double& target : data.targets) target = rounded(target + 2);
+    data.targets[wild] = 1e6;
+    const Numbers forecasts = issued(data, Uniform{}, debiased()).forecasts;
+    double loss = 0;
+    for (Index t = 0; t < data.rounds; ++t) {
+      if (t != wild) loss += std::pow(forecasts[t] - data.targets[t], 2);
+    }
+    EXPECT_LT(loss / 400, 3) << "round " << wild;  // The mixture pays 5, and the noise costs 1.
+  }
+}
+
 TEST_P(Correction, CostsLittleWhereThereIsNothingToCorrect) {
   const Rounds data = series(600, 4);
   for (const Loss& loss : {square_loss(), absolute_loss(), pinball_loss(0.9), percentage_loss()}) {

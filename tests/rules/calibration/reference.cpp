@@ -174,7 +174,7 @@ Vector corrected_forecasts(const Series& series) {
     const Number slope = 2 * (issued[t] - series.targets[t]);
     rule.learn({slope * (issued[t] - mixtures[t]), slope * (issued[t] - shifted[t])}, true);
     last_error = series.targets[t] - mixtures[t];
-    if (t >= 3) last_error = cut(last_error);
+    if (t >= 1) last_error = t >= 3 ? cut(last_error) : 5 * cut(last_error / 5);
     last_target = mixtures[t] + last_error;
     variance.add(last_error * last_error);
     bias.add(last_error);

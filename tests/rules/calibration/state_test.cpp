@@ -96,6 +96,27 @@ TEST_P(CalibrationState, ALongPredictionKeepsCountingItsRows) {
   });
 }
 
+TEST_P(CalibrationState, ALongPredictionKeepsTheBiasOutAndCovers) {
+  // The last rounds before it are quiet by chance.
+  Rounds data = series(2500, 3, 1, [](Index t) { return t >= 1494 && t < 1500 ? 0.1 : 1; });
+  for (double& target : data.targets) target = rounded(target + 5);
+  in_precision([&]<class Real>(Real) {
+    Aggregator<Real> mix(context(), 3, Uniform{}, with_both(1));
+    issue(mix, part_of(data, 0, 1500));
+    const Rounds later = part_of(data, 1500, 1000);
+    const Issued found = predict(mix, later);
+    double error = 0;
+    double covered = 0;
+    for (Index t = 0; t < later.rounds; ++t) {
+      const double y = later.targets[t];
+      error += y - found.forecasts[t];
+      covered += found.lower[2 * t + 1] <= y && y <= found.upper[2 * t + 1] ? 1 : 0;
+    }
+    EXPECT_NEAR(error / 1000, 0, 0.5);
+    EXPECT_NEAR(covered / 1000, 0.9, 0.06);
+  });
+}
+
 TEST_P(CalibrationState, GoesOnFromACheckpointAtAnyRound) {
   const Rounds data = series(40, 4, 2, {}, 0.8);
   for (const auto [block, delay] : schedules) {
