@@ -40,13 +40,16 @@ def load(path: Path) -> Problem:
         return Problem(path.stem, forecasts, targets, int(arrays["block"]))
 
 
-def replay(rule: str, problem: Problem) -> Array:
-    mix = bregot.Aggregator(problem.forecasts.shape[1], rule, loss="square", block=problem.block)
+def replay(rule: str, problem: Problem, debias: bool = False) -> Array:
+    learners = problem.forecasts.shape[1]
+    mix = bregot.Aggregator(learners, rule, loss="square", block=problem.block, debias=debias)
     return np.asarray(mix.replay(problem.forecasts, problem.targets).forecasts)
 
 
 METHODS: dict[str, Callable[[Problem], Array]] = {
-    **{f"`{rule}`": partial(replay, rule) for rule in ("auto", "ml-poly", "boa", "ridge")},
+    "`auto`": partial(replay, "auto"),
+    "with `--debias`": partial(replay, "auto", debias=True),
+    **{f"`{rule}`": partial(replay, rule) for rule in ("ml-poly", "boa", "ridge")},
     "mean": lambda problem: np.nanmean(problem.forecasts, axis=1),
     "median": lambda problem: np.nanmedian(problem.forecasts, axis=1),
 }
