@@ -56,7 +56,10 @@ bregot::AggregatorOptions options_of(const std::string& option, Index batch, Ind
   if (option == "losses") return {.batch = batch};
   bregot::AggregatorOptions options{
       .batch = batch, .loss = bregot::square_loss(), .bandit = option == "bandit"};
-  if (option.empty() || option == "clustered" || options.bandit) return options;
+  if (option == "interval") options.intervals = {0.9};
+  options.debias = option == "debias";
+  const bool calibrates = options.debias || !options.intervals.empty();
+  if (option.empty() || option == "clustered" || options.bandit || calibrates) return options;
   // Evenly spread over [0, 1], in an order that has no pattern.
   for (Index i = 0; i < learners; ++i) {
     options.criteria.push_back(std::fmod(static_cast<double>(i) * std::numbers::phi, 1.0));

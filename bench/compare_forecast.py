@@ -25,8 +25,21 @@ def case(rule: str, shape: Shape, data: str, precision: str) -> str:
     return f"replay/cpu/{precision}/{rule}/auto/{text(shape)}" + f"/{data}" * (data != "normal")
 
 
+def print_calibration(program: str) -> None:
+    print("\n| shape | `auto`, ns a round | with `interval` | with `debias` |")
+    print("|---" * 4 + "|")
+    for shape in (NARROW, LONG, BATCH):
+        names = [case("auto", shape, option, "f64") for option in ("normal", "interval", "debias")]
+        plain, *others = time_bregot(program, names).values()
+        cells = [text(shape).replace("x", " × "), figure(1e9 * plain / shape[0] / shape[1])]
+        cells += [f"{figure(seconds / plain)}×" for seconds in others]
+        print("|", " | ".join(cells), "|", flush=True)
+
+
 def main() -> None:
     options = parse_options(__doc__)
+    if re.search(options.only, "calibration"):
+        print_calibration(options.program)
     rows = [row for row in ROWS if re.search(options.only, case(*row[:3], "f32"))]
     if not rows:
         return
