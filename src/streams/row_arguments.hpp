@@ -47,7 +47,7 @@ Real target_of(const SeriesRows<Real>& rows, Index row) {
 /// False only if no cell is NaN. One pass over a table without gaps is faster than one for each
 /// row.
 template <Precision Real>
-BREGOT_WIDE_LOOPS bool may_have_missing(const View<const Real>& table) {
+BREGOT_WIDE_LOOPS static bool may_have_missing(const View<const Real>& table) {
   const Layout& layout = table.layout();
   Index size = 1;
   for (int axis = layout.rank(); axis-- > 0; size *= layout.extent(axis)) {
