@@ -9,6 +9,7 @@
 
 #include "kernels/cpu/pack.hpp"
 #include "kernels/cpu/row_team.hpp"
+#include "kernels/cpu/squeeze.hpp"
 #include "kernels/cpu/threads.hpp"
 #include "kernels/cpu/wide.hpp"
 
@@ -79,47 +80,6 @@ class ActiveSet {
     prefetch<true>(team_.next_output_, fetched_, count);
     fetched_ += count;
   }
-
-  /// Stores a whole pack that starts with the lanes to keep, and returns their number.
-  static BREGOT_HOT Index squeeze(P x, Mask<Real> keep, Real* to) {
-    const typename P::Tag tag;
-    // Where Highway 1.0's Compress has a table, it copies it to the stack on every call.
-#if HWY_TARGET == HWY_AVX2
-    const hn::Repartition<std::uint32_t, typename P::Tag> words;
-    std::array<std::uint8_t, 8> bits{};
-    hn::StoreMaskBits(tag, keep.raw, bits.data());
-    const auto order =
-        hn::LoadU(hn::Rebind<std::uint8_t, decltype(words)>(), orders[bits[0]].data());
-    const auto indices = hn::IndicesFromVec(words, hn::PromoteTo(words, order));
-    hn::StoreU(hn::BitCast(tag, hn::TableLookupLanes(hn::BitCast(words, x.raw), indices)), tag, to);
-    return std::popcount(bits[0]);
-#elif HWY_TARGET == HWY_AVX3
-    // Compressing straight into memory is slow on Zen 4.
-    if constexpr (std::is_same_v<Real, float>) {
-      _mm512_storeu_ps(to, _mm512_mask_compress_ps(x.raw.raw, keep.raw.raw, x.raw.raw));
-    } else {
-      _mm512_storeu_pd(to, _mm512_mask_compress_pd(x.raw.raw, keep.raw.raw, x.raw.raw));
-    }
-    return std::popcount(keep.raw.raw);
-#else
-    hn::StoreU(hn::Compress(x.raw, keep.raw), tag, to);
-    return static_cast<Index>(hn::CountTrue(tag, keep.raw));
-#endif
-  }
-
-#if HWY_TARGET == HWY_AVX2
-  /// For each mask, the 32-bit words of its lanes.
-  static constexpr auto orders = [] {
-    std::array<std::array<std::uint8_t, 8>, 1U << P::width> table{};
-    for (unsigned mask = 0; mask < table.size(); ++mask) {
-      for (unsigned word = 0, kept = 0; word < 8; ++word) {
-        if ((mask >> (word * P::width / 8) & 1U) != 0)
-          table[mask][kept++] = static_cast<std::uint8_t>(word);
-      }
-    }
-    return table;
-  }();
-#endif
 
   CpuRowTeam<Real>& team_;
   const Real* scores_;
