@@ -9,11 +9,12 @@ target_link_libraries(bregot_simd INTERFACE bregot_internal hwy::hwy)
 target_compile_definitions(bregot_simd INTERFACE ${BREGOT_UNUSED_TARGETS})
 target_compile_options(bregot_simd INTERFACE -fno-math-errno)
 
-bregot_add_objects(bregot_cpu_kernels bregot_simd cpu/learners.cpp cpu/meta.cpp
+bregot_add_objects(bregot_cpu_kernels bregot_simd cpu/learners.cpp cpu/forecast/meta.cpp
                    cpu/partial_rounds.cpp cpu/ridge.cpp cpu/threads.cpp cpu/transport.cpp
                    cpu/variational.cpp)
 target_link_libraries(bregot_cpu_kernels PRIVATE OpenMP::OpenMP_CXX)
 bregot_compile_per_job(bregot_cpu_kernels cpu/kernels.cpp bregot_simd Rounds Normalise)
+bregot_compile_per_job(bregot_cpu_kernels cpu/forecast/short_rounds.cpp bregot_simd Meta)
 # The compiler must not fuse operations by itself here. It might do so in only one of two paths that a lane
 # takes because of its neighbours.
 add_library(bregot_lanes INTERFACE)
@@ -25,6 +26,8 @@ check_cxx_compiler_flag(-mmove-max=512 BREGOT_HAS_MOVE_MAX)
 if(BREGOT_HAS_MOVE_MAX)
   target_compile_options(bregot_lanes INTERFACE -mmove-max=512 -mstore-max=512
                          --param=sra-max-scalarization-size-Ospeed=4096)
+  set_source_files_properties(cpu/forecast/short_rounds.cpp PROPERTIES COMPILE_OPTIONS
+                              --param=sra-max-scalarization-size-Ospeed=4096)
 endif()
 bregot_compile_per_job(bregot_cpu_kernels cpu/interleaved/interleaved.cpp bregot_lanes Rounds Meta Normalise)
 bregot_add_objects(bregot_cpu_combine bregot_lanes cpu/combine.cpp)

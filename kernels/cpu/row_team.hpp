@@ -216,7 +216,7 @@ class CpuRowTeam {
     return {*this, scores, weighted ? weights : nullptr};
   }
 
- private:
+ protected:
   friend ActiveSet<Real>;
   static constexpr Index width = Pack<Real>::width;
 

@@ -206,6 +206,25 @@ TEST_P(Guard, AForecastIsThatOfTheReplay) {
             replay(data, Auto{}, square()).forecasts);
 }
 
+/// On a long row, a replay on the CPU looks for each median near the last, and a single round
+/// cannot.
+TEST_P(Guard, EarlierMediansChangeNoResult) {
+  if (simulated()) GTEST_SKIP() << "only the CPU keeps them";
+  for (const Index learners : {300, 301}) {
+    Rounds data{60, 1, learners, normal(60 * learners), Numbers(60)};
+    // Heavy tails, then many ties too, and then another size.
+    for (Index k = 0; k < std::ssize(data.values); ++k) {
+      const Index t = k / learners;
+      const double grain = t < 20 ? 0x1p-12 : 0x1p-4;
+      double& x = data.values[k];
+      x = (t < 40 ? grain : 64 * grain) * std::round(x * (1 + x * x / 3) / grain);
+    }
+    const Outcome got = replay(data, Auto{}, square());
+    EXPECT_FALSE(got.accounts[0].set_aside.empty());
+    EXPECT_EQ(round_by_round(data, Auto{}, square()).forecasts, got.forecasts);
+  }
+}
+
 TEST_P(Guard, UnitsOriginAndOrderChangeNothing) {
   Rounds data = contest(rounds(), 5);
   change_unit(data, 3, 2, 5);

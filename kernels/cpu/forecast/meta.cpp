@@ -3,7 +3,7 @@
 #include "kernels/rules/job.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/cpu/meta.cpp"
+#define HWY_TARGET_INCLUDE "kernels/cpu/forecast/meta.cpp"
 #include <hwy/foreach_target.h>
 
 #include "kernels/cpu/lanes.hpp"
@@ -11,15 +11,25 @@
 HWY_BEFORE_NAMESPACE();
 
 #include "kernels/cpu/array_team.hpp"
+#include "kernels/cpu/forecast/long_team.hpp"
+#include "kernels/cpu/forecast/middle.hpp"
+#include "kernels/cpu/forecast/short_team.hpp"
 #include "kernels/rules/meta_rounds.hpp"
 #include "kernels/rules/quantiles.hpp"
 
 namespace bregot::detail::BREGOT_TARGET {
 
+/// In short_rounds.cpp.
+template <class Job>
+void short_rounds(const Job& job, Share share, const RowWorkspace<typename Job::Real>& workspace);
+
 template <class Real>
 void meta_rounds(const MetaJob<Real>& job, Share share, const RowWorkspace<Real>& workspace,
                  ThreadRank thread) {
-  CpuRowTeam<Real> team(job.learners, MetaJob<Real>::scratch_slots, workspace, thread);
+  if (thread.size == 1 && ShortRowTeam<Real>::suits(std::max<Index>(job.learners, job.size)))
+    return short_rounds(job, share, workspace);
+  LongRowTeam<Real> team({job.learners, MetaJob<Real>::scratch_slots, workspace, thread},
+                         static_cast<bool>(job.awake));
   rules::run(team, job, share);
 }
 
