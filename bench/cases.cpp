@@ -52,6 +52,10 @@ bregot::Rule rule_of(const Words& words, Index learners) {
   return bregot::Leader{bregot::Divergence::parse(words[3]), rate};
 }
 
+bool follows_targets(const std::string& option) {
+  return option == "clustered" || option == "heavy" || option == "wild";
+}
+
 bregot::AggregatorOptions options_of(const std::string& option, Index batch, Index learners) {
   if (option == "losses") return {.batch = batch};
   bregot::AggregatorOptions options{
@@ -59,7 +63,7 @@ bregot::AggregatorOptions options_of(const std::string& option, Index batch, Ind
   if (option == "interval") options.intervals = {0.9};
   options.debias = option == "debias";
   const bool calibrates = options.debias || !options.intervals.empty();
-  if (option.empty() || option == "clustered" || options.bandit || calibrates) return options;
+  if (option.empty() || follows_targets(option) || options.bandit || calibrates) return options;
   // Evenly spread over [0, 1], in an order that has no pattern.
   for (Index i = 0; i < learners; ++i) {
     options.criteria.push_back(std::fmod(static_cast<double>(i) * std::numbers::phi, 1.0));
@@ -68,17 +72,23 @@ bregot::AggregatorOptions options_of(const std::string& option, Index batch, Ind
   return options;
 }
 
-/// The targets plus independent errors, whose deviation grows from ½ to 2 along the learners.
+/// The targets plus independent errors, whose deviation grows from ½ to 2 along the learners. If
+/// `heavy`, they are Student's t with 4 degrees of freedom; if `wild`, the first learner is far
+/// off.
 template <class Real>
 std::shared_ptr<Array<Real>> clustered(Stock& stock, const bregot::Context& context, Index rows,
-                                       Index learners) {
+                                       Index learners, const std::string& option) {
   const bregot::Context host = bregot::Context::cpu();
   const Real* errors = normal<Real>(stock, host, rows * learners, 1).data();
   const Real* targets = normal<Real>(stock, host, rows, 1).data();
   std::vector<Real> values(static_cast<std::size_t>(rows * learners));
+  std::mt19937_64 random(1);
+  std::student_t_distribution<Real> student(4);
   for (Index k = 0; k < std::ssize(values); ++k) {
     const Real place = static_cast<Real>(k % learners) / static_cast<Real>(learners);
-    values[k] = targets[k / learners] + errors[k] * (1 + 3 * place) / 2;
+    const Real error = option == "heavy" ? student(random) : errors[k] * (1 + 3 * place) / 2;
+    values[k] = targets[k / learners] + error;
+    if (option == "wild" && k % learners == 0) values[k] += 10000;
   }
   return std::make_shared<Array<Real>>(context, values);
 }
@@ -96,8 +106,9 @@ Case rounds(Stock& stock, const bregot::Context& context, const Words& words) {
   const bool frame = words[0] == "frame";
   const bregot::Context home = frame || words[0] == "host" ? bregot::Context::cpu() : context;
   const bregot::Layout table{length, batch, learners};
-  const auto own =
-      option == "clustered" ? clustered<Real>(stock, home, length * batch, learners) : nullptr;
+  const auto own = follows_targets(option)
+                       ? clustered<Real>(stock, home, length * batch, learners, option)
+                       : nullptr;
   const auto x = start_of(
       own ? bregot::View<const Real>(*own) : normal<Real>(stock, home, table.size(), 1),
       frame ? bregot::Layout::strided({length, batch, learners}, {batch, 1, length * batch})

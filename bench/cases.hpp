@@ -62,8 +62,8 @@ struct Stock {
 /// targets, with the square loss and the gradient trick; `update` makes one call for each,
 /// `host` is a replay of data in host memory, and `frame` is one of a column-major table there.
 /// OPTION is losses (in place of forecasts), clustered (forecasts are the target plus errors),
-/// interval, debias, bandit, or a budget for criteria spread over [0, 1]. The case must not outlive
-/// `stock`.
+/// heavy (with heavy tails), wild (with one learner far off), interval, debias, bandit, or a budget
+/// for criteria spread over [0, 1]. The case must not outlive `stock`.
 Case make_case(const std::string& name, Stock& stock);
 
 }  // namespace bench

@@ -16,6 +16,7 @@ ROWS = (
         for shape in (LONG, NARROW, BATCH)
         for data in ("normal", "clustered")
     ),
+    *(("auto", LONG, data, "ml-poly", "at most 6×") for data in ("heavy", "wild")),
     ("fixed-share", LONG, "normal", "ml-poly", ""),
     ("mirror:kl", LONG, "normal", "ml-poly", ""),
 )
