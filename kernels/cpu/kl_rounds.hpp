@@ -249,27 +249,29 @@ class KlRounds {
     const Real speed = static_cast<Real>(running_.rate) * signal.slope;
     // Two packs of the longer series would not fit in 16 registers.
     using P = std::conditional_t<HWY_TARGET == HWY_AVX2 && sizeof(Real) == 8, Pack<Real>, Pair>;
-    const auto found = Totals < gap ? 2 : 0, 1,
-               0 > ::template of<P>(team_, [=, sum = columns_.sum, total = columns_.total,
-                                            weight = columns_.weight, factor = factor_,
-                                            least = static_cast<Real>(running_.least),
-                                            next = next_values_,
-                                            lead = speed * (centre - signal.origin)](
-                                               auto at, auto& totals) BREGOT_LAMBDA {
-                 const auto excess = at(signal.column) - signal.origin;
-                 const auto loss = loss_of(at);
-                 prefetch<false>(next, at.index, decltype(excess)::width);
-                 if constexpr (gap) {
-                   const auto r = fma(excess, -speed, lead);
-                   const auto first = at(weight) * factor * r;
-                   totals[0] = totals[0] + first;
-                   totals[1] =
-                       fma(first * r, exp_remainder < Kind == Series::near > (r), totals[1]);
-                 }
-                 add(total, at, loss);
-                 totals.back() =
-                     min(totals.back(), add(sum, at, fma(excess, signal.slope, -least)));
-               });
+    constexpr int sums = gap ? 2 : 0;
+    // Copies, which the stores cannot change.
+    const auto sum = columns_.sum;
+    const auto total = columns_.total;
+    const auto weight = columns_.weight;
+    const Real factor = factor_;
+    const auto least = static_cast<Real>(running_.least);
+    const Real* const next = next_values_;
+    const Real lead = speed * (centre - signal.origin);
+    const auto found =
+        Totals<sums, 1, 0>::template of<P>(team_, [=](auto at, auto& totals) BREGOT_LAMBDA {
+          const auto excess = at(signal.column) - signal.origin;
+          const auto loss = loss_of(at);
+          prefetch<false>(next, at.index, decltype(excess)::width);
+          if constexpr (gap) {
+            const auto r = fma(excess, -speed, lead);
+            const auto first = at(weight) * factor * r;
+            totals[0] = totals[0] + first;
+            totals[1] = fma(first * r, exp_remainder<(Kind == Series::near)>(r), totals[1]);
+          }
+          add(total, at, loss);
+          totals.back() = min(totals.back(), add(sum, at, fma(excess, signal.slope, -least)));
+        });
     running_.least = found.back();
     if constexpr (gap) return log1p_less(found[0], found[1]);
     return 0;

@@ -160,7 +160,8 @@ TEST_P(Intervals, ForgetAWildFirstTarget) {
 TEST_P(Intervals, RestartInAnotherUnit) {
   for (const auto& [unit, rounds] : {std::pair(1e5, 60), {1e-6, 130}}) {
     Rounds data = series(150 + rounds, 4);
-    for (double& value : std::span(data.values).subspan(4 * 150)) value = rounded(value * unit);
+    for (double& value : std::span(data.values).subspan(Index{4} * 150))
+      value = rounded(value * unit);
     for (double& target : std::span(data.targets).subspan(150)) target = rounded(target * unit);
     const Issued found = issued(data, Uniform{}, at({0.9}));
     const auto radii = reference::radii(series_of(data, found.forecasts, 0, at({})), 0.9, z_of_90);
@@ -180,7 +181,7 @@ TEST_P(Intervals, TakeNoSizeFromErrorsOfRounding) {
 
 TEST_P(Intervals, StayNarrowWhenLearnersThatAgreedDifferALittle) {
   Rounds data = series(60, 3);
-  for (Index row = 0; row < 3 * 59; row += 3) {
+  for (Index row = 0; row < Index{3} * 59; row += 3) {
     data.values[row + 1] = rounded(data.values[row] + 1e-5);
   }
   const Issued found = issued(data, Uniform{}, at({0.9}));
@@ -190,7 +191,7 @@ TEST_P(Intervals, StayNarrowWhenLearnersThatAgreedDifferALittle) {
 TEST_P(Intervals, IgnoreAWildLearnerOfTwoThatHasNoWeight) {
   Rounds data = series(60, 2);
   for (Index t = 0; t < data.rounds; ++t) data.values[2 * t] = rounded(data.values[2 * t] + 10);
-  data.values[2 * 59] = 1e6;
+  data.values[Index{2} * 59] = 1e6;
   const Issued found = issued(data, MlPoly{}, at({0.9}));
   EXPECT_NEAR(found.upper.back() - found.forecasts.back(), z_of_90, 1);
 }

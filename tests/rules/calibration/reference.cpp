@@ -23,7 +23,7 @@ Number spread(Vector values, Number mixture) {
 }
 
 Number dot(const Vector& x, const Vector& y) {
-  return std::inner_product(x.begin(), x.end(), y.begin(), Number(0));
+  return std::inner_product(x.begin(), x.end(), y.begin(), 0.0L);
 }
 
 struct Mean {
@@ -45,7 +45,7 @@ struct Poly {
       if (sums[k] > 0) weights[k] = sums[k] / (peak * peak + squares[k]);
     }
     if (std::ranges::max(weights) == 0) weights.assign(sums.size(), 1);
-    return dot(weights, values) / std::accumulate(weights.begin(), weights.end(), Number(0));
+    return dot(weights, values) / std::accumulate(weights.begin(), weights.end(), 0.0L);
   }
 
   void learn(const Vector& regrets, bool clips) {

@@ -172,8 +172,8 @@ TEST_P(CalibrationState, RowsWithoutATargetAreEachFurtherAhead) {
     const std::vector<Real> values(data.values.begin(), data.values.end());
     std::vector<Real> targets(data.targets.begin(), data.targets.end());
     std::fill(targets.begin() + 48, targets.end(), NAN);
-    std::vector<std::string> names;
-    for (Index row = 0; row < 60; ++row) names.emplace_back(row % 2 == 0 ? "north" : "south");
+    std::vector<std::string> names(60);
+    for (Index row = 0; row < 60; ++row) names[row] = row % 2 == 0 ? "north" : "south";
     SeriesBatch<Real> batch(context(), {{"a", "b"}, Uniform{}, options});
     const auto play = [&](Index first, Index count, bool continues) {
       const SeriesTrace<Real> trace =
