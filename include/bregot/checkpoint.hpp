@@ -25,9 +25,8 @@ class BREGOT_API CheckpointError : public Error {
   using Error::Error;
 };
 
-/// The settings and the whole state of an aggregator, a `SeriesBatch` or a variational learner, on
-/// the host. Their `checkpoint()` makes one; their constructors and `restore` take one, on any back
-/// end.
+/// The settings and the whole state of an aggregator or of anything else that learns, on the host.
+/// Their `checkpoint()` makes one; their constructors and `restore` take one, on any back end.
 class BREGOT_API Checkpoint {
  public:
   /// What wrote it. Later releases may add kinds.
@@ -36,7 +35,8 @@ class BREGOT_API Checkpoint {
     variational_linear,
     variational_model,
     series,
-    combiner
+    combiner,
+    router
   };
   using List = std::variant<std::vector<std::string>, std::vector<Index>, std::vector<double>>;
 

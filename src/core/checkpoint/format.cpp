@@ -28,8 +28,8 @@ constexpr std::string_view list_prefix = "list.";
 constexpr std::string_view part_prefix = "part.";
 constexpr std::string_view lengths_prefix = "lengths.";
 // In the order of `Checkpoint::Kind`.
-constexpr std::array<std::string_view, 5> kinds{"aggregator", "variational-linear",
-                                                "variational-model", "series", "combiner"};
+constexpr std::array<std::string_view, 6> kinds{
+    "aggregator", "variational-linear", "variational-model", "series", "combiner", "router"};
 
 std::uint32_t checksum(std::string_view bytes) {
   return static_cast<std::uint32_t>(
