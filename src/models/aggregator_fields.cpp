@@ -11,28 +11,10 @@
 #include "src/core/checkpoint/setting_fields.hpp"
 #include "src/core/checkpoint/stored_names.hpp"
 #include "src/rules/base_rules.hpp"
-#include "src/solvers/transport/cost_model.hpp"
+#include "src/solvers/transport/cost_fields.hpp"
 
 namespace bregot::detail {
 namespace {
-
-void write_cost(const SettingWriter& put, const Cost& cost) {
-  const CostModel& model = *Access::model(cost);
-  std::vector<double> values = model.criteria;
-  for (Index i = 0; model.kind == CostKind::matrix && i < cost.targets(); ++i) {
-    for (Index j = 0; j < cost.sources(); ++j) values.push_back(model.at(i, j));
-  }
-  put("cost", model.name);
-  put("cost_values", values);
-}
-
-Cost read_cost(const SettingReader& get, Index learners) {
-  std::string name;
-  std::vector<double> values;
-  get("cost", name);
-  get("cost_values", values);
-  return cost_named(name, values, learners);
-}
 
 template <class Archive, class Solver>
 void list_solver(const Archive& archive, Solver& solver) {
@@ -48,7 +30,7 @@ void write_rule(Fields& fields, const Rule& rule) {
   put("divergence", settings.divergence);
   put("correction", settings.correction);
   if (settings.rate) put("rate", settings.rate->values());
-  if (settings.cost) write_cost(put, *settings.cost);
+  if (settings.cost) write_cost(put, "cost", *settings.cost);
   if (settings.solver) list_solver(put, *settings.solver);
   for (const auto& [name, value] : settings.numbers) put(name, value);
 }
@@ -70,7 +52,7 @@ Rule read_rule(const Fields& fields, Index learners) {
       get(setting, rates);
       if (!rates.empty()) settings.rate = std::move(rates);
     } else if (setting == "cost") {
-      settings.cost = read_cost(get, learners);
+      settings.cost = read_cost(get, setting, learners);
     } else if (setting == "solver") {
       list_solver(get, settings.solver.emplace());
     } else if (get.has(setting)) {
@@ -179,16 +161,6 @@ RuleConfiguration on_stored_grid(const RuleConfiguration& today, const SettingRe
 bool is_automatic(const Rule& rule) { return std::holds_alternative<Auto>(Access::variant(rule)); }
 
 }  // namespace
-
-Cost cost_named(std::string_view name, const std::vector<double>& values, Index learners) {
-  const Layout table{learners, std::ssize(values) / learners};
-  if (name == "matrix") return matrix_cost(view(values, table));
-  if (name == "squared") return squared_cost(view(values, table));
-  if (name == "absolute") return absolute_cost(values);
-  if (name == "increase") return increase_cost(values);
-  if (name != "signed") damaged("its cost is unknown");
-  return signed_cost(values);
-}
 
 Fields request_fields(const Request& request, const RuleConfiguration& configuration) {
   Fields fields;

@@ -13,9 +13,6 @@ struct Request {
   bool custom = false;  ///< It has a program's own generator or loss.
 };
 
-/// The cost with that `Cost::name`, from its table or its criteria.
-Cost cost_named(std::string_view name, const std::vector<double>& values, Index learners);
-
 /// With what `Auto` resolved to in `configuration`.
 Fields request_fields(const Request& request, const RuleConfiguration& configuration);
 Request stored_request(const Checkpoint& checkpoint);

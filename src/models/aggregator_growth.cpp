@@ -10,6 +10,7 @@
 #include "src/core/memory.hpp"
 #include "src/core/require.hpp"
 #include "src/solvers/prior.hpp"
+#include "src/solvers/transport/cost_fields.hpp"
 #include "src/solvers/transport/cost_model.hpp"
 
 namespace bregot::detail {

@@ -17,7 +17,7 @@
 namespace bregot::detail {
 
 template <class T>
-struct Named {
+struct NamedView {
   View<T> view{};
   std::string_view name{};
 };
@@ -26,12 +26,12 @@ struct Named {
 template <class Real>
 struct TransportCall {
   Task task;
-  Named<const Real> on_targets{};
-  Named<const Real> on_sources{};
-  Named<const Real> extra{};
-  Named<Real> values{};
-  Named<Real> to_targets{};
-  Named<Real> to_sources{};
+  NamedView<const Real> on_targets{};
+  NamedView<const Real> on_sources{};
+  NamedView<const Real> extra{};
+  NamedView<Real> values{};
+  NamedView<Real> to_targets{};
+  NamedView<Real> to_sources{};
   View<Real> plan{};
 };
 
@@ -83,7 +83,7 @@ class TransportSolver {
               "{}: {} problems, but this solver was made for a batch of {}", input.name, problems,
               job.problems);
     }
-    const auto bind = [&]<class T>(const Named<T>& argument, const Side& side, auto& table) {
+    const auto bind = [&]<class T>(const NamedView<T>& argument, const Side& side, auto& table) {
       const AxisNames words{"", "batch", &side == &job.cost.targets ? "targets" : "sources"};
       return Binding{
           Operand(*backend_, argument.view, {{learner_axis}, {problem_axis, learner_axis}},

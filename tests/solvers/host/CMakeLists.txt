@@ -6,3 +6,10 @@ target_link_libraries(bregot_host_tests PRIVATE bregot::bregot GTest::gtest_main
 # Optimising these costs more time to build than it saves.
 target_compile_options(bregot_host_tests PRIVATE -O0)
 bregot_add_suite(Host cpu bregot_host_tests *)
+
+# The library does not export what this tests.
+set(transport ${PROJECT_SOURCE_DIR}/src/solvers/transport)
+add_executable(bregot_coupling_tests coupling_test.cpp ${transport}/coupling.cpp
+  ${transport}/exact_plan.cpp ${transport}/cost_model.cpp)
+target_link_libraries(bregot_coupling_tests PRIVATE bregot_test_support fmt::fmt)
+bregot_add_suite(Host_coupling cpu bregot_coupling_tests *)
