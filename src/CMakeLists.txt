@@ -10,6 +10,11 @@ bregot_add_unit(bregot streams streams/*.cpp)
 bregot_add_unit(bregot combine streams/combine/*.cpp)
 bregot_add_unit(bregot row_log streams/row_log/*.cpp)
 bregot_add_unit(bregot screening screening/*.cpp)
+# Without fused operations, the router's loops give the same bits at any vector width.
+bregot_add_objects(bregot_route "bregot_internal;fmt::fmt")
+bregot_add_unit(bregot_route route streams/route/*.cpp)
+target_compile_options(bregot_route PRIVATE -ffp-contract=off -fno-math-errno)
+target_sources(bregot PRIVATE $<TARGET_OBJECTS:bregot_route>)
 # A page is written once, so it is optimised less.
 bregot_add_objects(bregot_report "bregot_internal;fmt::fmt;utf8proc::utf8proc")
 bregot_add_unit(bregot_report report report/*.cpp)

@@ -6,6 +6,8 @@ target_include_directories(bregot_test_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(bregot_test_support PUBLIC bregot::bregot GTest::gtest_main)
 # The time goes into the library and into long double arithmetic, so this only speeds the build.
 target_compile_options(bregot_test_support PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-O1>)
+add_library(bregot_count_allocations OBJECT support/allocations.cpp)
+target_include_directories(bregot_count_allocations PRIVATE ${PROJECT_SOURCE_DIR})
 
 file(GLOB cases CONFIGURE_DEPENDS models/aggregator/*_test.cpp backends/cpu/*_test.cpp)
 add_executable(bregot_tests ${cases} solvers/normaliser_test.cpp)

@@ -42,8 +42,10 @@ struct RouterOptions {
   double explore = 0;                   ///< The share of uniform draws.
   std::array<double, 2> loss_range{0, 1};
   Index max_open = 100'000;  ///< Beyond so many open tickets, the oldest expire.
-  /// What it costs to go from one model to another. Draws are then coupled, to switch seldom.
+  /// What it costs to go from one model to another. Each draw is then coupled to the last.
   std::optional<Cost> switching{};
+  /// The loss that a unit of that cost is worth. The router then moves only when that pays.
+  double switching_fee = 0;
 };
 
 /// What may limit or inform one choice. Each has a value for every model, retired ones included.
@@ -96,10 +98,10 @@ struct RouterAccount {
   double estimated = 0;  ///< The part of that which open tickets can still correct.
   double credit = 0;     ///< What the budget has allowed and is not spent; negative for a debt.
   double price = 0;      ///< The loss that a unit of cost is worth at present.
-  /// How far the features count, from 0 to 1. It is learned from how well they have predicted.
+  /// How far the features count, from 0 to 2. It starts at 1, and follows how well they predict.
   double trust = 0;
   Index switches = 0;  ///< Draws of another model than the last.
-  /// With the option `switching`, what they cost, and the sum of the plans' costs.
+  /// With the option `switching`, what they cost, and what their chances would have one expect.
   double switching_cost = 0;
   double planned_switching_cost = 0;
   std::vector<Model> models;
@@ -147,15 +149,15 @@ class BREGOT_API Router {
   /// Learns from calls that had no ticket, such as a log's. They count neither as requests nor as
   /// spending. The features are [n, d]; `losses` and `costs` are [n] or left out, with NaN for
   /// those that are not known.
-  void learn(View<const double> features, std::span<const Index> models,
-             View<const double> losses, View<const double> costs = {});
+  void learn(View<const double> features, std::span<const Index> models, View<const double> losses,
+             View<const double> costs = {});
 
   /// Appends a model, and returns its index. With the option `switching`, give that among all
   /// models, old and new.
   Index add(const RouterModel& model, const std::optional<Cost>& switching = {});
   /// The model is never chosen again, and its open tickets still settle. No index moves.
   void retire(std::string_view name);
-  /// Gives a model a new usual cost, and forgets what its calls have cost.
+  /// Gives a model a new usual cost. If that differs, it forgets what the calls have cost.
   void set_cost(std::string_view name, double cost);
   /// Changes b from the next request on. A `total` stays as a ceiling.
   void set_budget(double budget);

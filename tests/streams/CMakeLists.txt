@@ -13,3 +13,4 @@ if(BREGOT_HAS_CUDA)
 endif()
 
 add_subdirectory(combine)
+add_subdirectory(route)

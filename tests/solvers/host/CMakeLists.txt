@@ -11,5 +11,5 @@ bregot_add_suite(Host cpu bregot_host_tests *)
 set(transport ${PROJECT_SOURCE_DIR}/src/solvers/transport)
 add_executable(bregot_coupling_tests coupling_test.cpp ${transport}/coupling.cpp
   ${transport}/exact_plan.cpp ${transport}/cost_model.cpp)
-target_link_libraries(bregot_coupling_tests PRIVATE bregot_test_support fmt::fmt)
+target_link_libraries(bregot_coupling_tests PRIVATE bregot_test_support bregot_count_allocations fmt::fmt)
 bregot_add_suite(Host_coupling cpu bregot_coupling_tests *)

@@ -12,20 +12,8 @@
 #include <string>
 #include <vector>
 
+#include "tests/support/allocations.hpp"
 #include "tests/support/refusal.hpp"
-
-namespace {
-thread_local int allocations = 0;
-}
-
-// Not inlined, since the compiler would then pair `new` with `free`, and warn.
-[[gnu::noinline]] void* operator new(std::size_t bytes) {
-  ++allocations;
-  if (void* memory = std::malloc(std::max<std::size_t>(bytes, 1))) return memory;
-  throw std::bad_alloc();
-}
-[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
-[[gnu::noinline]] void operator delete(void* memory, std::size_t) noexcept { std::free(memory); }
 
 namespace {
 
@@ -240,11 +228,11 @@ TEST(DrawCoupling, NeitherAllocatesNorRemembers) {
     for (int step = 0; step < 18; ++step) {
       const Vector from = weights_of(random, size, step % 3);
       const Vector to = weights_of(random, size, step / 6);
-      const int before = allocations;
+      const int before = harness::allocations();
       const double value = used.step(from, to, step % size, next);
-      EXPECT_EQ(allocations, before);
+      EXPECT_EQ(harness::allocations(), before);
       EXPECT_EQ(value, DrawCoupling(cost).step(from, to, step % size, expected));
-      EXPECT_GT(allocations, before);
+      EXPECT_GT(harness::allocations(), before);
       EXPECT_EQ(next, expected);
     }
   }

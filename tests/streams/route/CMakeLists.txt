@@ -1,0 +1,8 @@
+file(GLOB cases CONFIGURE_DEPENDS *.cpp)
+add_executable(bregot_route_tests ${cases})
+target_link_libraries(bregot_route_tests PRIVATE bregot_test_support bregot_count_allocations)
+target_compile_options(bregot_route_tests PRIVATE -O0)
+set_target_properties(bregot_route_tests PROPERTIES UNITY_BUILD ${BREGOT_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+target_compile_options(bregot_route_tests PRIVATE ${BREGOT_UNITY_OPTIONS})
+target_compile_definitions(bregot_route_tests PRIVATE SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}")
+bregot_add_suite(Router cpu bregot_route_tests *)
