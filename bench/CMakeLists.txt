@@ -4,6 +4,9 @@ add_executable(bregot_bench main.cpp cases.cpp floor_cases.cpp learner_cases.cpp
                transport_cases.cpp variational_cases.cpp)
 target_link_libraries(bregot_bench PRIVATE bregot::bregot bregot_simd benchmark::benchmark)
 
+add_executable(bregot_time_router time_router.cpp)
+target_link_libraries(bregot_time_router PRIVATE bregot::bregot)
+
 if(BREGOT_COMMAND)
   # The command's reader alone, from the command's own objects.
   add_executable(bregot_read_table read_table.cpp ../src/command/system/spool.cpp)

@@ -24,6 +24,11 @@ bregot_add_example(bayesian_network
                    "network 0\\.0[0-3][0-9], linear model 0\\.[34].*and ([4-9]|[1-9][0-9])\\.[0-9] times")
 
 bregot_add_example(energy_budget "2\\.0 +1[0-9]\\.[0-9]% +(1\\.9|2\\.0)[0-9] +2\\.00")
+# No order of its threads changes the counts. Without features the best error is 18%.
+bregot_add_example(route_threads
+                   "20000 requests, of which 10200 wait.*1\\.([0-4][0-9]|50) joules.*[\n]([7-9]|1[0-4])\\.[0-9]% wrong")
+find_package(Threads REQUIRED)
+target_link_libraries(route_threads PRIVATE Threads::Threads)
 bregot_add_example(own_mathematics "square loss forecasts 5\\.[2-5].*Huber's loss forecasts 2\\.[56]")
 target_link_libraries(own_mathematics PRIVATE bregot::experimental)
 target_compile_options(own_mathematics PRIVATE -O1) # It compiles the rounds nine times.

@@ -15,12 +15,14 @@ from ._combiner_scores import CombinerScore, CombinerScores, Coverage, Rival
 from ._context import Capabilities, Context, capabilities
 from ._costs import Cost
 from ._ensemble import Ensemble
-from ._errors import CheckpointError, DataError, Status
+from ._errors import BudgetExhausted, CheckpointError, DataError, Status
 from ._learners import LearnerSet
 from ._normaliser import Normaliser, normalise
 from ._offline import BregmanResult, LossSample, bregman_step, budget_prior, tradeoff_prior
 from ._oracles import Oracle, Segment, oracle
 from ._reports import FitReport, Report
+from ._router import Router, Ticket
+from ._router_account import ModelAccount, RoutePrediction, RouterAccount
 from ._rules import *  # noqa: F403 (so that a new rule is listed once)
 from ._series import SeriesBatch
 from ._transport import (
@@ -46,6 +48,7 @@ __all__ = [
     "Account",
     "Aggregator",
     "BregmanResult",
+    "BudgetExhausted",
     "Capabilities",
     "CheckpointError",
     "Combiner",
@@ -62,16 +65,21 @@ __all__ = [
     "IntervalAccount",
     "LearnerSet",
     "LossSample",
+    "ModelAccount",
     "Normaliser",
     "Oracle",
     "Prediction",
     "Report",
     "Rival",
+    "RoutePrediction",
+    "Router",
+    "RouterAccount",
     "Segment",
     "SeriesBatch",
     "Spending",
     "Status",
     "Steps",
+    "Ticket",
     "Trace",
     "TransportStepResult",
     "VariationalAccount",

@@ -50,6 +50,10 @@ class DataError(ValueError):
         return type(self), (str(self), self.statuses), vars(self)
 
 
+class BudgetExhausted(RuntimeError):
+    """No allowed model fits in what is left of a router's ``total``. Nothing has changed."""
+
+
 class CheckpointError(ValueError):
     """A checkpoint that is damaged, is from a newer release, or cannot be written."""
 

@@ -7,6 +7,7 @@
 #include <bregot/array.hpp>
 #include <bregot/migration.hpp>
 #include <bregot/report.hpp>
+#include <bregot/router.hpp>
 #include <bregot/series_batch.hpp>
 #include <bregot/state_lock.hpp>
 #include <chrono>
@@ -34,6 +35,7 @@ bool Argument::borrow_buffer(nb::handle object) {
   const std::string_view format = buffer.format;
   if (format == "d") element_ = nb::dtype<double>();
   if (format == "f") element_ = nb::dtype<float>();
+  if (format == "?") element_ = nb::dtype<bool>();
   if ((format == "l" || format == "q") && buffer.itemsize == 8) element_ = nb::dtype<Index>();
   bool usable = element_.bits > 0 && buffer.ndim <= Layout::max_rank;
   for (int axis = 0; usable && axis < buffer.ndim; ++axis) {
@@ -184,6 +186,8 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) try {
     raise(from_errors("DataError")(message_of(error), to_python(error.statuses())));
   } catch (const CheckpointError& error) {
     raise(from_errors("CheckpointError")(message_of(error)));
+  } catch (const BudgetExhausted& error) {
+    raise(from_errors("BudgetExhausted")(message_of(error)));
   } catch (const ArgumentError& error) {
     PyErr_SetObject(PyExc_ValueError, message_of(error).ptr());
   } catch (const MemoryError& error) {
@@ -298,7 +302,12 @@ void bind_checkpoint(nb::module_& module) {
     }
   });
   nb::class_<Checkpoint>(module, "Checkpoint")
-      .def_static("load", [=](const nb::bytes& path) { return Checkpoint::load(text(path)); })
+      .def_static("load",
+                  [=](const nb::bytes& path) {
+                    const std::string name = text(path);
+                    const Unlocked unlocked;
+                    return Checkpoint::load(name);
+                  })
       .def_static("from_bytes",
                   [](const nb::bytes& saved) {
                     return Checkpoint::from_bytes({saved.c_str(), saved.size()});
@@ -358,6 +367,7 @@ NB_MODULE(_core, module) {
   bind_solvers(module);
   bind_aggregator(module);
   bind_combiner(module);
+  bind_router(module);
   bind_screening(module);
   bind_series(module);
   bind_variational(module);

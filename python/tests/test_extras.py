@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -56,9 +57,11 @@ def test_combine_forecasts(tmp_path):
 
 
 def test_route_models():
-    """The latencies are measured, so this asserts only what holds whatever they are."""
+    """Threads decide the order of the feedback, so this asserts only what holds in any order."""
     rows = figures("route_models.py")
-    for router in ("tight budget", "loose budget"):
-        spent, wrong, budget = rows[router]
-        assert spent <= budget
-        assert wrong < rows["shallow tree"][1]
+    (budget,), (spent, wrong, served, judged) = rows.pop("budget"), rows.pop("router")
+    assert spent <= 1.005 * budget
+    assert served == 3000 == sum(row[2] for row in rows.values())
+    assert 1900 < judged == sum(row[3] for row in rows.values()) < 2100
+    costs, errors, *_ = zip(*rows.values(), strict=True)
+    assert wrong < 0.8 * np.interp(budget, costs, errors)  # That of a mixture blind to features.
