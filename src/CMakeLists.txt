@@ -9,6 +9,7 @@ bregot_add_unit(bregot models models/*.cpp models/learners/*.cpp models/variatio
 bregot_add_unit(bregot streams streams/*.cpp)
 bregot_add_unit(bregot combine streams/combine/*.cpp)
 bregot_add_unit(bregot row_log streams/row_log/*.cpp)
+bregot_add_unit(bregot route_log streams/route_log/*.cpp)
 bregot_add_unit(bregot screening screening/*.cpp)
 # Without fused operations, the router's loops give the same bits at any vector width.
 bregot_add_objects(bregot_route "bregot_internal;fmt::fmt")

@@ -25,6 +25,7 @@
 #include "bregot/priors.hpp"
 #include "bregot/report.hpp"
 #include "bregot/result.hpp"
+#include "bregot/route_log.hpp"
 #include "bregot/router.hpp"
 #include "bregot/row_log.hpp"
 #include "bregot/rule.hpp"

@@ -4,16 +4,13 @@
 #include <cmath>
 #include <set>
 
-#include "bregot/priors.hpp"
 #include "src/report/chart.hpp"
 #include "src/report/findings.hpp"
+#include "src/report/frontier.hpp"
 #include "src/report/page.hpp"
 
 namespace bregot::report {
 namespace {
-
-constexpr std::size_t most_named = 300;  // More learners than this are thinned out, and not named.
-constexpr int hull_steps = 400;
 
 struct Learners {
   const Subject& subject;
@@ -24,55 +21,6 @@ struct Learners {
                        number(points[learner].x), number(points[learner].y));
   }
 };
-
-/// Those that beat every cheaper one, the cheapest first. Of very many, the last in each step of
-/// the axis.
-std::vector<std::size_t> efficient(std::span<const Point> points, const Axis& x) {
-  std::vector<std::size_t> order;
-  for (std::size_t i = 0; i < points.size(); ++i) {
-    if (std::isfinite(points[i].x) && std::isfinite(points[i].y)) order.push_back(i);
-  }
-  std::ranges::sort(order, {}, [&](auto i) { return std::tuple(points[i].x, points[i].y, i); });
-  const auto step = [&](std::size_t i) { return std::floor(x.place(points[i].x) * hull_steps); };
-  std::vector<std::size_t> kept;
-  for (const std::size_t i : order) {
-    if (!kept.empty() && points[i].y >= points[kept.back()].y) continue;
-    if (points.size() > most_named && kept.size() > 1 && step(kept.back()) == step(i)) {
-      kept.pop_back();
-    }
-    kept.push_back(i);
-  }
-  return kept;
-}
-
-/// Draws the least loss that fixed weights reach at each cost, and returns the learners on it.
-std::vector<std::size_t> draw_hull(Chart& chart, const Axis& x, std::span<const Point> points,
-                                   std::span<const std::size_t> candidates) {
-  std::vector<double> costs;
-  std::vector<double> losses;
-  for (const std::size_t learner : candidates) {
-    costs.push_back(points[learner].x);
-    losses.push_back(points[learner].y);
-  }
-  std::vector<std::size_t> corners;
-  for (std::size_t i = 0; i < costs.size(); ++i) {
-    if (budget_prior(losses, costs, costs[i])[i] == 1) corners.push_back(candidates[i]);
-  }
-  Series hull{"best fixed weights", colour(1)};
-  for (std::size_t i = 0; i < corners.size(); ++i) {
-    const Point from = points[corners[i]];
-    const Point to = i + 1 < corners.size() ? points[corners[i + 1]] : Point{x.high, from.y};
-    // A straight edge bends on a logarithmic axis.
-    const int steps = 1 + static_cast<int>(100 * std::fmin(x.place(to.x) - x.place(from.x), 1));
-    for (int step = 0; step <= steps; ++step) {
-      const double cost = x.at(std::lerp(x.place(from.x), x.place(to.x), 1.0 * step / steps));
-      hull.points.push_back({cost, std::lerp(from.y, to.y, (cost - from.x) / (to.x - from.x))});
-    }
-  }
-  chart.line(hull);
-  chart.legend(hull.name, "line " + hull.style);
-  return corners;
-}
 
 void draw_learners(Chart& chart, const Axis& x, const Axis& y, const Learners& learners) {
   const bool few = learners.points.size() <= most_named;

@@ -14,3 +14,4 @@ endif()
 
 add_subdirectory(combine)
 add_subdirectory(route)
+add_subdirectory(route_log)

@@ -1,0 +1,24 @@
+#include "src/streams/route_log/requests.hpp"
+
+namespace bregot {
+namespace {
+
+Router taught(const detail::route_log::Requests& requests) {
+  Router router = requests.live_router();
+  for (std::size_t row = 0; row < requests.count; ++row) requests.teach(router, row);
+  return router;
+}
+
+}  // namespace
+
+Router warm_router(const std::vector<RouterModel>& models, const RouteLog& log,
+                   const RouteOptions& options) {
+  return taught({models, log, options});
+}
+
+Router warm_router(const std::vector<RouterModel>& models, const RouteTable& table,
+                   const RouteOptions& options) {
+  return taught({models, table, options});
+}
+
+}  // namespace bregot

@@ -1,0 +1,5 @@
+add_executable(bregot_route_log_tests estimate_test.cpp refusals_test.cpp table_test.cpp)
+target_link_libraries(bregot_route_log_tests PRIVATE bregot_test_support)
+target_compile_options(bregot_route_log_tests PRIVATE -O0)
+set_target_properties(bregot_route_log_tests PROPERTIES UNITY_BUILD ${BREGOT_UNITY})
+bregot_add_suite(Route_logs cpu bregot_route_log_tests *)
