@@ -36,6 +36,16 @@ Json heading_of(const RunSettings& settings, const Outcome& outcome, const Run& 
 /// A list of one gives way to its item.
 Json item_or_list(Json list) { return list.size() == 1 ? list[0] : std::move(list); }
 
+void add_outcome(Json& object, const RouteOutcome& outcome) {
+  object["loss"] = outcome.loss.value;
+  object["loss_interval"] = {outcome.loss.low, outcome.loss.high};
+  object["spend"] = outcome.spend.value;
+  object["spend_interval"] = {outcome.spend.low, outcome.spend.high};
+  object["effective_rows"] = outcome.effective_rows;
+  object["unsupported"] = outcome.unsupported;
+  if (!outcome.warning.empty()) object["warning"] = outcome.warning;
+}
+
 /// The keys of --interval and --debias.
 void add_calibration(Json& object, const Account& account) {
   if (account.uncorrected_loss) {
@@ -360,6 +370,28 @@ std::string as_json(const CombineSettings& settings, const CombineOutcome& outco
   for (const CombinerScore& score : scores.by_horizon)
     object["by_horizon"].push_back(object_of(score));
   object["notes"] = outcome.notes;
+  return line(object);
+}
+
+std::string as_json(const Routed& outcome) {
+  const RouteEvaluation& found = outcome.found;
+  Json object;
+  object["kind"] = found.logged ? "log" : "table";
+  object["requests"] = found.requests;
+  object["losses"] = found.losses;
+  object["level"] = found.level;
+  object["features"] = outcome.features;
+  for (const RouteEvaluation::Budget& result : found.budgets) {
+    Json& its = object["budgets"].emplace_back(Json{{"budget", result.budget}});
+    add_outcome(its, result);
+    if (result.best_mixture) its["best_mixture"] = *result.best_mixture;
+    its["shares"] = result.shares;
+  }
+  for (const RouteEvaluation::Model& alone : found.models) {
+    const Json model = {{"model", alone.model.name}, {"usual_cost", alone.model.cost}};
+    add_outcome(object["models"].emplace_back(model), alone);
+  }
+  if (found.logged) add_outcome(object["logged"], *found.logged);
   return line(object);
 }
 

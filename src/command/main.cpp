@@ -22,6 +22,7 @@
 #include "options/arguments.hpp"
 #include "options/second_pass.hpp"
 #include "oracle/oracle.hpp"
+#include "route/route.hpp"
 #include "run/run.hpp"
 #include "run/settings.hpp"
 #include "run/summary.hpp"
@@ -98,6 +99,8 @@ void act(const Arguments& arguments) {
       return look_back(arguments.oracle, arguments.json);
     case Action::combine:
       return combine(arguments.combine, arguments.json, print);
+    case Action::route:
+      return route(arguments.route, arguments.json, print);
   }
 }
 

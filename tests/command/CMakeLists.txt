@@ -23,6 +23,7 @@ add_executable(bregot_command_tests
   refusals_test.cpp
   revisions_test.cpp
   results_test.cpp
+  route_test.cpp
   rows_test.cpp
   series_test.cpp
   state_test.cpp

@@ -15,6 +15,7 @@
 #include "json.hpp"
 #include "output/charts.hpp"
 #include "output/output_file.hpp"
+#include "state/other_kinds.hpp"
 #include "text.hpp"
 
 namespace bregot::command {
@@ -41,6 +42,7 @@ void lock_state(const std::string& path, std::optional<StateLock>& lock) {
 Combiner resumed_or_new(const Context& context, const std::optional<std::string>& path) try {
   if (!path || !std::filesystem::exists(*path)) return Combiner(context);
   const Checkpoint saved = Checkpoint::load(*path);
+  refuse_router(saved, *path);
   if (saved.kind() != Checkpoint::Kind::combiner) {
     throw InputError("{} was not saved by bregot combine; run, fit and combine each need their own",
                      *path);

@@ -75,6 +75,15 @@ constexpr const char* combine_examples = R"(Examples:
       --model forecaster --value forecast --outcome actual --output -
 )";
 
+constexpr const char* route_examples = R"(Examples:
+  From a log with the columns model, probability, loss and cost, what would other budgets buy?
+    bregot route log.csv --budget 0.5,1,2 --features tokens,is_code --report budgets.html
+  Learn a router from a log of marks from 1 to 5, so that a service starts warm:
+    bregot route log.csv --score stars --range 1:5 --budget 1 --save router.bregot
+  Replay a table that has every model's result and cost, with feedback 100 requests late:
+    bregot route table.csv --score '*' --cost '*|total_cost' --delay 100
+)";
+
 constexpr const char* exit_status =
     "\nExit status: 0; 2 for bad usage or input; 1 for any other failure.";
 
@@ -158,6 +167,10 @@ Arguments parse_arguments(int count, const char* const* words) {
       "fit", "Learn a linear model online: one column a feature, one row a round");
   fit->footer(std::string(fit_examples) + exit_status);
   add_flags(*fit, arguments.fit, arguments.json, "counts as the feature's running mean");
+  CLI::App* route = app.add_subcommand(
+      "route", "Estimate a router's loss and spend under several budgets, from a log or a table");
+  route->footer(std::string(route_examples) + exit_status);
+  add_flags(*route, arguments.route, arguments.json, "is a value that is not known");
   CLI::App* info = app.add_subcommand("info", "Show the version and what can run on this machine");
   info->add_flag("--json", arguments.json, "Print one JSON object");
   info->footer("");
@@ -168,9 +181,11 @@ Arguments parse_arguments(int count, const char* const* words) {
     if (*oracle) arguments.action = Action::oracle;
     if (*combine) arguments.action = Action::combine;
     if (*fit) arguments.action = Action::fit;
+    if (*route) arguments.action = Action::route;
     if (*info) arguments.action = Action::info;
     if (arguments.action == Action::print) {
-      throw InputError("give a command: run, combine, oracle, fit or info; see bregot --help");
+      throw InputError(
+          "give a command: run, combine, oracle, fit, route or info; see bregot --help");
     }
   } catch (const CLI::CallForVersion& request) {
     arguments.text = std::string(request.what()) + '\n';
@@ -180,7 +195,7 @@ Arguments parse_arguments(int count, const char* const* words) {
     // A mistyped option is the likely cause of whatever else is wrong.
     const std::vector<std::string> unknown = app.remaining(true);
     std::string command;
-    for (const CLI::App* its : {run, combine, oracle, fit}) {
+    for (const CLI::App* its : {run, combine, oracle, fit, route}) {
       if (*its) command = its->get_name() + ' ';
     }
     throw InputError("{}; see bregot {}--help",

@@ -57,7 +57,13 @@ struct CombineArguments : CommonArguments {
   Given origin, time, model, value, level, horizon, outcome, outcome_time, as_of;
 };
 
-enum class Action : std::uint8_t { print, info, run, fit, oracle, combine };
+struct RouteArguments : CommonArguments {
+  Given budget, explore, seed, delay, level, save;
+  Given model, probability, score, cost, range;
+  std::vector<std::string> features, usual_costs;
+};
+
+enum class Action : std::uint8_t { print, info, run, fit, oracle, combine, route };
 
 struct Arguments {
   Action action = Action::print;
@@ -67,6 +73,7 @@ struct Arguments {
   FitArguments fit;
   OracleArguments oracle;
   CombineArguments combine;
+  RouteArguments route;
 };
 
 /// Throws `InputError` for an unknown or incomplete option. The values are not looked at.

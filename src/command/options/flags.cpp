@@ -40,13 +40,7 @@ void add_format(std::vector<Flag>& flags, FormatArguments& format) {
        {"--header", "LINE|none", &format.header, "The line with the column names"}});
 }
 
-/// `inputs` is what the table's columns are.
-void add_common(std::vector<Flag>& flags, CommonArguments& given, const std::string& inputs) {
-  add_machine(flags, given);
-  add(flags, "Machine",
-      {{"--precision", "f64|f32", &given.precision, "f64 by default", Kept::command}});
-  FormatArguments& format = given.table_format;
-  add_format(flags, format);
+void add_marks_and_time(std::vector<Flag>& flags, FormatArguments& format) {
   add(flags, reading,
       {{"--missing", "MARKS|none", &format.missing,
         "Words or numbers that stand for a missing value, such as -999; repeat it, or use commas. "
@@ -55,8 +49,19 @@ void add_common(std::vector<Flag>& flags, CommonArguments& given, const std::str
        {"--time", "COL|none", &format.time,
         "The column of dates or times, in whose order the rows are taken; with none, they are "
         "taken as they stand",
-        Kept::format},
-       {"--columns", "COL", &format.columns,
+        Kept::format}});
+}
+
+/// `inputs` is what the table's columns are.
+void add_common(std::vector<Flag>& flags, CommonArguments& given, const std::string& inputs) {
+  add_machine(flags, given);
+  add(flags, "Machine",
+      {{"--precision", "f64|f32", &given.precision, "f64 by default", Kept::command}});
+  FormatArguments& format = given.table_format;
+  add_format(flags, format);
+  add_marks_and_time(flags, format);
+  add(flags, reading,
+      {{"--columns", "COL", &format.columns,
         "Only these are " + inputs + "; repeat it, or use commas and ranges such as FIRST:LAST"},
        {"--ignore", "COL", &given.ignore, "Columns that are not " + inputs + ", listed likewise"}});
 }
@@ -288,6 +293,43 @@ std::vector<Flag> flags_of(CombineArguments& given) {
   add(flags, reading,
       {{"--missing", "MARKS", &given.table_format.missing,
         "Words or numbers that stand for a missing forecast or outcome, such as -999"}});
+  return flags;
+}
+
+std::vector<Flag> flags_of(RouteArguments& given) {
+  std::vector<Flag> flags;
+  add(flags, "Routers",
+      {{"--budget", "B", &given.budget,
+        "The mean cost that a request may have; a list 0.5,1,2 or a range LOW:HIGH:COUNT[:log] "
+        "(default: eight, up to the dearest model's cost)"},
+       {"--usual-cost", "NAME=COST", &given.usual_costs,
+        "What a model's call usually costs (default: its mean in the table); repeat it, or use "
+        "commas"},
+       {"--explore", "X", &given.explore, "The routers' share of uniform draws (default 0)"},
+       {"--delay", "K", &given.delay, "In a full table, feedback comes K requests late"},
+       {"--seed", "N", &given.seed, "For the routers' draws (default 0)"}});
+  add(flags, "Columns (in a full table, patterns in which * stands for a model's name)",
+      {{"--model", "COL", &given.model, "The model that ran (default: model, arm or action)"},
+       {"--probability", "COL", &given.probability,
+        "The chance that it had (default: probability, propensity or prob)"},
+       {"--loss", "COL", &given.loss,
+        "Its loss, or empty; true counts as 1 (default: loss, loss_* or *_loss)"},
+       {"--score", "COL", &given.score,
+        "In place of a loss, a value that is better if higher (default: accuracy, correct, reward "
+        "or success)"},
+       {"--range", "LOW:HIGH", &given.range, "Of the losses or scores (default 0:1)"},
+       {"--cost", "COL", &given.cost, "What the call cost (default: cost, cost_* or *_cost)"},
+       {"--features", "COL", &given.features,
+        "Numbers that were known before the choice (default: none); repeat it, or use commas and "
+        "ranges such as FIRST:LAST"}});
+  add(flags, "Output",
+      {{"--level", "X", &given.level, "Of the intervals (default 0.95)"},
+       {"--report", "FILE", &given.report,
+        "An HTML page of loss against cost, which opens offline"},
+       {"--save", "FILE", &given.save,
+        "A router with the one --budget that has learned the whole table, for Router.load"}});
+  add_format(flags, given.table_format);
+  add_marks_and_time(flags, given.table_format);
   return flags;
 }
 

@@ -32,5 +32,6 @@ std::vector<Flag> flags_of(RunArguments& given);
 std::vector<Flag> flags_of(FitArguments& given);
 std::vector<Flag> flags_of(OracleArguments& given);
 std::vector<Flag> flags_of(CombineArguments& given);
+std::vector<Flag> flags_of(RouteArguments& given);
 
 }  // namespace bregot::command

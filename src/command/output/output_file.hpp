@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdio>
 #include <optional>
 #include <span>
 #include <string>
@@ -11,6 +12,8 @@
 #include "system/tidy_replacement.hpp"
 
 namespace bregot::command {
+
+using Print = void (*)(const std::string& text, std::FILE* stream);
 
 /// A `TidyReplacement` where that is possible. Pipes, devices and the standard streams are written
 /// directly.

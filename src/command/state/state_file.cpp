@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "bregot/migration.hpp"
+#include "state/other_kinds.hpp"
 #include "system/tidy_replacement.hpp"
 #include "table/matching.hpp"
 #include "text.hpp"
@@ -141,6 +142,7 @@ StateFile::StateFile(std::string path, std::string command)
   } catch (const CheckpointError& error) {
     throw InputError("--state: {}", error.what());
   }
+  refuse_router(*saved_, path_);
   foreign_ = !saved_->notes.contains(command_ + ".notes");
   if (!foreign_) {
     if (saved_->lists.contains(command_ + ".seen.all.rounds")) version_1_.emplace();

@@ -109,7 +109,8 @@ std::string Table::why_no_number(std::string_view text) const {
         file_.option_prefix, line());
   }
   if (file_.option_prefix != "--") return why + "; a missing value is an empty cell or NA";
-  return why + "; --missing names a mark of a missing value, and --ignore leaves a column out";
+  return why + "; --missing names a mark of a missing value" +
+         (file_.can_ignore ? ", and --ignore leaves a column out" : "");
 }
 
 }  // namespace bregot::command

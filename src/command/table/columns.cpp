@@ -34,13 +34,7 @@ std::vector<std::size_t> columns_meant(const Table& table, std::string_view item
 std::vector<bool> listed_columns(const Table& table, std::span<const std::string> lists,
                                  std::string_view option) {
   std::vector<bool> listed(table.names().size());
-  CellSplitter splitter;
-  for (const std::string_view list : lists) {
-    const bool one_name = !table.columns_named(list).empty();
-    for (const std::string_view item : one_name ? Cells(&list, 1) : splitter.split(list, ',')) {
-      for (const std::size_t column : columns_meant(table, item, option)) listed[column] = true;
-    }
-  }
+  for (const std::size_t column : columns_listed(table, lists, option)) listed[column] = true;
   return listed;
 }
 
@@ -187,6 +181,19 @@ void note_guesses(const Table& table, const Columns& columns, std::span<const Co
 }
 
 }  // namespace
+
+std::vector<std::size_t> columns_listed(const Table& table, std::span<const std::string> lists,
+                                        std::string_view option) {
+  std::vector<std::size_t> columns;
+  CellSplitter splitter;
+  for (const std::string_view list : lists) {
+    const bool one_name = !table.columns_named(list).empty();
+    for (const std::string_view item : one_name ? Cells(&list, 1) : splitter.split(list, ',')) {
+      for (const std::size_t column : columns_meant(table, item, option)) columns.push_back(column);
+    }
+  }
+  return columns;
+}
 
 Columns assign_columns(const Table& table, const std::optional<std::string>& target,
                        std::span<const std::string> ignored, Subject subject,

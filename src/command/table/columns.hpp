@@ -47,9 +47,12 @@ struct KnownColumns {
   std::span<const std::string> carried{};
 };
 
+/// In the order given. Each of `lists` is a name, a range FIRST:LAST, or several joined by commas.
+std::vector<std::size_t> columns_listed(const Table& table, std::span<const std::string> lists,
+                                        std::string_view option);
+
 /// Tells inputs from all else by the first rows, notes what it left out, and refuses a table that
-/// leaves that open. Each of `ignored`, as of the file's `columns`, is a name, a range FIRST:LAST,
-/// or several joined by commas.
+/// leaves that open. Each of `ignored`, as of the file's `columns`, is a list as above.
 Columns assign_columns(const Table& table, const std::optional<std::string>& target,
                        std::span<const std::string> ignored, Subject subject,
                        const KnownColumns& known = {});

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "diagnostics.hpp"
+#include "src/core/files/contents.hpp"
 #include "table/cells.hpp"
 #include "table/date_cells.hpp"
 #include "table/missing_marks.hpp"
@@ -44,6 +45,7 @@ std::string_view binary_kind(std::string_view start) {
   if (start.starts_with("\xD0\xCF\x11\xE0")) return "an Excel workbook";
   if (start.starts_with("\x1F\x8B")) return "compressed with gzip";
   if (start.starts_with("PAR1\x15")) return "a Parquet file";
+  if (start.starts_with(detail::checkpoint_magic)) return "a state file or a router's checkpoint";
   return {};
 }
 

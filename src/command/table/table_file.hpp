@@ -22,6 +22,7 @@ struct TableFile {
   std::vector<std::string> ignored;        ///< What --ignore lists.
   std::optional<std::string> target, group, time;  ///< The columns that these options name.
   bool ignores_time = false;                       ///< --time none.
+  bool can_ignore = true;                          ///< Whether the command has --ignore.
   bool known_unordered = false;  ///< An earlier pass found that the times fall after the sample.
   bool finds_marks = true;       ///< Whether a sign such as "-" among numbers is a missing value.
 };
