@@ -21,6 +21,8 @@ from ._normaliser import Normaliser, normalise
 from ._offline import BregmanResult, LossSample, bregman_step, budget_prior, tradeoff_prior
 from ._oracles import Oracle, Segment, oracle
 from ._reports import FitReport, Report
+from ._route_log import RouteLog, RouteTable
+from ._route_results import RouteEstimate, RouteEvaluation, RouteOutcome
 from ._router import Router, Ticket
 from ._router_account import ModelAccount, RoutePrediction, RouterAccount
 from ._rules import *  # noqa: F403 (so that a new rule is listed once)
@@ -71,7 +73,12 @@ __all__ = [
     "Prediction",
     "Report",
     "Rival",
+    "RouteEstimate",
+    "RouteEvaluation",
+    "RouteLog",
+    "RouteOutcome",
     "RoutePrediction",
+    "RouteTable",
     "Router",
     "RouterAccount",
     "Segment",

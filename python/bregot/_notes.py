@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._core import Checkpoint
+from ._core import Checkpoint, route_features
 from ._errors import CheckpointError
 from ._names import Names
 
@@ -54,7 +54,8 @@ def write_note(saved: Checkpoint, note: Note) -> None:
 
 def read_note(saved: Checkpoint) -> Note:
     if not saved.note(_NOTE):
-        return Note(_stored_names(saved), {}, saved.problems() > 1, {})
+        axes = {"features": Names(names)} if (names := route_features(saved)) else {}
+        return Note(_stored_names(saved), axes, saved.problems() > 1, {})
     try:
         note, counts = json.loads(saved.note(_NOTE)), {"problems": saved.problems()}
         axes = {key: _read(axis, counts.get(key)) for key, axis in note.get("axes", {}).items()}

@@ -24,6 +24,12 @@ def _texts(names: Names) -> list[str]:
     return [str(name) for name in names.labels or ()]
 
 
+def framed_page(page: str) -> str:
+    """For a notebook, whose styles the frame keeps apart from the page's."""
+    frame = 'style="width: 100%; height: 48em; border: 0"'
+    return f'<iframe {frame} srcdoc="{html.escape(page)}"></iframe>'
+
+
 class _Page(FixedOptions):
     _model: Learner
 
@@ -93,9 +99,7 @@ class _Page(FixedOptions):
         _core.write_html(os.fsencode(path), self.html())
 
     def _repr_html_(self) -> str:
-        # In a frame, which keeps its styles from the notebook's.
-        frame = 'style="width: 100%; height: 48em; border: 0"'
-        return f'<iframe {frame} srcdoc="{html.escape(self.html())}"></iframe>'
+        return framed_page(self.html())
 
     def __getstate__(self) -> dict[str, Any]:
         with self._model._lock:

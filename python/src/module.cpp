@@ -367,6 +367,7 @@ NB_MODULE(_core, module) {
   bind_solvers(module);
   bind_aggregator(module);
   bind_combiner(module);
+  bind_route_log(module);
   bind_router(module);
   bind_screening(module);
   bind_series(module);
