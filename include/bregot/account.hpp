@@ -81,7 +81,8 @@ struct Account {
   std::optional<double> log_smoothing_mass{};
 
   std::optional<Spending> spending{};  ///< With criteria.
-  std::optional<double> drawn_loss{};  ///< What the draws paid; with criteria, and for a bandit.
+  /// What the draws lost; with criteria or `switching`, and for a bandit.
+  std::optional<double> drawn_loss{};
   /// The least ⟨ρ, the learners' losses⟩ of any fixed weights within the budget.
   std::optional<double> best_mixture_loss{};
   /// As `regret_bound`, against those weights.
@@ -103,6 +104,12 @@ struct Account {
   /// those of the corrected ones, which have no regret bound.
   std::optional<double> uncorrected_loss{};
   bool calibrated = false;  ///< With levels: whether the calibration has learned from any round.
+
+  // With `switching`.
+  std::optional<Index> switches{};         ///< Draws of another learner than the last.
+  std::optional<double> switching_cost{};  ///< What going from each draw to the next has cost.
+  /// The sum of the plans' costs, which is the mean of `switching_cost` over all seeds.
+  std::optional<double> planned_switching_cost{};
 };
 
 }  // namespace bregot

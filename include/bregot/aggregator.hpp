@@ -68,6 +68,11 @@ struct AggregatorOptions {
   /// below it. By default that is done for point forecasts: while there are several levels, and
   /// every learner has always given the same forecast at all of them.
   std::optional<bool> calibrate{};
+  /// What it costs to run one learner after another. Each draw then follows the last by an optimal
+  /// transport plan between their weights, so it keeps its law and switches as cheaply as that
+  /// allows. One run's draws may then spend more than a budget for long. On a GPU, `draw`, `update`
+  /// and `replay` wait. See docs/switching.md.
+  std::optional<Cost> switching{};
 };
 
 /// The settings of learners that join an aggregator.
@@ -79,6 +84,7 @@ struct NewLearners {
   /// For a transport rule: the cost among all learners, old and new. It may be left out if the
   /// rule's cost is one of the aggregator's criteria.
   std::optional<Cost> cost{};
+  std::optional<Cost> switching{};  ///< Likewise for that option.
 };
 
 /// The settings of problems that join a batch. Each is given once for all of them, or for each. One

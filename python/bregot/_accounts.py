@@ -75,7 +75,7 @@ class Account:
     log_smoothing_mass: float | None
     spending: Spending | None
     drawn_loss: float | None
-    """What the draws paid; with criteria, and for a bandit."""
+    """What the draws lost; with criteria or ``switching``, and for a bandit."""
     best_mixture_loss: float | None
     """The least loss of any fixed weights within the budget."""
     mixture_regret_bound: float | None
@@ -94,6 +94,12 @@ class Account:
     """With ``debias``: the mixture's own loss. ``forecast_loss`` is that after the correction."""
     calibrated: bool | None = None
     """With levels: whether the calibration has learned from any round."""
+    switches: int | None = None
+    """With ``switching``: the draws of another learner than the last."""
+    switching_cost: float | None = None
+    """What going from each draw to the next has cost."""
+    planned_switching_cost: float | None = None
+    """The sum of the plans' costs, which is the mean of ``switching_cost`` over all seeds."""
 
     def __repr__(self) -> str:
         return shown("Account", **vars(self))

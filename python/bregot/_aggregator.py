@@ -21,7 +21,7 @@ from ._intervals import Interval, IntervalLevels
 from ._libraries import NUMPY, PANDAS, Array, Host
 from ._names import Names, framed, has_axes
 from ._plottable import Plottable
-from ._rule_settings import RULE_SETTINGS, rule_settings
+from ._rule_settings import RULE_SETTINGS, cost_among, rule_settings
 from ._rules import Rule, rule_of
 from ._stateful import shown
 
@@ -50,6 +50,10 @@ class Aggregator(Replaying, Plottable, options=RULE_SETTINGS):
         criteria: What running each learner costs, [p]. The account then has the spending.
         budget: The most that ⟨weights, criteria⟩ may be in any round; one, or [B].
         bandit: Learns only from the learner that `draw` names, so that no other needs to run.
+        switching: What it costs to run one learner after another: a `Cost`, a table [to, from] or
+            the name of a cost of the ``criteria``. Each draw then follows the last, so that it
+            keeps its law and switches as cheaply as that allows. One run's draws may then spend
+            more than a ``budget`` for long.
         levels: Rising quantile levels, in place of a loss. Problem b has level b mod L, and the
             forecasts of each run of L problems never cross.
         calibrate: With ``levels``: whether each quantile is moved, so that its level's share of the
@@ -86,6 +90,7 @@ class Aggregator(Replaying, Plottable, options=RULE_SETTINGS):
         criteria: Array = None,
         budget: Array = None,
         bandit: bool = False,
+        switching: Cost | str | Array = None,
         levels: Sequence[float] | Host | None = None,
         calibrate: bool | None = None,
         interval: Interval = None,
@@ -136,6 +141,8 @@ class Aggregator(Replaying, Plottable, options=RULE_SETTINGS):
         }
         others |= {"first_id": first_id, "on_bad_data": on_bad_data}
         others["allow_missing"] = bool(allow_missing)
+        if switching is not None:
+            others["switching"] = cost_among(switching, self._names, criteria)
         context, precision = context_of(device), precision_of(dtype)
         core = _core.Aggregator.make(
             context._core, precision == FLOAT32, self._size, rule.name, settings, options | others
@@ -146,7 +153,9 @@ class Aggregator(Replaying, Plottable, options=RULE_SETTINGS):
         self._facts = {key: np.asarray(value).tolist() for key, value in options.items()}
         self._facts |= {"rule": repr(rule), "allow_missing": bool(allow_missing)}
         self._facts["forecasting"] = loss is not None or levels is not None
-        self._facts["quadratic"] = rule.name == "ridge" or "cost" in settings
+        self._facts["quadratic"] = (
+            rule.name == "ridge" or "cost" in settings or "switching" in others
+        )
 
     def _resume(self, saved: Checkpoint, context: Context) -> None:
         super()._resume(saved, context)
@@ -173,6 +182,7 @@ class Aggregator(Replaying, Plottable, options=RULE_SETTINGS):
         prior: Array = None,
         criteria: Array = None,
         cost: Cost | Array = None,
+        switching: Cost | Array = None,
     ) -> None:
         """Appends learners, as if they had slept in every round so far.
 
@@ -184,11 +194,14 @@ class Aggregator(Replaying, Plottable, options=RULE_SETTINGS):
             criteria: One for each, if the others have criteria.
             cost: For a transport rule: the cost among all learners, old and new. It may be left out
                 if the rule's cost is one of the option ``criteria``.
+            switching: Likewise for that option.
         """
         with self._lock:
             added = Names.of(learners, "learners")
             names = with_newcomers(self._names.sized(self._size), added, "learners")
-            settings = learner_settings(added, names, self._match_problems(), prior, criteria, cost)
+            settings = learner_settings(
+                added, names, self._match_problems(), prior, criteria, cost, switching
+            )
             self._core.add_learners(added.count or 0, settings)
             self._names, self._size = names, names.count or 0
             self._follow_settings("cost" in _core.rule_table()[self._core.rule_name()])

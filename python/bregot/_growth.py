@@ -37,15 +37,19 @@ def learner_settings(
     prior: Array,
     criteria: Array,
     cost: Cost | Array,
+    switching: Cost | Array,
 ) -> dict[str, object]:
     """For the extension. ``names`` are those of all learners."""
     count = added.count or 0
     prior = _for_each(problems.rows(added.match(prior, "prior"), "prior"), count, "prior")
     criteria = _for_each(added.match(criteria, "criteria"), count, "criteria")
+    costs = {"cost": cost, "switching": switching}
     return {
         "prior": vector(prior, "prior", width=count),
         "criteria": vector(criteria, "criteria"),
-        "cost": None if cost is None else cost_of(cost)._among(names.draft())._core,
+    } | {
+        key: None if given is None else cost_of(given)._among(names.draft())._core
+        for key, given in costs.items()
     }
 
 

@@ -24,7 +24,7 @@ from ._names import Axis, Names, framed, in_order_of, index_of, is_frame, labell
 from ._options import FixedOptions
 from ._origins import pointing_to_combiner, refuse_look_ahead, timing_levels
 from ._replay import rows_of
-from ._rule_settings import RULE_SETTINGS, rule_settings
+from ._rule_settings import RULE_SETTINGS, cost_among, rule_settings
 from ._rules import Rule, rule_of
 from ._screening import refuse_codes
 from ._stateful import shown
@@ -78,6 +78,7 @@ class SeriesBatch(FixedOptions, options=RULE_SETTINGS):
         criteria: Array = None,
         budget: float | Sequence[float] | Host | None = None,
         bandit: bool = False,
+        switching: Cost | str | Array = None,
         levels: Sequence[float] | Host | None = None,
         calibrate: bool | None = None,
         interval: Interval = None,
@@ -99,6 +100,7 @@ class SeriesBatch(FixedOptions, options=RULE_SETTINGS):
             "criteria": criteria,
             "budget": vector(budget, "budget"),
             "bandit": bandit,
+            "switching": None if switching is None else cost_among(switching, names, criteria),
             "levels": vector(levels, "levels"),
             "calibrate": calibrate,
             "intervals": self._intervals.rising,
@@ -148,6 +150,7 @@ class SeriesBatch(FixedOptions, options=RULE_SETTINGS):
         prior: Array = None,
         criteria: Array = None,
         cost: Cost | Array = None,
+        switching: Cost | Array = None,
     ) -> None:
         """Appends learners to every series, as `Aggregator.add_learners` does.
 
@@ -160,7 +163,7 @@ class SeriesBatch(FixedOptions, options=RULE_SETTINGS):
             texts = list(map(str, given.labels or range(first, first + (given.count or 0))))
             added = Names(texts)
             names = with_newcomers(Names(self.names), added, "learners")
-            settings = learner_settings(added, names, UNBATCHED, prior, criteria, cost)
+            settings = learner_settings(added, names, UNBATCHED, prior, criteria, cost, switching)
             self._core.add_learners(texts, settings)
             self._settings = self._core.settings()
 

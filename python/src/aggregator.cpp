@@ -34,6 +34,15 @@ Rule rule_of(const std::string& name, const Settings& get) {
   return make_rule(name, settings);
 }
 
+namespace {
+
+std::optional<Cost> cost_if_given(const Settings& get, const char* name) {
+  const nb::object cost = get.find(name);
+  return cost.is_none() ? std::nullopt : std::optional(nb::cast<Cost>(cost));
+}
+
+}  // namespace
+
 AggregatorOptions options_of(const Settings& get) {
   AggregatorOptions options;
   get("batch", options.batch);
@@ -54,6 +63,7 @@ AggregatorOptions options_of(const Settings& get) {
   get("intervals", options.intervals);
   get("debias", options.debias);
   get("calibrate", options.calibrate);
+  options.switching = cost_if_given(get, "switching");
   return options;
 }
 
@@ -61,7 +71,8 @@ NewLearners new_learners_of(const Settings& get) {
   NewLearners added;
   get("prior", added.prior);
   get("criteria", added.criteria);
-  if (const nb::object cost = get.find("cost"); !cost.is_none()) added.cost = nb::cast<Cost>(cost);
+  added.cost = cost_if_given(get, "cost");
+  added.switching = cost_if_given(get, "switching");
   return added;
 }
 
@@ -110,6 +121,9 @@ nb::dict fields_of(const Account& account) {
   put("crps", account.crps);
   put("uncorrected_loss", account.uncorrected_loss);
   put("calibrated", account.calibrated);
+  put("switches", account.switches);
+  put("switching_cost", account.switching_cost);
+  put("planned_switching_cost", account.planned_switching_cost);
   nb::list intervals;
   for (const IntervalAccount& one : account.intervals) {
     const auto rounds = static_cast<double>(one.rounds);

@@ -52,6 +52,7 @@ OPTIONS = [
     {"criteria": CRITERIA},
     {"budget": 2.5, "criteria": CRITERIA},
     {"bandit": True, "seed": 7},
+    {"switching": "squared", "criteria": CRITERIA},
     {"delay": 2},
     {"block": 3},
     {"values": GAPS},
@@ -60,6 +61,7 @@ OPTIONS = [
 ]
 SETTINGS = {name for settings in _core.rule_table().values() for name in settings} - {"solver"}
 LOSSES = ["quantile_loss", "forecast_loss", "mixture_loss"]  # The first that a run has counts.
+SWITCHING = ["switches", "switching_cost", "planned_switching_cost", "drawn_loss"]
 FLAGS = {
     "bandit": "--feedback bandit",
     "criteria": "--criterion",
@@ -124,7 +126,8 @@ def in_python(rule, case):
     totals = ([getattr(account, key) for key in LOSSES] for account in mix.accounts())
     losses = [next(loss for loss in each if loss is not None) for each in totals]
     intervals = [(one.coverage, one.mean_score) for one in mix.account().intervals or ()]
-    return np.concatenate([losses, np.ravel(intervals), np.ravel(mix.weights())])
+    draws = [getattr(mix.account(), key) for key in SWITCHING if "switching" in case]
+    return np.concatenate([losses, np.ravel(intervals), draws, np.ravel(mix.weights())])
 
 
 def in_command(rule, case, folder):
@@ -161,7 +164,8 @@ def in_command(rule, case, folder):
     result = json.loads(done.stdout)
     loss = next(result[key] for key in LOSSES if key in result)
     intervals = [(one["coverage"], one["mean_score"]) for one in result.get("intervals", ())]
-    return np.concatenate([np.ravel(loss), np.ravel(intervals), np.ravel(result["weights"])])
+    draws = [result[key] for key in SWITCHING if "switching" in case]
+    return np.concatenate([np.ravel(loss), np.ravel(intervals), draws, np.ravel(result["weights"])])
 
 
 def test_the_options_cover_every_setting():

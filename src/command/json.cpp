@@ -149,6 +149,9 @@ Json object_of(const RunSettings& settings, const Outcome& outcome, const Run& r
     object["best_wealth"] = std::exp(-account.best_loss);
   }
   if (settings.reports_draws()) add_if_present("drawn_loss", account.drawn_loss);
+  if (account.switches) object["switches"] = *account.switches;
+  add_if_present("switching_cost", account.switching_cost);
+  add_if_present("planned_switching_cost", account.planned_switching_cost);
   object["uniform_loss"] = account.uniform_loss;
   object["best_learner"] = outcome.best_learner(run);
   object["best_loss"] = account.best_loss;

@@ -46,7 +46,9 @@ std::vector<NamedPath> side_files(const FitSettings& /*settings*/) { return {}; 
 std::vector<NamedPath> side_files(const RunSettings& settings) {
   std::vector<NamedPath> paths;
   if (settings.learners) paths.push_back({"--learners", settings.learners->file.path});
-  if (settings.cost_matrix) paths.push_back({"--cost-matrix", settings.cost_matrix->path});
+  if (settings.cost.matrix) paths.push_back({"--cost-matrix", settings.cost.matrix->path});
+  if (settings.switching.matrix)
+    paths.push_back({"--switching-matrix", settings.switching.matrix->path});
   if (settings.awake) paths.push_back({"--awake", settings.awake->path});
   return paths;
 }

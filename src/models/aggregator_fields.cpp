@@ -170,6 +170,7 @@ Fields request_fields(const Request& request, const RuleConfiguration& configura
   if (!is_automatic(request.rule)) options.gradient = configuration.gradient;
   const SettingWriter put(fields, "options.");
   list_options(put, options);
+  if (options.switching) write_cost(put, "switching", *options.switching);
   put(stored::custom_maths, request.custom);
 
   // These may differ between a checkpoint and the object that restores it.
@@ -199,6 +200,7 @@ Request stored_request(const Checkpoint& checkpoint) {
   const SettingReader get(fields, "options.");
   AggregatorOptions& options = request.options;
   list_options(get, options);
+  if (get.has("switching")) options.switching = read_cost(get, "switching", checkpoint.size());
   get(stored::custom_maths, request.custom);
   const SettingReader get_loose(fields, "");
   get_loose("on_bad_data", options.on_bad_data);

@@ -75,24 +75,31 @@ bool extends(const CostModel& larger, const CostModel& cost) {
   return true;
 }
 
-Cost cost_with_learners(const Cost& cost, const Values& criteria, Index count,
-                        const NewLearners& added) {
-  const CostModel& model = *Access::model(cost);
-  const Index learners = cost.targets() + count;
-  if (!added.cost) {
-    require(!criteria.empty() && model.criteria == criteria,
-            "cost: a transport rule needs the one among all {} learners, old and new", learners);
-    Values all = criteria;
-    append(all, added.criteria);
-    return cost_named(model.name, all, learners);
+/// A cost that an aggregator has, and the words for it in errors.
+struct CostSetting {
+  std::string_view name;
+  std::string_view owner;
+  std::string_view owners;
+
+  [[nodiscard]] Cost with_learners(const Cost& cost, const std::optional<Cost>& larger,
+                                   const Values& criteria, const Values& added,
+                                   Index learners) const {
+    const CostModel& model = *Access::model(cost);
+    if (!larger) {
+      require(!criteria.empty() && model.criteria == criteria,
+              "{}: {} needs the one among all {} learners, old and new", name, owner, learners);
+      Values all = criteria;
+      append(all, added);
+      return cost_named(model.name, all, learners);
+    }
+    require(larger->targets() == learners && larger->sources() == learners,
+            "{}: it has {} targets and {} sources, but there are {} learners, old and new", name,
+            larger->targets(), larger->sources(), learners);
+    require(extends(*Access::model(*larger), model),
+            "{}: among the first {} learners it must be {} own", name, cost.targets(), owners);
+    return *larger;
   }
-  require(added.cost->targets() == learners && added.cost->sources() == learners,
-          "cost: it has {} targets and {} sources, but there are {} learners, old and new",
-          added.cost->targets(), added.cost->sources(), learners);
-  require(extends(*Access::model(*added.cost), model),
-          "cost: among the first {} learners it must be the rule's own", cost.targets());
-  return *added.cost;
-}
+};
 
 /// A setting with `width` values for all problems, or for each.
 struct Setting {
@@ -132,8 +139,16 @@ Request with_learners(Request request, Index learners, Index count, const NewLea
   RuleSettings settings = settings_of(request.rule);
   require(settings.cost || !added.cost, "cost: the rule {} has none", rule_info(request.rule).name);
   if (settings.cost) {
-    settings.cost = cost_with_learners(*settings.cost, options.criteria, count, added);
+    settings.cost = CostSetting{"cost", "a transport rule", "the rule's"}.with_learners(
+        *settings.cost, added.cost, options.criteria, added.criteria, learners + count);
     request.rule = make_rule(rule_info(request.rule).name, settings);
+  }
+  require(options.switching || !added.switching, "switching: the aggregator has no such cost");
+  if (options.switching) {
+    options.switching =
+        CostSetting{"switching", "this aggregator", "the aggregator's"}.with_learners(
+            *options.switching, added.switching, options.criteria, added.criteria,
+            learners + count);
   }
   append(options.criteria, added.criteria);
   options.prior =

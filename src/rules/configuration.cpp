@@ -10,6 +10,7 @@
 #include "src/rules/table.hpp"
 #include "src/solvers/prior.hpp"
 #include "src/solvers/transport/cost_model.hpp"
+#include "src/solvers/transport/coupling.hpp"
 
 namespace bregot {
 namespace detail {
@@ -101,6 +102,19 @@ void require_bandit_feedback(const RuleInfo& rule, const RuleConfiguration& conf
           rule.name);
   require(!lags(options),
           "a `delay` or a `block` needs every learner's loss, and `bandit` sees only one");
+}
+
+void require_coupled_draws(const RuleInfo& rule, const AggregatorOptions& options, bool own_loss) {
+  require(rule.traits.draws,
+          "`rule` {} has weights of either sign, so it has no draws for `switching`", rule.name);
+  require(!options.bandit,
+          "`bandit` learns from independent draws, and those of `switching` would mislead it; a "
+          "Router can switch and learn from one loss");
+  require(!lags(options),
+          "with `switching` each draw follows that of the last update, so there is no `delay` or "
+          "`block`; a Router takes late feedback");
+  require(options.levels.empty(), "`switching` is for draws of one learner, not for `levels`");
+  require(!own_loss, "`switching` does not run with a loss of your own");
 }
 
 template <class Real>
@@ -197,6 +211,10 @@ RuleConfiguration resolve(Index learners, const Rule& rule, const AggregatorOpti
   const RuleInfo& info = rule_info(rule);
   require_accepted(info, options);
   if (options.bandit) require_bandit_feedback(info, configuration, options);
+  if (options.switching) {
+    require_coupled_draws(info, options, custom != nullptr && custom->has_loss);
+    require_switching_cost(*options.switching, learners);
+  }
   require_rates<Real>(info, configuration, options.batch);
   if (const auto* transport = std::get_if<TransportConfiguration>(&configuration.engine)) {
     require_cost(transport->cost, learners);
@@ -212,7 +230,8 @@ template RuleConfiguration resolve<double>(Index, const Rule&, const AggregatorO
 }  // namespace detail
 
 void validate(const Rule& rule, const AggregatorOptions& options) {
-  const std::optional<Cost> cost = settings_of(rule).cost;
+  std::optional<Cost> cost = settings_of(rule).cost;
+  if (!cost) cost = options.switching;
   static_cast<void>(detail::resolve<double>(cost ? cost->targets() : 1, rule, options, nullptr));
 }
 

@@ -5,6 +5,7 @@
 
 #include "kernels/rules/list.hpp"
 #include "src/rules/calibrator.hpp"
+#include "src/rules/coupled_draws.hpp"
 #include "src/rules/round_tiles.hpp"
 
 namespace bregot::detail {
@@ -43,6 +44,12 @@ class EngineArrays {
     }
     const double levels = std::max(static_cast<double>(options.levels.size()), 1.0);
     add_scratch(least_pipeline_tile, real_ + sizeof(RoundSummary) / levels);
+  }
+
+  void add_coupled_draws() {
+    add_state(1, learners_, real_);
+    add_state(1, 1, sizeof(DrawTotals));
+    add_scratch(learners_, real_);
   }
 
   [[nodiscard]] Footprint total() const { return total_; }
@@ -120,6 +127,7 @@ Footprint footprint(const RuleConfiguration& configuration, Index learners,
   arrays.add_engine(configuration, 1);
   arrays.add_account();
   arrays.add_calibration(options);
+  if (options.switching) arrays.add_coupled_draws();
   return arrays.total();
 }
 

@@ -8,6 +8,7 @@ template <class Real>
 Pipeline<Real>::Pipeline(const EngineSetup& setup, const RuleConfiguration& configuration)
     : engine_(make_engine<Real>(setup, configuration)), problems_(setup.options.batch) {
   const AggregatorOptions& options = setup.options;
+  if (options.switching) draws_.emplace(setup, *options.switching);
   const bool calibrates = trackers_of(options) > 0 || options.debias;
   if (!calibrates && options.levels.empty()) return;
   tile_ = std::max(tile_rounds(setup.backend.device(), problems_ * Index{sizeof(Real)}),
@@ -18,15 +19,21 @@ Pipeline<Real>::Pipeline(const EngineSetup& setup, const RuleConfiguration& conf
 }
 
 template <class Real>
+void Pipeline<Real>::run_engine(const Rounds<Real>& rounds) {
+  if (draws_ && (rounds.learn || rounds.traced_draws)) return draws_->run(*engine_, rounds);
+  engine_->run(rounds);
+}
+
+template <class Real>
 void Pipeline<Real>::run(const Rounds<Real>& rounds, const CalibrationTables<Real>& tables) {
-  if (tile_ == 0) return engine_->run(rounds);
+  if (tile_ == 0) return run_engine(rounds);
   Rounds<Real> all = rounds;
   if (sorter_) all.levels = sorter_->levels();
-  if (!all.learn && (all.traced_weights || all.traced_draws)) return engine_->run(all);
+  if (!all.learn && (all.traced_weights || all.traced_draws)) return run_engine(all);
   CalibrationTables<Real> next = tables;
   in_parts(all, tile_, [&](Rounds<Real> part) {
     if (!part.traced_forecasts) part.traced_forecasts = {forecasts_.data(), problems_, 1, 1};
-    engine_->run(part);
+    run_engine(part);
     if (calibrator_) calibrator_->run(part, next);
     if (sorter_) sorter_->run(part);
     for (Table<Real>* table : {&next.lower, &next.upper, &next.corrections}) {
@@ -38,6 +45,7 @@ void Pipeline<Real>::run(const Rounds<Real>& rounds, const CalibrationTables<Rea
 template <class Real>
 std::vector<Account> Pipeline<Real>::accounts(Index first, Index problems) {
   std::vector<Account> accounts = engine_->accounts(first, problems);
+  if (draws_) draws_->complete(first, accounts);
   if (calibrator_) calibrator_->complete(first, accounts);
   if (sorter_) sorter_->complete(first, accounts);
   return accounts;
@@ -46,6 +54,7 @@ std::vector<Account> Pipeline<Real>::accounts(Index first, Index problems) {
 template <class Real>
 void Pipeline<Real>::visit_state(StateVisitor& visitor) {
   engine_->visit_state(visitor);
+  if (draws_) draws_->visit_state(visitor);
   if (calibrator_) calibrator_->visit_state(visitor);
   if (sorter_) sorter_->visit_state(visitor);
 }

@@ -3,12 +3,13 @@
 #include <optional>
 
 #include "src/rules/calibrator.hpp"
+#include "src/rules/coupled_draws.hpp"
 #include "src/rules/quantile_sorter.hpp"
 
 namespace bregot::detail {
 
-/// A rule's engine, and what follows it if the options ask: the calibration of its forecasts, and
-/// then the sorting of quantiles.
+/// A rule's engine, and what follows it if the options ask: coupled draws, the calibration of its
+/// forecasts, and then the sorting of quantiles.
 template <class Real>
 class Pipeline {
  public:
@@ -17,13 +18,16 @@ class Pipeline {
   /// For the weights and the learners, which the later stages leave as they are.
   [[nodiscard]] RuleEngine<Real>& engine() const { return *engine_; }
 
-  // As those of `RuleEngine`.
+  // As those of `RuleEngine`, but that coupled draws wait.
   void run(const Rounds<Real>& rounds, const CalibrationTables<Real>& tables = {});
   [[nodiscard]] std::vector<Account> accounts(Index first, Index problems);
   void visit_state(StateVisitor& visitor);
 
  private:
+  void run_engine(const Rounds<Real>& rounds);
+
   std::unique_ptr<RuleEngine<Real>> engine_;
+  std::optional<CoupledDraws<Real>> draws_;
   std::optional<Calibrator<Real>> calibrator_;
   std::optional<QuantileSorter<Real>> sorter_;
   Index problems_;

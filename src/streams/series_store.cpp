@@ -144,6 +144,7 @@ void SeriesStore<Real>::add_learners(const std::vector<std::string>& names,
   settings.rule = first.rule();
   settings.options.prior = first.options().prior;
   settings.options.criteria = first.options().criteria;
+  settings.options.switching = first.options().switching;
   if (report_) report_->follow(first, settings.learners, run_names());
   settings_ = std::move(settings);
   parts_ = std::move(parts);

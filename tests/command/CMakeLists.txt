@@ -27,6 +27,7 @@ add_executable(bregot_command_tests
   rows_test.cpp
   series_test.cpp
   state_test.cpp
+  switching_test.cpp
   tables_test.cpp
   text_test.cpp
   time_order_test.cpp

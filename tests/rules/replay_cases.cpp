@@ -1,6 +1,6 @@
 // The C++ side of python/tests/test_front_ends.py. Each line of its input is a rule's name and then
 // KEY=VALUE words, lists with commas. It answers each with the total loss, each interval's coverage
-// and mean score, and the last weights; or with the refusal.
+// and mean score, the totals of coupled draws and the last weights; or with the refusal.
 
 #include <iostream>
 #include <map>
@@ -66,6 +66,7 @@ class Case {
     if (has("loss")) options.loss = Loss::parse(given_.at("loss"));
     if (has("gradient")) options.gradient = whole("gradient", 0) != 0;
     if (has("calibrate")) options.calibrate = whole("calibrate", 0) != 0;
+    if (has("switching")) options.switching = squared_cost(list("criteria"));
     return options;
   }
 
@@ -89,6 +90,11 @@ class Case {
                 << ' ';
     for (const IntervalAccount& one : mix.account().intervals)
       std::cout << one.coverage() << ' ' << one.score / static_cast<double>(one.rounds) << ' ';
+    if (const Account own = mix.account(); own.switches) {
+      std::cout << *own.switches << ' ' << own.switching_cost.value_or(0) << ' '
+                << own.planned_switching_cost.value_or(0) << ' ' << own.drawn_loss.value_or(0)
+                << ' ';
+    }
     for (const double weight : weights) std::cout << weight << ' ';
   }
 

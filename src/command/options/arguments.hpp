@@ -35,6 +35,8 @@ struct RunArguments : CommonArguments {
   FormatArguments learners_format;
   Given cost, cost_matrix;
   FormatArguments cost_matrix_format;
+  Given switching, switching_matrix;
+  FormatArguments switching_matrix_format;
   Given weights;
 };
 

@@ -166,6 +166,10 @@ std::vector<Flag> flags_of(RunArguments& given) {
        {"--cost-matrix", "FILE", &given.cost_matrix,
         "A table of the costs from each column's learner to each row's; inf forbids a move",
         Kept::path}});
+  add(flags, "The cost of running one learner after another, which makes the draws switch seldom",
+      {{"--switching", "NAME", &given.switching, "As for --cost", Kept::library},
+       {"--switching-matrix", "FILE", &given.switching_matrix,
+        "As for --cost-matrix, but without inf", Kept::path}});
   add(flags, "Output",
       {{"--trace", "FILE", &given.trace,
         "CSV of each round's draw, loss, forecast, intervals and criterion"},
@@ -174,6 +178,7 @@ std::vector<Flag> flags_of(RunArguments& given) {
   add_common(flags, given, "learners");
   add_side_file(flags, "--learners", given.learners_format, Kept::format);
   add_side_file(flags, "--cost-matrix", given.cost_matrix_format, Kept::format);
+  add_side_file(flags, "--switching-matrix", given.switching_matrix_format, Kept::format);
   add_side_file(flags, "--awake", given.awake_format, Kept::no);
   return flags;
 }

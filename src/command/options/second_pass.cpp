@@ -27,8 +27,8 @@ bool prepare_second_pass(Arguments& arguments) {
   if (arguments.action == Action::fit) given = &arguments.fit;
   if (arguments.action == Action::oracle) given = &arguments.oracle;
   given->table_format.known_unordered = true;
-  const auto paths = {Given(given->table), given->trace,    run.weights,
-                      run.awake,           run.cost_matrix, run.learners};
+  const auto paths = {Given(given->table), given->trace,         run.weights, run.awake,
+                      run.cost_matrix,     run.switching_matrix, run.learners};
   return std::ranges::none_of(paths, is_stream);
 }
 

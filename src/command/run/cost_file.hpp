@@ -1,4 +1,4 @@
-// The file of --cost-matrix: row i, column j holds the cost of moving weight from j to i.
+// The file of --cost-matrix or --switching-matrix: row i, column j holds the cost from j to i.
 #pragma once
 
 #include <span>

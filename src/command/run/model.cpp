@@ -54,10 +54,10 @@ void note_confinement(const RuleChoice& rule, std::span<const double> prior,
        quote_all(atoms));
 }
 
-std::optional<Cost> make_cost(const RunSettings& settings, const LearnerFacts& facts,
+std::optional<Cost> make_cost(const CostChoice& cost, const LearnerFacts& facts,
                               std::span<const std::string> learners) {
-  if (settings.cost_matrix) return read_cost_matrix(*settings.cost_matrix, learners);
-  if (settings.cost) return settings.cost->make(facts.criteria, {});
+  if (cost.matrix) return read_cost_matrix(*cost.matrix, learners);
+  if (cost.of_criterion) return cost.of_criterion->make(facts.criteria, {});
   return std::nullopt;
 }
 
@@ -92,13 +92,14 @@ SeriesSettings make_model(const RunSettings& settings, const LearnerColumns& col
   if (settings.tradeoff || settings.prior_budget) {
     note_confinement(settings.rule, model.options.prior, learners);
   }
-  const std::optional<Cost> cost = make_cost(settings, facts, learners);
+  const std::optional<Cost> cost = make_cost(settings.cost, facts, learners);
   model.rule = settings.rule.make(cost);
   if (cost && cost->name() == "signed" && settings.rule.info->name != "transport") {
     note(
         "under --cost signed this rule's weights do not depend on the losses; those of --rule "
         "transport do");
   }
+  model.options.switching = make_cost(settings.switching, facts, learners);
   model.options.criteria = std::move(facts.criteria);
   return model;
 }

@@ -36,8 +36,10 @@ Checkpoint grown(const Checkpoint& saved, SeriesSettings& model) {
                                      : std::vector<T>();
   };
   NewLearners added{newcomers_part(model.options.prior), newcomers_part(model.options.criteria),
-                    settings_of(model.rule).cost};
-  if (added.cost && added.cost->targets() < all) added.cost.reset();
+                    settings_of(model.rule).cost, model.options.switching};
+  for (std::optional<Cost>* cost : {&added.cost, &added.switching}) {
+    if (*cost && (*cost)->targets() < all) cost->reset();
+  }
   SeriesBatch<Real> batch(Context::cpu(), saved);
   batch.add_learners(newcomers_part(model.learners), added);
   if (std::ssize(model.options.prior) == known)

@@ -1,6 +1,7 @@
 #include "run/settings.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <string_view>
 
@@ -70,11 +71,12 @@ void set_schedule(const RunArguments& given, RunSettings& settings) {
   if (given.block) settings.options.block = whole_number<Index>("--block", *given.block, 1);
 }
 
-/// Runs before any file is read, so one level and one criterion take the place of the real ones.
+/// Runs before any file is read, so one level and one learner take the place of the real ones.
 void check_rule(const RunArguments& given, const RunSettings& settings) {
   AggregatorOptions options = settings.options;
   if (settings.quantiles) options.levels = {0.5};
   if (given.criterion) options.criteria = {0};
+  if (settings.switching.given()) options.switching = absolute_cost(std::array{0.0});
   settings.rule.validate(options);
 }
 
@@ -95,8 +97,8 @@ void set_seed(const RunArguments& given, RunSettings& settings) {
   refuse_unused(
       "--seed",
       !settings.rule.corrected() && !settings.reports_draws() && !given.trace && !given.state,
-      "without --budget, --feedback bandit, --correction quadratic, --trace or --state, since "
-      "nothing else draws");
+      "without --budget, --feedback bandit, --correction quadratic, --switching, --trace or "
+      "--state, since nothing else draws");
   refuse_unused("--seed", settings.quantiles && !settings.rule.corrected(), "with --quantiles");
   settings.options.seed = whole_number<std::uint64_t>("--seed", *given.seed, 0);
 }
@@ -143,28 +145,35 @@ void set_learners(const RunArguments& given, RunSettings& settings) {
   }
 }
 
-void set_cost(const RunArguments& given, RunSettings& settings) {
-  if (given.cost && given.cost_matrix) throw InputError("give --cost or --cost-matrix, not both");
-  settings.cost_matrix =
-      side_file("--cost-matrix", given.cost_matrix, given.cost_matrix_format, settings.table);
-  if (given.cost_matrix_format.header == "none") {
-    throw InputError("--cost-matrix-header must be a line: the columns are matched by their names");
+/// From `flag` NAME, or `flag`-matrix FILE.
+CostChoice choose_cost(const std::string& flag, const Given& name, const Given& path,
+                       const FormatArguments& format, const RunArguments& given,
+                       const TableFile& table) {
+  if (name && path) throw InputError("give {0} or {0}-matrix, not both", flag);
+  CostChoice cost;
+  cost.matrix = side_file(flag + "-matrix", path, format, table);
+  if (format.header == "none") {
+    throw InputError("{}-matrix-header must be a line: the columns are matched by their names",
+                     flag);
   }
-  settings.cost = choose<CriterionCost>("--cost", given.cost,
-                                        {{"absolute", {"absolute change", absolute_cost}},
-                                         {"increase", {"increase", increase_cost}},
-                                         {"signed", {"signed change", signed_cost}},
-                                         {"squared", {"squared change", squared_cost}}});
-  if (given.cost && !given.criterion) {
-    throw InputError("--cost {} needs --learners FILE and --criterion COL", *given.cost);
+  cost.of_criterion = choose<CriterionCost>(flag, name,
+                                            {{"absolute", {"absolute change", absolute_cost}},
+                                             {"increase", {"increase", increase_cost}},
+                                             {"signed", {"signed change", signed_cost}},
+                                             {"squared", {"squared change", squared_cost}}});
+  if (name && !given.criterion) {
+    throw InputError("{} {} needs --learners FILE and --criterion COL", flag, *name);
   }
+  return cost;
 }
 
 void require_one_standard_input(const RunArguments& given) {
-  const auto paths = {Given(given.table), given.learners, given.cost_matrix, given.awake};
+  const auto paths = {Given(given.table), given.learners, given.cost_matrix, given.switching_matrix,
+                      given.awake};
   if (std::ranges::count(paths, Given("-")) < 2) return;
   throw InputError(
-      "only one of the table, --learners, --cost-matrix and --awake can be standard input");
+      "only one of the table, --learners, --cost-matrix{} and --awake can be standard input",
+      given.switching_matrix ? ", --switching-matrix" : "");
 }
 
 }  // namespace
@@ -179,9 +188,12 @@ RunSettings make_settings(const RunArguments& given) {
   set_loss(given, settings);
   set_schedule(given, settings);
   set_budgets(given, settings);
+  settings.switching = choose_cost("--switching", given.switching, given.switching_matrix,
+                                   given.switching_matrix_format, given, settings.table);
   check_rule(given, settings);
   set_seed(given, settings);
-  set_cost(given, settings);
+  settings.cost = choose_cost("--cost", given.cost, given.cost_matrix, given.cost_matrix_format,
+                              given, settings.table);
   set_learners(given, settings);
   require_one_standard_input(given);
   settings.weights_path = given.weights;

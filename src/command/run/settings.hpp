@@ -19,6 +19,14 @@ struct CriterionCost {
   Cost (*make)(View<const double>, View<const double>) = nullptr;
 };
 
+/// A cost between the learners, which is made once they are known. It has at most one of the two.
+struct CostChoice {
+  std::optional<CriterionCost> of_criterion;
+  std::optional<TableFile> matrix;
+
+  [[nodiscard]] bool given() const { return of_criterion || matrix; }
+};
+
 /// What `bregot run` was asked to do, checked for sense.
 struct RunSettings : CommonSettings {
   std::optional<std::string> target;
@@ -28,13 +36,13 @@ struct RunSettings : CommonSettings {
   std::optional<std::vector<double>> quantiles;  ///< Empty if the header gives them.
 
   RuleChoice rule;
-  AggregatorOptions options;  ///< Less what needs the files: prior, criteria and levels.
+  AggregatorOptions options;  ///< Less what needs the files: prior, criteria, levels and switching.
   std::optional<LearnersFile> learners;
   std::optional<double> tradeoff;      ///< Of --prior tradeoff:ETA.
   std::optional<double> prior_budget;  ///< Of --prior budget:B.
   std::string budget_text;             ///< --budget as it was typed.
-  std::optional<CriterionCost> cost;
-  std::optional<TableFile> cost_matrix;
+  CostChoice cost;
+  CostChoice switching;
 
   std::optional<Rule> stored_rule;  ///< From a state, in which case `options` are whole.
 
@@ -50,8 +58,11 @@ struct RunSettings : CommonSettings {
   [[nodiscard]] bool scheduled() const { return options.delay > 0 || options.block > 1; }
   [[nodiscard]] bool has_rmse() const { return options.loss == square_loss(); }
   [[nodiscard]] bool has_wealth() const { return options.loss == log_wealth_loss(); }
+  [[nodiscard]] bool couples_draws() const { return switching.given() || options.switching; }
   /// Whether the results say what the drawn learners paid.
-  [[nodiscard]] bool reports_draws() const { return options.bandit || !options.budgets.empty(); }
+  [[nodiscard]] bool reports_draws() const {
+    return options.bandit || !options.budgets.empty() || couples_draws();
+  }
 };
 
 /// Throws for a value that means nothing, and for an option that would have no effect.

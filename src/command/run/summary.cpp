@@ -31,13 +31,14 @@ std::string prior(const RunSettings& settings) {
   return ", prior from " + quote(*settings.learners->prior);
 }
 
+std::string described(const CostChoice& cost, const RunSettings& settings) {
+  if (cost.matrix) return "the matrix in " + quote(cost.matrix->path);
+  if (!cost.of_criterion) return "the state's";
+  return cost.of_criterion->description + " in " + quote(settings.criterion().value_or(""));
+}
+
 std::string cost(const RunSettings& settings, std::optional<double> alpha) {
-  std::string text = "the state's";
-  if (settings.cost) {
-    text = settings.cost->description + " in " + quote(settings.criterion().value_or(""));
-  } else if (settings.cost_matrix) {
-    text = "the matrix in " + quote(settings.cost_matrix->path);
-  }
+  const std::string text = described(settings.cost, settings);
   if (!alpha) return text + ", tuned alpha";
   return text + ", alpha " + figure(*alpha) +
          (settings.rule.number("alpha") ? "" : " (the default)");
@@ -166,6 +167,31 @@ std::string spending(const RunSettings& settings, const Outcome& outcome, const 
                      aligned(rows, 3), percent(spent->drawn_mean / full));
 }
 
+/// The totals of all series, for each budget. With an empty line above.
+std::string switching(const RunSettings& settings, const Outcome& outcome) {
+  if (!settings.couples_draws() || !outcome.scored) return "";
+  std::vector<Row> rows = {{"Switching", "switches", "cost", "expected cost", "loss of draws"}};
+  for (const Run& first : outcome.runs_of(0)) {
+    Index switches = 0;
+    double paid = 0;
+    double planned = 0;
+    double loss = 0;
+    for (std::size_t series = 0; series < outcome.series.size(); ++series) {
+      const Account& account = outcome.runs_of(series)[first.variant].account;
+      switches += account.switches.value_or(0);
+      paid += account.switching_cost.value_or(0);
+      planned += account.planned_switching_cost.value_or(0);
+      loss += account.drawn_loss.value_or(0);
+    }
+    rows.push_back({first.budget ? "  budget " + figure(first.budget.value_or(0)) : "  total",
+                    std::to_string(switches), figure(paid), figure(planned), figure(loss)});
+  }
+  return '\n' + aligned(rows, 4) +
+         (settings.options.budgets.empty() ? ""
+                                           : "  A budget caps expected spending. Coupled draws can "
+                                             "spend more for a whole run.\n");
+}
+
 std::string regret(const Run& run) {
   const Account& account = run.account;
   const char* verdict =
@@ -256,15 +282,18 @@ std::vector<Row> facts(const RunSettings& settings, const Outcome& outcome) {
     rows.push_back({"Schedule", text});
   }
   if (settings.rule.info->takes("cost")) rows.push_back({"Cost", cost(settings, outcome.alpha)});
+  if (settings.couples_draws())
+    rows.push_back({"Switching", described(settings.switching, settings)});
   if (!settings.options.budgets.empty()) rows.push_back({"Budget", budget(settings)});
   rows.push_back({"Ran on", outcome.machine + ", " + settings.precision_name()});
   return rows;
 }
 
 std::string summary(const RunSettings& settings, const Outcome& outcome) {
-  return fmt::format("{}\n{}{}{}{}", aligned(facts(settings, outcome), 0),
-                     results(settings, outcome), calibration_lines(settings, outcome),
-                     set_aside(outcome), pending_forecasts(settings, outcome));
+  return fmt::format("{}\n{}{}{}{}{}", aligned(facts(settings, outcome), 0),
+                     results(settings, outcome), switching(settings, outcome),
+                     calibration_lines(settings, outcome), set_aside(outcome),
+                     pending_forecasts(settings, outcome));
 }
 
 }  // namespace bregot::command

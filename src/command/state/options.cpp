@@ -77,6 +77,8 @@ void recall(RunArguments& given, KeptOptions& kept, bool resumed, const std::str
   };
   keep_default("--learners-encoding", given.learners, given.learners_format.encoding);
   keep_default("--cost-matrix-encoding", given.cost_matrix, given.cost_matrix_format.encoding);
+  keep_default("--switching-matrix-encoding", given.switching_matrix,
+               given.switching_matrix_format.encoding);
 }
 
 void recall(FitArguments& given, KeptOptions& kept, bool resumed, const std::string& state) {

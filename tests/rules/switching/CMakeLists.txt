@@ -1,0 +1,8 @@
+add_executable(bregot_switching_tests switching_test.cpp)
+target_link_libraries(bregot_switching_tests PRIVATE bregot_test_support)
+target_compile_options(bregot_switching_tests PRIVATE -O0)
+bregot_add_suite(Switching cpu bregot_switching_tests -*/Cuda_*)
+bregot_add_suite(Cuda_switching cuda bregot_switching_tests */Cuda_auto_*)
+if(BREGOT_HAS_CUDA)
+  add_dependencies(bregot_switching_tests bregot_cuda)
+endif()
