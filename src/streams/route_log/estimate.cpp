@@ -61,6 +61,7 @@ class Estimator {
     for (std::size_t row = 0; row < requests_->count; ++row) {
       const RoutePrediction predicted = learner.predict(requests_->features(row));
       const auto expect = [&](Means& means, std::size_t model) {
+        expect_unseen(means, model, 1, predicted);
         means.loss.expect(predicted.losses[model]);
         means.spend.expect(predicted.costs[model], scale_of(predicted.costs[model]));
       };
@@ -100,6 +101,7 @@ class Estimator {
         loss += chances[model] * predicted.losses[model];
         cost += chances[model] * predicted.costs[model];
         scale += chances[model] * scale_of(predicted.costs[model]);
+        expect_unseen(means, model, chances[model], predicted);
       }
       means.loss.expect(loss);
       means.spend.expect(cost, scale);
@@ -116,6 +118,12 @@ class Estimator {
   }
   [[nodiscard]] double scale_of(double cost) const { return std::max(cost, least_scale_); }
 
+  void expect_unseen(Means& means, std::size_t model, double chance,
+                     const RoutePrediction& predicted) const {
+    if (judged_[model] == 0) means.loss.expect_unseen(chance);
+    if (billed_[model] == 0) means.spend.expect_unseen(chance * scale_of(predicted.costs[model]));
+  }
+
   /// `chance` is what the policy gave the model that ran. An outcome also stands for its model's
   /// missing ones.
   void observe(Means& means, std::size_t row, double chance,
@@ -123,16 +131,16 @@ class Estimator {
     const std::size_t ran = model_of(row);
     const double weight = chance / log_.probabilities[row];
     if (const double loss = requests_->losses.cells[row]; !std::isnan(loss))
-      means.loss.observe(weight / judged_[ran], loss - predicted.losses[ran]);
+      means.loss.observe(weight / judged_[ran], loss, predicted.losses[ran]);
     if (const double cost = requests_->costs.cells[row]; !std::isnan(cost)) {
-      means.spend.observe(weight / billed_[ran], cost - predicted.costs[ran],
+      means.spend.observe(weight / billed_[ran], cost, predicted.costs[ran],
                           scale_of(predicted.costs[ran]));
     }
   }
 
   void conclude(const Means& means, RouteOutcome& outcome) const {
     outcome.loss = loss_estimate(means.loss, z_, options_->router.loss_range);
-    outcome.spend = means.spend.estimate(z_, cost_range_);
+    outcome.spend = means.spend.estimate(z_, cost_range_, cost_range_);
     outcome.spend.low = std::max(outcome.spend.low, 0.0);
     outcome.spend.value = std::max(outcome.spend.value, 0.0);
     outcome.effective_rows = means.loss.effective_rows();

@@ -24,8 +24,9 @@ void WeightedMean::Sums::add(double weight, double residual, double times) {
   wwrr += times * weight * weight * residual * residual;
 }
 
-void WeightedMean::observe(double weight, double residual, double scale) {
-  sums_.add(weight * scale, residual / scale, 1);
+void WeightedMean::observe(double weight, double outcome, double prediction, double scale) {
+  sums_.add(weight * scale, (outcome - prediction) / scale, 1);
+  weighted_predictions_ += weight * scale * prediction;
 }
 
 double WeightedMean::effective_rows() const {
@@ -35,10 +36,18 @@ double WeightedMean::effective_rows() const {
 double WeightedMean::unsupported(double z) const {
   const double lack = std::max(0.0, 1 - sums_.w / scale_);
   const double variance = (sums_.ww - sums_.w * sums_.w / requests_) / (scale_ * scale_);
-  return std::sqrt(std::max(0.0, lack * lack - z * z * std::max(0.0, variance)));
+  const double shown = std::sqrt(std::max(0.0, lack * lack - z * z * std::max(0.0, variance)));
+  return std::clamp(unseen_ / scale_, shown, 1.0);
 }
 
-RouteEstimate WeightedMean::estimate(double z, ResidualRange range) const {
+double WeightedMean::predicted_where_unsupported(double z) const {
+  const double share = unsupported(z);
+  if (share == 0 || sums_.w == 0) return predicted();
+  return (predicted() - (1 - share) * weighted_predictions_ / sums_.w) / share;
+}
+
+RouteEstimate WeightedMean::estimate(double z, ResidualRange range,
+                                     ResidualRange unsupported_range) const {
   const auto corrected = [&](double residual) {
     return (predicted_ + scale_ * residual) / requests_;
   };
@@ -52,17 +61,23 @@ RouteEstimate WeightedMean::estimate(double z, ResidualRange range) const {
   const double squares = padded.wwrr - 2 * centre * padded.wwr + centre * centre * padded.ww;
   const double margin = z * std::sqrt(std::max(0.0, squares)) / padded.w;
 
-  // What the log does not support keeps its prediction, and may be anywhere in the range.
+  // What the log does not support keeps its prediction, and may be anywhere in its range.
   const double blind = unsupported(z);
   const double residual = (1 - blind) * sums_.wr / sums_.w;
   return {corrected(residual),
-          corrected(std::min(residual, std::lerp(centre - margin, range.low, blind))),
-          corrected(std::max(residual, std::lerp(centre + margin, range.high, blind)))};
+          corrected(std::min(residual, std::lerp(centre - margin, unsupported_range.low, blind))),
+          corrected(std::max(residual, std::lerp(centre + margin, unsupported_range.high, blind)))};
 }
 
 RouteEstimate loss_estimate(const WeightedMean& mean, double z, std::array<double, 2> range) {
   const auto [low, high] = range;
-  const RouteEstimate found = mean.estimate(z, {low - mean.predicted(), high - mean.predicted()});
+  const double usual = mean.predicted();
+  // A router tries unknown models because it predicts low losses for them, which leaves more room
+  // above. That prediction is only estimated, so it may widen the range but not narrow it.
+  const double unknown = std::clamp(mean.predicted_where_unsupported(z), low, high);
+  const RouteEstimate found =
+      mean.estimate(z, {low - usual, high - usual},
+                    {low - std::max(usual, unknown), high - std::min(usual, unknown)});
   return {std::clamp(found.value, low, high), std::clamp(found.low, low, high),
           std::clamp(found.high, low, high)};
 }

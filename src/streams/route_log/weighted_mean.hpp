@@ -26,15 +26,21 @@ class WeightedMean {
     predicted_ += prediction;
     scale_ += scale;
   }
-  /// For each outcome: the policy's chance of the model, over the log's chance of the outcome.
-  void observe(double weight, double residual, double scale = 1);
+  /// The part of that scale which falls to a model without any outcome in the log.
+  void expect_unseen(double scale) { unseen_ += scale; }
+  /// The weight is the policy's chance of the model, over the log's chance of the outcome.
+  void observe(double weight, double outcome, double prediction, double scale = 1);
 
   [[nodiscard]] double predicted() const { return predicted_ / requests_; }
   /// The number of equal weights that would be as good.
   [[nodiscard]] double effective_rows() const;
-  /// The share of their expected sum that the weights lack, beyond z standard errors.
+  /// The share of their expected sum that the weights lack beyond z standard errors, and at least
+  /// the share of unseen models.
   [[nodiscard]] double unsupported(double z) const;
-  [[nodiscard]] RouteEstimate estimate(double z, ResidualRange range) const;
+  /// An estimate of the mean prediction for that share.
+  [[nodiscard]] double predicted_where_unsupported(double z) const;
+  [[nodiscard]] RouteEstimate estimate(double z, ResidualRange range,
+                                       ResidualRange unsupported_range) const;
 
  private:
   /// Sums of w, w r, w², w² r and w² r².
@@ -47,6 +53,8 @@ class WeightedMean {
   double requests_ = 0;
   double predicted_ = 0;
   double scale_ = 0;
+  double unseen_ = 0;
+  double weighted_predictions_ = 0;
   Sums sums_;
 };
 

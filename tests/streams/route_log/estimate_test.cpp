@@ -113,6 +113,27 @@ TEST(RouteLog, AModelThatNeverRanGivesNoEstimate) {
   EXPECT_NEAR(found.models[2].loss.high, 1, 1e-12);
 }
 
+TEST(RouteLog, TheIntervalHoldsIfAModelThatNeverRanAlwaysErrs) {
+  Traffic traffic(20'000, 3);
+  const Decisions made(traffic, {1, 0, 0});
+  for (std::size_t cell = 0; cell < traffic.losses.size(); ++cell) {
+    if (cell % Traffic::width > 0) traffic.losses[cell] = 1;
+  }
+  const RouteEvaluation found =
+      evaluate_routing(traffic.models, made.log(), {.budgets = {0.3, 0.6, 2}, .trace = true});
+  for (const RouteEvaluation::Budget& result : found.budgets)
+    EXPECT_GT(result.loss.high, traffic.mean(traffic.losses, result.trace)) << result.budget;
+}
+
+TEST(RouteLog, HeavyWeightsDoNotHideAModelThatNeverRan) {
+  for (std::uint64_t seed = 0; seed < 10; ++seed) {
+    Traffic traffic(1000, seed);
+    const Decisions made(traffic, {0.99, 0.01, 0});
+    const auto result = evaluate_routing(traffic.models, made.log(), {.budgets = {2}}).budgets[0];
+    EXPECT_GE(result.unsupported, result.shares[2] - 1e-9) << seed;
+  }
+}
+
 TEST(RouteLog, TheLoggedPolicyHasTheLogsMeans) {
   Traffic traffic(500, 4);
   const Decisions made(traffic, {0.6, 0.3, 0.1});
