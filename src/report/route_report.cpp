@@ -9,6 +9,7 @@
 #include "src/report/chart.hpp"
 #include "src/report/frontier.hpp"
 #include "src/report/page.hpp"
+#include "src/report/route_mixture.hpp"
 
 namespace bregot {
 namespace report {
@@ -61,7 +62,11 @@ class RoutePage {
     const auto order = least_by(all.size(), all.size(), [&](auto i) { return all[i].budget; });
     for (const std::size_t place : evenly_spaced(all.size(), most_listed_runs))
       budgets_.push_back(&all[order[place]]);
-    for (const RouteOutcome& model : evaluation.models) models_.push_back(point_of(model));
+    for (const RouteOutcome& model : evaluation.models) {
+      // A dot has no bar, so one from a few lucky rows would pass for the best model.
+      const bool known = evaluation.logged ? model.warning.empty() : counts_in_mixture(model);
+      models_.push_back(known ? point_of(model) : Point{unknown, unknown});
+    }
   }
 
   [[nodiscard]] std::string summary() const {
@@ -74,7 +79,8 @@ class RoutePage {
           requests, models);
     }
     return fmt::format(
-        "A log of {} and {}; {} have a loss. The figures are estimates for routers that meet these "
+        "A log of {} and {}; {} requests have a loss. The figures are estimates for routers that "
+        "meet these "
         "requests in order, and have learned from the log’s earlier rows.",
         requests, models, whole(static_cast<double>(found_->losses)));
   }
@@ -210,6 +216,11 @@ class RoutePage {
     const auto above = std::ranges::count_if(models_, [&](Point its) { return its.y > y.high; });
     if (above > 0)
       note += " Above the chart: " + counted(static_cast<double>(above), "model") + '.';
+    const auto lacking =
+        std::ranges::count_if(models_, [](Point its) { return std::isnan(its.y); });
+    if (lacking > 0)
+      note +=
+          " Left out for too few losses: " + counted(static_cast<double>(lacking), "model") + '.';
     return note;
   }
 

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "bregot/priors.hpp"
+#include "src/report/route_mixture.hpp"
 #include "src/streams/route_log/requests.hpp"
 #include "src/streams/route_log/weighted_mean.hpp"
 
@@ -23,7 +24,7 @@ class Taken {
     const double cost = requests_->costs.row(row)[model];
     const double least = options_->router.loss_range[0];
     loss_.expect(least);
-    loss_.observe(1, loss - least);
+    loss_.observe(1, loss, least);
     spent_ += cost;
     ++count_;
     return {loss, cost};
@@ -70,10 +71,11 @@ std::optional<double> best_mixture(const RouteEvaluation& evaluation, double bud
   std::vector<double> losses;
   std::vector<double> costs;
   for (const RouteOutcome& model : evaluation.models) {
-    if (std::isnan(model.loss.value)) continue;
+    if (!report::counts_in_mixture(model)) continue;
     losses.push_back(model.loss.value);
     costs.push_back(model.spend.value);
   }
+  if (costs.empty()) return std::nullopt;
   const auto [cheapest, dearest] = std::ranges::minmax(costs);
   // A mean of equal costs may be rounded up.
   if (budget < cheapest * (1 - 1e-9)) return std::nullopt;

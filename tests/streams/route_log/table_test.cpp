@@ -48,6 +48,19 @@ TEST(RouteTable, ScoresEachModelAndTheBestMixture) {
   EXPECT_FALSE(found.logged);
 }
 
+TEST(RouteTable, TheBestMixtureLeavesOutAModelThatHadOnlyEasyRequests) {
+  std::vector<double> losses = {0, 0, 0, NAN, 1, NAN, 1, NAN};
+  const auto best = [&] {
+    const RouteTable table{.losses = view(losses, {4, 2})};
+    const RouteEvaluation found = evaluate_routing({{"a", 1}, {"b", 1}}, table, {.budgets = {2}});
+    EXPECT_EQ(route_report(found).find("nan"), std::string::npos);
+    return found.budgets.at(0).best_mixture;
+  };
+  EXPECT_EQ(best(), 0.5);
+  losses[0] = NAN;
+  EXPECT_EQ(best(), std::nullopt);
+}
+
 TEST(RouteTable, NeverDrawsAModelWithoutALoss) {
   Traffic traffic(200, 10);
   for (std::size_t row = 0; row < 100; ++row) traffic.losses[3 * row + 2] = NAN;
@@ -86,6 +99,7 @@ TEST(RouteReport, KeepsNamesAsTextAndShowsRefusals) {
     EXPECT_NE(page.find("&#60;script&#62;x"), std::string::npos);
   }
   EXPECT_NE(of_log.find("no estimate"), std::string::npos);
+  EXPECT_NE(of_log.find("Left out for too few losses: 1 model."), std::string::npos);
   EXPECT_NE(of_table.find("best fixed weights"), std::string::npos);
 }
 
