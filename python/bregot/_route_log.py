@@ -241,7 +241,8 @@ def _columns(
     named = [it for it in roles.values() if isinstance(it, str)]
     if lacking := [name for name in (*named, *columns) if name not in header]:
         raise ValueError(f"data: it lacks {listed(lacking)}; its columns are {listed(header)}")
-    if both := [name for name in columns if name in named and name is not roles["time"]]:
+    decided = [it for role, it in roles.items() if isinstance(it, str) and role != "time"]
+    if both := [name for name in columns if name in decided]:
         raise ValueError(
             f"features: {listed(both)} is part of the decision or its outcome; list only what was "
             "known before the model was chosen"

@@ -157,6 +157,9 @@ TEST_F(CommandRoute, SaysWhatIsWrong) {
   EXPECT_TRUE(refuses("bregot route gap.csv", {"line 3", "model is missing"}));
   write("words.csv", "language,model,prob,loss,cost\nen,a,0.5,0,1\nfr,b,0.5,1,2\n");
   EXPECT_TRUE(refuses("bregot route words.csv --features language", {"'language'", "'en'"}));
+  const std::string line = R"({"model":"a","probability":0.5,"loss":1})";
+  write("log.jsonl", line + '\n' + line + '\n');
+  EXPECT_TRUE(refuses("bregot route log.jsonl", {"JSON", "CSV"}));
   EXPECT_TRUE(refuses("bregot route table.csv", {"--loss", "--score"}));
   EXPECT_TRUE(refuses("bregot route log.csv --delay 3", {"--delay", "full table"}));
   EXPECT_TRUE(refuses("bregot route log.csv --usual-cost a", {"--usual-cost", "small=0.1"}));
@@ -167,7 +170,10 @@ TEST_F(CommandRoute, WritesItsFilesAndLosesNoOthers) {
   const std::string save = "bregot route log.csv --features tokens --budget 2 --save ";
   ASSERT_EQ(shell(save + "r.bregot --report r.html").status, 0);
   EXPECT_TRUE(holds(read("r.html"), {"Loss against cost", "as logged"}));
-  EXPECT_EQ(shell(save + "r.bregot").status, 0);
+  EXPECT_EQ(shell(save + "r.bregot --report r.html").status, 0);
+  const std::string table = read("table.csv");
+  EXPECT_TRUE(refuses("bregot route --report table.csv log.csv", {"no HTML page"}));
+  EXPECT_EQ(read("table.csv"), table);
   for (const char* command : {"run", "fit --target a", "combine"}) {
     EXPECT_TRUE(refuses(std::string("bregot ") + command + " table.csv --state r.bregot",
                         {"router's checkpoint", "Router.load"}));

@@ -186,6 +186,9 @@ std::vector<std::size_t> RouteRoles::numeric() const {
 }
 
 RouteRoles find_roles(const Table& table, const RouteSettings& settings) {
+  if (!table.names().empty() && table.names().front().starts_with("{\""))
+    throw InputError("{} looks like JSON; save the log as CSV, with a row for each request",
+                     table.source());
   RouteRoles roles;
   find_loss_name(table, settings, roles);
   const bool full = roles.loss_name.find('*') != std::string::npos;

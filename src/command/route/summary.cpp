@@ -50,6 +50,8 @@ std::string routers(const RouteEvaluation& found) {
     if (!found.logged) row.push_back(rough(result.best_mixture.value_or(NAN)));
   }
   if (found.logged) add("as logged", *found.logged);
+  if (found.logged && !found.logged->warning.empty())
+    warnings += footnote(fmt::format("As logged: {}.", found.logged->warning));
   if (!warnings.empty())
     warnings += footnote("A longer log, or one made with a larger 'explore', would help.");
   return aligned(rows, 5) + warnings +
@@ -67,7 +69,11 @@ std::string single_models(const RouteEvaluation& found) {
     rows.push_back(outcome_row(order[place]->model.name, *order[place]));
     rows.back().push_back(figure(std::round(order[place]->effective_rows)));
   }
-  return aligned(rows, 4) + footnote(cut_short(most_listed_rows, order.size(), "model"));
+  const bool lacking =
+      std::ranges::any_of(order, [](auto* its) { return std::isnan(its->loss.value); });
+  return aligned(rows, 4) +
+         footnote(lacking ? "A dash means too few losses for an estimate." : "") +
+         footnote(cut_short(most_listed_rows, order.size(), "model"));
 }
 
 }  // namespace
