@@ -42,7 +42,7 @@ class _Requests:
             if values is not None and values.shape[:1] != (count,):
                 raise ValueError(f"{name}: its shape is {values.shape}, for {count} requests")
         ordered = (None if it is None else it.copy() for it in reordered([*rows.values()], order))
-        self._data = {"ran": None} | data | dict(zip(rows, ordered, strict=True))
+        self._data: dict[str, Any] = {"ran": None, **data, **dict(zip(rows, ordered, strict=True))}
         self._data["least_loss"], self._data["most_loss"] = vector(
             loss_range, "loss_range", width=2
         )
@@ -55,7 +55,7 @@ class _Requests:
 
     def _call(self, call: Callable[[Any, Any], T], options: dict[str, Any]) -> T:
         ran = self._data["ran"]
-        data = self._data | {"ran": None if ran is None else ran.tolist()}
+        data: dict[str, Any] = self._data | {"ran": None if ran is None else ran.tolist()}
         try:
             return abandonable(lambda: call(data, options), 100 * data["losses"].size)
         except ValueError as error:
@@ -168,6 +168,7 @@ class RouteLog(_Requests):
         scores = roles["loss"] is None
         losses = _numbers(roles["score" if scores else "loss"], "score" if scores else "loss")
         x, feature_names = _features(features, index)
+        order: Host | None
         if roles["time"] is not None:
             order = _order_by(cells_of(roles["time"], "time"), len(ran))
         else:
