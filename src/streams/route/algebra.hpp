@@ -21,7 +21,7 @@ void subtract_outer(Values v, std::span<double> matrix);
 /// The right-hand side of a product, with its rows padded to whole vectors.
 class PaddedMatrix {
  public:
-  static constexpr std::size_t lanes = 8;
+  static constexpr std::size_t lanes = 4;  // Wider, and GCC moves them through memory under AVX2.
 
   PaddedMatrix() = default;
   PaddedMatrix(std::size_t rows, std::size_t columns)
