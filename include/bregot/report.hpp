@@ -112,8 +112,8 @@ class BREGOT_API FitReport {
   std::unique_ptr<State> state_;
 };
 
-/// Writes a page to a file. Throws `ArgumentError`, and changes nothing, if that file is a
-/// checkpoint. Other errors are `std::system_error`.
+/// Writes a page to a file. Throws `ArgumentError`, and changes nothing, if that file holds
+/// something else. Other errors are `std::system_error`.
 BREGOT_API void write_html(const std::filesystem::path& path, std::string_view page);
 
 }  // namespace bregot

@@ -10,7 +10,7 @@
 namespace bregot {
 
 void write_html(const std::filesystem::path& path, std::string_view page) {
-  detail::require_replaceable(path, detail::Contents::other);
+  detail::require_replaceable(path, detail::Contents::page);
   detail::Descriptor file(
       ::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE));
   if (file.get() >= 0 && file.write(page) && file.reset()) return;

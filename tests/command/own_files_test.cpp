@@ -36,6 +36,20 @@ TEST_F(CommandOwnFiles, NoOutputReplacesAState) {
   EXPECT_EQ(files(), (Words{"link", "s", "t.csv"}));
 }
 
+TEST_F(CommandOwnFiles, AReportReplacesOnlyAPage) {
+  write("first.csv", read("t.csv"));
+  for (const std::string command : {"run", "fit --target a"}) {
+    EXPECT_TRUE(refuses("bregot " + command + " --report first.csv t.csv", {"no HTML page"}));
+  }
+  EXPECT_EQ(read("first.csv"), read("t.csv"));
+
+  write("old.HTML", "soon");
+  for (const std::string path : {"old.HTML", "page", "page"}) {
+    EXPECT_TRUE(succeeds("bregot run t.csv --report " + path));
+    EXPECT_TRUE(read(path).starts_with("<!DOCTYPE html>"));
+  }
+}
+
 TEST_F(CommandOwnFiles, NoStateReplacesAnOutput) {
   ASSERT_TRUE(succeeds("bregot run t.csv --report s"));
   const std::string page = read("s");

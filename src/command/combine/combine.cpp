@@ -75,7 +75,9 @@ class CombineRun {
     return outcome;
   }
 
-  OutputFile& open(const std::string& path) { return files_.emplace_back(path); }
+  OutputFile& open(const std::string& path, detail::Contents contents = detail::Contents::other) {
+    return files_.emplace_back(path, contents);
+  }
   [[nodiscard]] std::list<OutputFile>& files() { return files_; }
 
  private:
@@ -145,7 +147,8 @@ void combine(const CombineArguments& given, bool json, Print print) try {
   CombineRun run(settings);
   const CombineOutcome outcome = run.run(combiner, context.description());
   if (const auto& path = settings.report_path)
-    run.open(*path).write(combiner.report(report_text(title_of(settings), facts(outcome))));
+    run.open(*path, detail::Contents::page)
+        .write(combiner.report(report_text(title_of(settings), facts(outcome))));
   std::ranges::for_each(run.files(), &OutputFile::close);
   std::optional<TidyReplacement> state;
   if (settings.state_path) {

@@ -67,7 +67,7 @@ Outputs::Outputs(const CommonSettings& settings, std::vector<NamedPath> side_fil
   require_separate(side_files, paths);
   if (settings.trace_path) trace.emplace(*settings.trace_path);
   if (settings.weights_path) weights.emplace(*settings.weights_path);
-  if (settings.report_path) report.emplace(*settings.report_path);
+  if (settings.report_path) report.emplace(*settings.report_path, detail::Contents::page);
 }
 
 std::vector<OutputFile*> Outputs::all() {
@@ -78,7 +78,7 @@ std::vector<OutputFile*> Outputs::all() {
   return files;
 }
 
-OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
+OutputFile::OutputFile(std::string path, detail::Contents contents) : path_(std::move(path)) {
   const FileStatus status = status_of(path_, STDOUT_FILENO);
   if (!status && errno != ENOENT) fail();
   // A redirected stream is shared, not opened again, so that its offset and `>>` hold.
@@ -90,7 +90,7 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
   } else if (status && !S_ISREG(status->st_mode)) {
     direct_.reset(::open(path_.c_str(), O_WRONLY | O_CLOEXEC));
   } else {
-    replacement_.emplace(path_, detail::Contents::other);
+    replacement_.emplace(path_, contents);
     return;
   }
   if (direct_.get() < 0) fail();

@@ -20,7 +20,7 @@ using Print = void (*)(const std::string& text, std::FILE* stream);
 class OutputFile {
  public:
   /// "-" is standard output.
-  explicit OutputFile(std::string path);
+  explicit OutputFile(std::string path, detail::Contents contents = detail::Contents::other);
 
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] bool is_standard_output() const { return standard_output_; }

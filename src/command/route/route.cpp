@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
-#include <iomanip>
 #include <optional>
 
 #include "json.hpp"
@@ -11,7 +9,6 @@
 #include "output/output_file.hpp"
 #include "route/rows.hpp"
 #include "route/summary.hpp"
-#include "src/core/text/ascii.hpp"
 
 namespace bregot::command {
 namespace {
@@ -34,16 +31,6 @@ void require_nothing_lost(const std::string& path) {
   }
   throw InputError("--save {} holds {}, which would be lost; give another name, or delete it", path,
                    what);
-}
-
-/// `--report *.csv` would otherwise replace the first log with a page about the second.
-void require_page_or_nothing(const std::string& path) {
-  if (!std::filesystem::is_regular_file(path)) return;
-  std::string start;
-  std::ifstream(path) >> std::setw(10) >> start;
-  if (start.empty() || detail::same_word(start, "<!doctype") || start.starts_with("<html")) return;
-  throw InputError(
-      "--report {} is no HTML page, and would be lost; give another name, or delete it", path);
 }
 
 /// The option that mends what the library's message is about.
@@ -101,8 +88,6 @@ void route(const RouteArguments& given, bool json, Print print) {
     saved.emplace(*path, detail::Contents::checkpoint);
   }
   Outputs outputs(settings, {});
-  if (outputs.report && !outputs.report->is_standard_output())
-    require_page_or_nothing(settings.report_path.value_or(""));
 
   const Routed outcome = read_and_evaluate(settings, saved);
   if (auto& report = outputs.report) {

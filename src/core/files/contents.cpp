@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "src/core/require.hpp"
+#include "src/core/text/ascii.hpp"
 
 namespace bregot::detail {
 
@@ -17,6 +18,11 @@ void require_replaceable(const std::string& path, Contents coming) {
   require(checkpoint == (coming == Contents::checkpoint),
           "{} is {} state file or checkpoint, and would be lost; give another name, or delete it",
           path, checkpoint ? "a" : "no");
+  // `--report *.csv` would otherwise replace the first table with a page about the second.
+  const bool page = head.starts_with('<') ||
+                    is_one_of(std::filesystem::path(path).extension().string(), {".html", ".htm"});
+  require(page || coming != Contents::page,
+          "{} is no HTML page, and would be lost; give another name, or delete it", path);
 }
 
 }  // namespace bregot::detail

@@ -1,4 +1,4 @@
-// Keeps a checkpoint and any other file from being written over each other.
+// Keeps a file from being replaced by one of another kind.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,7 @@ inline constexpr std::string_view checkpoint_magic{
     "\x89"
     "BREGOT\n"};
 
-enum class Contents : std::uint8_t { checkpoint, other };
+enum class Contents : std::uint8_t { checkpoint, page, other };
 
 /// Throws `ArgumentError` if `path` is a file that holds something other than what is `coming`.
 void require_replaceable(const std::string& path, Contents coming);
