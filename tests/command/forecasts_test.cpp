@@ -232,7 +232,8 @@ TEST_F(CommandForecasts, DatesAndLabelsReachTheOutputsAsText) {
 }
 
 TEST_F(CommandForecasts, TenTimesTheRowsTakeTheSameMemory) {
-  const std::string rows = repeated("Mon,p,1,2,3\nMon,q,2,,1\nMon,r,,1,1\n", 3000);
+  // Enough that the short table already fills the buffers.
+  const std::string rows = repeated("Mon,p,1,2,3\nMon,q,2,,1\nMon,r,,1,1\n", 10'000);
   write("short.csv", "day,g,y,a,b\n" + rows);
   write("long.csv", "day,g,y,a,b\n" + repeated(rows, 10));
   for (const std::string command :

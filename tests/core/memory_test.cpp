@@ -75,6 +75,9 @@ TEST(MemoryEstimate, IsCloseToWhatSeriesTake) {
     const double estimate = batch.memory_estimate(series, true);
     const double before = allocated();
     const Checkpoint saved = batch.checkpoint();
+    // The estimate counts the results too.
+    const std::vector<Account> accounts = batch.accounts();
+    const std::vector<double> weights = batch.weights();
     const double taken = allocated() - before;
     EXPECT_GT(estimate, 0.75 * taken) << rule_info(rule).name;
     EXPECT_LT(estimate, 1.25 * taken) << rule_info(rule).name;
