@@ -38,7 +38,7 @@ struct RouterOptions {
   Index features = 0;                   ///< d, how many numbers describe a request.
   std::optional<std::uint64_t> seed{};  ///< By default from the system, so that replicas differ.
   double burst = 10;                    ///< How far spending may run ahead, in multiples of b.
-  double max_credit = 1000;             ///< How much may be saved up, likewise.
+  double max_credit = 1000;             ///< How much may be saved up without a total, likewise.
   double explore = 0;                   ///< The share of uniform draws.
   std::array<double, 2> loss_range{0, 1};
   Index max_open = 100'000;  ///< Beyond so many open tickets, the oldest expire.

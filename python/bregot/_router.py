@@ -63,7 +63,7 @@ class Router(FixedOptions):
         features: How many numbers describe a request, or their names.
         seed: Of the draws. By default it comes from the system, so that replicas differ.
         burst: How far spending may run ahead, in multiples of the budget.
-        max_credit: How much may be saved up, likewise.
+        max_credit: How much may be saved up, likewise, unless there is a total.
         explore: The share of uniform draws, which make a log fit for judging other policies.
         loss_range: The least and the largest loss.
         max_open: Beyond so many open tickets, the oldest expire.
@@ -267,7 +267,7 @@ class Router(FixedOptions):
             self._models = Models.of(self.account())
 
     def set_cost(self, model: str | int, cost: float) -> None:
-        """Gives a model a new usual cost, and forgets what its calls have cost."""
+        """Gives a model a new usual cost. If that differs, it forgets what the calls have cost."""
         with self._lock:
             self._core.set_cost(self._name(model), real(cost, "cost"))
 

@@ -83,13 +83,13 @@ class ShortRowTeam : public CpuRowTeam<Real> {
   [[nodiscard]] BREGOT_HOT Base general() const { return *this; }
 
   template <int Sums, class Pass>
-  BREGOT_HOT auto reduce(Index begin, Index end, Pass pass) const {
+  [[nodiscard]] BREGOT_HOT auto reduce(Index begin, Index end, Pass pass) const {
     return out_of_line([=, row = general()]() BREGOT_LAMBDA {
       return Base(row).template reduce<Sums>(begin, end, pass);
     });
   }
   template <int Sums, class Pass>
-  BREGOT_HOT auto reduce(Pass pass) const {
+  [[nodiscard]] BREGOT_HOT auto reduce(Pass pass) const {
     constexpr std::size_t count = std::tuple_size_v<decltype(pass(cursor(0)))>;
     auto total = Base::template nothing<Sums, Pack<Real>, count>();
     Index index = 0;

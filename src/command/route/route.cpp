@@ -9,6 +9,7 @@
 #include "output/output_file.hpp"
 #include "route/rows.hpp"
 #include "route/summary.hpp"
+#include "src/core/text/text.hpp"
 
 namespace bregot::command {
 namespace {
@@ -17,7 +18,7 @@ namespace {
 void require_nothing_lost(const std::string& path) {
   namespace fs = std::filesystem;
   if (path == "-" || (fs::exists(path) && !fs::is_regular_file(path)))
-    throw InputError("--save needs the name of an ordinary file, not {}", quote(path));
+    throw InputError("--save needs the name of an ordinary file, not {}", detail::quote(path));
   if (!fs::exists(path) || fs::is_empty(path)) return;
   detail::require_replaceable(path, detail::Contents::checkpoint);
   const char* what = "the state of something other than a router";

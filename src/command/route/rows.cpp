@@ -74,6 +74,7 @@ class LoggedModels {
 
 std::vector<RouterModel> table_models(const RouteRoles& roles, const RouteSettings& settings) {
   std::vector<RouterModel> models;
+  models.reserve(roles.outcomes.size());
   for (const RouteRoles::Outcome& its : roles.outcomes)
     models.push_back({its.model, cost_from_data});
   for (const RouterModel& given : settings.usual_costs) {

@@ -44,6 +44,7 @@ class Budget {
   double admit() {
     ++requests_;
     const double before = credit_;
+    margin_ *= 1 - margin_fading;
     add_credit(per_request_);
     return credit_ - before;
   }
@@ -56,16 +57,26 @@ class Budget {
   void withdraw(double allowance, double reserved) {
     --requests_;
     spent_ = std::max(spent_ - reserved, 0.0);
-    add_credit(reserved - allowance);
+    // After a cut of the budget, both have shrunk with the savings.
+    add_credit((reserved - allowance) * (allowance > per_request_ ? per_request_ / allowance : 1));
   }
+  /// For a request whose best model was over the `limit`, by how much dearer that was than the next
+  /// best. The price is then too low to do the rationing, and the limit does it blindly.
+  void note_shortfall(double amount) {
+    margin_ =
+        std::min(margin_ + margin_step * std::min(amount / per_request_, 1.0), max_credit_ / 2);
+  }
+  /// Whether the debt is past the `burst`, and calls of that cost only add to it.
+  [[nodiscard]] bool cannot_repay(double cost) const { return limit() < 0 && cost >= per_request_; }
 
   /// The loss that a unit of cost is worth. It falls slowly with savings, so that it holds steady
   /// over easy and hard requests. If `steep`, it rises fast with debt, to spare the `burst`.
   [[nodiscard]] double price(bool steep) const {
     const double steady = std::min(std::sqrt(static_cast<double>(std::max<Index>(requests_, 1))),
                                    max_credit_ / exponent_at_max_credit);
-    const double scale = steep && credit_ < 0 ? std::min(steady, debt_scale) : steady;
-    const double exponent = std::clamp(-credit_ / (per_request_ * scale), -30.0, 30.0);
+    const double savings = credit_ / per_request_ - margin_;
+    const double scale = steep && savings < 0 ? std::min(steady, debt_scale) : steady;
+    const double exponent = std::clamp(-savings / scale, -30.0, 30.0);
     return first_price / per_request_ * std::exp(exponent);
   }
 
@@ -106,18 +117,23 @@ class Budget {
     lists("max_credit", max_credit_);
     lists("requests", requests_);
     lists("credit", credit_);
+    lists("margin", margin_);
     lists("spent", spent_);
     lists.require(total_ > 0 && planned_ > 0 && per_request_ > 0 && burst_ >= 0 &&
-                  max_credit_ >= 1 && std::isfinite(credit_ + spent_));
+                  max_credit_ >= 1 && std::isfinite(credit_ + margin_ + spent_));
   }
 
  private:
   static constexpr double first_price = 0.1;  // Of one request's budget, with no credit.
   static constexpr double debt_scale = 5;     // So many requests' budgets of debt multiply it by e.
   static constexpr double exponent_at_max_credit = 10;
+  static constexpr double margin_step = 0.5;
+  static constexpr double margin_fading = 1e-4;
 
   void add_credit(double amount) {
-    credit_ = per_request_ < unlimited ? std::min(credit_ + amount, max_credit_ * per_request_) : 0;
+    // A total is there to be spent, and is its own cap.
+    const double most = has_total() ? total_ : max_credit_ * per_request_;
+    credit_ = per_request_ < unlimited ? std::min(credit_ + amount, most) : 0;
   }
 
   double total_ = unlimited;
@@ -127,6 +143,7 @@ class Budget {
   double max_credit_ = 1;
   Index requests_ = 0;
   double credit_ = 0;
+  double margin_ = 0;  // The part of the credit that the price leaves out, in requests' budgets.
   double spent_ = 0;
 };
 

@@ -95,25 +95,32 @@ double Chooser::estimate_costs(const RouterState& state, const Request& request)
   return least;
 }
 
-void Chooser::find_weights(const RouterState& state, const Budget& budget, const Request& request) {
+void Chooser::find_weights(const RouterState& state, Budget& budget, const Request& request) {
   const double least = estimate_costs(state, request);
   if (least > budget.left()) {
     throw BudgetExhausted(fmt::format(
-        "{:.6g} of the total of {:.6g} is spent, and the cheapest allowed model needs {:.6g}",
-        budget.spent(), budget.total(), least));
+        "{:.6g} of the total of {:.6g} is spent{}, and the cheapest allowed model needs {:.6g}",
+        budget.spent(), budget.total(),
+        request.row > 0 ? " or needed by the batch's earlier requests" : "", least));
   }
   const double price = state.price(budget);
   const double limit = budget.limit();
   const double spare = budget.has_total() ? budget.spare(cheapest_) : unlimited;
+  // Scores and costs, of the best model and of the best within the limit.
+  std::pair best{unlimited, 0.0};
+  std::pair best_within = best;
   for (std::size_t i = 0; i < costs_.size(); ++i) {
     const double cost = costs_[i];
-    // A total cannot be repaid, so there a model must fit even at its worst.
-    const bool fits = cost <= limit && cost + state.costs.overrun(i) <= spare;
-    if (cost > least && !fits) costs_[i] = unlimited;
     // Less the least cost, or a high price would round the losses away.
     scores_[i] = levels_[i] + trust_ * request.effects[i] + price * (cost - least);
+    // A total cannot be repaid, so there a model must fit even at its worst.
+    const bool in_total = cost + state.costs.overrun(i) <= spare;
+    if (cost > least && (!in_total || cost > limit)) costs_[i] = unlimited;
     weights_[i] = costs_[i] == unlimited ? -unlimited : -sharpness_ * scores_[i];
+    if (in_total && scores_[i] < best.first) best = {scores_[i], cost};
+    if (costs_[i] < unlimited && scores_[i] < best_within.first) best_within = {scores_[i], cost};
   }
+  if (best.first < best_within.first) budget.note_shortfall(best.second - best_within.second);
   normaliser_.solve(weights_, weights_);
 }
 
@@ -139,7 +146,7 @@ void Chooser::couple(DrawCoupling& coupling, const RouterState& state, Traffic& 
     coupling.step(traffic.last_weights, weights_, traffic.last_coupled, chances_);
     traffic.last_weights = weights_;
   } else if (traffic.last_coupled >= 0) {
-    move_if_it_pays(coupling, traffic.last_coupled, state.switching_fee / state.loss_width());
+    move_if_it_pays(coupling, traffic.last_coupled, state.switching_fee / state.scale.unit());
   }
 }
 

@@ -45,7 +45,7 @@ class Chooser {
   };
 
   double estimate_costs(const RouterState& state, const Request& request);
-  void find_weights(const RouterState& state, const Budget& budget, const Request& request);
+  void find_weights(const RouterState& state, Budget& budget, const Request& request);
   void move_if_it_pays(const DrawCoupling& coupling, Index last, double fee);
   void couple(DrawCoupling& coupling, const RouterState& state, Traffic& traffic);
   void count_switch(Traffic& traffic, Index model) const;

@@ -14,8 +14,12 @@ class CostEstimator {
   explicit CostEstimator(std::size_t features = 0)
       : size_slope_(features, slope_variance), scratch_(features) {}
 
-  void add_model(double usual_cost) { models_.push_back({.mean = usual_cost}); }
-  void reset_model(std::size_t model, double usual_cost) { models_[model] = {.mean = usual_cost}; }
+  void add_model(double usual_cost) {
+    models_.push_back({.usual = usual_cost, .mean = usual_cost});
+  }
+  void reset_model(std::size_t model, double usual_cost) {
+    models_[model] = {.usual = usual_cost, .mean = usual_cost};
+  }
 
   [[nodiscard]] std::size_t models() const { return models_.size(); }
   [[nodiscard]] std::size_t features() const { return size_slope_.size(); }
@@ -45,6 +49,21 @@ class CostEstimator {
     own.mean += (cost - predicted_size * own.mean) / own.sizes;
   }
 
+  /// A model that seems too dear is not called, and so would seem dear for ever. So after a call of
+  /// another, its excess over what that one's real and usual costs suggest fades.
+  void fade_others(std::size_t called, bool urgent) {
+    const double kept = 1 - (urgent ? urgent_fading : usual_fading);
+    const double ratio =
+        models_[called].usual > 0 ? models_[called].mean / models_[called].usual : 1;
+    for (Model& other : models_) {
+      const double suggested = ratio * other.usual;
+      if (&other == &models_[called] || other.mean <= suggested) continue;
+      const double excess = kept * other.sizes * (other.mean - suggested);
+      other.sizes = 1 + kept * (other.sizes - 1);
+      other.mean = suggested + excess / other.sizes;
+    }
+  }
+
   void visit_state(ListVisitor& lists) {
     lists("models", models_);
     lists("size_slope", size_slope_);
@@ -57,13 +76,17 @@ class CostEstimator {
   static constexpr double slope_variance = 0.1;
   static constexpr double slope_fading = 1e-7;
   static constexpr double remembered_calls = 1000;  // So that a change of price is followed.
+  static constexpr double usual_fading = 1e-3;
+  static constexpr double urgent_fading = 0.02;
 
   struct Model {
+    double usual = 0;
     double mean = 0;
     double sizes = 1;  // Of the calls behind the mean. The usual cost counts as one.
     double overrun = 0;
 
     void visit_state(ListVisitor& lists) {
+      lists("usual", usual);
       lists("mean", mean);
       lists("sizes", sizes);
       lists("overrun", overrun);

@@ -50,7 +50,7 @@ double per_feature(double variance, std::size_t features) {
 }  // namespace
 
 LossEstimator::LossEstimator(Values log_costs, std::size_t features)
-    : joint_(log_costs.size() + features, per_feature(shared_effect_variance, features)) {
+    : joint_(log_costs.size() + features, 0) {
   const auto count = static_cast<double>(log_costs.size());
   log_cost_mean_ = std::accumulate(log_costs.begin(), log_costs.end(), 0.0) / count;
   double squares = 0;
@@ -58,15 +58,37 @@ LossEstimator::LossEstimator(Values log_costs, std::size_t features)
   // Costs that hardly differ say little about the losses.
   log_cost_deviation_ = std::max(std::sqrt(squares / count), 0.5);
 
-  for (std::size_t i = 0; i < log_costs.size(); ++i) {
-    models_.push_back({.log_cost = log_costs[i],
-                       .slope = {features, per_feature(own_effect_variance, features)}});
-    joint_.mean[i] = prior_level(log_costs[i]);
-    for (std::size_t j = 0; j < log_costs.size(); ++j)
-      joint_.covariance[i * joint_.size() + j] = prior_covariance(log_costs[i], log_costs[j]);
-    joint_.variance(i) += own_variance;
-  }
+  for (const double log_cost : log_costs)
+    models_.push_back({.log_cost = log_cost, .slope = {features, 0}});
   make_workspace();
+  restart();
+}
+
+void LossEstimator::restart() {
+  joint_.reset(per_feature(shared_effect_variance, features()));
+  for (std::size_t i = 0; Model & model : models_) {
+    model.usual_level = 0;
+    model.losses = 0;
+    model.slope.reset(per_feature(own_effect_variance, features()));
+    joint_.mean[i] = prior_level(model.log_cost);
+    for (std::size_t j = 0; j < models(); ++j)
+      joint_.covariance[i * joint_.size() + j] =
+          prior_covariance(model.log_cost, models_[j].log_cost);
+    joint_.variance(i++) += own_variance;
+  }
+  count_ = squared_errors_ = effect_times_error_ = squared_effects_ = 0;
+  copy_own_slopes();
+}
+
+void LossEstimator::widen_unit(double factor) {
+  for (double& mean : joint_.mean) mean /= factor;
+  for (Model& model : models_) {
+    model.usual_level /= factor;
+    for (double& mean : model.slope.mean) mean /= factor;
+  }
+  for (double* sum : {&squared_errors_, &effect_times_error_, &squared_effects_})
+    *sum /= factor * factor;
+  copy_own_slopes();
 }
 
 // Under the prior, the new level is its mean, plus a·(m − their means), plus independent noise.
@@ -140,7 +162,6 @@ void LossEstimator::learn(std::size_t model, Values x, double loss) {
   const std::size_t p = models();
   const double noise_variance = noise();
   Model& own = models_[model];
-  fade_levels(noise_variance);
   joint_.fade(slope_fading, per_feature(shared_effect_variance, x.size()), p);
   own.slope.fade(slope_fading, per_feature(own_effect_variance, x.size()));
 
@@ -179,22 +200,30 @@ double LossEstimator::noise() const {
   return std::max((first * first_noise + squared_errors_) / (first + count_), least_noise);
 }
 
+double LossEstimator::noise_ratio() const { return noise() / first_noise; }
+
 // A level that is above its usual one also regains the variance at which its bonus makes up the
 // difference. Otherwise a model would never be tried again after an outage.
-void LossEstimator::fade_levels(double noise) {
+void LossEstimator::fade(double losses) {
+  const double share = std::min(level_fading * losses, 1.0);
+  const double ratio = noise_ratio();
   for (std::size_t i = 0; i < models(); ++i) {
     const Model& model = models_[i];
     const double rise = model.losses == 0 ? 0 : std::max(level(i) - model.usual_level, 0.0);
     double& variance = joint_.variance(i);
     const double to_prior = std::max(neighbour_variance + own_variance - variance, 0.0);
     const double to_rise = std::max(rise * rise * (1 / (optimism * optimism)) - variance, 0.0);
-    variance += level_fading * (to_prior * (noise / first_noise) + to_rise);
+    variance += share * (to_prior * ratio + to_rise);
   }
+}
+
+void LossEstimator::copy_own_slopes() {
+  for (std::size_t i = 0; i < models(); ++i) own_slopes_.set_column(i, models_[i].slope.mean);
 }
 
 void LossEstimator::make_workspace() {
   own_slopes_ = PaddedMatrix(features(), models());
-  for (std::size_t i = 0; i < models(); ++i) own_slopes_.set_column(i, models_[i].slope.mean);
+  copy_own_slopes();
   joint_scratch_.resize(joint_.size());
   own_scratch_.resize(features());
 }

@@ -1,4 +1,4 @@
-// Predicts each model's loss, on the scale from 0 to 1:
+// Predicts each model's loss, in the unit of a `LossScale`:
 //
 //   loss = m_i + (u + w_i)·x + noise
 //
@@ -37,7 +37,16 @@ class LossEstimator {
   /// The factor on the scores before they are normalised. It grows with the evidence.
   [[nodiscard]] double sharpness() const;
 
+  /// The variance of the noise, over that which the prior expects.
+  [[nodiscard]] double noise_ratio() const;
+
+  /// Lets the levels drift as much as they may over so many losses.
+  void fade(double losses);
   void learn(std::size_t model, Values x, double loss);
+  /// Goes back to the prior, without allocating.
+  void restart();
+  /// For a unit that is so many times larger. The estimates hold, but are less sure.
+  void widen_unit(double factor);
 
   void visit_state(ListVisitor& lists);
 
@@ -53,7 +62,7 @@ class LossEstimator {
 
   [[nodiscard]] double prior_level(double log_cost) const;
   [[nodiscard]] double noise() const;
-  void fade_levels(double noise);
+  void copy_own_slopes();
   void make_workspace();
 
   std::vector<Model> models_;

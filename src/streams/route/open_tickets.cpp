@@ -1,6 +1,7 @@
 #include "src/streams/route/open_tickets.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "src/core/memory.hpp"
 #include "src/core/text/hash.hpp"
@@ -33,7 +34,8 @@ double OpenTickets::estimated() const {
 
 bool OpenTickets::suit(std::size_t models, std::size_t features, Index requests) const {
   return width_ == features && std::ranges::all_of(tickets_, [&](const OpenTicket& ticket) {
-           return static_cast<std::size_t>(ticket.model) < models && ticket.number <= requests;
+           return ticket.model >= 0 && std::cmp_less(ticket.model, models) &&
+                  ticket.number <= requests;
          });
 }
 

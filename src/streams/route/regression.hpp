@@ -17,7 +17,14 @@ struct Regression {
   Regression() = default;
   /// Independent coefficients around 0.
   Regression(std::size_t count, double prior_variance) : mean(count), covariance(count * count) {
-    for (std::size_t j = 0; j < count; ++j) variance(j) = prior_variance;
+    reset(prior_variance);
+  }
+
+  /// The same again, without allocating.
+  void reset(double prior_variance) {
+    std::ranges::fill(mean, 0.0);
+    std::ranges::fill(covariance, 0.0);
+    for (std::size_t j = 0; j < size(); ++j) variance(j) = prior_variance;
   }
 
   [[nodiscard]] std::size_t size() const { return mean.size(); }
@@ -28,7 +35,7 @@ struct Regression {
   double& variance(std::size_t j) { return covariance[j * (size() + 1)]; }
 
   /// Sets `v` to the covariance times x, and returns the variance of the prediction for x.
-  double project(Values x, std::span<double> v) const {
+  [[nodiscard]] double project(Values x, std::span<double> v) const {
     std::ranges::fill(v, 0.0);
     add_rows(x, covariance, v);
     return dot(v, x);

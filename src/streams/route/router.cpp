@@ -43,6 +43,7 @@ struct [[gnu::visibility("hidden")]] Router::State : RouterState {
   }
 
   void take_loss(OpenTicket& ticket, double loss) {
+    fade_losses();
     learn_loss(ticket.model, tickets.features(ticket), loss);
     ModelRecord& model = models[ticket.model];
     ++model.losses;
@@ -58,6 +59,7 @@ struct [[gnu::visibility("hidden")]] Router::State : RouterState {
     ticket.has_cost = true;
     if (ticket.number <= model.cost_since) return;
     costs.learn(ticket.model, tickets.features(ticket), cost);
+    costs.fade_others(ticket.model, traffic.budget.cannot_repay(costs.mean(ticket.model)));
     costs.note_overrun(ticket.model, cost - ticket.reserved);
   }
 
@@ -140,7 +142,8 @@ RoutePrediction Router::predict(View<const double> features) const {
   const double trust = state.losses.trust();
   const double size = state.costs.size(state.x);
   for (std::size_t i = 0; i < state.models.size(); ++i) {
-    found.losses[i] = state.unscaled(state.losses.level(i) + shared + trust * found.losses[i]);
+    found.losses[i] =
+        state.scale.unscaled(state.losses.level(i) + shared + trust * found.losses[i]);
     found.costs[i] = state.costs.mean(i) * size;
   }
   return found;
@@ -150,7 +153,7 @@ bool Router::feedback(std::int64_t id, const CallResult& result) {
   State& state = *state_;
   const std::scoped_lock lock(state.mutex);
   require(result.loss || result.cost, "feedback needs a loss, a cost or both");
-  if (result.loss) check_loss(*result.loss, state.loss_range);
+  if (result.loss) check_loss(*result.loss, state.scale.range());
   if (result.cost) check_cost(*result.cost, "the cost");
   OpenTicket* const ticket = state.tickets.find(id);
   if (ticket == nullptr || (result.loss && ticket->has_loss) || (result.cost && ticket->has_cost)) {
@@ -193,16 +196,20 @@ void Router::learn(View<const double> features, std::span<const Index> models,
     return values.given() && !std::isnan(values(0, call));
   };
 
+  Index judged = 0;
   for (Index t = 0; t < count; ++t) {
+    judged += known(all_losses, t) ? 1 : 0;
     try {
       require(models[t] >= 0 && models[t] < std::ssize(state.models), "there is no model {}",
               models[t]);
-      if (known(all_losses, t)) check_loss(all_losses(0, t), state.loss_range);
+      if (known(all_losses, t)) check_loss(all_losses(0, t), state.scale.range());
       if (known(all_costs, t)) check_cost(all_costs(0, t), "the cost");
     } catch (const ArgumentError& error) {
       detail::refuse("call {}: {}", t, error.what());
     }
   }
+  // Once and before them all, so that a log may be sorted in any way.
+  state.losses.fade(static_cast<double>(judged));
   for (Index t = 0; t < count; ++t) {
     const std::span x = std::span(rows).subspan(t * width, width);
     state.traffic.standardiser.take(x);

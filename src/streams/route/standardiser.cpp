@@ -14,11 +14,13 @@ namespace {
 constexpr double largest_feature = 5;
 constexpr double largest_step = 10;
 constexpr Index requests_before_clipping = 20;
+// A request's weight grows like this power of its number, so an early wild value soon fades.
+constexpr double weight_power = 3;
 
 BREGOT_WIDE_LOOPS void standardise(std::span<double> x, double* __restrict mean,
                                    double* __restrict variance, Index count) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
-  const double share = 1 / static_cast<double>(count);
+  const double share = (weight_power + 1) / (weight_power + static_cast<double>(count));
   const double least_to_clip = count > requests_before_clipping ? 0 : infinity;
   for (std::size_t j = 0; j < x.size(); ++j) {
     const double steps = largest_step * std::sqrt(variance[j]);

@@ -1,6 +1,7 @@
 #include "src/streams/route/state.hpp"
 
 #include <random>
+#include <utility>
 
 #include "src/core/text/text.hpp"
 #include "src/solvers/transport/cost_fields.hpp"
@@ -24,7 +25,7 @@ double mean_or_nan(double sum, Index count) {
 RouterState::RouterState(const std::vector<RouterModel>& given, const RouterOptions& given_options)
     : seed(given_options.seed ? *given_options.seed : entropy()),
       explore(given_options.explore),
-      loss_range(given_options.loss_range),
+      scale(given_options.loss_range),
       switching(given_options.switching),
       switching_fee(given_options.switching_fee) {
   check_options(given_options);
@@ -54,7 +55,7 @@ RouterOptions RouterState::options() const {
   RouterOptions found{.features = features(),
                       .seed = seed,
                       .explore = explore,
-                      .loss_range = loss_range,
+                      .loss_range = scale.range(),
                       .max_open = tickets.max_open(),
                       .switching = switching,
                       .switching_fee = switching_fee};
@@ -71,7 +72,7 @@ RouterAccount RouterState::account() const {
                       .spent = traffic.budget.spent(),
                       .estimated = tickets.estimated(),
                       .credit = traffic.budget.credit(),
-                      .price = price(traffic.budget) * loss_width(),
+                      .price = price(traffic.budget) * scale.unit(),
                       .trust = losses.trust(),
                       .switches = traffic.switches,
                       .switching_cost = traffic.switching_cost,
@@ -85,20 +86,28 @@ RouterAccount RouterState::account() const {
                             .draws = model.draws,
                             .losses = model.losses,
                             .mean_loss = mean_or_nan(model.loss_sum, model.losses),
-                            .level = unscaled(losses.level(i)),
-                            .deviation = losses.deviation(i) * loss_width(),
+                            .level = scale.unscaled(losses.level(i)),
+                            .deviation = losses.deviation(i) * scale.unit(),
                             .mean_cost = mean_or_nan(model.cost_sum, model.costs)});
   }
   return found;
 }
 
-double RouterState::unscaled(double loss) const {
-  return std::lerp(loss_range[0], loss_range[1], std::clamp(loss, 0.0, 1.0));
+void RouterState::fade_losses() {
+  // As for the losses that those requests usually bring, so that rare verdicts last longer.
+  double seen = 0;
+  for (const ModelRecord& model : models) seen += static_cast<double>(model.losses);
+  const Index passed = traffic.requests - std::exchange(faded_until, traffic.requests);
+  if (passed > 0)
+    losses.fade(seen * static_cast<double>(passed) / static_cast<double>(traffic.requests));
 }
 
 void RouterState::learn_loss(std::size_t model, Values x, double loss) {
   constexpr double awaited_fading = 0.01;
-  losses.learn(model, x, (loss - loss_range[0]) / loss_width());
+  if (scale.narrows_at(loss)) losses.restart();
+  losses.learn(model, x, scale.scaled(loss));
+  if (const double factor = scale.widen(losses.noise_ratio()); factor > 1)
+    losses.widen_unit(factor);
   traffic.await_one_less(model);
   for (double& count : traffic.awaited) count = count < 1e-9 ? 0 : (1 - awaited_fading) * count;
 }
@@ -139,7 +148,8 @@ RouterState::RouterState(const Checkpoint& checkpoint) {
                 traffic.standardiser.size() == width && traffic.awaited.size() == count &&
                 traffic.last_weights.size() == (switching ? count : 0) &&
                 is_model_or_none(traffic.last_model) && is_model_or_none(traffic.last_coupled) &&
-                traffic.requests >= 0 && tickets.suit(count, width, traffic.requests));
+                faded_until >= 0 && faded_until <= traffic.requests &&
+                tickets.suit(count, width, traffic.requests));
 }
 
 Checkpoint RouterState::into_checkpoint() && {
@@ -156,8 +166,7 @@ void RouterState::visit_state(ListVisitor& lists) {
   lists("seed", seed);
   lists("explore", explore);
   lists("switching_fee", switching_fee);
-  lists("least_loss", loss_range[0]);
-  lists("largest_loss", loss_range[1]);
+  lists("scale", scale);
   std::vector<ModelRecord> records(models.begin(), models.end());
   lists("models", records);
   models.assign(records.begin(), records.end());
@@ -165,6 +174,7 @@ void RouterState::visit_state(ListVisitor& lists) {
   lists("costs", costs);
   traffic.visit_state(lists);
   lists("tickets", tickets);
+  lists("faded_until", faded_until);
   lists("cancelled", cancelled);
   lists("ignored", ignored);
 }

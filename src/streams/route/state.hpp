@@ -10,6 +10,7 @@
 #include "src/streams/route/budget.hpp"
 #include "src/streams/route/cost_estimator.hpp"
 #include "src/streams/route/loss_estimator.hpp"
+#include "src/streams/route/loss_scale.hpp"
 #include "src/streams/route/open_tickets.hpp"
 #include "src/streams/route/standardiser.hpp"
 
@@ -51,7 +52,7 @@ struct Traffic {
 struct RouterState {
   std::uint64_t seed = 0;
   double explore = 0;
-  std::array<double, 2> loss_range{};
+  LossScale scale;
   std::optional<Cost> switching;
   double switching_fee = 0;
   std::deque<ModelRecord> models;  ///< They never move, since tickets point at their names.
@@ -59,6 +60,7 @@ struct RouterState {
   CostEstimator costs;
   Traffic traffic;
   OpenTickets tickets;
+  Index faded_until = 0;  ///< The requests at the last `fade_losses`.
   Index cancelled = 0;
   Index ignored = 0;
 
@@ -67,16 +69,16 @@ struct RouterState {
   explicit RouterState(const Checkpoint& checkpoint);
 
   [[nodiscard]] Index features() const { return static_cast<Index>(losses.features()); }
-  [[nodiscard]] double loss_width() const { return loss_range[1] - loss_range[0]; }
   /// Where moves have a fee, a brief high price would pay for a move and then for the way back.
   [[nodiscard]] double price(const Budget& budget) const {
     return budget.price(switching_fee == 0);
   }
   [[nodiscard]] RouterOptions options() const;
   [[nodiscard]] RouterAccount account() const;
-  /// An estimate on the scale from 0 to 1, in the caller's range.
-  [[nodiscard]] double unscaled(double loss) const;
 
+  /// Lets the levels fade for the requests since the last call. Losses that come together then
+  /// count alike, in whatever order they are.
+  void fade_losses();
   /// Takes a loss in the caller's range, for standardised features.
   void learn_loss(std::size_t model, Values x, double loss);
 

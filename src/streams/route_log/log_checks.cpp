@@ -55,7 +55,7 @@ void require_plausible_draws(const Requests& requests, const RouteLog& log) {
   for (std::size_t row = 0; row < requests.count; ++row) {
     const double probability = log.probabilities[row];
     // Smaller ones are never drawn, and their weights could overflow.
-    if (!(probability >= 1e-30 && probability <= 1 + 1e-9)) {
+    if (std::isnan(probability) || probability < 1e-30 || probability > 1 + 1e-9) {
       throw RouteRowError(
           static_cast<Index>(row),
           std::isnan(probability)

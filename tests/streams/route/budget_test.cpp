@@ -100,6 +100,44 @@ TEST(RouterBudget, ANewPriceIsNotMixedWithTheOldOne) {
   EXPECT_NEAR(router.account().spent, 212, 1e-12);
 }
 
+TEST(RouterBudget, OneDearCallDoesNotShutOutTheCheapModel) {
+  for (const double spike : {10.0, 1000.0}) {
+    Router router({{"small", 1}, {"large", 3}}, {.budget = 2, .seed = 1});
+    router.feedback(router.choose({}, {.allowed = std::array{true, false}}), {0, spike});
+    Service service{.cost = [](Index model, const Vector&) { return model == 0 ? 1 : 3; }};
+    service.serve(router, 5000);
+    EXPECT_LT(router.account().spent, 2 * 5011) << spike;
+  }
+}
+
+TEST(RouterBudget, AModelComesBackWhenItsCostHasFallenAgain) {
+  Router router(three_models(), {.budget = 0.5, .seed = 1});
+  Service service;
+  Service surge{.cost = [](Index model, const Vector&) {
+    return model == 0 ? 2 : three_models()[model].cost;
+  }};
+  service.serve(router, 2000);
+  surge.serve(router, 3000);
+  service.serve(router, 20'000);
+  EXPECT_LT(router.account().spent, 0.5 * 25'010);
+}
+
+TEST(RouterBudget, ACancelAfterACutMakesNoDebt) {
+  Router router({{"only", 1}}, {.budget = 40});
+  const std::vector<Ticket> tickets = router.choose_many(500);
+  router.set_budget(2);
+  for (const Ticket& ticket : tickets) router.cancel(ticket);
+  EXPECT_NEAR(router.account().credit, 0, 1e-9);
+}
+
+TEST(RouterTotal, SpendsLaterWhatItSavedEarly) {
+  Router router(three_models(), {.total = 30'000, .requests = 20'000, .seed = 1});
+  for (int t = 0; t < 10'000; ++t) std::ignore = router.choose({}, {.costs = Vector{0, 0, 0}});
+  Service().serve(router, 10'000);
+  EXPECT_GT(router.account().spent, 29'000);
+  EXPECT_LE(router.account().spent, 30'000);
+}
+
 TEST(RouterBudget, RetriesAfterACancelEarnNoCredit) {
   Router router(three_models(), {.budget = 1, .seed = 1});
   for (int t = 0; t < 2000; ++t) {

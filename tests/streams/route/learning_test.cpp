@@ -32,7 +32,8 @@ TEST(RouterLearning, FollowsTheMethodWithLateFeedback) {
     if (open.size() <= delay) continue;
 
     const auto& [old, old_x] = open.front();
-    const double loss = unit(random) < 0.5 - 0.15 * old.index * (1 + old_x[0]) ? 1 : 0;
+    const double loss =
+        unit(random) < 0.5 - 0.15 * static_cast<double>(old.index) * (1 + old_x[0]) ? 1 : 0;
     const double cost = three_models()[old.index].cost * (unit(random) + (old_x[1] > 0 ? 1 : 0.3));
     router.feedback(old, {loss, cost});
     method.learn_loss(old.index, old_x, loss);
@@ -108,13 +109,64 @@ TEST(RouterLearning, FindsACheapModelThatIsBetterThanItsPriceSuggests) {
 }
 
 TEST(RouterLearning, IsNotBlindedByOneWildFeature) {
-  Router router({{"only", 1}}, {.budget = 1, .features = 1});
-  Service service{.error = [](Index, const Vector& x) { return 0.5 + 0.2 * x[0]; }};
-  service.serve(router, 100);
-  router.feedback(router.choose(Vector{1e12}), {0, 1});
-  service.serve(router, 4000);
-  EXPECT_NEAR(router.predict(Vector{1}).losses[0], 0.7, 0.08);
-  EXPECT_NEAR(router.predict(Vector{-1}).losses[0], 0.3, 0.08);
+  // The early one comes before anything can be clipped.
+  for (const auto& [before, wild] : {std::pair{100, 1e12}, {10, -9999.0}}) {
+    Router router({{"only", 1}}, {.budget = 1, .features = 1});
+    Service service{.error = [](Index, const Vector& x) { return 0.5 + 0.2 * x[0]; }};
+    service.serve(router, before);
+    router.feedback(router.choose(Vector{wild}), {0, 1});
+    service.serve(router, 8000);
+    EXPECT_NEAR(router.predict(Vector{1}).losses[0], 0.7, 0.08) << wild;
+    EXPECT_NEAR(router.predict(Vector{-1}).losses[0], 0.3, 0.08) << wild;
+  }
+}
+
+TEST(RouterLearning, DoesAsWellUnderARangeThatIsFarTooWide) {
+  for (const std::array<double, 2> range : {std::array{0.0, 1000.0}, {-1e9, 1e9}}) {
+    Router router(three_models(), {.budget = 5, .seed = 1, .loss_range = range});
+    Service service{.error = [](Index model, const Vector&) { return model == 0 ? 0.1 : 0.4; }};
+    EXPECT_LT(service.serve(router, 2000).error, 0.14);
+    EXPECT_NEAR(router.account().models[0].level, 0.1, 0.06);
+  }
+}
+
+TEST(RouterLearning, WidensItsUnitWhenTheFirstLossesWereAllSmall) {
+  Router router(three_models(), {.budget = 5, .seed = 1});
+  for (int t = 0; t < 30; ++t) router.feedback(router.choose(), {.loss = 1e-6 * t});
+  Service service{.error = [](Index model, const Vector&) { return model == 1 ? 0.1 : 0.4; }};
+  EXPECT_LT(service.serve(router, 3000).error, 0.14);
+  EXPECT_NEAR(router.account().models[1].level, 0.1, 0.06);
+}
+
+TEST(RouterLearning, TakesABatchOfLossesThatIsSorted) {
+  constexpr Index count = 5000;
+  Vector losses(count);
+  std::fill_n(losses.begin(), 1500, 1.0);
+  Router live({{"only", 1}}, {.budget = 1});
+  Router taught({{"only", 1}}, {.budget = 1});
+  for (int night = 0; night < 2; ++night) {
+    const std::vector<Ticket> tickets = live.choose_many(count);
+    for (Index t = 0; t < count; ++t) live.feedback(tickets[t], {.loss = losses[t]});
+    taught.learn({}, std::vector<Index>(count), losses);
+  }
+  EXPECT_NEAR(live.account().models[0].level, 0.3, 0.1);
+  EXPECT_NEAR(taught.account().models[0].level, 0.3, 0.1);
+}
+
+TEST(RouterLearning, RationsByNeedWhenCostsAreCloseOrThereIsNoBurst) {
+  for (const auto& [dear, burst] : {std::pair{1.2, 10.0}, {2.0, 0.0}}) {
+    Router router({{"a", 1}, {"b", dear}},
+                  {.budget = (1 + dear) / 2, .features = 1, .seed = 1, .burst = burst});
+    Service service{
+        .error = [](Index model,
+                    const Vector& x) { return model == 1 ? 0.1
+                                              : x[0] > 0 ? 0.8
+                                                         : 0.35; },
+        .cost = [cost = dear](Index model, const Vector&) { return model == 1 ? cost : 1; }};
+    service.serve(router, 5000);
+    // The best is 0.225, and 0.3375 without the feature.
+    EXPECT_LT(service.serve(router, 5000).error, 0.26) << dear;
+  }
 }
 
 TEST(RouterLearning, GivesTheSameDrawsInOtherUnits) {
@@ -152,8 +204,12 @@ TEST(RouterLearning, LearnsFromALogAsFromTicketsButSpendsNothing) {
   Router taught(three_models(), options);
   taught.learn(view(rows, {200, 2}), models, losses, costs);
   const Vector x{0.5, -1};
-  EXPECT_EQ(taught.predict(x).losses, live.predict(x).losses);
-  EXPECT_EQ(taught.predict(x).costs, live.predict(x).costs);
+  // Only with tickets does time pass between the rows.
+  for (Index i = 0; i < 3; ++i) {
+    EXPECT_NEAR(taught.predict(x).losses[i], live.predict(x).losses[i], 0.01);
+    EXPECT_NEAR(taught.predict(x).costs[i], live.predict(x).costs[i],
+                0.1 * live.predict(x).costs[i]);
+  }
   EXPECT_EQ(taught.account().requests, 0);
   EXPECT_EQ(taught.account().spent, 0);
 }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 namespace route_test::reference {
@@ -40,15 +41,15 @@ struct Normal {
   }
 };
 
-/// For features that are never clipped, and under 1,000 requests.
+/// For losses that fill their range, features that are never clipped, and under 1,000 requests.
 struct Method {
   std::size_t p, d;
   Number budget;
   Normal joint, size;
   std::vector<Normal> own;
-  Numbers cost_sums, size_sums, usual, seen, awaited;
+  Numbers listed, cost_sums, size_sums, usual, seen, awaited;
   std::vector<Numbers> history;
-  Number credit = 0, n = 0, ee = 0, fe = 0, ff = 0;
+  Number credit = 0, margin = 0, faded_until = 0, n = 0, ee = 0, fe = 0, ff = 0;
 
   Method(const Numbers& costs, std::size_t features, Number b)
       : p(costs.size()),
@@ -57,6 +58,7 @@ struct Method {
         joint(p + d, 0.01L / d),
         size(d, 0.1L),
         own(p, Normal(d, 0.0049L / d)),
+        listed(costs),
         cost_sums(costs),
         size_sums(p, 1),
         usual(p),
@@ -95,34 +97,49 @@ struct Method {
   /// Counts a request, and standardises it.
   Numbers admit(Numbers x) {
     credit += budget;
+    margin *= 0.9999L;
     history.push_back(x);
+    Numbers weights(history.size());
+    for (std::size_t t = 0; t < weights.size(); ++t) weights[t] = (t + 1) * (t + 2) * (t + 3);
+    const Number sum = dot(weights, Numbers(weights.size(), 1));
     for (std::size_t j = 0; j < d; ++j) {
       Number mean = 0;
       Number variance = 0;
-      for (const Numbers& row : history) mean += row[j] / history.size();
-      for (const Numbers& row : history) variance += std::pow(row[j] - mean, 2) / history.size();
+      for (std::size_t t = 0; t < weights.size(); ++t) mean += weights[t] / sum * history[t][j];
+      for (std::size_t t = 0; t < weights.size(); ++t)
+        variance += weights[t] / sum * std::pow(history[t][j] - mean, 2);
       x[j] = variance == 0 ? 0 : (x[j] - mean) / std::sqrt(variance);
     }
     return x;
   }
 
-  [[nodiscard]] Numbers chances(const Numbers& x) const {
+  /// Also widens the margin, if the best model does not fit.
+  Numbers chances(const Numbers& x) {
     const Number root = std::sqrt(static_cast<Number>(history.size()));
+    const Number savings = credit / budget - margin;
     const Number price =
-        0.1L / budget * std::exp(-credit / budget / (credit < 0 ? std::min(root, 5.0L) : root));
+        0.1L / budget * std::exp(-savings / (savings < 0 ? std::min(root, 5.0L) : root));
     const Number trust = std::clamp((2 * noise() + fe) / (2 * noise() + ff), 0.0L, 2.0L);
     Number least = INFINITY;
     for (std::size_t i = 0; i < p; ++i) least = std::min(least, cost(i, x));
     Numbers scores(p, INFINITY);
     for (std::size_t i = 0; i < p; ++i) {
-      if (cost(i, x) > std::max(least, credit + 10 * budget)) continue;
       scores[i] = 30 * std::sqrt((n + 1) * 0.2L / noise()) *
                   (joint.mean[i] - bonus(i) + trust * dot(own[i].mean, x) + price * cost(i, x));
     }
+    const auto best_cost = [&] {
+      return cost(std::ranges::min_element(scores) - scores.begin(), x);
+    };
+    const Number wanted = best_cost();
+    for (std::size_t i = 0; i < p; ++i) {
+      if (cost(i, x) > std::max(least, credit + 10 * budget)) scores[i] = INFINITY;
+    }
+    margin += std::min((wanted - best_cost()) / budget, 1.0L) / 2;
     const Number best = std::ranges::min(scores);
     Numbers roots(p);
     Number shift = 1;
-    for (Number step = p; step > 1e-18L; step /= 2) {
+    for (int halvings = 0; halvings < 62; ++halvings) {
+      const Number step = std::ldexp(static_cast<Number>(p), -halvings);
       for (std::size_t i = 0; i < p; ++i) roots[i] = 1 / (scores[i] - best + shift + step);
       if (dot(roots, roots) >= 1) shift += step;
     }
@@ -131,11 +148,13 @@ struct Method {
   }
 
   void learn_loss(std::size_t i, const Numbers& x, Number loss) {
+    const Number passed = history.size() - std::exchange(faded_until, history.size());
+    const Number fading = 7e-4L * passed * dot(seen, Numbers(p, 1)) / history.size();
     for (std::size_t j = 0; j < p; ++j) {
       Number& variance = joint.covariance[j][j];
       const Number rise = seen[j] == 0 ? 0 : std::max(joint.mean[j] - usual[j], 0.0L) / 0.7L;
-      variance += 7e-4L * (noise() / 0.2L * std::max(0.0136L - variance, 0.0L) +
-                           std::max(rise * rise - variance, 0.0L));
+      variance += fading * (noise() / 0.2L * std::max(0.0136L - variance, 0.0L) +
+                            std::max(rise * rise - variance, 0.0L));
     }
     joint.fade(p, 2e-6L, 0.01L / d);
     own[i].fade(0, 2e-6L, 0.0049L / d);
@@ -163,6 +182,13 @@ struct Method {
     size_sums[i] += size_of(x);
     size.fade(0, 1e-7L, 0.1L);
     size.observe(x, 1 + dot(size.times(x), x), error);
+    for (std::size_t j = 0; j < p; ++j) {
+      const Number suggested = listed[j] * cost_sums[i] / size_sums[i] / listed[i];
+      const Number excess = cost_sums[j] - suggested * size_sums[j];
+      if (j == i || excess <= 0) continue;
+      size_sums[j] = 1 + 0.999L * (size_sums[j] - 1);
+      cost_sums[j] = suggested * size_sums[j] + 0.999L * excess;
+    }
   }
 };
 

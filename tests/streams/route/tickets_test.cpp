@@ -10,7 +10,9 @@ namespace route_test {
 namespace {
 
 TEST(RouterTickets, AreDrawnWithTheirStatedChances) {
-  Router router(three_models(), {.budget = 3, .features = 1, .seed = 5, .explore = 0.1});
+  // With this burst every model always fits.
+  Router router(three_models(),
+                {.budget = 3, .features = 1, .seed = 5, .burst = 100, .explore = 0.1});
   Service service;
   Vector surplus(3);
   Vector variance(3);
@@ -97,7 +99,7 @@ TEST(RouterTickets, ExpireOldestFirstAndOnlyBeyondMaxOpen) {
       ++expired;
     }
     // At times most are answered at once, so that a few old ones outlast many others.
-    const Index back = static_cast<Index>(service.random() % 1000);
+    const auto back = static_cast<Index>(service.random() % 1000);
     const Index other = t / 2000 % 2 == 0 && back > 10 ? t : std::max<Index>(t - back, 0);
     ASSERT_EQ(router.feedback(ids[other], {0, 1}), open.erase(other) == 1) << t;
   }

@@ -40,7 +40,7 @@ std::pair<Record, Record> measure(const std::vector<double>& chances,
 }
 
 TEST(RouteLog, IntervalsCoverAtTheirLevel) {
-  const auto [loss, spend] = measure(even_chances, {1, 1, 1});
+  const auto [loss, spend] = measure(even_chances(), {1, 1, 1});
   EXPECT_NEAR(loss.bias, 0, 0.005);
   EXPECT_GT(loss.covered, 0.92);
   EXPECT_LT(loss.width, 0.13);
@@ -50,7 +50,7 @@ TEST(RouteLog, IntervalsCoverAtTheirLevel) {
 }
 
 TEST(RouteLog, LossesThatOneModelMostlyLacksCauseNoBias) {
-  const auto [loss, spend] = measure(even_chances, {1, 0.2, 0.6});
+  const auto [loss, spend] = measure(even_chances(), {1, 0.2, 0.6});
   EXPECT_NEAR(loss.bias, 0, 0.01);
   EXPECT_GT(loss.covered, 0.92);
 }
@@ -65,7 +65,7 @@ TEST(RouteLog, IntervalsCoverUnderHeavyWeights) {
 TEST(RouteLog, WeightsCorrectAWrongRegression) {
   // The log ran "large" mostly on hard requests, and has no feature that says so.
   Traffic traffic(20'000, 1);
-  Decisions made(traffic, even_chances);
+  Decisions made(traffic, even_chances());
   for (std::size_t row = 0; row < made.models.size(); ++row) {
     const bool hard = traffic.features[row] > 0.5;
     const double chance = hard ? 0.9 : 0.1;
@@ -83,7 +83,7 @@ TEST(RouteLog, WeightsCorrectAWrongRegression) {
 
 TEST(RouteLog, NoRowInformsItsOwnChoiceOrAnEarlierOne) {
   Traffic traffic(300, 2);
-  Decisions made(traffic, even_chances);
+  Decisions made(traffic, even_chances());
   const RouteOptions options{.budgets = {1}, .trace = true};
   const auto chances = [&] {
     return evaluate_routing(traffic.models, made.log(), options).budgets[0].trace.probabilities;
@@ -153,7 +153,7 @@ TEST(RouteLog, TheLoggedPolicyHasTheLogsMeans) {
 
 TEST(RouteLog, ScoresAndUnitsChangeNothing) {
   Traffic traffic(500, 5);
-  Decisions made(traffic, even_chances, {0.8, 0.8, 0.8});
+  Decisions made(traffic, even_chances(), {0.8, 0.8, 0.8});
   const auto plain = evaluate_routing(traffic.models, made.log(), {.budgets = {1}}).budgets[0];
   for (double& loss : made.losses) loss = 5 - 4 * loss;
   for (double& cost : made.costs) cost *= 1024;
@@ -167,7 +167,7 @@ TEST(RouteLog, ScoresAndUnitsChangeNothing) {
 
 TEST(RouteLog, FreeModelsAndMissingValuesGiveNumbers) {
   Traffic traffic(500, 6);
-  Decisions made(traffic, even_chances);
+  Decisions made(traffic, even_chances());
   traffic.models[0].cost = 0;
   for (std::size_t row = 0; row < made.costs.size(); ++row) {
     if (made.models[row] == 0) made.costs[row] = 0;
@@ -180,7 +180,7 @@ TEST(RouteLog, FreeModelsAndMissingValuesGiveNumbers) {
 
 TEST(RouteLog, AWarmRouterHasLearnedTheLogAndSpentNothing) {
   Traffic traffic(900, 7);
-  const Decisions made(traffic, even_chances, {0.5, 0.5, 0.5});
+  const Decisions made(traffic, even_chances(), {0.5, 0.5, 0.5});
   const Router warm = warm_router(traffic.models, made.log(), {.budgets = {2}});
   Router by_hand(traffic.models, {.budget = 2, .features = 1});
   by_hand.learn(made.log().features, made.models, made.losses, made.costs);

@@ -16,7 +16,7 @@ class BadRouteLog : public testing::Test {
   }
 
   Traffic traffic{400, 8};
-  Decisions made{traffic, even_chances};
+  Decisions made{traffic, even_chances()};
   RouteOptions options{.budgets = {1}};
 };
 

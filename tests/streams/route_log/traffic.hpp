@@ -65,6 +65,6 @@ struct Decisions {
   std::vector<double> probabilities, losses, costs, features;
 };
 
-inline const std::vector<double> even_chances(3, 1.0 / 3);
+inline std::vector<double> even_chances() { return {1.0 / 3, 1.0 / 3, 1.0 / 3}; }
 
 }  // namespace bregot
