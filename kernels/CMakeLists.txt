@@ -10,11 +10,12 @@ target_compile_definitions(bregot_simd INTERFACE ${BREGOT_UNUSED_TARGETS})
 target_compile_options(bregot_simd INTERFACE -fno-math-errno)
 
 bregot_add_objects(bregot_cpu_kernels bregot_simd cpu/learners.cpp cpu/forecast/meta.cpp
-                   cpu/partial_rounds.cpp cpu/ridge.cpp cpu/threads.cpp cpu/transport.cpp
-                   cpu/variational.cpp)
+                   cpu/partial_rounds.cpp cpu/ridge.cpp cpu/sinkhorn_layer.cpp cpu/threads.cpp
+                   cpu/transport.cpp cpu/variational.cpp)
 target_link_libraries(bregot_cpu_kernels PRIVATE OpenMP::OpenMP_CXX)
 bregot_compile_per_job(bregot_cpu_kernels cpu/kernels.cpp bregot_simd Rounds Normalise)
 bregot_compile_per_job(bregot_cpu_kernels cpu/forecast/short_rounds.cpp bregot_simd Meta)
+bregot_compile_per_job(bregot_cpu_kernels cpu/normaliser_layer.cpp bregot_simd NormaliserLayer)
 # The compiler must not fuse operations by itself here. It might do so in only one of two paths that a lane
 # takes because of its neighbours.
 add_library(bregot_lanes INTERFACE)
@@ -44,10 +45,12 @@ if(BREGOT_HAS_CUDA)
   bregot_add_objects(bregot_cuda_kernels bregot_device cuda/calibration.cu cuda/chunks.cu cuda/clouds.cu
                      cuda/combine.cu cuda/cost_table.cu cuda/learner_quantiles.cu cuda/learners.cu
                      cuda/long_rounds.cu cuda/long_rows.cu cuda/meta.cu cuda/ridge.cu
-                     cuda/sinkhorn.cu cuda/step_batch.cu cuda/transpose.cu cuda/variational.cu)
+                     cuda/sinkhorn.cu cuda/sinkhorn_layer.cu cuda/step_batch.cu cuda/transpose.cu
+                     cuda/variational.cu)
   # Without fused operations it gives the CPU's bits.
   set_source_files_properties(cuda/combine.cu PROPERTIES COMPILE_OPTIONS --fmad=false)
   bregot_compile_per_job(bregot_cuda_kernels cuda/kernels.cu bregot_device Rounds Normalise)
+  bregot_compile_per_job(bregot_cuda_kernels cuda/normaliser_layer.cu bregot_device NormaliserLayer)
   bregot_compile_per_job(bregot_cuda_kernels cuda/extended.cu bregot_device Rounds)
   bregot_compile_per_job(bregot_cuda_kernels cuda/threads.cu bregot_device Rounds Meta)
 

@@ -14,6 +14,7 @@
 #include "bregot/ensemble.hpp"
 #include "bregot/error.hpp"
 #include "bregot/key_index.hpp"
+#include "bregot/layers.hpp"
 #include "bregot/learner_set.hpp"
 #include "bregot/long_table.hpp"
 #include "bregot/loss.hpp"

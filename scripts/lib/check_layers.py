@@ -12,7 +12,7 @@ LAYERS = [
     ["kernels/simplex"],
     ["kernels/rounds"],
     [f"kernels/{name}" for name in ("rules", "transport", "learners", "variational", "combine")],
-    ["kernels/calibration"],
+    ["kernels/calibration", "kernels/layers"],
     ["kernels/cpu", "kernels/cuda"],
     ["src/core"],
     ["src/backends"],

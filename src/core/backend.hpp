@@ -28,6 +28,10 @@ template <class Real>
 struct SummaryJob;
 template <class Real>
 struct CalibrationJob;
+template <class Real>
+struct NormaliserLayerJob;
+template <class Real>
+struct SinkhornLayerJob;
 class TileCopier;
 
 /// Runs jobs of one shape, with the kernel and workspace chosen for it.
@@ -81,7 +85,8 @@ template <template <class> class... Jobs>
 using InBothPrecisions = Preparers<TransportJob, CombineJob, Jobs<float>..., Jobs<double>...>;
 
 class Backend : public InBothPrecisions<NormaliseJob, RoundsJob, MetaJob, QuantileJob, LearnerJob,
-                                        VariationalJob, RidgeJob, SummaryJob, CalibrationJob> {
+                                        VariationalJob, RidgeJob, SummaryJob, CalibrationJob,
+                                        NormaliserLayerJob, SinkhornLayerJob> {
  public:
   [[nodiscard]] virtual Device device() const noexcept = 0;
   [[nodiscard]] virtual std::string description() const = 0;

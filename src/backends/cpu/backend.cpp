@@ -9,6 +9,7 @@
 
 #include "kernels/cpu/calibration.hpp"
 #include "kernels/cpu/interleaved/interleaved.hpp"
+#include "kernels/cpu/layers.hpp"
 #include "kernels/rules/job.hpp"
 #include "kernels/transport/cost_table.hpp"
 #include "kernels/variational/job.hpp"

@@ -15,6 +15,7 @@
 #include "src/backends/cuda/meta_runner.hpp"
 #include "src/backends/cuda/ridge_runner.hpp"
 #include "src/backends/cuda/row_runner.hpp"
+#include "src/backends/cuda/sinkhorn_layer_runner.hpp"
 #include "src/backends/cuda/sinkhorn_runner.hpp"
 #include "src/backends/cuda/tile_copier.hpp"
 #include "src/backends/cuda/time_parallel_runner.hpp"

@@ -1,6 +1,7 @@
 // Chooses where the normaliser and the Bregman rounds keep a row.
 #pragma once
 
+#include "kernels/cuda/layers_launch.hpp"
 #include "src/backends/cuda/launch_planner.hpp"
 #include "src/backends/cuda/long_rounds_runner.hpp"
 #include "src/backends/cuda/thread_plan.hpp"
@@ -110,7 +111,9 @@ class CudaRunner final : public Runner<Job> {
     const Index threads = whole_warps(planner_.packs() / 4, Limit::memory_threads);
     const Index useful = std::max<Index>(divide_up(planner_.packs(), 2 * threads), 2);
     planner_.in_grid(memory_kernel(job, Regime::grid), threads, useful, job.problems);
-    if (Limit::rounds) planner_.allocate_scratch(job.problems, Job::scratch_slots);
+    bool scratch = Limit::rounds;
+    if constexpr (requires { job.needs_scratch(); }) scratch = job.needs_scratch();
+    if (scratch) planner_.allocate_scratch(job.problems, Job::scratch_slots);
   }
 
   LaunchPlanner<Real> planner_;

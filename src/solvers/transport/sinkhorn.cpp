@@ -1,6 +1,6 @@
 #include "bregot/sinkhorn.hpp"
 
-#include "kernels/common/prelude.hpp"
+#include "src/solvers/transport/sinkhorn_job.hpp"
 #include "src/solvers/transport/solver.hpp"
 
 namespace bregot {
@@ -33,17 +33,9 @@ struct [[gnu::visibility("hidden")]] Sinkhorn<Real>::State : TransportSolver {
 
 template <Precision Real>
 Sinkhorn<Real>::Sinkhorn(const Context& context, const Cost& cost, const SinkhornOptions& options) {
-  require(options.max_iterations >= 1, "max_iterations must be at least 1, not {}",
-          options.max_iterations);
+  require_iterations(options.max_iterations);
   const auto describe = [&](const DeviceCost& on_device) {
-    return TransportJob{
-        .task = Task::sinkhorn,
-        .cost = on_device.plan(),
-        .tolerance = on_device.tolerance(options.tolerance, by_precision<Real>(1e-5, 1e-9)),
-        .mass_tolerance = by_precision<Real>(1e-4, 1e-6),
-        .max_iterations = options.max_iterations,
-        .anneal = options.anneal,
-        .accelerate = options.accelerate};
+    return sinkhorn_job<Real>(on_device, options);
   };
   state_ = std::make_unique<State>(context, cost, options, std::is_same_v<Real, float>, describe);
 }
