@@ -186,7 +186,10 @@ class Call:
                 )
             if len(value.shape) > 3:
                 raise ValueError(f"{name}: an array has at most 3 axes, not {len(value.shape)}")
-            value = library.cast(value, dtype)
+            try:
+                value = library.cast(value, dtype)
+            except ValueError as error:
+                raise about(name, error) from None
             if not isinstance(value, np.ndarray):
                 return value
         return on_host(value, name, dtype)

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ._forks import imported, importing
+from ._numbers import refuse_gradient
 from ._tables import Host as Host
 from ._tables import Table
 
@@ -169,6 +170,7 @@ class Torch(Standard):
             self.xp.autograd.graph.increment_version(array)
 
     def to_host(self, array: Array) -> Host:
+        refuse_gradient(array)
         if array.is_floating_point() and array.element_size() < 4:
             array = array.float()
         found: Host = array.numpy(force=True)
@@ -177,6 +179,7 @@ class Torch(Standard):
     def cast(self, array: Array, dtype: DType) -> Array:
         if array.is_complex():
             return self.to_host(array)
+        refuse_gradient(array)
         return array.detach().resolve_neg().to(getattr(self.xp, dtype.name))
 
     def capsule(self, array: Array, stream: int) -> object:

@@ -171,7 +171,7 @@ def bregman_step(
     given = _Vectors(losses=losses, prior=prior, start=start, criteria=criteria)
     settings = {"rate": rate, "budget": budget, "tolerance": tolerance}
     weights, *figures = _core.bregman_step(
-        lambda weights: float(potential(weights)),
+        lambda weights: real(potential(weights), "potential"),
         lambda weights: vector(gradient(weights), "gradient"),
         {**given.arrays, **settings, "max_iterations": max_iterations},
     )

@@ -8,6 +8,8 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ._numbers import refuse_gradient
+
 Axis: TypeAlias = Any  # A pandas index, any other sequence of labels, or None.
 Host: TypeAlias = NDArray[Any]
 
@@ -91,6 +93,9 @@ def real_numbers(array: Host, column: Hashable = None) -> Host:
     kinds = set(map(type, array.flat))
     if kinds & {np.datetime64, np.timedelta64}:  # NumPy would count their units.
         raise TypeError(f"{which} must be real numbers, not dates or durations")
+    if any(hasattr(kind, "requires_grad") for kind in kinds):
+        for cell in array.flat:
+            refuse_gradient(cell)
     pd = sys.modules.get("pandas")
     if pd is not None and kinds & {type(pd.NA), type(pd.NaT)}:
         array = np.where(pd.isna(array), np.nan, array)
