@@ -21,8 +21,9 @@ find_package(nanobind CONFIG REQUIRED HINTS ${nanobind_folder})
 
 # The stable ABI is used from Python 3.12, where CMake is new enough to find it.
 nanobind_add_module(bregot_python STABLE_ABI NB_SUPPRESS_WARNINGS src/module.cpp src/aggregator.cpp
-                    src/combiner.cpp src/plain_rounds.cpp src/router.cpp src/screening.cpp
-                    src/series.cpp src/solvers.cpp src/variational.cpp src/route_log.cpp)
+                    src/combiner.cpp src/layers.cpp src/plain_rounds.cpp src/router.cpp
+                    src/screening.cpp src/series.cpp src/solvers.cpp src/variational.cpp
+                    src/route_log.cpp)
 get_target_property(nanobind_library bregot_python LINK_LIBRARIES)
 list(FILTER nanobind_library INCLUDE REGEX ^nanobind)
 target_compile_options(${nanobind_library} PRIVATE -w) # Its warnings are not this project's.

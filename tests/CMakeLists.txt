@@ -76,7 +76,9 @@ if(BREGOT_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter)
   set(pytest ${Python_EXECUTABLE} -m pytest -p no:cacheprovider)
   set(folder ${PROJECT_SOURCE_DIR}/python/tests)
-  add_test(NAME Python COMMAND ${pytest} ${folder} --ignore=${folder}/test_device.py)
+  # scripts/test-layers runs the folder layers/, with the libraries that it needs.
+  add_test(NAME Python COMMAND ${pytest} ${folder} --ignore=${folder}/test_device.py
+           --ignore=${folder}/layers)
   add_test(NAME Python_Cuda COMMAND ${pytest} ${folder}/test_device.py)
   set_tests_properties(Python PROPERTIES LABELS python)
   set_tests_properties(Python_Cuda PROPERTIES LABELS "python;cuda"

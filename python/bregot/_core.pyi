@@ -13,6 +13,7 @@ def version() -> str: ...
 def capabilities() -> tuple[str, str, list[str], int, list[str], str]: ...
 def raise_data_error(statuses: Sequence[_Settings], from_solver: bool, /) -> None: ...
 def with_state_lock(path: bytes, action: Callable[[], None], /) -> None: ...
+def borrowed_block(address: int, shape: Sequence[int], single: bool, /) -> Block: ...
 def write_html(path: bytes, page: str, /) -> None: ...
 def table_layout(
     header: Sequence[str], options: _Settings, forecasts: bool, /
@@ -352,6 +353,88 @@ class Normaliser(_Noting):
         context: Context, single: bool, rows: int, learners: int, options: _Settings, /
     ) -> Normaliser: ...
     def solve(self, scores: object, weights: object, constants: object, /) -> None: ...
+
+class NormaliserLayer:
+    @staticmethod
+    def make(
+        context: Context, single: bool, divergence: str, entmax: bool, ignored: int, /
+    ) -> NormaliserLayer: ...
+    def forward(
+        self, scores: object, reference: object, exponents: object, weights: object, /
+    ) -> None: ...
+    def loss(
+        self,
+        scores: object,
+        reference: object,
+        exponents: object,
+        targets: object,
+        losses: object,
+        weights: object,
+        /,
+    ) -> None: ...
+    def backward(
+        self,
+        weights: object,
+        cotangents: object,
+        reference: object,
+        exponents: object,
+        to_scores: object,
+        to_reference: object,
+        to_exponents: object,
+        /,
+    ) -> None: ...
+    def loss_backward(
+        self,
+        weights: object,
+        cotangents: object,
+        reference: object,
+        exponents: object,
+        targets: object,
+        to_scores: object,
+        to_reference: object,
+        to_exponents: object,
+        /,
+    ) -> None: ...
+
+class SinkhornLayer:
+    @staticmethod
+    def make(
+        context: Context,
+        single: bool,
+        alpha: float,
+        debiased: bool,
+        tolerance: float | None,
+        max_iterations: int,
+        /,
+    ) -> SinkhornLayer: ...
+    def forward(
+        self,
+        cost: object,
+        x: object,
+        y: object,
+        target: object,
+        source: object,
+        values: object,
+        transport_costs: object,
+        saved: object,
+        /,
+    ) -> None: ...
+    def backward(
+        self,
+        saved: object,
+        cotangents: object,
+        cost: object,
+        x: object,
+        y: object,
+        target: object,
+        source: object,
+        to_cost: object,
+        to_x: object,
+        to_y: object,
+        to_target: object,
+        to_source: object,
+        /,
+    ) -> None: ...
 
 class Cost:
     @staticmethod

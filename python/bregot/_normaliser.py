@@ -180,7 +180,7 @@ def normalise(
     """Turns scores y into weights w ψ(y + c), with c such that the last axis sums to 1.
 
     "kl" is softmax, and "tsallis:Q" of Q·x is entmax of x, which for Q = 2 is sparsemax. A score
-    of -inf gets weight 0. Gradients do not flow through it.
+    of -inf gets weight 0. `bregot.torch` and `bregot.jax` have it with gradients.
 
     Args:
         scores: Of any shape. float32 and narrower floats give float32, and all else float64.

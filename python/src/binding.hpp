@@ -18,6 +18,7 @@ namespace bregot::python {
 
 void bind_aggregator(nb::module_& module);
 void bind_combiner(nb::module_& module);
+void bind_layers(nb::module_& module);
 void bind_route_log(nb::module_& module);
 void bind_router(nb::module_& module);
 void bind_screening(nb::module_& module);

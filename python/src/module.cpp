@@ -92,6 +92,8 @@ nb::object Settings::find(const char* name) const {
 
 template <class T>
 void Settings::read(const char* name, nb::handle value, T& field) const {
+  if (std::is_floating_point_v<T> && nb::hasattr(value, "requires_grad"))
+    nb::module_::import_("bregot._numbers").attr("refuse_gradient")(value, name);
   if (nb::try_cast(value, field)) return;
   if constexpr (std::is_same_v<T, bool>) {
     field = value.equal(nb::bool_(true));  // NumPy's booleans are no instances of Python's.
@@ -367,6 +369,7 @@ NB_MODULE(_core, module) {
   bind_solvers(module);
   bind_aggregator(module);
   bind_combiner(module);
+  bind_layers(module);
   bind_route_log(module);
   bind_router(module);
   bind_screening(module);

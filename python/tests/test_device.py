@@ -2,6 +2,8 @@
 
 import ctypes
 import gc
+import importlib
+import math
 import os
 import pickle
 
@@ -9,6 +11,7 @@ import bare_cuda
 import bregot
 import numpy as np
 import pytest
+from bregot import _core, _layers
 from numpy.testing import assert_allclose, assert_array_equal
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
@@ -406,3 +409,85 @@ def test_the_clock_changes_no_bit_of_a_long_replay(monkeypatch):
     in_one_call = weights()
     monkeypatch.setattr("bregot._interrupts.FIRST_TILE_CELLS", 400)
     assert_array_equal(weights(), in_one_call)
+
+
+def every_layer(layers, scores, alpha, reference):
+    return (
+        (layers.entmax(scores, alpha, 0) * scores).sum()
+        + (layers.normalise(scores, "chi2", reference=reference) ** 2).sum()
+        + layers.entmax_loss(scores, scores.argmin(-1), alpha, reduction="mean")
+        + layers.sinkhorn(scores, None, reference, alpha=0.5).value
+        + layers.sinkhorn_divergence((scores, scores[:2] / 2), alpha=2.0)
+    )
+
+
+LAYER_INPUTS = table(5, 40), np.float32(1.4), table(40) + 0.5
+
+
+def test_pytorchs_layers_equal_the_cpu_on_the_current_stream():
+    library, layers = Torch(), importlib.import_module("bregot.torch")
+    torch = library.xp
+
+    def gradients(device, function=every_layer):
+        leaves = [torch.tensor(array, device=device, requires_grad=True) for array in LAYER_INPUTS]
+        library.spin()  # Work on another stream would not wait for the products below.
+        value = function(layers, *(1 * leaf for leaf in leaves))
+        return [gradient.cpu() for gradient in torch.autograd.grad(value, leaves)]
+
+    with library.on(library.stream()):
+        for function in (every_layer, torch.compile(every_layer, fullgraph=True)):
+            found = gradients("cuda", function)
+            torch.testing.assert_close(found, gradients("cpu"), rtol=1e-3, atol=1e-4)
+    with pytest.raises(ValueError, match="reference: it is on cpu, but must be on cuda:0"):
+        layers.normalise(torch.zeros(3, device="cuda"), reference=torch.ones(3))
+
+
+def test_jaxs_layers_equal_the_cpu():
+    jax = Jax().jax
+    try:
+        layers = importlib.import_module("bregot.jax")
+    except ImportError as error:
+        pytest.skip(str(error))
+    gradients = jax.jit(jax.grad(lambda given: every_layer(layers, *given)))
+    both = (gradients(jax.device_put(LAYER_INPUTS, jax.devices(on)[0])) for on in ("gpu", "cpu"))
+    for found, expected in zip(*both, strict=True):
+        assert_allclose(found, expected, 1e-3, 1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "inputs", "settings"),
+    [
+        ("normalise", [table(2, 3, 9), table(2, 3, 9), table(2, 3) + 1], ("power:2", False)),
+        ("normalise_loss", [table(4, 9), None, None, np.ones(4, "f")], ("tsallis:1.5", True, -1)),
+        ("sinkhorn", [None, table(5, 2), table(7, 2), table(3, 5), None], (0.5, True, None, 999)),
+    ],
+    ids=["normalise", "loss", "sinkhorn"],
+)
+def test_the_layers_take_bare_buffers_and_a_stream(name, inputs, settings):
+    """As XLA gives them. This much runs where neither library has a GPU."""
+    library, layer = Bare(), _layers.LAYERS[name]
+
+    def lend(array, shape):
+        assert math.prod(shape) == math.prod(array.shape)
+        return _core.borrowed_block(array.address, shape, True).capsule(0)
+
+    def both_passes(place, put):
+        def room(shapes):
+            return [None if shape is None else put(np.zeros(shape, "f")) for shape in shapes]
+
+        given = [None if array is None else put(array) for array in inputs]
+        outputs = room(layer.shapes(given, settings))
+        layer.forward(place, settings, given, outputs)
+        saved = outputs[-1], outputs[0], *layer.kept(given)
+        wanted = [
+            a is not None and n != "targets" for n, a in zip(layer.inputs, given, strict=True)
+        ]
+        gradients = room(layer.gradient_shapes(saved, wanted))
+        layer.backward(place, settings, saved, gradients)
+        return [np.asarray(array) for array in (outputs[0], *gradients) if array is not None]
+
+    context = bregot.Context("cuda", stream=bare_cuda.own_stream().value)
+    found = both_passes(_layers.Place(context, True, lend), library.put)
+    expected = both_passes(_layers.Place(bregot.Context(), True, np.reshape), np.asarray)
+    for one, exact in zip(found, expected, strict=True):
+        assert_allclose(one, exact, 1e-3, 1e-5)

@@ -22,6 +22,8 @@ def python(*arguments):
         ("plotting", "matplotlib", "plot"),
         ("distributed", "dask", "dask"),
         ("distributed", "distributed", "dask"),
+        ("torch", "torch", "torch"),
+        ("jax", "jax", "jax"),
     ],
 )
 def test_a_missing_library_names_its_extra(module, library, extra):
@@ -34,7 +36,7 @@ def test_a_missing_library_names_its_extra(module, library, extra):
 def test_the_package_imports_none_of_them():
     loaded = python("-c", "import sys, bregot; print(*sys.modules)").stdout.split()
     assert "bregot" in loaded
-    assert not {"sklearn", "matplotlib", "dask", "pandas"} & set(loaded)
+    assert not {"sklearn", "matplotlib", "dask", "pandas", "torch", "jax"} & set(loaded)
 
 
 def figures(example, *arguments):

@@ -91,6 +91,11 @@ python_tools() {
 
 nanobind=nanobind==3.1.0
 
+# The libraries and the peers of bregot.torch and bregot.jax. Sets `venv` to them.
+layer_tools() {
+  python_tools layers pytest numpy narwhals array-api-compat pandas torch jax entmax pot geomloss
+}
+
 # The dev preset with the Python package. It also sets `venv` to the tools that test and lint that.
 configure_dev() {
   install_missing python
