@@ -38,7 +38,6 @@ class Unlocked {
   ~Unlocked();
 
  private:
-  bool running_ = Py_IsInitialized() != 0;
   PyThreadState* thread_ = PyEval_SaveThread();
 };
 

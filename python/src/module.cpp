@@ -81,9 +81,12 @@ nb::object Block::numpy() const {
 }
 
 Unlocked::~Unlocked() {
-  // Python would end a daemon thread here by unwinding it, which aborts the process.
-  while (running_ && Py_IsInitialized() == 0) std::this_thread::sleep_for(std::chrono::hours(1));
-  PyEval_RestoreThread(thread_);
+  try {
+    PyEval_RestoreThread(thread_);
+  } catch (...) {
+    // At exit Python ends a daemon thread here by unwinding it, which would abort the process.
+    while (true) std::this_thread::sleep_for(std::chrono::hours(1));
+  }
 }
 
 nb::object Settings::find(const char* name) const {

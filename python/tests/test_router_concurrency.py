@@ -95,6 +95,29 @@ def output_of(program, *arguments):
     return subprocess.check_output(command, text=True, timeout=120)
 
 
+def test_exits_while_a_daemon_thread_waits_to_return():
+    program = """
+import atexit, sys, threading, time, numpy as np, bregot
+router, rows = bregot.Router({"a": 1, "b": 2}, 1.5, features=2), np.ones((5000, 2))
+def repeat():
+    while True:
+        router.choose_many(rows)
+class Slow:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.5)
+sys.slow = Slow()  # So that the exit lasts until the thread wakes.
+threading.Thread(target=repeat, daemon=True).start()
+@atexit.register
+def keep_the_gil():  # The call ends meanwhile, and waits for it.
+    sys.setswitchinterval(0.4)
+    time.sleep(0.1)
+    end = time.monotonic() + 0.1
+    while time.monotonic() < end:
+        pass
+"""
+    assert output_of(program) == ""
+
+
 def test_forks_while_other_threads_use_it(tmp_path):
     program = """
 import os, signal, sys, threading, numpy as np, bregot
