@@ -180,6 +180,18 @@ View<const double> Requests::features(std::size_t row) const {
   return features_.columns == 0 ? View<const double>() : features_.row(row);
 }
 
+void Requests::teach_all(Router& router) const {
+  if (ran_.empty()) {
+    for (std::size_t row = 0; row < count; ++row) teach(router, row);
+    return;
+  }
+  View<const double> rows;
+  if (features_.columns > 0)
+    rows = {features_.cells.data(),
+            {static_cast<Index>(count), static_cast<Index>(features_.columns)}};
+  router.learn(rows, ran_, losses.cells, costs.cells);
+}
+
 void Requests::teach(Router& router, std::size_t row) const {
   View<const double> one_row;
   if (features_.columns > 0)

@@ -33,6 +33,8 @@ class Requests {
   [[nodiscard]] Router live_router() const;
   /// Has `router` learn the known losses and costs of a row.
   void teach(Router& router, std::size_t row) const;
+  /// The same for all rows. Those of a log may be in any order.
+  void teach_all(Router& router) const;
   [[nodiscard]] View<const double> features(std::size_t row) const;
   /// An evaluation that has only its counts and the models' names and costs.
   [[nodiscard]] RouteEvaluation blank_evaluation() const;

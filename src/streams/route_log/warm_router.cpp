@@ -5,7 +5,7 @@ namespace {
 
 Router taught(const detail::route_log::Requests& requests) {
   Router router = requests.live_router();
-  for (std::size_t row = 0; row < requests.count; ++row) requests.teach(router, row);
+  requests.teach_all(router);
   return router;
 }
 
