@@ -76,6 +76,9 @@ class Framework(ABC):
     def apply(self, layer: str, inputs: Sequence[Array], settings: Settings) -> Sequence[Array]:
         """The outputs of one of `LAYERS`, with its gradients."""
 
+    def move_axis(self, array: Array, source: int, destination: int) -> Array:
+        return self.xp.moveaxis(array, source, destination)
+
     def loss_type(self, array: Array, given: Any) -> Any:
         """Of a loss that was computed as ``array``, from inputs of the ``given`` type."""
         return given
@@ -94,13 +97,13 @@ class Framework(ABC):
 
     def _widened(self, array: Array, dtype: Any) -> Array:
         """In the precision that the kernels use for that type."""
-        return self.cast(array, self.xp.promote_types(dtype, self.xp.float32))
+        return self.cast(array, dtype if dtype == self.xp.float64 else self.xp.float32)
 
     def _spread(self, array: Array, shape: Shape) -> Array:
         return array if tuple(array.shape) == shape else self.xp.broadcast_to(array, shape)
 
     def _moved(self, array: Array, source: int, destination: int) -> Array:
-        return array if source == destination else self.xp.moveaxis(array, source, destination)
+        return array if source == destination else self.move_axis(array, source, destination)
 
     def _rows(
         self,
@@ -130,6 +133,11 @@ class Framework(ABC):
                 )
             if not along:
                 reference = self._moved(self._spread(reference, shape), dim, last)
+            if divergence == "kl":
+                # The kernels raise tiny weights to a floor, which a large score would show.
+                usable = (reference > 0) & (reference < math.inf)
+                rows = rows + self.xp.log(self.xp.where(usable, reference, 1))
+                reference = self.xp.where(usable, 1, reference)
             reference = self._spread(reference, tuple(rows.shape))
 
         if exponent is not None and divergence not in ("tsallis", "power"):

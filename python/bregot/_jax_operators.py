@@ -136,7 +136,7 @@ class _Jax(Framework):
     xp = jnp
 
     def array(self, value: object, name: str, beside: Array = None) -> Array:
-        if not isinstance(value, jax.Array | np.ndarray):
+        if not isinstance(value, jax.Array | np.ndarray | np.integer):
             raise TypeError(f"{name} must be an array, not a {type(value).__name__}")
         return jnp.asarray(value)
 

@@ -165,6 +165,12 @@ class _Forward(torch.autograd.Function):
         return None, None, *_pull_back(context, context.needs_input_grad[2:], cotangents)
 
 
+# Traced by the compiler, `_Forward` would give zeros for the derivatives that it refuses.
+@torch.compiler.allow_in_graph
+def _apply(layer: str, settings: Settings, *inputs: Tensor | None) -> Any:
+    return _Forward.apply(layer, settings, *inputs)
+
+
 def _register_autograd(layer: Layer) -> None:
     """For an exported program, which keeps the operator but not `_Forward`."""
     count = len(layer.inputs)
@@ -206,8 +212,11 @@ class _Torch(Framework):
     def cast(self, array: Tensor, dtype: Any) -> Tensor:
         return array if array.dtype == dtype else array.to(dtype)
 
+    def move_axis(self, array: Tensor, source: int, destination: int) -> Tensor:
+        return array.movedim(source, destination)  # `vmap` has no rule for its alias `moveaxis`.
+
     def apply(self, layer: str, inputs: Sequence[Tensor], settings: Settings) -> Sequence[Tensor]:
-        outputs: Sequence[Tensor] = _Forward.apply(layer, tuple(settings), *inputs)
+        outputs: Sequence[Tensor] = _apply(layer, tuple(settings), *inputs)
         return outputs
 
     def loss_type(self, array: Tensor, given: Any) -> Any:

@@ -251,3 +251,18 @@ def test_bad_values(library):
     ):
         with pytest.raises(library.data_errors, match=words):
             library.host(call())
+
+
+def test_vmap_along_another_axis(library, random):
+    scores = library.array(random.normal(size=(2, 3, 4)))
+    mapped = library.vmap(lambda x: library.layers.entmax15(x, 0))(scores)
+    np.testing.assert_allclose(
+        library.host(mapped), library.host(library.layers.entmax15(scores, 1))
+    )
+
+
+def test_a_tiny_reference_counts_in_float32(library):
+    scores, reference = library.array([0, 50], "float32"), library.array([1, 1e-25], "float32")
+    odds = 1e-25 * np.exp(50)
+    weights = library.layers.normalise(scores, reference=reference)
+    np.testing.assert_allclose(library.host(weights), np.array([1, odds]) / (1 + odds), rtol=1e-4)

@@ -176,3 +176,12 @@ def test_wrong_shapes_types_and_settings(library, clouds):
     ):
         with pytest.raises(error, match=words):
             call()
+
+
+def test_a_large_mask_does_not_hide_that_a_table_is_of_two_sets(library, random):
+    x, y = random.normal(size=(2, 30, 2))
+    own, between = (((x[:, None] - other) ** 2).sum(-1) + 1e-7 for other in (x, y + 1))
+    own[0, 1] = own[1, 0] = between[0, 1] = 1e9
+    assert abs(library.host(library.layers.sinkhorn_divergence(library.array(own), alpha=1))) < 1e-6
+    with pytest.raises(library.data_errors, match="two sets"):
+        library.host(library.layers.sinkhorn_divergence(library.array(between), alpha=1))

@@ -69,6 +69,27 @@ def test_a_compiled_graph_refuses_what_eager_mode_does():
         with_gradients(lambda c: both(c).transport_cost, table)
 
 
+def test_a_compiled_graph_gives_no_zeros_for_other_derivatives():
+    def first(x):
+        return layers.entmax15(x)[0]
+
+    scores = torch.tensor([0.1, 0.2, 0.4])
+    for derivative in (
+        lambda x: torch.func.jvp(layers.entmax15, (x,), (x,))[1],
+        torch.func.grad(lambda x: torch.func.grad(first)(x)[0]),
+    ):
+        with pytest.raises(RuntimeError, match=r"jvp|second"):
+            torch.compile(derivative, fullgraph=True, backend="aot_eager")(scores)
+
+
+def test_compile_takes_shared_inputs_and_gradients_for_each_sample():
+    def value(x):
+        return layers.sinkhorn((x, x), alpha=0.5).value
+
+    clouds, each = torch.randn(2, 4, 3), torch.vmap(torch.func.grad(value))
+    assert_close(torch.compile(each, fullgraph=True, backend="aot_eager")(clouds), each(clouds))
+
+
 def test_the_operators_meet_pytorchs_rules():
     y, w, q, k = torch.randn(2, 3), torch.rand(2, 3), torch.tensor([1.2, 2]), torch.zeros(2)
     y, w, q = (tensor.requires_grad_() for tensor in (y, w, q))

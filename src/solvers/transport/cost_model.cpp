@@ -87,7 +87,17 @@ double CostModel::at(Index target, Index source) const {
 }
 
 bool CostModel::is_self_cost() const {
-  const double rounding = 1e-5 * (largest - least);  // Tables are often computed in float.
+  if (largest_stay == 0) return true;
+  // A large finite cost that stands for a forbidden move must not set the scale.
+  std::vector<double> sample;
+  for (Index i = 0; i < targets.count; ++i) {
+    const double entry = at(i, (2 * i + 1) % targets.count) - least;
+    if (entry > 0) sample.push_back(entry);
+  }
+  std::ranges::sort(sample);
+  const double usual = sample.empty() ? HUGE_VAL : sample[sample.size() / 4];
+  // Tables are often computed in float.
+  const double rounding = 1e-5 * std::min(largest - least, 1e3 * usual);
   if (largest_stay <= rounding / 10) return true;
   // Such as a negated inner product: it is symmetric, and no two points gain by changing places.
   for (Index i = 0; i < targets.count; ++i) {
