@@ -1,7 +1,8 @@
 // Reads any bytes as a checkpoint, and then its settings. An `Error` is the only way to fail.
 //
 // sources: src/core/{memory,operand,view,checkpoint/format,checkpoint/setting_fields}.cpp
-// sources: src/solvers/{divergence,loss,prior,transport/cost,transport/cost_model}.cpp
+// sources: src/solvers/{divergence,loss,prior}.cpp
+// sources: src/solvers/transport/{cost,cost_fields,cost_model,coupling,exact_plan}.cpp
 // sources: src/rules/{rate,table,configuration,base_rules}.cpp
 // sources: src/models/{aggregator_fields,variational/fields,variational/configuration}.cpp
 // flags: -lz -Lbuild/dev/lib -lbregot -Wl,-rpath,$ORIGIN/../../dev/lib
