@@ -15,8 +15,9 @@ __global__ __launch_bounds__(Threads) void summarise_rounds(
   summary::run(team, job, team.share(job.problems));
 }
 
+// Without the least number of blocks, ptxas spills to fit more of them.
 template <class Real>
-__global__ __launch_bounds__(calibration_threads) void calibrate_rounds(
+__global__ __launch_bounds__(calibration_threads, 1) void calibrate_rounds(
     const __grid_constant__ CalibrationJob<Real> job) {
   calibrate(job, {Index{blockIdx.x} * blockDim.x + threadIdx.x, job.problems,
                   Index{gridDim.x} * blockDim.x});
