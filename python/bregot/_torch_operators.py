@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd.forward_ad import unpack_dual
 
 from ._framework import Framework
 from ._layers import (
@@ -185,10 +186,26 @@ def _register_autograd(layer: Layer) -> None:
     torch.library.register_autograd(f"bregot::{layer.name}", pull_back, setup_context=save)
 
 
+def _refuse_tangents(layer: Layer, key: str) -> None:
+    """For an exported program too, where PyTorch would take the outputs' tangents as 0."""
+    kernel = torch.library.get_kernel(f"bregot::{layer.name}", key)
+
+    def run(keys: Any, *arguments: Any) -> Any:
+        tensors = (argument for argument in arguments if isinstance(argument, Tensor))
+        if any(unpack_dual(tensor).tangent is not None for tensor in tensors):
+            raise NotImplementedError("bregot's layers have no forward mode, as jvp needs")
+        return kernel.call_boxed(keys, *arguments)
+
+    _LIBRARY.impl(layer.name, run, key, with_keyset=True)
+
+
+_LIBRARY = torch.library.Library("bregot", "IMPL")
 for _layer in LAYERS.values():
     _register_forward(_layer)
     _register_backward(_layer)
     _register_autograd(_layer)
+    _refuse_tangents(_layer, "AutogradCPU")
+    _refuse_tangents(_layer, "AutogradCUDA")
 
 
 class _Torch(Framework):

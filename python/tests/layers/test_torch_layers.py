@@ -113,6 +113,13 @@ def test_an_exported_model_runs_and_trains():
     assert_close(found, expected)
 
 
+def test_an_exported_model_refuses_forward_mode():
+    scores = torch.randn(2, 3)
+    exported = torch.export.export(layers.Entmax15(), (scores,)).module()
+    with pytest.raises(NotImplementedError, match="forward mode"):
+        torch.func.jvp(exported, (scores,), (scores,))
+
+
 def test_autocast():
     projection, inputs = torch.nn.Linear(8, 5), torch.randn(6, 8)
 
